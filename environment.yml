@@ -1,0 +1,36 @@
+# Everything that builds, tests and lints culprit. `./dev` installs it with micromamba.
+name: culprit
+channels:
+  - conda-forge
+dependencies:
+  # The old sysroot lets the recorder load on any Linux with glibc 2.28, such as Rocky 8.
+  - gxx_linux-64=13
+  - sysroot_linux-64=2.28
+  - cmake
+  - ninja
+  - pkg-config
+  - patchelf
+  - cuda-version=13.1
+  - cuda-nvcc
+  - cuda-cupti-dev
+  - cuda-sanitizer-api
+  - cuda-cudart-dev
+  - cuda-cudart-static
+  - cuda-driver-dev
+  - capnproto
+  - libunwind
+  - elfutils
+  - zstd-static
+  - xxhash
+  - cli11
+  - nlohmann_json
+  - gtest
+  - gmock
+  - clang-format=22.1
+  - clang-tools=22.1
+  - clang=22.1  # Holds the built-in headers that clang-tidy parses.
+  - python=3.12
+  - pytest
+  - ruff
+  - mypy
+  - shellcheck
