@@ -1,0 +1,16 @@
+# The recorder looks for libcupti under CUDA_HOME.
+cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
+
+file(GLOB groups CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+list(TRANSFORM groups REPLACE "^test_(.*)\\.py$" "\\1")
+foreach(group IN LISTS groups)
+  add_test(NAME gpu.${group} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${group})
+  set_tests_properties(gpu.${group} PROPERTIES
+    LABELS gpu RUN_SERIAL ON SKIP_RETURN_CODE 77 TIMEOUT 480
+    ENVIRONMENT
+      "CULPRIT_PREFIX=${PROJECT_BINARY_DIR};CULPRIT_SAMPLES=${PROJECT_BINARY_DIR}/samples;CUDA_HOME=${toolkit}")
+endforeach()
+
+install(DIRECTORY ./ DESTINATION share/culprit/gpu-tests USE_SOURCE_PERMISSIONS
+  COMPONENT gpu-tests EXCLUDE_FROM_ALL
+  FILES_MATCHING PATTERN *.py PATTERN run PATTERN __pycache__ EXCLUDE)

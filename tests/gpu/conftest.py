@@ -1,0 +1,114 @@
+"""Runs culprit and the samples as a user would, each test in a folder of its own."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+# Installed, this file is PREFIX/share/culprit/gpu-tests/conftest.py.
+PREFIX = Path(os.environ.get("CULPRIT_PREFIX") or Path(__file__).parent / "../../..").resolve()
+SAMPLES = Path(os.environ.get("CULPRIT_SAMPLES") or PREFIX / "share/culprit/samples").resolve()
+TIMEOUT_SECONDS = 120
+
+
+class Bench:
+    """Each method checks the exit code: `exits` is the one expected, or a tuple of those allowed."""
+
+    shim = PREFIX / "lib/libculprit.so"
+    samples = SAMPLES
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.trace = folder / "app.culprit"
+
+    def run(self, *command, exits=0, **variables):
+        command = [str(word) for word in command]
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("CULPRIT_")}
+        environment["PATH"] = f"{PREFIX / 'bin'}{os.pathsep}{os.environ['PATH']}"
+        environment.update({name: str(value) for name, value in variables.items()})
+        # In a process group of its own, so that a timeout also ends the workers that hold the GPU.
+        with subprocess.Popen(
+            command,
+            cwd=self.folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            errors="replace",
+            process_group=0,
+        ) as process:
+            try:
+                stdout, stderr = process.communicate(timeout=TIMEOUT_SECONDS)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)
+                stdout, stderr = process.communicate()
+                print(f"$ {shlex.join(command)}\n{stdout}{stderr}")
+                pytest.fail(f"{shlex.join(command)} took more than {TIMEOUT_SECONDS} s")
+        # pytest shows this when the test fails.
+        print(f"$ {shlex.join(command)}\n{stdout}{stderr}[exit {process.returncode}]")
+        assert process.returncode in (exits if isinstance(exits, tuple) else (exits,)), shlex.join(command)
+        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+
+    def culprit(self, *arguments, **options):
+        return self.run(PREFIX / "bin/culprit", *arguments, **options)
+
+    def sample(self, line, **options):
+        """Runs a sample, given as "missing_wait --mended", with no command around it."""
+        name, *arguments = line.split()
+        return self.run(SAMPLES / name, *arguments, **options)
+
+    def record(self, line, *flags, **options):
+        name, *arguments = line.split()
+        return self.culprit("record", "-o", self.trace, *flags, "--", SAMPLES / name, *arguments, **options)
+
+    def preload(self, line, **options):
+        return self.sample(line, **{"LD_PRELOAD": self.shim, "CULPRIT_OUTPUT": self.trace, **options})
+
+    def report(self, subcommand, *flags, trace=None, **options):
+        """Returns a subcommand's JSON report on the trace, with what it printed under "text"."""
+        path = self.folder / "report.json"
+        path.unlink(missing_ok=True)
+        done = self.culprit(subcommand, trace or self.trace, *flags, "--json", path, **options)
+        return {**json.loads(path.read_text()), "text": done.stdout}
+
+    def operations(self, *flags, trace=None):
+        # A trace with a gap is still listed.
+        return self.report("show", *flags, trace=trace, exits=(0, 3))["operations"]
+
+    def kernels(self, trace=None):
+        return [launch["name"].split("(")[0] for launch in self.operations("--kind", "launch", trace=trace)]
+
+    def assert_clean(self, subcommand, *flags, **options):
+        report = self.report(subcommand, *flags, **options)
+        assert (report["verdict"], report["findings"]) == ("clean", [])
+        if subcommand == "replay":
+            readbacks = report["readbacks"]
+            assert readbacks["same"] > 0
+            assert (readbacks["differ"], readbacks["unstable"]) == (0, 0)
+        return report
+
+    @staticmethod
+    def assert_launched_at(operation, kernel, function, source):
+        """Checks that the innermost frame is the line of `source` that last launches `kernel`."""
+        lines = (SAMPLES / source).read_text().splitlines()
+        line = max(number for number, text in enumerate(lines, 1) if f"{kernel}<<<" in text)
+        assert operation["name"].startswith(f"{kernel}(")
+        assert operation["stack"][0].startswith(function)
+        assert operation["stack"][0].endswith(f"{source}:{line}")
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return Bench(tmp_path)
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Prints what tests measured with record_property. Timings are for reading, never for asserting."""
+    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+        if report.user_properties:
+            figures = ", ".join(f"{name} {value}" for name, value in report.user_properties)
+            terminalreporter.write_line(f"{report.nodeid}: {figures}")
