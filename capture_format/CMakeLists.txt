@@ -1,0 +1,18 @@
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(
+  OUTPUT ${generated}/trace.capnp.c++ ${generated}/trace.capnp.h
+  COMMAND CapnProto::capnp_tool compile -o $<TARGET_FILE:CapnProto::capnpc_cpp>:${generated}
+          -I ${CAPNP_INCLUDE_DIRECTORY} --src-prefix ${CMAKE_CURRENT_SOURCE_DIR}
+          ${CMAKE_CURRENT_SOURCE_DIR}/trace.capnp
+  DEPENDS trace.capnp)
+add_library(trace_schema STATIC ${generated}/trace.capnp.c++)
+target_include_directories(trace_schema SYSTEM PUBLIC ${generated})
+target_link_libraries(trace_schema PUBLIC static::capnp)
+
+culprit_layer(capture_format
+  SOURCES
+    allocations.cpp blob_store.cpp chunk_file.cpp compact.cpp cubin.cpp decode.cpp encode.cpp
+    hash.cpp mapped_file.cpp operation.cpp ordering.cpp precedence.cpp records.cpp result.cpp
+    trace.cpp trace_reader.cpp trace_writer.cpp units.cpp
+  PRIVATELY_USES trace_schema static::zstd static::xxhash)

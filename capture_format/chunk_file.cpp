@@ -1,0 +1,109 @@
+#include "capture_format/chunk_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <system_error>
+
+namespace culprit {
+namespace {
+
+constexpr uint64_t largest_shared_chunk = uint64_t{256} << 10;
+
+int allocate_on_disk(const Descriptor& file, uint64_t offset, uint64_t size) {
+  int error = EINTR;
+  while (error == EINTR)
+    error = posix_fallocate(file.get(), static_cast<off_t>(offset), static_cast<off_t>(size));
+  return error;
+}
+
+void publish(GuardedSize& field, uint64_t size, uint64_t owner) {
+  std::atomic_ref(field.word).store(GuardedSize::of(size, owner).word, std::memory_order_release);
+}
+
+Hash commit(ChunkHeader& chunk, RecordKind kind, Bytes payload) {
+  const uint64_t used = chunk.committed.size();
+  std::byte* place = reinterpret_cast<std::byte*>(&chunk + 1) + used;
+  std::ranges::copy(payload, place + sizeof(RecordHeader));
+  // Hashed where it now lies: a racing program may be changing the original.
+  const RecordHeader record{kind, payload.size(), hash_of({place + sizeof(RecordHeader), payload.size()})};
+  std::memcpy(place, &record, sizeof record);
+  publish(chunk.committed, used + record_footprint(payload.size()), chunk.owner());
+  return record.checksum;
+}
+
+// Keeps written pages out of the recorded program's resident size. The file still has them.
+void release_pages(ChunkHeader& chunk) {
+  const auto page = static_cast<uintptr_t>(getpagesize());
+  const auto begin = reinterpret_cast<uintptr_t>(&chunk);
+  const uintptr_t first = (begin + page - 1) / page * page;
+  const uintptr_t last = (begin + chunk.capacity) / page * page;
+  if (first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_DONTNEED);
+}
+
+}  // namespace
+
+ChunkFile::ChunkFile(Descriptor file, TraceId id, uint64_t size_limit)
+    : file_(std::move(file)), size_limit_(std::min(size_limit, GuardedSize::mask)) {
+  if (const int error = allocate_on_disk(file_, 0, sizeof(FileHeader))) {
+    throw std::system_error(error, std::generic_category());
+  }
+  mapping_ = map_memory(size_limit_, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get());
+  madvise(mapping_.get(), size_limit_, MADV_DONTFORK);
+  header() = {.id = id, .end = GuardedSize::of(sizeof(FileHeader), id.value)};
+}
+
+ChunkHeader* ChunkFile::add_chunk(SegmentId segment, uint64_t capacity) {
+  const std::scoped_lock lock(growing_);
+  const uint64_t offset = size();
+  if (offset + capacity > size_limit_) stop(StopReason::size_limit);
+  if (stopped() != StopReason::none) return nullptr;
+  if (allocate_on_disk(file_, offset, capacity) != 0) {
+    stop(StopReason::disk_full);
+    return nullptr;
+  }
+  auto* chunk = new (mapping_.get() + offset) ChunkHeader{segment, capacity};
+  publish(chunk->committed, 0, chunk->owner());
+  publish(header().end, offset + capacity, header().owner());
+  return chunk;
+}
+
+void ChunkFile::stop(StopReason reason) {
+  StopReason running = StopReason::none;
+  std::atomic_ref(header().stopped).compare_exchange_strong(running, reason);
+}
+
+StopReason ChunkFile::stopped() const { return std::atomic_ref(header().stopped).load(); }
+
+uint64_t ChunkFile::size() const { return std::atomic_ref(header().end.word).load() & GuardedSize::mask; }
+
+bool ChunkAppender::has_room(SegmentId segment, uint64_t footprint) const {
+  return chunk_ != nullptr && chunk_->segment == segment &&
+         sizeof(ChunkHeader) + chunk_->committed.size() + footprint <= chunk_->capacity;
+}
+
+std::optional<Hash> ChunkAppender::append(SegmentId segment, RecordKind kind, Bytes payload) {
+  if (file_.stopped() != StopReason::none) return std::nullopt;
+  const uint64_t footprint = record_footprint(payload.size());
+
+  if (!has_room(segment, footprint)) {
+    // A large record gets a chunk that fits it exactly, and the open chunk stays open.
+    const bool alone = footprint > next_capacity_ / 2;
+    ChunkHeader* added = file_.add_chunk(segment, alone ? sizeof(ChunkHeader) + footprint : next_capacity_);
+    if (added == nullptr) return std::nullopt;
+    if (alone) {
+      const Hash checksum = commit(*added, kind, payload);
+      release_pages(*added);
+      return checksum;
+    }
+    if (chunk_ != nullptr) release_pages(*chunk_);
+    chunk_ = added;
+    next_capacity_ = std::min(next_capacity_ * 2, largest_shared_chunk);
+  }
+  return commit(*chunk_, kind, payload);
+}
+
+}  // namespace culprit

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "capture_format/layout.h"
+#include "capture_format/mapped_file.h"
+
+namespace culprit {
+
+// A trace file that grows by chunks. Disk space is allocated before it is written through the mapping, so a
+// full disk stops the trace instead of raising SIGBUS in the recorded program.
+class ChunkFile {
+ public:
+  // Takes an empty file. Throws std::system_error.
+  ChunkFile(Descriptor file, TraceId id, uint64_t size_limit);
+
+  // Null once the file has stopped, which it does when it has no room.
+  ChunkHeader* add_chunk(SegmentId segment, uint64_t capacity);
+
+  // The first reason stands.
+  void stop(StopReason reason);
+  StopReason stopped() const;
+  uint64_t size() const;
+
+ private:
+  FileHeader& header() const { return *reinterpret_cast<FileHeader*>(mapping_.get()); }
+
+  Descriptor file_;
+  uint64_t size_limit_;
+  Mapping mapping_;
+  std::mutex growing_;
+};
+
+// Appends records to chunks of its own, with no lock. One thread at a time may use it.
+class ChunkAppender {
+ public:
+  explicit ChunkAppender(ChunkFile& file) : file_(file) {}
+
+  // Gives the record's checksum, or nothing if the file has stopped.
+  std::optional<Hash> append(SegmentId segment, RecordKind kind, Bytes payload);
+
+ private:
+  bool has_room(SegmentId segment, uint64_t footprint) const;
+
+  ChunkFile& file_;
+  ChunkHeader* chunk_ = nullptr;
+  // Starts small for threads that make few calls, and doubles.
+  uint64_t next_capacity_ = 2048;
+};
+
+}  // namespace culprit

@@ -1,0 +1,60 @@
+#include "capture_format/compact.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <map>
+#include <system_error>
+
+#include "capture_format/blob_store.h"
+#include "capture_format/chunk_file.h"
+#include "capture_format/records.h"
+
+namespace culprit {
+namespace {
+
+// False if the copy is not whole.
+bool copy_packed(Bytes original, const FileSummary& summary, Descriptor destination) {
+  // Generous, because records are laid into chunks afresh.
+  ChunkFile copy(std::move(destination), summary.header.id, 2 * original.size() + (uint64_t{64} << 20));
+  std::map<SegmentId, ChunkAppender> appenders;
+  scan_records(original, [&](const Record& record) {
+    ChunkAppender& appender = appenders.try_emplace(record.segment, copy).first->second;
+    if (record.kind == RecordKind::blob) {
+      const std::vector<std::byte> packed = pack_blob(record.checksum, record.payload);
+      if (packed.size() < record.payload.size() / 10 * 9) {
+        appender.append(record.segment, RecordKind::packed_blob, packed);
+        return;
+      }
+    }
+    appender.append(record.segment, record.kind, record.payload);
+  });
+  if (copy.stopped() != StopReason::none) return false;
+  copy.stop(summary.header.stopped);
+  return copy.size() < original.size();
+}
+
+}  // namespace
+
+void compact_trace(const std::filesystem::path& path) {
+  const Descriptor lock(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  if (!lock || flock(lock.get(), LOCK_EX | LOCK_NB) != 0) return;
+  const MappedFile original(path);
+  const FileSummary summary = scan_records(original.bytes(), [](const Record&) {});
+  if (summary.torn) return;
+
+  std::string scratch = path.string() + ".XXXXXX";
+  const Descriptor copy(mkostemp(scratch.data(), O_CLOEXEC));
+  if (!copy) throw std::system_error(errno, std::generic_category(), scratch);
+  try {
+    if (copy_packed(original.bytes(), summary, Descriptor(dup(copy.get()))) && fsync(copy.get()) == 0) {
+      std::filesystem::rename(scratch, path);
+    }
+  } catch (...) {
+    std::filesystem::remove(scratch);
+    throw;
+  }
+  std::filesystem::remove(scratch);
+}
+
+}  // namespace culprit

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "capture_format/ids.h"
+
+namespace culprit {
+
+// The names point into the cubin.
+struct CubinSymbols {
+  std::vector<std::string_view> functions;
+  std::vector<std::string_view> variables;
+};
+
+// Empty for anything that is not a sound ELF file.
+CubinSymbols cubin_symbols(Bytes cubin);
+
+}  // namespace culprit

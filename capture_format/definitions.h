@@ -1,0 +1,86 @@
+#pragma once
+
+// The shared table: what operations of every segment refer to. trace.capnp says what each field means.
+
+#include <array>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "capture_format/hash.h"
+#include "capture_format/ids.h"
+
+namespace culprit {
+
+struct Process {
+  std::string program;
+  std::string host;
+  uint32_t pid = 0;
+  uint64_t started_unix_nanoseconds = 0;
+  uint32_t cuda_version = 0;
+  std::string driver;
+  bool preloaded = false;
+  bool operator==(const Process&) const = default;
+};
+
+struct Gpu {
+  std::string model;
+  std::array<uint8_t, 16> uuid{};
+  uint32_t compute_capability = 0;
+  bool operator==(const Gpu&) const = default;
+};
+
+struct Context {
+  ContextId id;
+  Gpu gpu;
+  bool operator==(const Context&) const = default;
+};
+
+struct Api {
+  ApiId id;
+  std::string name;
+  bool operator==(const Api&) const = default;
+};
+
+struct Binary {
+  BinaryId id;
+  std::string path;
+  std::vector<uint8_t> build_id;
+  bool operator==(const Binary&) const = default;
+};
+
+struct Frame {
+  BinaryId binary;
+  uint64_t offset = 0;
+  auto operator<=>(const Frame&) const = default;
+};
+
+struct Stack {
+  StackId id;
+  std::vector<Frame> frames;
+  bool operator==(const Stack&) const = default;
+};
+
+struct Code {
+  CodeId id;
+  Hash cubin;
+  bool operator==(const Code&) const = default;
+};
+
+struct Parameter {
+  uint32_t offset = 0;
+  uint32_t size = 0;
+  bool operator==(const Parameter&) const = default;
+};
+
+struct Kernel {
+  KernelId id;
+  CodeId code;
+  std::string name;
+  std::vector<Parameter> parameters;
+  bool operator==(const Kernel&) const = default;
+};
+
+using Definition = std::variant<Process, Context, Api, Binary, Stack, Code, Kernel>;
+
+}  // namespace culprit

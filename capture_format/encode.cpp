@@ -1,0 +1,256 @@
+#include "capture_format/encode.h"
+
+#include <capnp/message.h>
+#include <capnp/serialize.h>
+#include <trace.capnp.h>
+
+namespace culprit {
+namespace {
+
+using BodyBuilder = schema::Operation::Body::Builder;
+
+unsigned count_of(const auto& list) { return static_cast<unsigned>(list.size()); }
+capnp::Text::Reader text(const std::string& string) { return {string.c_str(), string.size()}; }
+capnp::Data::Reader data_of(const auto& bytes) {
+  return {reinterpret_cast<const kj::byte*>(bytes.data()), bytes.size()};
+}
+
+void put(schema::Hash::Builder out, Hash hash) {
+  out.setLow(hash.low);
+  out.setHigh(hash.high);
+}
+
+void put(schema::Region::Builder out, const Region& region) {
+  out.setAddress(region.address.value);
+  out.setSpace(static_cast<schema::Region::Space>(region.space));
+  out.setWidth(region.width);
+  out.setHeight(region.height);
+  out.setPitch(region.pitch);
+}
+
+void put(schema::Copy::Transfer::Builder out, const Transfer& transfer) {
+  put(out.initFrom(), transfer.from);
+  put(out.initTo(), transfer.to);
+  if (transfer.source) put(out.initSource(), *transfer.source);
+  out.setReadDuringCall(transfer.read_during_call);
+}
+
+void put(schema::Launch::Attribute::Builder out, const LaunchAttribute& attribute) {
+  out.setId(attribute.id);
+  out.setValue(data_of(attribute.value));
+}
+
+void put(schema::Breadcrumb::Builder out, Breadcrumb crumb) {
+  out.setStream(crumb.stream.value);
+  out.setReturned(crumb.returned.value);
+}
+
+void put(schema::BufferSighting::Builder out, const BufferSighting& sighting) {
+  out.setCopy(sighting.copy.value);
+  out.setTransfer(sighting.transfer);
+  out.setWhat(static_cast<schema::BufferSighting::What>(sighting.what));
+  put(out.initContents(), sighting.contents);
+}
+
+void put(schema::Stack::Frame::Builder out, Frame frame) {
+  out.setBinary(frame.binary.value);
+  out.setOffset(frame.offset);
+}
+
+void put(schema::Kernel::Parameter::Builder out, Parameter parameter) {
+  out.setOffset(parameter.offset);
+  out.setSize(parameter.size);
+}
+
+void put_each(auto out, const auto& items) {
+  for (unsigned index = 0; index < out.size(); ++index) put(out[index], items[index]);
+}
+
+void put(BodyBuilder body, const FailedCall&) { body.setFailedCall(); }
+void put(BodyBuilder body, const Gap& gap) { body.setGap(text(gap.reason)); }
+void put(BodyBuilder body, const HostFunction&) { body.setHostFunction(); }
+void put(BodyBuilder body, const StreamDestroy&) { body.setStreamDestroy(); }
+void put(BodyBuilder body, const ContextDestroy&) { body.setContextDestroy(); }
+
+void put(BodyBuilder body, const Alloc& alloc) {
+  auto out = body.initAlloc();
+  out.setKind(static_cast<schema::MemoryKind>(alloc.kind));
+  out.setAddress(alloc.range.begin.value);
+  out.setSize(alloc.range.size);
+}
+
+void put(BodyBuilder body, const Free& free) {
+  auto out = body.initFree();
+  out.setKind(static_cast<schema::MemoryKind>(free.kind));
+  out.setAddress(free.address.value);
+}
+
+void put(BodyBuilder body, const Copy& copy) {
+  auto out = body.initCopy();
+  put_each(out.initTransfers(count_of(copy.transfers)), copy.transfers);
+  out.setMode(static_cast<schema::CallMode>(copy.mode));
+  out.setBatch(copy.batch);
+}
+
+void put(BodyBuilder body, const Memset& memset) {
+  auto out = body.initMemset();
+  put(out.initTo(), memset.to);
+  out.setValue(memset.value);
+  out.setElementSize(memset.element_size);
+  out.setMode(static_cast<schema::CallMode>(memset.mode));
+}
+
+void put(BodyBuilder body, const Launch& launch) {
+  auto out = body.initLaunch();
+  out.setKernel(launch.kernel.value);
+  out.setGridX(launch.grid[0]);
+  out.setGridY(launch.grid[1]);
+  out.setGridZ(launch.grid[2]);
+  out.setBlockX(launch.block[0]);
+  out.setBlockY(launch.block[1]);
+  out.setBlockZ(launch.block[2]);
+  out.setSharedBytes(launch.shared_bytes);
+  out.setArguments(data_of(launch.arguments));
+  if (!launch.attributes.empty())
+    put_each(out.initAttributes(count_of(launch.attributes)), launch.attributes);
+}
+
+void put(BodyBuilder body, const HostFunctionRun& run) {
+  auto out = body.initHostFunctionRun();
+  out.setQueued(run.queued.value);
+  out.setEnded(run.ended);
+}
+
+void put(BodyBuilder body, const StreamCreate& create) {
+  auto out = body.initStreamCreate();
+  out.setKind(static_cast<schema::StreamCreate::Kind>(create.kind));
+  out.setPriority(create.priority);
+}
+
+void put(BodyBuilder body, const EventCall& call) {
+  auto out = body.initEventCall();
+  out.setAction(static_cast<schema::EventCall::Action>(call.action));
+  out.setEvent(call.event.value);
+}
+
+void put(BodyBuilder body, const Sync& sync) {
+  auto out = body.initSync();
+  out.setScope(static_cast<schema::Sync::Scope>(sync.scope));
+  auto events = out.initEvents(count_of(sync.events));
+  for (unsigned index = 0; index < events.size(); ++index) events.set(index, sync.events[index].value);
+}
+
+void put(BodyBuilder body, const Global& global) {
+  auto out = body.initGlobal();
+  out.setCode(global.code.value);
+  out.setName(text(global.name));
+  out.setAddress(global.range.begin.value);
+  out.setSize(global.range.size);
+}
+
+void put(BodyBuilder body, const SetLimit& limit) {
+  auto out = body.initSetLimit();
+  out.setLimit(limit.limit);
+  out.setValue(limit.value);
+}
+
+void put(schema::Operation::Builder out, const Operation& operation, uint64_t serial) {
+  out.setSerial(serial);
+  out.setEntered(operation.entered.value);
+  out.setReturned(operation.returned.value);
+  out.setNanoseconds(operation.nanoseconds);
+  out.setThread(operation.thread.value);
+  out.setApi(operation.api.value);
+  out.setStack(operation.stack.value);
+  out.setResult(operation.result.value);
+  out.setContext(operation.context.value);
+  out.setStream(operation.stream.value);
+  out.setLeftBreadcrumb(operation.left_breadcrumb);
+  if (!operation.finished.empty())
+    put_each(out.initFinished(count_of(operation.finished)), operation.finished);
+  if (!operation.sightings.empty()) {
+    put_each(out.initSightings(count_of(operation.sightings)), operation.sightings);
+  }
+  std::visit([&](const auto& body) { put(out.getBody(), body); }, operation.body);
+}
+
+void put(schema::Entry::Builder entry, const Process& process) {
+  auto out = entry.initProcess();
+  out.setProgram(text(process.program));
+  out.setHost(text(process.host));
+  out.setPid(process.pid);
+  out.setStartedUnixNanoseconds(process.started_unix_nanoseconds);
+  out.setCudaVersion(process.cuda_version);
+  out.setDriver(text(process.driver));
+  out.setPreloaded(process.preloaded);
+}
+
+void put(schema::Entry::Builder entry, const Context& context) {
+  auto out = entry.initContext();
+  out.setId(context.id.value);
+  out.setGpuModel(text(context.gpu.model));
+  out.setGpuUuid(data_of(context.gpu.uuid));
+  out.setComputeCapability(context.gpu.compute_capability);
+}
+
+void put(schema::Entry::Builder entry, const Api& api) {
+  auto out = entry.initApi();
+  out.setId(api.id.value);
+  out.setName(text(api.name));
+}
+
+void put(schema::Entry::Builder entry, const Binary& binary) {
+  auto out = entry.initBinary();
+  out.setId(binary.id.value);
+  out.setPath(text(binary.path));
+  out.setBuildId(data_of(binary.build_id));
+}
+
+void put(schema::Entry::Builder entry, const Stack& stack) {
+  auto out = entry.initStack();
+  out.setId(stack.id.value);
+  put_each(out.initFrames(count_of(stack.frames)), stack.frames);
+}
+
+void put(schema::Entry::Builder entry, const Code& code) {
+  auto out = entry.initCode();
+  out.setId(code.id.value);
+  put(out.initCubin(), code.cubin);
+}
+
+void put(schema::Entry::Builder entry, const Kernel& kernel) {
+  auto out = entry.initKernel();
+  out.setId(kernel.id.value);
+  out.setCode(kernel.code.value);
+  out.setName(text(kernel.name));
+  put_each(out.initParameters(count_of(kernel.parameters)), kernel.parameters);
+}
+
+}  // namespace
+
+template <class Fill>
+Bytes Encoder::encode(const Fill& fill) {
+  capnp::MallocMessageBuilder builder(
+      kj::arrayPtr(reinterpret_cast<capnp::word*>(first_segment_.data()), first_segment_.size()));
+  fill(builder.initRoot<schema::Entry>());
+  message_.resize(capnp::computeSerializedSizeInWords(builder) * sizeof(capnp::word));
+  kj::ArrayOutputStream out(kj::arrayPtr(reinterpret_cast<kj::byte*>(message_.data()), message_.size()));
+  capnp::writeMessage(out, builder);
+  return message_;
+}
+
+Bytes Encoder::operation(const Operation& operation, uint64_t serial) {
+  return encode([&](schema::Entry::Builder entry) { put(entry.initOperation(), operation, serial); });
+}
+
+Bytes Encoder::live_object(const Operation& creation) {
+  return encode([&](schema::Entry::Builder entry) { put(entry.initLiveObject(), creation, 0); });
+}
+
+Bytes Encoder::definition(const Definition& definition) {
+  return encode([&](schema::Entry::Builder entry) {
+    std::visit([&](const auto& defined) { put(entry, defined); }, definition);
+  });
+}
+
+}  // namespace culprit

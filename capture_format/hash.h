@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+
+#include "capture_format/ids.h"
+
+struct XXH3_state_s;
+
+namespace culprit {
+
+// XXH3, 128 bits. It names blobs, guards records and compares readbacks.
+struct Hash {
+  uint64_t low = 0;
+  uint64_t high = 0;
+  friend auto operator<=>(const Hash&, const Hash&) = default;
+};
+
+Hash hash_of(Bytes bytes);
+
+// A well-mixed number that depends on its arguments alone, on every machine and in every release.
+uint64_t seeded_draw(uint64_t seed, uint64_t key);
+
+// Gives the same result as hash_of for bytes that arrive in pieces.
+class Hasher {
+ public:
+  Hasher();
+  void add(Bytes bytes);
+  Hash result() const;
+
+ private:
+  std::unique_ptr<XXH3_state_s, void (*)(XXH3_state_s*)> state_;
+};
+
+}  // namespace culprit
+
+template <>
+struct std::hash<culprit::Hash> {
+  size_t operator()(const culprit::Hash& value) const noexcept { return value.low; }
+};

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "capture_format/strong.h"
+
+namespace culprit {
+
+// One process-wide counter, advanced at each call's entry and again at its return.
+using Tick = Strong<struct TickTag, uint64_t>;
+// An operation's place in the order of issue, from 1. Reports write it as #41.
+using OpId = Strong<struct OpTag, uint64_t>;
+using TraceId = Strong<struct TraceTag, uint64_t>;
+using SegmentId = Strong<struct SegmentTag, uint64_t>;
+
+// CUDA reuses handles; these are never reused.
+using ContextId = Strong<struct ContextTag, uint32_t>;
+using StreamId = Strong<struct StreamTag, uint32_t>;
+using EventId = Strong<struct EventTag, uint64_t>;
+using ThreadId = Strong<struct ThreadTag, uint32_t>;
+
+// Keys of the shared table.
+using ApiId = Strong<struct ApiTag, uint32_t>;
+using BinaryId = Strong<struct BinaryTag, uint32_t>;
+using CodeId = Strong<struct CodeTag, uint32_t>;
+using KernelId = Strong<struct KernelTag, uint32_t>;
+using StackId = Strong<struct StackTag, uint32_t>;
+
+// A place in the recorded process's unified address space.
+using Address = Strong<struct AddressTag, uint64_t>;
+constexpr Address operator+(Address address, uint64_t bytes) { return Address{address.value + bytes}; }
+constexpr uint64_t operator-(Address later, Address earlier) { return later.value - earlier.value; }
+
+struct Range {
+  Address begin;
+  uint64_t size = 0;
+
+  constexpr Address end() const { return begin + size; }
+  constexpr bool contains(Address address) const { return begin <= address && address < end(); }
+  constexpr bool overlaps(Range other) const { return begin < other.end() && other.begin < end(); }
+  friend bool operator==(Range, Range) = default;
+};
+
+using Bytes = std::span<const std::byte>;
+
+}  // namespace culprit

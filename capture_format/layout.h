@@ -1,0 +1,91 @@
+#pragma once
+
+// The file around the messages. All integers are little-endian.
+//
+//   file   = FileHeader chunk*
+//   chunk  = ChunkHeader record* unused space       one writer, one segment
+//   record = RecordHeader payload padding to 8
+//
+// A record exists once its chunk's `committed` covers it, and a chunk once the file's `end` does. Each is
+// one atomic store, so the file is whole at every instant and needs no closing.
+
+#include <array>
+
+#include "capture_format/hash.h"
+#include "capture_format/ids.h"
+
+namespace culprit {
+
+// Starts with a high byte and holds a line ending, so that a transfer as text is noticed.
+constexpr std::array<char, 12> file_magic{'\x89', 'c', 'u',  'l',  'p',    'r',
+                                          'i',    't', '\r', '\n', '\x1a', '\n'};
+constexpr uint32_t format_version = 1;
+
+// Why a trace ends before its process did.
+enum class StopReason : uint32_t { none, size_limit, disk_full, recorder_failed };
+
+// A changing size under 2^44, with check bits over it and the header that it belongs to.
+struct GuardedSize {
+  static constexpr uint64_t mask = (uint64_t{1} << 44) - 1;
+  uint64_t word = 0;
+
+  static GuardedSize of(uint64_t size, uint64_t owner) { return {size | (seeded_draw(owner, size) & ~mask)}; }
+  uint64_t size() const { return word & mask; }
+  bool intact(uint64_t owner) const { return of(size(), owner).word == word; }
+};
+
+struct FileHeader {
+  std::array<char, 12> magic = file_magic;
+  uint32_t version = format_version;
+  TraceId id;
+  GuardedSize end;
+  StopReason stopped = StopReason::none;
+  std::array<uint32_t, 7> reserved{};
+
+  uint64_t owner() const { return id.value; }
+};
+static_assert(sizeof(FileHeader) == 64);
+
+// Holds code, stacks and names, for every segment.
+constexpr SegmentId shared_table{0};
+// Marks a chunk whose segment was reclaimed. Its contents mean nothing.
+constexpr SegmentId reclaimed{UINT64_MAX};
+
+struct ChunkHeader {
+  SegmentId segment;
+  // With this header; a multiple of 8.
+  uint64_t capacity = 0;
+  // Bytes of whole records after this header.
+  GuardedSize committed;
+
+  uint64_t owner() const { return seeded_draw(segment.value, capacity); }
+};
+static_assert(sizeof(ChunkHeader) == 24);
+
+enum class RecordKind : uint64_t {
+  // An Entry of trace.capnp, with its segment table.
+  message = 1,
+  // Bulk bytes, named by the record's checksum.
+  blob = 2,
+  // A PackedBlobHeader, then one zstd frame.
+  packed_blob = 3,
+};
+
+struct RecordHeader {
+  RecordKind kind{};
+  uint64_t size = 0;
+  // Of the payload.
+  Hash checksum;
+};
+static_assert(sizeof(RecordHeader) == 32);
+
+struct PackedBlobHeader {
+  Hash name;
+  uint64_t size = 0;
+};
+
+constexpr uint64_t record_footprint(uint64_t payload_size) {
+  return sizeof(RecordHeader) + (payload_size + 7) / 8 * 8;
+}
+
+}  // namespace culprit

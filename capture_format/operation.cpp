@@ -1,0 +1,49 @@
+#include "capture_format/operation.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace culprit {
+namespace {
+
+// In the order of Body.
+constexpr std::array<std::string_view, std::variant_size_v<Body>> names{
+    "failed-call",   "gap",    "alloc",  "free",  "copy", "memset", "launch", "host-function",
+    "host-function", "stream", "stream", "event", "sync", "global", "limit",  "context"};
+
+}  // namespace
+
+bool creates(const Operation& operation) {
+  if (const auto* call = operation.as<EventCall>()) return call->action == EventCall::Action::create;
+  return operation.is<Alloc, StreamCreate, Global>();
+}
+
+Tick issued_at(const Operation& operation) {
+  return creates(operation) ? operation.returned : operation.entered;
+}
+
+bool is_queued(const Operation& operation) {
+  return operation.stream && operation.is<Alloc, Free, Copy, Memset, Launch, HostFunction, EventCall, Gap>();
+}
+
+bool is_work(const Operation& operation) {
+  return operation.stream && operation.is<Copy, Memset, Launch, Gap>();
+}
+
+std::vector<Address> argument_words(const Launch& launch) {
+  std::vector<Address> words(launch.arguments.size() / sizeof(Address));
+  for (size_t index = 0; index < words.size(); ++index) {
+    std::memcpy(&words[index].value, &launch.arguments[index * sizeof(Address)], sizeof(Address));
+  }
+  return words;
+}
+
+std::string_view kind_name(const Operation& operation) { return names.at(operation.body.index()); }
+
+std::vector<std::string> kind_names() {
+  std::vector<std::string> distinct(names.begin(), names.end());
+  distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+  return distinct;
+}
+
+}  // namespace culprit

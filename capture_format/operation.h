@@ -1,0 +1,217 @@
+#pragma once
+
+// Operations as the rest of culprit sees them. trace.capnp says what each field means.
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "capture_format/hash.h"
+#include "capture_format/ids.h"
+#include "capture_format/result.h"
+
+namespace culprit {
+
+// Each enum lists its values in the order of its twin in the schema.
+enum class MemoryKind { device, pool, pinned, registered };
+enum class Space { device, pinned, pageable };
+enum class CallMode { async, plain, synchronous };
+enum class StreamKind { non_blocking, blocking, legacy, per_thread };
+enum class SyncScope { stream, event, context };
+enum class Sighting { readback, changed_source, unreadable_source };
+
+struct Alloc {
+  MemoryKind kind{};
+  Range range;
+  bool operator==(const Alloc&) const = default;
+};
+
+struct Free {
+  MemoryKind kind{};
+  Address address;
+  bool operator==(const Free&) const = default;
+};
+
+// Rows of equal width. One row is an ordinary buffer.
+struct Region {
+  Address address;
+  Space space{};
+  uint64_t width = 0;
+  uint64_t height = 1;
+  uint64_t pitch = 0;
+
+  uint64_t bytes() const { return width * height; }
+  Range row(uint64_t index) const { return {address + index * pitch, width}; }
+  // From the first byte to the last, with the padding between rows.
+  Range extent() const { return {address, bytes() == 0 ? 0 : (height - 1) * pitch + width}; }
+  bool on_host() const { return space != Space::device; }
+  bool operator==(const Region&) const = default;
+};
+
+struct Transfer {
+  Region from;
+  Region to;
+  std::optional<Hash> source;
+  bool read_during_call = false;
+  bool operator==(const Transfer&) const = default;
+};
+
+struct Copy {
+  std::vector<Transfer> transfers;
+  CallMode mode{};
+  bool batch = false;
+  bool operator==(const Copy&) const = default;
+};
+
+struct Memset {
+  Region to;
+  uint64_t value = 0;
+  uint8_t element_size = 1;
+  CallMode mode{};
+  bool operator==(const Memset&) const = default;
+};
+
+struct LaunchAttribute {
+  uint32_t id = 0;
+  std::array<std::byte, 64> value{};
+  bool operator==(const LaunchAttribute&) const = default;
+};
+
+using Dimensions = std::array<uint32_t, 3>;
+
+struct Launch {
+  KernelId kernel;
+  Dimensions grid{};
+  Dimensions block{};
+  uint32_t shared_bytes = 0;
+  std::vector<std::byte> arguments;
+  std::vector<LaunchAttribute> attributes;
+  bool operator==(const Launch&) const = default;
+};
+
+struct HostFunction {
+  bool operator==(const HostFunction&) const = default;
+};
+
+struct HostFunctionRun {
+  Tick queued;
+  bool ended = false;
+  bool operator==(const HostFunctionRun&) const = default;
+};
+
+struct StreamCreate {
+  StreamKind kind{};
+  int32_t priority = 0;
+  bool operator==(const StreamCreate&) const = default;
+};
+
+struct StreamDestroy {
+  bool operator==(const StreamDestroy&) const = default;
+};
+
+struct EventCall {
+  enum class Action { create, destroy, record, wait };
+  Action action{};
+  EventId event;
+  bool operator==(const EventCall&) const = default;
+};
+
+struct Sync {
+  SyncScope scope{};
+  std::vector<EventId> events;
+  bool operator==(const Sync&) const = default;
+};
+
+struct Global {
+  CodeId code;
+  std::string name;
+  Range range;
+  bool operator==(const Global&) const = default;
+};
+
+struct SetLimit {
+  uint32_t limit = 0;
+  uint64_t value = 0;
+  bool operator==(const SetLimit&) const = default;
+};
+
+struct ContextDestroy {
+  bool operator==(const ContextDestroy&) const = default;
+};
+
+struct Gap {
+  std::string reason;
+  bool operator==(const Gap&) const = default;
+};
+
+struct FailedCall {
+  bool operator==(const FailedCall&) const = default;
+};
+
+using Body = std::variant<FailedCall, Gap, Alloc, Free, Copy, Memset, Launch, HostFunction, HostFunctionRun,
+                          StreamCreate, StreamDestroy, EventCall, Sync, Global, SetLimit, ContextDestroy>;
+
+struct Breadcrumb {
+  StreamId stream;
+  Tick returned;
+  bool operator==(const Breadcrumb&) const = default;
+};
+
+struct BufferSighting {
+  Tick copy;
+  uint32_t transfer = 0;
+  Sighting what{};
+  Hash contents;
+  bool operator==(const BufferSighting&) const = default;
+};
+
+struct Operation {
+  // Not stored: the reader numbers operations.
+  OpId id;
+  Tick entered;
+  Tick returned;
+  uint64_t nanoseconds = 0;
+  ThreadId thread;
+  ApiId api;
+  StackId stack;
+  Result result;
+  ContextId context;
+  StreamId stream;
+  bool left_breadcrumb = false;
+  std::vector<Breadcrumb> finished;
+  std::vector<BufferSighting> sightings;
+  Body body;
+
+  template <class Kind>
+  const Kind* as() const {
+    return std::get_if<Kind>(&body);
+  }
+  template <class... Kinds>
+  bool is() const {
+    return (std::holds_alternative<Kinds>(body) || ...);
+  }
+  bool succeeded() const { return !result; }
+  bool operator==(const Operation&) const = default;
+};
+
+// Whether the call makes a new address or handle. Such a call takes effect when it returns, and every other
+// when it is entered, so a reuse by another thread always follows the free or destroy that allowed it.
+bool creates(const Operation& operation);
+Tick issued_at(const Operation& operation);
+
+// Whether the operation takes a place in its stream.
+bool is_queued(const Operation& operation);
+// Whether it is queued and can touch memory on the GPU.
+bool is_work(const Operation& operation);
+
+// Every aligned word of a kernel's arguments, as a pointer that it may be.
+std::vector<Address> argument_words(const Launch& launch);
+
+// The word for the operation's kind in `culprit show`.
+std::string_view kind_name(const Operation& operation);
+std::vector<std::string> kind_names();
+
+}  // namespace culprit

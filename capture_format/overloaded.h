@@ -1,0 +1,11 @@
+#pragma once
+
+namespace culprit {
+
+// Joins lambdas into one visitor for std::visit.
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+
+}  // namespace culprit

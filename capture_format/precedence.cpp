@@ -1,0 +1,100 @@
+#include "capture_format/precedence.h"
+
+#include <algorithm>
+
+namespace culprit {
+
+Precedence::Precedence(std::span<const Operation> operations)
+    : operations_(operations), nodes_(operations.size()) {
+  sequence_host();
+  find_host_function_ends();
+  Ordering ordering;
+  for (const HostStep step : host_sequence_) {
+    if (step.kind == HostStep::Kind::issue) {
+      issue(ordering, at(step.operation));
+    } else {
+      complete(ordering, at(step.operation));
+    }
+  }
+}
+
+void Precedence::sequence_host() {
+  std::multimap<Tick, OpId> in_call;
+  const auto return_before = [&](Tick tick) {
+    for (; !in_call.empty() && in_call.begin()->first <= tick; in_call.erase(in_call.begin())) {
+      host_sequence_.push_back({HostStep::Kind::return_from, in_call.begin()->second});
+    }
+  };
+  for (const Operation& operation : operations_) {
+    if (!operation.succeeded()) continue;
+    return_before(issued_at(operation));
+    host_sequence_.push_back({HostStep::Kind::issue, operation.id});
+    in_call.emplace(operation.returned, operation.id);
+  }
+  return_before(never);
+}
+
+void Precedence::find_host_function_ends() {
+  std::unordered_map<Tick, OpId> queued;
+  for (const Operation& operation : operations_) {
+    if (operation.is<HostFunction>()) queued[operation.entered] = operation.id;
+    const auto* run = operation.as<HostFunctionRun>();
+    if (run == nullptr || !run->ended || !operation.succeeded()) continue;
+    if (const auto function = queued.extract(run->queued)) nodes_[function.mapped()].end = operation.id;
+  }
+}
+
+void Precedence::issue(Ordering& ordering, const Operation& operation) {
+  Ordering::Issue issued = ordering.issue(operation);
+  Node& node = nodes_[operation.id];
+  node.awaited = std::move(issued.awaited);
+  if (!is_queued(operation)) return;
+
+  node.after = std::move(issued.after);
+  node.waits = std::move(issued.new_waits);
+  std::vector<OpId>& stream = streams_[operation.stream];
+  if (!stream.empty()) node.previous = stream.back();
+  stream.push_back(operation.id);
+  if (operation.left_breadcrumb) by_breadcrumb_[operation.returned] = operation.id;
+
+  node.released_at = issued_at(operation);
+  if (node.previous) node.released_at = std::max(node.released_at, releases_successors_at(node.previous));
+  for (const Mark mark : node.waits) {
+    node.released_at = std::max(node.released_at, releases_successors_at(mark.operation));
+  }
+}
+
+// A host function may itself wait for the host, so what follows it also follows what the host knew at its
+// end.
+Tick Precedence::releases_successors_at(OpId queued) const {
+  const Node& node = nodes_[queued];
+  return node.end ? std::max(node.released_at, at(node.end).entered) : node.released_at;
+}
+
+void Precedence::complete(Ordering& ordering, const Operation& operation) {
+  const Frontier& awaited = nodes_[operation.id].awaited;
+  ordering.complete(awaited);
+  for (const Mark mark : awaited) {
+    for (OpId id = mark.operation; id && nodes_[id].known_complete_at == never; id = nodes_[id].previous) {
+      nodes_[id].known_complete_at = operation.returned;
+    }
+  }
+}
+
+bool Precedence::ordered(OpId first, OpId second) const {
+  const Operation& earlier = at(first);
+  const Operation& later = at(second);
+  const Tick done_at = is_queued(earlier) ? nodes_[first].known_complete_at : earlier.returned;
+  if (!is_queued(later)) return first != second && done_at <= later.returned;
+  if (done_at < nodes_[second].released_at) return true;
+  if (!is_queued(earlier) || !later.succeeded()) return false;
+  return earlier.stream == later.stream ? first < second
+                                        : covers(*nodes_[second].after, {earlier.stream, first});
+}
+
+OpId Precedence::finished_by(Breadcrumb crumb) const {
+  const auto found = by_breadcrumb_.find(crumb.returned);
+  return found != by_breadcrumb_.end() && at(found->second).stream == crumb.stream ? found->second : OpId{};
+}
+
+}  // namespace culprit

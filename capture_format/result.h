@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "capture_format/ids.h"
+
+namespace culprit {
+
+// A CUresult. Zero is success.
+using Result = Strong<struct ResultTag, int32_t>;
+
+// Whether every later call in the process fails too.
+bool is_fatal(Result result);
+
+// The runtime's name for the code, which is the one in users' logs.
+std::string error_name(Result result);
+
+}  // namespace culprit

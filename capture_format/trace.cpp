@@ -1,0 +1,33 @@
+#include "capture_format/trace.h"
+
+#include <algorithm>
+
+namespace culprit {
+
+const Operation* Trace::entered_at(Tick tick) const {
+  // Only copies and host functions are referred to, and those are issued at their entry.
+  const auto found = std::ranges::lower_bound(operations, tick, {}, issued_at);
+  return found != operations.end() && found->entered == tick ? &*found : nullptr;
+}
+
+const Operation* Trace::first_fatal_error() const {
+  const Operation* first = nullptr;
+  for (const Operation& operation : operations) {
+    if (is_fatal(operation.result) && (first == nullptr || operation.returned < first->returned)) {
+      first = &operation;
+    }
+  }
+  return first;
+}
+
+const Operation* Trace::first_gap() const {
+  const auto found = std::ranges::find_if(
+      operations, [](const Operation& operation) { return operation.is<Gap>() && operation.succeeded(); });
+  return found == operations.end() ? nullptr : &*found;
+}
+
+std::string_view Trace::api_name(const Operation& operation) const {
+  return operation.api ? std::string_view(apis.at(operation.api).name) : kind_name(operation);
+}
+
+}  // namespace culprit

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <unordered_map>
+
+#include "capture_format/blob_store.h"
+#include "capture_format/definitions.h"
+#include "capture_format/mapped_file.h"
+#include "capture_format/operation.h"
+
+namespace culprit {
+
+// A whole trace in memory. Every id and blob that an operation refers to is present.
+struct Trace {
+  std::filesystem::path path;
+  TraceId id;
+  Process process;
+  // In the order of issue. Whatever was lost stands as a Gap where the loss begins.
+  std::vector<Operation> operations;
+
+  std::map<ContextId, Context> contexts;
+  std::unordered_map<ApiId, Api> apis;
+  std::unordered_map<BinaryId, Binary> binaries;
+  std::unordered_map<StackId, Stack> stacks;
+  std::unordered_map<CodeId, Code> code;
+  std::unordered_map<KernelId, Kernel> kernels;
+  BlobStore blobs;
+  MappedFile file;
+
+  const Operation& operator[](OpId operation) const { return operations[operation.value - 1]; }
+
+  // The operation that another refers to by its entry tick, or null if it was lost.
+  const Operation* entered_at(Tick tick) const;
+
+  // Null if there is none.
+  const Operation* first_fatal_error() const;
+  const Operation* first_gap() const;
+
+  std::string_view api_name(const Operation& operation) const;
+};
+
+// Throws BadInput, with the path and the cause in one line. A torn tail is no error: it becomes a gap.
+Trace read_trace(const std::filesystem::path& path);
+
+// A vector with one element for each operation of a trace.
+template <class Value>
+class PerOperation {
+ public:
+  explicit PerOperation(size_t operations, const Value& initial = {}) : values_(operations + 1, initial) {}
+  decltype(auto) operator[](OpId operation) { return values_[operation.value]; }
+  decltype(auto) operator[](OpId operation) const { return values_[operation.value]; }
+
+ private:
+  std::vector<Value> values_;
+};
+
+}  // namespace culprit

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace culprit {
+
+// "512 bytes", "64 KiB", "1.5 GiB".
+std::string format_size(uint64_t bytes);
+
+// "1 launch", "3 launches".
+std::string counted(uint64_t count, std::string_view one, std::string_view many);
+
+// Each parser ignores letter case and surrounding blanks, and gives nothing for text of another form.
+
+// "41" or "0x29".
+std::optional<uint64_t> parse_count(std::string_view text);
+// "4096", "64M", "1.5 GiB". Units are powers of 1024.
+std::optional<uint64_t> parse_size(std::string_view text);
+// "200us", "5ms", "1.5 s".
+std::optional<std::chrono::nanoseconds> parse_duration(std::string_view text);
+
+std::string_view trimmed(std::string_view text);
+std::string lowercase(std::string_view text);
+
+}  // namespace culprit
