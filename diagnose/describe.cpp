@@ -1,0 +1,134 @@
+#include "diagnose/describe.h"
+
+#include "capture_format/overloaded.h"
+#include "capture_format/units.h"
+#include "diagnose/names.h"
+
+namespace culprit {
+namespace {
+
+// Each is in the order of its enum.
+constexpr std::array memory_names{"device", "stream-ordered", "pinned", "registered"};
+constexpr std::array space_names{"device", "pinned", "pageable"};
+constexpr std::array stream_names{"non-blocking", "blocking", "the legacy default stream",
+                                  "a per-thread default stream"};
+constexpr std::array event_actions{"create", "destroy", "record", "wait for"};
+
+const char* word_for(const auto& names, auto value) { return names.at(static_cast<size_t>(value)); }
+
+std::string dimensions(const Dimensions& size) {
+  if (size[1] == 1 && size[2] == 1) return std::to_string(size[0]);
+  return size[2] == 1 ? std::format("({},{})", size[0], size[1])
+                      : std::format("({},{},{})", size[0], size[1], size[2]);
+}
+
+std::string place(const Region& region) {
+  return std::format("{} {:#x}", word_for(space_names, region.space), region.address);
+}
+
+std::string amount(const Region& region) {
+  const std::string row = format_size(region.width);
+  return region.height == 1 ? row : std::format("{} rows of {}", region.height, row);
+}
+
+std::string copy_details(const Copy& copy) {
+  if (copy.transfers.empty()) return "nothing";
+  const Transfer& first = copy.transfers.front();
+  const std::string text =
+      std::format("{}, {} -> {}", amount(first.from), place(first.from), place(first.to));
+  return copy.transfers.size() == 1 ? text : std::format("{}, and {} more", text, copy.transfers.size() - 1);
+}
+
+std::string launch_details(const Kernel& kernel, const Launch& launch) {
+  constexpr size_t most_shown = 8;
+  std::string text;
+  for (size_t index = 0; const Parameter parameter : kernel.parameters) {
+    if (!text.empty()) text += ", ";
+    if (++index > most_shown) return text + "...";
+    if (parameter.size > 8 || uint64_t{parameter.offset} + parameter.size > launch.arguments.size()) {
+      text += std::format("{{{}}}", format_size(parameter.size));
+      continue;
+    }
+    uint64_t value = 0;
+    std::copy_n(launch.arguments.begin() + parameter.offset, parameter.size,
+                reinterpret_cast<std::byte*>(&value));
+    text += value < 1 << 24 ? std::to_string(value) : std::format("{:#x}", value);
+  }
+  return text;
+}
+
+std::string sync_details(const Sync& sync) {
+  if (sync.scope != SyncScope::event)
+    return sync.scope == SyncScope::stream ? "the stream" : "the whole context";
+  std::string text;
+  for (const EventId event : sync.events) text += std::format("{}event {}", text.empty() ? "" : ", ", event);
+  return text;
+}
+
+}  // namespace
+
+std::string headline(const Trace& trace, const Operation& operation) {
+  const std::string name = short_name(trace, operation);
+  const auto* launch = operation.as<Launch>();
+  if (launch == nullptr) return name;
+  const std::string shared = launch->shared_bytes == 0 ? "" : std::format(",{}", launch->shared_bytes);
+  return std::format("{}<<<{},{}{}>>>", name, dimensions(launch->grid), dimensions(launch->block), shared);
+}
+
+std::string details(const Trace& trace, const Operation& operation) {
+  return std::visit(
+      Overloaded{
+          [](const Gap& gap) { return gap.reason; },
+          [](const Alloc& alloc) {
+            return std::format("{}, {} {:#x}", format_size(alloc.range.size),
+                               word_for(memory_names, alloc.kind), alloc.range.begin);
+          },
+          [](const Free& free) {
+            return std::format("{} {:#x}", word_for(memory_names, free.kind), free.address);
+          },
+          [](const Copy& copy) { return copy_details(copy); },
+          [](const Memset& memset) {
+            return std::format("{}, {:#x} -> {}", amount(memset.to), memset.value, place(memset.to));
+          },
+          [&](const Launch& launch) { return launch_details(trace.kernels.at(launch.kernel), launch); },
+          [&](const HostFunctionRun& run) {
+            const Operation* queued = trace.entered_at(run.queued);
+            return std::format("#{} {}", queued != nullptr ? queued->id : OpId{},
+                               run.ended ? "ended" : "started");
+          },
+          [](const StreamCreate& create) { return std::string(word_for(stream_names, create.kind)); },
+          [](const EventCall& call) {
+            return std::format("{} event {}", word_for(event_actions, call.action), call.event);
+          },
+          [](const Sync& sync) { return sync_details(sync); },
+          [](const Global& global) {
+            return std::format("{}, {} at {:#x}", demangle(global.name), format_size(global.range.size),
+                               global.range.begin);
+          },
+          [](const SetLimit& limit) { return std::format("limit {} = {}", limit.limit, limit.value); },
+          [&](const ContextDestroy&) { return std::format("context {} destroyed", operation.context); },
+          [](const auto&) { return std::string(); },
+      },
+      operation.body);
+}
+
+std::string mention(const Trace& trace, OpId operation) {
+  return std::format("#{} {}", operation, short_name(trace, trace[operation]));
+}
+
+std::string uuid_text(const Gpu& gpu) {
+  std::string text = "GPU";
+  for (size_t index = 0; index < gpu.uuid.size(); ++index) {
+    const bool starts_group = index == 0 || index == 4 || index == 6 || index == 8 || index == 10;
+    text += std::format("{}{:02x}", starts_group ? "-" : "", gpu.uuid.at(index));
+  }
+  return text;
+}
+
+std::string describe(const Gpu& gpu, const Process& process) {
+  return std::format("{}, {}, driver {}{}for CUDA {}.{}", gpu.model, uuid_text(gpu), process.driver,
+                     process.driver.empty() ? "" : " ", process.cuda_version / 1000,
+                     process.cuda_version % 1000 / 10);
+}
+
+}  // namespace culprit

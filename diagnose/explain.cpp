@@ -1,0 +1,127 @@
+#include "diagnose/explain.h"
+
+#include <algorithm>
+#include <map>
+
+#include "capture_format/units.h"
+#include "diagnose/blame.h"
+#include "diagnose/describe.h"
+#include "diagnose/names.h"
+
+namespace culprit {
+namespace {
+
+constexpr size_t most_candidates_listed = 8;
+constexpr size_t most_echoes_listed = 3;
+
+std::string shell_word(std::string_view word) {
+  constexpr std::string_view plain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+  if (!word.empty() && word.find_first_not_of(plain) == std::string_view::npos) return std::string(word);
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+// Work that a gap hides may have been running too.
+bool has_unseen_work(const Trace& trace, const Operation& surfaced) {
+  return std::ranges::any_of(trace.operations, [&](const Operation& operation) {
+    return operation.is<Gap>() && operation.succeeded() && !operation.stream &&
+           operation.entered < surfaced.returned;
+  });
+}
+
+std::string summary_of(const Trace& trace, const Blame& blame, bool certain) {
+  const Operation& surfaced = trace[blame.surfaced];
+  const std::string error = error_name(surfaced.result);
+  if (blame.candidates.empty()) return error + " with no recorded work in flight";
+  const OpId suspect = blame.candidates.front().operation;
+  const std::string name = short_name(trace, trace[suspect]);
+  if (!certain) {
+    return std::format("{} with {} in flight; {} is first among them", error,
+                       counted(blame.candidates.size(), "candidate", "candidates"), name);
+  }
+  if (suspect == surfaced.id) return std::format("{} caused {}", name, error);
+  const auto between = std::ranges::count_if(trace.operations, [&](const Operation& operation) {
+    return operation.is<Launch>() && suspect < operation.id && operation.id < surfaced.id;
+  });
+  const std::string distance =
+      between == 0 ? "" : counted(static_cast<uint64_t>(between), "launch", "launches") + " later ";
+  return std::format("{} caused {}, which surfaced {}in {}", name, error, distance,
+                     short_name(trace, surfaced));
+}
+
+Finding fault_finding(const Trace& trace, const Blame& blame) {
+  const Operation& surfaced = trace[blame.surfaced];
+  const bool certain = blame.candidates.size() == 1 && !has_unseen_work(trace, surfaced);
+  Finding finding{FindingKind::fault, summary_of(trace, blame, certain), surfaced.result};
+
+  for (const Candidate& candidate :
+       std::span(blame.candidates).first(std::min(blame.candidates.size(), most_candidates_listed))) {
+    finding.operations.push_back(
+        {certain ? Role::guilty : Role::candidate, candidate.operation, candidate.reason});
+  }
+  finding.operations.push_back({Role::surfaced, surfaced.id});
+  for (const OpId echo : std::span(blame.echoes).first(std::min(blame.echoes.size(), most_echoes_listed))) {
+    finding.operations.push_back({Role::echo, echo});
+  }
+
+  if (!blame.echoes.empty()) {
+    finding.facts.push_back({"echoes", counted(blame.echoes.size(), "later call", "later calls") +
+                                           " failed only because the fault had killed the context"});
+  }
+  if (blame.waiting != 0) {
+    finding.facts.push_back({"queued", counted(blame.waiting, "more operation was", "more operations were") +
+                                           " waiting, and never started"});
+  }
+  for (const auto& [id, context] : trace.contexts) {
+    if (!surfaced.context || id == surfaced.context)
+      finding.facts.push_back({"gpu", describe(context.gpu, trace.process)});
+  }
+  finding.command = command_for("replay", trace, {"--sync"});
+  return finding;
+}
+
+// One line for each distinct text, naming its first operation.
+std::vector<std::string> grouped(const Trace& trace,
+                                 const std::function<std::string(const Operation&)>& text_of) {
+  std::map<std::string, std::vector<OpId>> groups;
+  for (const Operation& operation : trace.operations) {
+    if (std::string text = text_of(operation); !text.empty()) groups[std::move(text)].push_back(operation.id);
+  }
+  std::vector<std::string> lines;
+  for (const auto& [text, ids] : groups) {
+    const std::string more = ids.size() == 1 ? "" : std::format(" and {} more", ids.size() - 1);
+    lines.push_back(std::format("{} (#{}{})", text, ids.front(), more));
+  }
+  return lines;
+}
+
+}  // namespace
+
+Report explain(const Trace& trace) {
+  Report report{.operations = trace.operations.size(), .checked = "the program met no fatal CUDA error"};
+  if (const auto blame = assign_blame(trace)) report.findings.push_back(fault_finding(trace, *blame));
+
+  report.doubts = grouped(trace, [](const Operation& operation) {
+    const auto* gap = operation.as<Gap>();
+    return gap != nullptr && operation.succeeded() ? "the trace has a gap: " + gap->reason : "";
+  });
+  if (std::ranges::none_of(trace.operations, is_work)) report.doubts.emplace_back("no GPU work was recorded");
+  report.notes = grouped(trace, [&](const Operation& operation) {
+    if (operation.succeeded() || is_fatal(operation.result)) return std::string();
+    return std::format("{} failed with {}", short_name(trace, operation), error_name(operation.result));
+  });
+  return report;
+}
+
+std::string command_for(std::string_view subcommand, const Trace& trace,
+                        const std::vector<std::string>& arguments) {
+  const std::string path = trace.path.string();
+  std::string command =
+      std::format("culprit {} {}", subcommand, shell_word(path.starts_with('-') ? "./" + path : path));
+  for (const std::string& argument : arguments) command += ' ' + shell_word(argument);
+  return command;
+}
+
+}  // namespace culprit

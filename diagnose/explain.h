@@ -1,0 +1,15 @@
+#pragma once
+
+#include "capture_format/trace.h"
+#include "diagnose/report.h"
+
+namespace culprit {
+
+// What the trace alone says: what failed, which operation is to blame, and what was in flight.
+Report explain(const Trace& trace);
+
+// A shell line that runs a culprit subcommand on this trace.
+std::string command_for(std::string_view subcommand, const Trace& trace,
+                        const std::vector<std::string>& arguments = {});
+
+}  // namespace culprit

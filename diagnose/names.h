@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "capture_format/trace.h"
+
+namespace culprit {
+
+// A name that is not mangled comes back as it is.
+std::string demangle(const std::string& symbol);
+
+// "void ns::gather<int>(int*, int)" gives "ns::gather<int>".
+std::string without_signature(std::string_view function);
+// And here "ns::gather".
+std::string without_templates(std::string_view function);
+
+// The kernel with its parameters, or the driver call.
+std::string full_name(const Trace& trace, const Operation& operation);
+// The same, short enough for a sentence.
+std::string short_name(const Trace& trace, const Operation& operation);
+
+// Whether the pattern matches any spelling of the operation's name: mangled, full or short.
+bool name_matches(const Trace& trace, const Operation& operation, const std::string& glob);
+
+}  // namespace culprit

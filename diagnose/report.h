@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture_format/ids.h"
+#include "capture_format/result.h"
+
+namespace culprit {
+
+// Causes come before symptoms, and the more severe first.
+enum class FindingKind { race, fault, wrong_result };
+
+// The part that an operation plays in a finding.
+enum class Role { first, second, guilty, candidate, surfaced, echo, readback };
+
+struct Involved {
+  Role role{};
+  OpId operation;
+  std::string remark;
+};
+
+struct Fact {
+  std::string label;
+  std::string text;
+};
+
+struct Finding {
+  FindingKind kind{};
+  std::string summary;
+  // The CUDA error that it leads to, if any.
+  Result error;
+  bool reproduced = false;
+  std::vector<Involved> operations;
+  std::vector<Fact> facts;
+  std::string fix;
+  // The saved plan's path, and a command that shows the finding or narrows it.
+  std::string plan;
+  std::string command;
+};
+
+struct ReadbackTally {
+  uint64_t same = 0;
+  uint64_t differ = 0;
+  uint64_t unstable = 0;
+};
+
+enum class Verdict { clean, found, inconclusive };
+
+struct Report {
+  uint64_t operations = 0;
+  ReadbackTally readbacks;
+  std::vector<Finding> findings;
+  // Reasons why finding nothing does not mean that the program is clean.
+  std::vector<std::string> doubts;
+  std::vector<std::string> notes;
+  // What was done, for the line that says "clean".
+  std::string checked;
+  std::optional<uint64_t> runs;
+  std::optional<double> replay_seconds;
+
+  Verdict verdict() const {
+    if (!findings.empty()) return Verdict::found;
+    return doubts.empty() ? Verdict::clean : Verdict::inconclusive;
+  }
+};
+
+std::string_view kind_name(FindingKind kind);
+std::string_view role_name(Role role);
+std::string_view verdict_name(Verdict verdict);
+
+}  // namespace culprit

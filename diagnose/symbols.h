@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+
+#include "capture_format/trace.h"
+#include "diagnose/debug_info.h"
+
+namespace culprit {
+
+struct SourceFrame {
+  SourceLine source;
+  // The file's name, without its folder.
+  std::string binary;
+  uint64_t offset = 0;
+
+  // "join.cu:131", or "libcudf.so+0x1a2b" where there are no line tables.
+  std::string place() const;
+  // "Join::probe join.cu:131".
+  std::string text() const;
+};
+
+// Turns recorded stacks into source lines. A file is believed only if it has the recorded build id.
+class Symbolizer {
+ public:
+  // Searches the folders, whole, before the recorded paths. Throws BadInput if one is not a folder.
+  Symbolizer(const Trace& trace, std::vector<std::filesystem::path> folders);
+
+  // The program's own frames, innermost first: CUDA's, its launch stubs' and libc's start-up are left out.
+  const std::vector<SourceFrame>& stack(const Operation& operation);
+
+ private:
+  std::vector<SourceFrame> resolve(StackId stack);
+  const DebugInfo* debug_info(BinaryId id);
+  void index_folders();
+
+  const Trace& trace_;
+  std::vector<std::filesystem::path> unindexed_;
+  std::vector<std::pair<std::vector<uint8_t>, std::filesystem::path>> indexed_;
+  std::map<BinaryId, std::optional<DebugInfo>> binaries_;
+  std::map<Frame, std::vector<SourceLine>> lines_;
+  std::map<std::pair<StackId, KernelId>, std::vector<SourceFrame>> stacks_;
+};
+
+}  // namespace culprit
