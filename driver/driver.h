@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <stdexcept>
+#include <string_view>
+
+#include "capture_format/definitions.h"
+#include "capture_format/result.h"
+
+// Every driver function that culprit calls. All are in drivers from CUDA 12.4 on.
+// clang-format off
+#define CULPRIT_DRIVER_FUNCTIONS(X) \
+  X(cuInit) X(cuDriverGetVersion) X(cuDeviceGet) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetUuid) \
+  X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuCtxGetDevice) X(cuCtxGetFlags) \
+  X(cuCtxSetLimit) X(cuCtxSynchronize) X(cuThreadExchangeStreamCaptureMode) \
+  X(cuModuleLoadData) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleGetFunctionCount) \
+  X(cuModuleEnumerateFunctions) X(cuLibraryGetModule) X(cuKernelGetFunction) X(cuFuncGetModule) \
+  X(cuFuncGetName) X(cuFuncGetParamInfo) X(cuFuncSetAttribute) X(cuLaunchKernelEx) \
+  X(cuMemAddressReserve) X(cuMemCreate) X(cuMemMap) X(cuMemUnmap) X(cuMemRelease) X(cuMemSetAccess) \
+  X(cuMemHostAlloc) X(cuMemHostRegister) X(cuMemHostGetDevicePointer) X(cuPointerGetAttributes) \
+  X(cuMemcpyAsync) X(cuMemcpy2DAsync) X(cuMemcpyDtoH) X(cuMemcpyHtoD) \
+  X(cuMemsetD8Async) X(cuMemsetD16Async) X(cuMemsetD32Async) \
+  X(cuMemsetD2D8Async) X(cuMemsetD2D16Async) X(cuMemsetD2D32Async) \
+  X(cuStreamCreateWithPriority) X(cuStreamGetFlags) X(cuStreamIsCapturing) \
+  X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamWriteValue64) X(cuEventCreate) X(cuEventRecord) \
+  X(cuEventSynchronize)
+// clang-format on
+
+namespace culprit {
+
+// cuda.h renames some functions to their current version, and so the members too.
+struct Driver {
+#define CULPRIT_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
+  CULPRIT_DRIVER_FUNCTIONS(CULPRIT_DECLARE)
+#undef CULPRIT_DECLARE
+};
+
+// Loads the driver on first use. Throws CannotTell where there is none, or it is too old.
+const Driver& cuda();
+
+struct DriverError : std::runtime_error {
+  DriverError(Result code, std::string_view doing);
+  Result result;
+};
+
+// `doing` completes "while ...".
+inline void check(CUresult result, std::string_view doing) {
+  if (result != CUDA_SUCCESS) throw DriverError(Result{result}, doing);
+}
+
+inline void wait_for_gpu() { check(cuda().cuCtxSynchronize(), "waiting for the GPU"); }
+
+Gpu describe_gpu(CUdevice device);
+
+}  // namespace culprit

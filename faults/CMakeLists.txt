@@ -1,0 +1,1 @@
+culprit_layer(faults SOURCES fault_kernels.cpp matcher.cpp rule.cpp spelling.cpp USES driver)

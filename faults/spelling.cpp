@@ -1,0 +1,38 @@
+#include "faults/spelling.h"
+
+#include <algorithm>
+#include <format>
+#include <numeric>
+#include <vector>
+
+namespace culprit {
+namespace {
+
+size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t column = 1; column <= to.size(); ++column) {
+      const size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
+      diagonal = row[column];
+      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string suggest(std::string_view wrong, std::span<const std::string_view> valid) {
+  const auto distance = [&](std::string_view word) { return edit_distance(wrong, word); };
+  const std::string_view nearest = std::ranges::min(valid, {}, distance);
+  if (distance(nearest) <= std::min<size_t>(2, nearest.size() / 2))
+    return std::format("did you mean '{}'?", nearest);
+  std::string list;
+  for (const std::string_view word : valid)
+    list += std::format("{}{}", list.empty() ? "use one of " : ", ", word);
+  return list;
+}
+
+}  // namespace culprit
