@@ -1,0 +1,27 @@
+# `culprit record` shares the settings; nothing else here leaves the recorded process.
+culprit_layer(interpose_settings SOURCES settings.cpp USES capture_format)
+
+culprit_layer(interpose
+  SOURCES
+    breadcrumbs.cpp call_table.cpp cupti_library.cpp host_buffers.cpp host_memory.cpp
+    output_file.cpp recorder.cpp stacks.cpp
+    state/code.cpp state/handles.cpp state/live_objects.cpp
+    translate/code.cpp translate/copies.cpp translate/launches.cpp translate/memory.cpp translate/streams.cpp
+  USES interpose_settings driver
+  PRIVATELY_USES shared::unwind)
+
+add_library(culprit_recorder MODULE injection.cpp)
+target_link_libraries(culprit_recorder PRIVATE interpose)
+set_target_properties(culprit_recorder PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${culprit_private})
+
+add_library(culprit_shim MODULE shim.cpp)
+target_compile_options(culprit_shim PRIVATE ${culprit_warnings} -fno-exceptions)
+target_link_libraries(culprit_shim PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(culprit_shim PROPERTIES OUTPUT_NAME culprit LIBRARY_OUTPUT_DIRECTORY ${culprit_lib})
+add_dependencies(culprit_shim culprit_recorder)
+
+foreach(library culprit_recorder culprit_shim)
+  culprit_self_contained(${library})
+  target_link_options(${library} PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-z,nodelete)
+endforeach()

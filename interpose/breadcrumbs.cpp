@@ -1,0 +1,80 @@
+#include "interpose/breadcrumbs.h"
+
+#include <sys/mman.h>
+
+namespace culprit {
+namespace {
+
+// Whether this call raised it.
+bool raise_to(std::atomic<Tick>& field, Tick tick) {
+  Tick seen = field.load();
+  while (seen < tick) {
+    if (field.compare_exchange_weak(seen, tick)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+// The memory is culprit's own, so that it stays readable when the context goes. A shared mapping also keeps
+// its pages across a fork, where a private one would be copied away from under the GPU.
+Breadcrumbs::Breadcrumbs()
+    : words_(map_memory(capacity * sizeof(Tick), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS)) {
+  // In the default mode, registering would invalidate a graph capture on another thread.
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  cuda().cuThreadExchangeStreamCaptureMode(&mode);
+  if (cuda().cuMemHostRegister(words_.get(), capacity * sizeof(Tick), CU_MEMHOSTREGISTER_DEVICEMAP) ==
+      CUDA_SUCCESS) {
+    cuda().cuMemHostGetDevicePointer(&words_on_device_, words_.get(), 0);
+  }
+  cuda().cuThreadExchangeStreamCaptureMode(&mode);
+}
+
+Breadcrumbs::Slot* Breadcrumbs::claim(StreamId stream) {
+  if (words_on_device_ == 0) return nullptr;
+  const std::scoped_lock lock(claiming_);
+  size_t index = 0;
+  while (index < used_ &&
+         !(slots_[index].retired && slots_[index].reported.load() == slots_[index].requested.load())) {
+    ++index;
+  }
+  if (index == capacity) return nullptr;
+  slots_[index].retired = false;
+  slots_[index].stream = stream;
+  if (index == used_) ++used_;
+  return &slots_[index];
+}
+
+void Breadcrumbs::retire(Slot& slot) {
+  const std::scoped_lock lock(claiming_);
+  slot.retired = true;
+}
+
+bool Breadcrumbs::leave(Slot& slot, CUstream handle, Tick returned) {
+  const CUdeviceptr word = words_on_device_ + static_cast<size_t>(&slot - slots_.data()) * sizeof(Tick);
+  if (cuda().cuStreamWriteValue64(handle, word, returned.value, 0) != CUDA_SUCCESS) return false;
+  raise_to(slot.requested, returned);
+  return true;
+}
+
+Tick Breadcrumbs::written(size_t slot) const {
+  return Tick{std::atomic_ref(reinterpret_cast<uint64_t*>(words_.get())[slot]).load()};
+}
+
+void Breadcrumbs::report_new(std::vector<Breadcrumb>& finished) {
+  for (size_t index = 0, used = used_; index < used; ++index) {
+    Slot& slot = slots_[index];
+    if (slot.reported.load() == slot.requested.load()) continue;
+    const StreamId stream = slot.stream;
+    const Tick tick = written(index);
+    if (raise_to(slot.reported, tick)) finished.push_back({stream, tick});
+  }
+}
+
+void Breadcrumbs::report_all(std::vector<Breadcrumb>& finished) const {
+  for (size_t index = 0, used = used_; index < used; ++index) {
+    if (const Tick tick = written(index)) finished.push_back({slots_[index].stream, tick});
+  }
+}
+
+}  // namespace culprit

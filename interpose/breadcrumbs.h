@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "capture_format/mapped_file.h"
+#include "capture_format/operation.h"
+#include "driver/driver.h"
+
+namespace culprit {
+
+// One context's breadcrumbs. After each piece of work its stream writes a tick to pinned memory, which can
+// still be read when a fault has killed the context.
+class Breadcrumbs {
+ public:
+  struct Slot {
+    std::atomic<StreamId> stream;
+    std::atomic<Tick> requested;
+    std::atomic<Tick> reported;
+    bool retired = false;
+  };
+
+  // For the calling thread's current context.
+  Breadcrumbs();
+
+  // Null if there is none to give; that stream then leaves no breadcrumbs.
+  Slot* claim(StreamId stream);
+  // The slot is reused once its last breadcrumb has been reported.
+  void retire(Slot& slot);
+
+  bool leave(Slot& slot, CUstream handle, Tick returned);
+
+  // Adds the breadcrumbs that no call has reported yet.
+  void report_new(std::vector<Breadcrumb>& finished);
+  void report_all(std::vector<Breadcrumb>& finished) const;
+
+ private:
+  static constexpr size_t capacity = 4096;
+
+  Tick written(size_t slot) const;
+
+  Mapping words_;
+  CUdeviceptr words_on_device_ = 0;
+  std::array<Slot, capacity> slots_;
+  std::atomic<size_t> used_ = 0;
+  std::mutex claiming_;
+};
+
+}  // namespace culprit

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cupti.h>
+
+#include <string>
+
+namespace culprit {
+
+struct Cupti {
+  decltype(&cuptiSubscribe) subscribe = nullptr;
+  decltype(&cuptiUnsubscribe) unsubscribe = nullptr;
+  decltype(&cuptiEnableCallback) enable_callback = nullptr;
+  decltype(&cuptiGetCallbackName) callback_name = nullptr;
+  decltype(&cuptiGetResultString) result_string = nullptr;
+};
+
+// Uses the libcupti that the process has, else `preferred`, else the one beside the program's other CUDA
+// libraries, else the toolkit's. Throws std::runtime_error.
+Cupti load_cupti(const std::string& preferred, int driver_cuda_version);
+
+}  // namespace culprit

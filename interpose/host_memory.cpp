@@ -1,0 +1,54 @@
+#include "interpose/host_memory.h"
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace culprit {
+namespace {
+
+template <class Consume>
+bool read_in_pieces(const Region& region, const Consume& consume) {
+  const pid_t self = getpid();
+  std::vector<std::byte> piece(std::min<uint64_t>(region.width, 256 << 10));
+  for (uint64_t row = 0; row < region.height; ++row) {
+    for (uint64_t offset = 0; offset < region.width; offset += piece.size()) {
+      const size_t size = std::min<uint64_t>(piece.size(), region.width - offset);
+      const iovec to{piece.data(), size};
+      const iovec from{reinterpret_cast<void*>((region.row(row).begin + offset).value), size};
+      if (process_vm_readv(self, &to, 1, &from, 1, 0) != static_cast<ssize_t>(size)) return false;
+      consume(Bytes(piece.data(), size));
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Bytes rows_in_place(const Region& region, std::vector<std::byte>& scratch) {
+  const auto at = [](Address address) { return reinterpret_cast<const std::byte*>(address.value); };
+  if (region.extent().size == region.bytes()) return {at(region.address), region.bytes()};
+  scratch.clear();
+  for (uint64_t row = 0; row < region.height; ++row) {
+    scratch.insert(scratch.end(), at(region.row(row).begin), at(region.row(row).end()));
+  }
+  return scratch;
+}
+
+std::optional<Hash> hash_if_mapped(const Region& region) {
+  Hasher hasher;
+  if (!read_in_pieces(region, [&](Bytes piece) { hasher.add(piece); })) return std::nullopt;
+  return hasher.result();
+}
+
+std::optional<std::vector<std::byte>> read_if_mapped(const Region& region) {
+  std::vector<std::byte> rows;
+  rows.reserve(region.bytes());
+  if (!read_in_pieces(region, [&](Bytes piece) { rows.insert(rows.end(), piece.begin(), piece.end()); })) {
+    return std::nullopt;
+  }
+  return rows;
+}
+
+}  // namespace culprit

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace culprit {
+
+struct Settings {
+  std::string output = "culprit-%h-%p.culprit";
+  std::optional<uint64_t> max_size;
+  std::string cupti;
+};
+
+// A flag of `culprit record`, and its variable under the bare preload.
+struct Setting {
+  const char* flag;
+  const char* variable;
+  const char* value_name;
+  const char* help;
+  // Throws BadInput, whose message leaves the flag or variable to the caller.
+  void (*apply)(Settings& settings, const std::string& value);
+};
+
+std::span<const Setting> setting_table();
+
+// Throws BadInput.
+Settings settings_from_environment();
+
+constexpr const char* output_variable = "CULPRIT_OUTPUT";
+
+// Names a file to which each recorder adds its trace's path and a NUL, for `culprit record` to read.
+constexpr const char* trace_list_variable = "CULPRIT_TRACE_LIST";
+
+// Replaces %p with the process id, %h with the host name and %% with a percent sign.
+std::string expand_output_pattern(std::string_view pattern);
+
+std::string host_name();
+
+}  // namespace culprit

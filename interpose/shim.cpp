@@ -1,0 +1,51 @@
+// libculprit.so. It is loaded into every process that inherits LD_PRELOAD, shells included, so it uses libc
+// alone and leaves the recorder unloaded until the driver asks for it.
+
+#include <dlfcn.h>
+
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+namespace {
+
+constexpr const char* injection_variable = "CUDA_INJECTION64_PATH";
+
+// Resolved at load, because the program may change its directory before it starts CUDA.
+char own_path[PATH_MAX];
+
+// bash has its own getenv and setenv, which must not run before its main does.
+template <class Function>
+Function* from_libc(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+__attribute__((constructor)) void ask_driver_to_inject() {
+  Dl_info self{};
+  if (dladdr(own_path, &self) == 0 || realpath(self.dli_fname, own_path) == nullptr) return;
+  const char* injected = from_libc<char*(const char*)>("getenv")(injection_variable);
+  if (injected == nullptr || *injected == '\0') {
+    from_libc<int(const char*, const char*, int)>("setenv")(injection_variable, own_path, 1);
+  } else if (std::strstr(injected, "libculprit") == nullptr) {
+    std::fprintf(stderr, "culprit: not recording: %s names another tool, %s\n", injection_variable, injected);
+  }
+}
+
+}  // namespace
+
+// The driver calls this from cuInit.
+extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
+  const char* name = std::strrchr(own_path, '/');
+  if (name == nullptr) return 1;
+  char path[PATH_MAX + 64];
+  std::snprintf(path, sizeof path, "%.*s/culprit/libculprit_recorder.so", static_cast<int>(name - own_path),
+                own_path);
+  void* recorder = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  void* start = recorder != nullptr ? dlsym(recorder, "InitializeInjection") : nullptr;
+  if (start == nullptr) {
+    std::fprintf(stderr, "culprit: not recording: %s\n", dlerror());
+    return 1;
+  }
+  return reinterpret_cast<int (*)()>(start)();
+}

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <shared_mutex>
+#include <unordered_map>
+
+#include "capture_format/trace_writer.h"
+
+namespace culprit {
+
+// Unwinds the calling thread, and writes each distinct stack and binary to the trace once.
+class Stacks {
+ public:
+  explicit Stacks(TraceWriter& writer) : writer_(writer) {}
+  StackId current();
+
+ private:
+  StackId define(Hash key, std::span<void* const> addresses);
+
+  TraceWriter& writer_;
+  std::shared_mutex mutex_;
+  std::unordered_map<Hash, StackId> stacks_;
+  std::map<std::pair<std::string, std::vector<uint8_t>>, BinaryId> binaries_;
+};
+
+}  // namespace culprit

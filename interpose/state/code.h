@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <shared_mutex>
+#include <unordered_map>
+
+#include "capture_format/trace_writer.h"
+#include "driver/driver.h"
+
+namespace culprit {
+
+// CUPTI's number for one load of a module.
+using ModuleLoad = Strong<struct ModuleLoadTag, uint32_t>;
+
+// Finds the cubin behind a function handle. CUPTI reports each cubin with no handle, and kernel names repeat
+// across modules, so a cubin is tied to the module of the call during which it was loaded.
+class CodeRegistry {
+ public:
+  explicit CodeRegistry(TraceWriter& writer) : writer_(writer) {}
+
+  void loaded(ModuleLoad load, CUcontext context, Bytes cubin);
+  void unloading(ModuleLoad load);
+
+  // `loads` are those of one call, which concerned `module`.
+  void tie(CUmodule module, std::span<const ModuleLoad> loads);
+
+  // `handle` may be a CUkernel. Asking can load its module, which CUPTI then adds to `loads`.
+  // `symbol` names the kernel if the driver no longer answers. The result is never freed.
+  const Kernel& kernel(CUfunction handle, CUcontext context, const char* symbol,
+                       const std::vector<ModuleLoad>& loads);
+
+  // None if it cannot be told. `symbol` is one that the module defines.
+  CodeId code_of(CUmodule module, CUcontext context, std::string_view symbol);
+
+ private:
+  struct Cubin {
+    CodeId id;
+    CUcontext context = nullptr;
+    Hash contents;
+    // Hashes of the names, sorted.
+    std::vector<size_t> symbols;
+    CUmodule module = nullptr;
+
+    bool defines(std::string_view symbol) const;
+  };
+
+  std::vector<Cubin*> untied_defining(CUcontext context, std::string_view symbol);
+  const Kernel& intern(Kernel kernel);
+
+  TraceWriter& writer_;
+  // Never held across a driver call, since the driver reports loads with locks of its own held.
+  std::shared_mutex mutex_;
+  uint32_t last_code_ = 0;
+  std::map<ModuleLoad, Cubin> cubins_;
+  std::unordered_map<CUmodule, CodeId> modules_;
+  std::map<std::pair<CodeId, std::string>, Kernel> kernels_;
+  std::map<std::pair<CUfunction, CUcontext>, const Kernel*> by_handle_;
+};
+
+// Null on failure. `handle` may be a CUkernel.
+CUmodule module_of(CUfunction handle);
+
+}  // namespace culprit

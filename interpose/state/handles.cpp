@@ -1,0 +1,93 @@
+#include "interpose/state/handles.h"
+
+namespace culprit {
+namespace {
+
+void retire_slot(const StreamState& stream) {
+  if (stream.slot != nullptr) stream.context->breadcrumbs.retire(*stream.slot);
+}
+
+}  // namespace
+
+ContextState* Handles::known_context(CUcontext handle) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = contexts_.find(handle);
+  return found == contexts_.end() ? nullptr : found->second;
+}
+
+ContextState* Handles::context(CUcontext current) {
+  if (current == nullptr) return nullptr;
+  if (ContextState* known = known_context(current)) return known;
+
+  const std::scoped_lock adding(adding_);
+  if (ContextState* known = known_context(current)) return known;
+  CUdevice device = 0;
+  // Fails for a context that was destroyed while current.
+  if (cuda().cuCtxGetDevice(&device) != CUDA_SUCCESS) return nullptr;
+  auto state = std::make_unique<ContextState>();
+  state->id = ContextId{static_cast<uint32_t>(all_contexts_.size() + 1)};
+  writer_.define(Context{state->id, describe_gpu(device)});
+  const std::scoped_lock lock(mutex_);
+  return contexts_[current] = all_contexts_.emplace_back(std::move(state)).get();
+}
+
+void Handles::forget_context(CUcontext handle) {
+  const std::scoped_lock lock(mutex_);
+  const auto context = contexts_.extract(handle);
+  if (context)
+    std::erase_if(streams_, [&](const auto& stream) { return stream.second.context == context.mapped(); });
+}
+
+void Handles::report_all_breadcrumbs(std::vector<Breadcrumb>& finished) const {
+  const std::shared_lock lock(mutex_);
+  for (const auto& context : all_contexts_) context->breadcrumbs.report_all(finished);
+}
+
+std::optional<StreamState> Handles::find_stream(const StreamKey& key) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = streams_.find(key);
+  if (found == streams_.end()) return std::nullopt;
+  return found->second;
+}
+
+StreamState Handles::add_stream(const StreamKey& key, ContextState& context,
+                                const std::function<void(StreamId)>& announce) {
+  const std::scoped_lock adding(adding_);
+  if (const auto known = find_stream(key)) return *known;
+  const StreamId id{++last_stream_};
+  announce(id);
+  const StreamState stream{id, &context, context.breadcrumbs.claim(id)};
+  const std::scoped_lock lock(mutex_);
+  return streams_[key] = stream;
+}
+
+void Handles::forget_stream(const StreamKey& key) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto stream = streams_.extract(key)) retire_slot(stream.mapped());
+}
+
+void Handles::forget_streams_of(ThreadId thread) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(streams_, [&](const auto& stream) {
+    if (stream.first.thread == thread) retire_slot(stream.second);
+    return stream.first.thread == thread;
+  });
+}
+
+EventId Handles::event(CUevent handle) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = events_.find(handle);
+  return found == events_.end() ? EventId{} : found->second;
+}
+
+EventId Handles::add_event(CUevent handle) {
+  const std::scoped_lock lock(mutex_);
+  return events_[handle] = EventId{++last_event_};
+}
+
+void Handles::forget_event(CUevent handle) {
+  const std::scoped_lock lock(mutex_);
+  events_.erase(handle);
+}
+
+}  // namespace culprit

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+#include <unordered_map>
+
+#include "capture_format/trace_writer.h"
+#include "interpose/breadcrumbs.h"
+
+namespace culprit {
+
+struct ContextState {
+  ContextId id;
+  Breadcrumbs breadcrumbs;
+};
+
+struct StreamState {
+  StreamId id;
+  ContextState* context = nullptr;
+  Breadcrumbs::Slot* slot = nullptr;
+};
+
+// Names a stream. Default streams are told apart by their context, and per-thread ones by their thread too.
+struct StreamKey {
+  CUstream handle = nullptr;
+  ContextId context;
+  ThreadId thread;
+  auto operator<=>(const StreamKey&) const = default;
+};
+
+// The lasting ids behind CUDA's context, stream and event handles.
+class Handles {
+ public:
+  explicit Handles(TraceWriter& writer) : writer_(writer) {}
+
+  // Takes the calling thread's current context, or null. A state is never freed.
+  ContextState* context(CUcontext current);
+  ContextState* known_context(CUcontext handle) const;
+  void forget_context(CUcontext handle);
+  void report_all_breadcrumbs(std::vector<Breadcrumb>& finished) const;
+
+  std::optional<StreamState> find_stream(const StreamKey& key) const;
+  // Calls `announce` before any other thread can find the stream.
+  StreamState add_stream(const StreamKey& key, ContextState& context,
+                         const std::function<void(StreamId)>& announce);
+  void forget_stream(const StreamKey& key);
+  void forget_streams_of(ThreadId thread);
+
+  EventId event(CUevent handle) const;
+  EventId add_event(CUevent handle);
+  void forget_event(CUevent handle);
+
+ private:
+  TraceWriter& writer_;
+  mutable std::shared_mutex mutex_;
+  std::vector<std::unique_ptr<ContextState>> all_contexts_;
+  std::unordered_map<CUcontext, ContextState*> contexts_;
+  std::map<StreamKey, StreamState> streams_;
+  std::unordered_map<CUevent, EventId> events_;
+  uint64_t last_event_ = 0;
+
+  // Serialises adding, which calls the driver and writes to the trace, without holding up look-ups.
+  std::mutex adding_;
+  uint32_t last_stream_ = 0;
+};
+
+}  // namespace culprit

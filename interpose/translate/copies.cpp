@@ -1,0 +1,183 @@
+#include "interpose/translate/step.h"
+
+namespace culprit {
+namespace {
+
+// Where the call's name or parameters say that one side lies. The driver's own answer comes first.
+enum class Side { host, device, either };
+
+class CopyBuilder {
+ public:
+  CopyBuilder(Call& call, const auto& parameters) : call_(call) {
+    if constexpr (requires { parameters.hStream; }) {
+      call.recorder.use_stream(call, parameters.hStream);
+    } else {
+      call.recorder.use_stream(call, nullptr);
+      unsigned flags = 0;
+      cuda().cuCtxGetFlags(&flags);
+      mode_ = (flags & CU_CTX_SYNC_MEMOPS) != 0 ? CallMode::synchronous : CallMode::plain;
+    }
+  }
+
+  Region region(Address address, Side side, uint64_t width, uint64_t height = 1, uint64_t pitch = 0) {
+    const PointerFacts facts = width * height == 0 ? PointerFacts{} : ask_driver_about(address);
+    if (facts.synchronous && mode_ == CallMode::plain && facts.space == Space::device)
+      mode_ = CallMode::synchronous;
+    const Space unknown = side == Side::device ? Space::device : Space::pageable;
+    if (width * height == 0) return {address, unknown};
+    return {address, facts.space.value_or(unknown), width, height, height > 1 ? std::max(pitch, width) : 0};
+  }
+
+  void copy(std::vector<Transfer> transfers, bool batch = false) {
+    call_.operation.body = Copy{std::move(transfers), mode_, batch};
+  }
+  void memset(Region to, uint64_t value, uint8_t element_size) {
+    call_.operation.body = Memset{to, value, element_size, mode_};
+  }
+
+ private:
+  Call& call_;
+  CallMode mode_ = CallMode::async;
+};
+
+void copy_bytes(Call& call, const auto& p, auto to, Side to_side, auto from, Side from_side) {
+  CopyBuilder builder(call, p);
+  builder.copy({{builder.region(address_of(from), from_side, p.ByteCount),
+                 builder.region(address_of(to), to_side, p.ByteCount)}});
+}
+
+constexpr auto copy_any = [](Call& call, const auto& p) {
+  copy_bytes(call, p, p.dst, Side::either, p.src, Side::either);
+};
+constexpr auto upload = [](Call& call, const auto& p) {
+  copy_bytes(call, p, p.dstDevice, Side::device, p.srcHost, Side::host);
+};
+constexpr auto download = [](Call& call, const auto& p) {
+  copy_bytes(call, p, p.dstHost, Side::host, p.srcDevice, Side::device);
+};
+constexpr auto copy_on_device = [](Call& call, const auto& p) {
+  copy_bytes(call, p, p.dstDevice, Side::device, p.srcDevice, Side::device);
+};
+
+Side side_of(CUmemorytype type) {
+  if (type == CU_MEMORYTYPE_UNIFIED) return Side::either;
+  return type == CU_MEMORYTYPE_HOST ? Side::host : Side::device;
+}
+
+// Serves CUDA_MEMCPY2D and CUDA_MEMCPY3D, with one transfer for each plane.
+constexpr auto copy_shaped = [](Call& call, const auto& p) {
+  CopyBuilder builder(call, p);
+  if (p.pCopy == nullptr) return;
+  const auto& shape = *p.pCopy;
+  if (shape.srcMemoryType == CU_MEMORYTYPE_ARRAY || shape.dstMemoryType == CU_MEMORYTYPE_ARRAY) {
+    call.operation.body = Gap{"a copy to or from a CUDA array cannot be replayed"};
+    return;
+  }
+  const Address from =
+      (shape.srcMemoryType == CU_MEMORYTYPE_HOST ? address_of(shape.srcHost) : address_of(shape.srcDevice)) +
+      (shape.srcY * shape.srcPitch + shape.srcXInBytes);
+  const Address to =
+      (shape.dstMemoryType == CU_MEMORYTYPE_HOST ? address_of(shape.dstHost) : address_of(shape.dstDevice)) +
+      (shape.dstY * shape.dstPitch + shape.dstXInBytes);
+  std::vector<Transfer> planes;
+  const auto add_plane = [&](uint64_t from_offset, uint64_t to_offset) {
+    planes.push_back({builder.region(from + from_offset, side_of(shape.srcMemoryType), shape.WidthInBytes,
+                                     shape.Height, shape.srcPitch),
+                      builder.region(to + to_offset, side_of(shape.dstMemoryType), shape.WidthInBytes,
+                                     shape.Height, shape.dstPitch)});
+  };
+  if constexpr (requires { shape.Depth; }) {
+    for (uint64_t plane = 0; plane < shape.Depth; ++plane) {
+      add_plane((shape.srcZ + plane) * shape.srcHeight * shape.srcPitch,
+                (shape.dstZ + plane) * shape.dstHeight * shape.dstPitch);
+    }
+  } else {
+    add_plane(0, 0);
+  }
+  builder.copy(std::move(planes));
+};
+
+constexpr auto copy_batch = [](Call& call, const auto& p) {
+  CopyBuilder builder(call, p);
+  if (!p.dsts || !p.srcs || !p.sizes || !p.attrs || !p.attrsIdxs || p.numAttrs == 0) return;
+  std::vector<Transfer> members;
+  for (size_t index = 0, attribute = 0; index < p.count; ++index) {
+    while (attribute + 1 < p.numAttrs && p.attrsIdxs[attribute + 1] <= index) ++attribute;
+    members.push_back({.from = builder.region(address_of(p.srcs[index]), Side::either, p.sizes[index]),
+                       .to = builder.region(address_of(p.dsts[index]), Side::either, p.sizes[index]),
+                       .read_during_call =
+                           p.attrs[attribute].srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL});
+  }
+  builder.copy(std::move(members), true);
+};
+
+auto element_of(const auto& p) {
+  if constexpr (requires { p.uc; }) {
+    return p.uc;
+  } else if constexpr (requires { p.us; }) {
+    return p.us;
+  } else {
+    return p.ui;
+  }
+}
+
+constexpr auto fill = [](Call& call, const auto& p) {
+  CopyBuilder builder(call, p);
+  const auto element = element_of(p);
+  builder.memset(builder.region(address_of(p.dstDevice), Side::device, p.N * sizeof element), element,
+                 sizeof element);
+};
+
+constexpr auto fill_rows = [](Call& call, const auto& p) {
+  CopyBuilder builder(call, p);
+  const auto element = element_of(p);
+  builder.memset(
+      builder.region(address_of(p.dstDevice), Side::device, p.Width * sizeof element, p.Height, p.dstPitch),
+      element, sizeof element);
+};
+
+constexpr auto write_value = [](Call& call, const auto& p) {
+  const struct {
+    CUstream hStream;
+  } in_stream{p.stream};
+  CopyBuilder builder(call, in_stream);
+  builder.memset(builder.region(address_of(p.addr), Side::device, sizeof p.value), p.value, sizeof p.value);
+};
+
+constexpr std::array table{
+    CULPRIT_ON_ENTRY(cuMemcpy, copy_any),
+    CULPRIT_ON_ENTRY(cuMemcpyAsync, copy_any),
+    CULPRIT_ON_ENTRY(cuMemcpyHtoD_v2, upload),
+    CULPRIT_ON_ENTRY(cuMemcpyHtoDAsync_v2, upload),
+    CULPRIT_ON_ENTRY(cuMemcpyDtoH_v2, download),
+    CULPRIT_ON_ENTRY(cuMemcpyDtoHAsync_v2, download),
+    CULPRIT_ON_ENTRY(cuMemcpyDtoD_v2, copy_on_device),
+    CULPRIT_ON_ENTRY(cuMemcpyDtoDAsync_v2, copy_on_device),
+    CULPRIT_ON_ENTRY(cuMemcpy2D_v2, copy_shaped),
+    CULPRIT_ON_ENTRY(cuMemcpy2DUnaligned_v2, copy_shaped),
+    CULPRIT_ON_ENTRY(cuMemcpy2DAsync_v2, copy_shaped),
+    CULPRIT_ON_ENTRY(cuMemcpy3D_v2, copy_shaped),
+    CULPRIT_ON_ENTRY(cuMemcpy3DAsync_v2, copy_shaped),
+    CULPRIT_ON_ENTRY(cuMemcpyBatchAsync, copy_batch),
+    CULPRIT_ON_ENTRY(cuMemcpyBatchAsync_v2, copy_batch),
+    CULPRIT_ON_ENTRY(cuMemsetD8_v2, fill),
+    CULPRIT_ON_ENTRY(cuMemsetD16_v2, fill),
+    CULPRIT_ON_ENTRY(cuMemsetD32_v2, fill),
+    CULPRIT_ON_ENTRY(cuMemsetD8Async, fill),
+    CULPRIT_ON_ENTRY(cuMemsetD16Async, fill),
+    CULPRIT_ON_ENTRY(cuMemsetD32Async, fill),
+    CULPRIT_ON_ENTRY(cuMemsetD2D8_v2, fill_rows),
+    CULPRIT_ON_ENTRY(cuMemsetD2D16_v2, fill_rows),
+    CULPRIT_ON_ENTRY(cuMemsetD2D32_v2, fill_rows),
+    CULPRIT_ON_ENTRY(cuMemsetD2D8Async, fill_rows),
+    CULPRIT_ON_ENTRY(cuMemsetD2D16Async, fill_rows),
+    CULPRIT_ON_ENTRY(cuMemsetD2D32Async, fill_rows),
+    CULPRIT_ON_ENTRY(cuStreamWriteValue32_v2, write_value),
+    CULPRIT_ON_ENTRY(cuStreamWriteValue64_v2, write_value),
+};
+
+}  // namespace
+
+std::span<const Translation> copy_translations() { return table; }
+
+}  // namespace culprit

@@ -1,0 +1,100 @@
+#include "interpose/translate/step.h"
+
+namespace culprit {
+namespace {
+
+Alloc& alloc_of(Call& call) { return std::get<Alloc>(call.operation.body); }
+
+template <MemoryKind kind>
+constexpr auto allocating =
+    [](Call& call, const auto& p) { call.operation.body = Alloc{kind, {{}, p.bytesize}}; };
+
+constexpr auto got_device_pointer = [](Call& call, const auto& p) {
+  alloc_of(call).range.begin = address_of(*p.dptr);
+};
+constexpr auto got_host_pointer = [](Call& call, const auto& p) {
+  alloc_of(call).range.begin = address_of(*p.pp);
+};
+
+void allocating_pitched(Call& call, const cuMemAllocPitch_v2_params& p) {
+  call.operation.body = Alloc{MemoryKind::device, {{}, p.WidthInBytes * p.Height}};
+}
+
+void got_pitched(Call& call, const cuMemAllocPitch_v2_params& p) {
+  alloc_of(call).range = {address_of(*p.dptr), *p.pPitch * p.Height};
+}
+
+constexpr auto allocating_in_stream = [](Call& call, const auto& p) {
+  allocating<MemoryKind::pool>(call, p);
+  call.recorder.use_stream(call, p.hStream);
+};
+
+void got_from_pool(Call& call, const cuMemAllocFromPoolAsync_params& p) {
+  got_device_pointer(call, p);
+  if (ask_driver_about(address_of(*p.dptr)).space == Space::pinned)
+    call.gap = "a pool of host memory cannot be replayed";
+}
+
+constexpr auto registering = [](Call& call, const auto& p) {
+  call.operation.body = Alloc{MemoryKind::registered, {address_of(p.p), p.bytesize}};
+};
+
+// `kind` stands for an allocation that was not seen.
+void freeing(Call& call, Address address, MemoryKind kind) {
+  if (call.keep == Call::Keep::never) return;
+  // Programs free the null pointer to start CUDA.
+  if (!address) {
+    call.keep = Call::Keep::if_fatal;
+    return;
+  }
+  if (auto creation = call.recorder.live_objects().remove(address)) {
+    const Alloc alloc = *creation->as<Alloc>();
+    kind = alloc.kind;
+    if (!call.stream) call.operation.context = creation->context;
+    if (kind == MemoryKind::pinned || kind == MemoryKind::registered) {
+      call.recorder.host_buffers().releasing(alloc.range, call.operation, call.thread.appender);
+    }
+    call.at_return = [&recorder = call.recorder, creation = std::move(*creation)](bool succeeded) {
+      if (!succeeded) recorder.live_objects().add(creation);
+    };
+  }
+  call.operation.body = Free{kind, address};
+}
+
+void freeing_device(Call& call, const cuMemFree_v2_params& p) {
+  freeing(call, address_of(p.dptr), MemoryKind::device);
+}
+
+template <MemoryKind kind>
+constexpr auto freeing_host = [](Call& call, const auto& p) { freeing(call, address_of(p.p), kind); };
+
+void freeing_in_stream(Call& call, const cuMemFreeAsync_params& p) {
+  call.recorder.use_stream(call, p.hStream);
+  freeing(call, address_of(p.dptr), MemoryKind::pool);
+}
+
+void setting_limit(Call& call, const cuCtxSetLimit_params& p) {
+  call.operation.body = SetLimit{p.limit, p.value};
+}
+
+constexpr std::array table{
+    CULPRIT_ON_BOTH(cuMemAlloc_v2, allocating<MemoryKind::device>, got_device_pointer),
+    CULPRIT_ON_BOTH(cuMemAllocPitch_v2, allocating_pitched, got_pitched),
+    CULPRIT_ON_BOTH(cuMemAllocAsync, allocating_in_stream, got_device_pointer),
+    CULPRIT_ON_BOTH(cuMemAllocFromPoolAsync, allocating_in_stream, got_from_pool),
+    CULPRIT_ON_BOTH(cuMemAllocHost_v2, allocating<MemoryKind::pinned>, got_host_pointer),
+    CULPRIT_ON_BOTH(cuMemHostAlloc, allocating<MemoryKind::pinned>, got_host_pointer),
+    CULPRIT_ON_ENTRY(cuMemHostRegister_v2, registering),
+    CULPRIT_ON_ENTRY(cuMemFree_v2, freeing_device),
+    CULPRIT_ON_ENTRY(cuMemFreeAsync, freeing_in_stream),
+    CULPRIT_ON_ENTRY(cuMemFreeHost, freeing_host<MemoryKind::pinned>),
+    CULPRIT_ON_ENTRY(cuMemHostUnregister, freeing_host<MemoryKind::registered>),
+    CULPRIT_ON_ENTRY(cuMemGetInfo_v2, keep_if_fatal),
+    CULPRIT_ON_ENTRY(cuCtxSetLimit, setting_limit),
+};
+
+}  // namespace
+
+std::span<const Translation> memory_translations() { return table; }
+
+}  // namespace culprit

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cupti.h>
+
+#include "interpose/recorder.h"
+#include "interpose/translate/translations.h"
+
+namespace culprit {
+
+// Gives a step its function's parameter struct. A _ptsz or _ptds variant has the same layout.
+template <class Parameters, auto step>
+void typed_step(Call& call, const void* parameters) {
+  step(call, *static_cast<const Parameters*>(parameters));
+}
+
+// One row of the table. The name decides the struct, so the two cannot disagree.
+#define CULPRIT_ON_ENTRY(function, entered) \
+  Translation { #function, typed_step<function##_params, entered> }
+#define CULPRIT_ON_BOTH(function, entered, succeeded) \
+  Translation { #function, typed_step<function##_params, entered>, typed_step<function##_params, succeeded> }
+
+// For a call that changes nothing, but may be where a fault first shows.
+constexpr auto keep_if_fatal = [](Call& call, const auto&) { call.keep = Call::Keep::if_fatal; };
+
+inline Address address_of(CUdeviceptr pointer) { return Address{pointer}; }
+inline Address address_of(const void* pointer) { return Address{reinterpret_cast<uintptr_t>(pointer)}; }
+
+struct PointerFacts {
+  // Nothing for pageable memory.
+  std::optional<Space> space;
+  bool synchronous = false;
+};
+
+inline PointerFacts ask_driver_about(Address address) {
+  std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS};
+  unsigned type = 0;
+  unsigned synchronous = 0;
+  std::array<void*, 2> answers{&type, &synchronous};
+  cuda().cuPointerGetAttributes(attributes.size(), attributes.data(), answers.data(), address.value);
+  if (type == 0) return {};
+  return {type == CU_MEMORYTYPE_HOST ? Space::pinned : Space::device, synchronous != 0};
+}
+
+}  // namespace culprit

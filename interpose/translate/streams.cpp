@@ -1,0 +1,113 @@
+#include "interpose/translate/step.h"
+
+namespace culprit {
+namespace {
+
+using Action = EventCall::Action;
+
+StreamCreate stream_with(unsigned flags, int priority) {
+  return {(flags & CU_STREAM_NON_BLOCKING) != 0 ? StreamKind::non_blocking : StreamKind::blocking, priority};
+}
+
+void creating_stream(Call& call, const cuStreamCreate_params& p) {
+  call.operation.body = stream_with(p.Flags, 0);
+}
+
+void creating_with_priority(Call& call, const cuStreamCreateWithPriority_params& p) {
+  call.operation.body = stream_with(p.flags, p.priority);
+}
+
+constexpr auto created_stream = [](Call& call, const auto& p) {
+  if (call.context == nullptr) return;
+  call.recorder.add_stream(call, {*p.phStream}, *call.operation.as<StreamCreate>());
+  // Adding it recorded it.
+  call.keep = Call::Keep::if_fatal;
+};
+
+void destroying_stream(Call& call, const cuStreamDestroy_v2_params& p) {
+  const StreamKey key{p.hStream};
+  call.operation.body = StreamDestroy{};
+  if (const auto stream = call.recorder.handles().find_stream(key)) {
+    call.operation.stream = stream->id;
+    call.recorder.handles().forget_stream(key);
+    call.recorder.live_objects().remove(stream->id);
+  }
+}
+
+constexpr auto syncing_stream = [](Call& call, const auto& p) {
+  call.recorder.use_stream(call, p.hStream);
+  call.operation.body = Sync{SyncScope::stream};
+};
+
+void syncing_current_context(Call& call, const void*) { call.operation.body = Sync{SyncScope::context}; }
+
+void syncing_context(Call& call, const cuCtxSynchronize_v2_params& p) {
+  call.operation.body = Sync{SyncScope::context};
+  if (p.ctx == nullptr) return;
+  const ContextState* context = call.recorder.handles().known_context(p.ctx);
+  call.operation.context = context != nullptr ? context->id : ContextId{};
+}
+
+void creating_event(Call& call, const cuEventCreate_params&) {
+  call.operation.body = EventCall{Action::create};
+}
+
+void created_event(Call& call, const cuEventCreate_params& p) {
+  call.operation.body = EventCall{Action::create, call.recorder.handles().add_event(*p.phEvent)};
+}
+
+void destroying_event(Call& call, const cuEventDestroy_v2_params& p) {
+  const EventId event = call.recorder.handles().event(p.hEvent);
+  call.operation.body = EventCall{Action::destroy, event};
+  call.recorder.handles().forget_event(p.hEvent);
+  call.recorder.live_objects().remove(event);
+}
+
+template <Action action>
+constexpr auto queuing_event = [](Call& call, const auto& p) {
+  call.recorder.use_stream(call, p.hStream);
+  call.operation.body = EventCall{action, call.recorder.handles().event(p.hEvent)};
+};
+
+constexpr auto syncing_event = [](Call& call, const auto& p) {
+  call.operation.body = Sync{SyncScope::event, {call.recorder.handles().event(p.hEvent)}};
+};
+
+// It succeeds only when both events are complete.
+constexpr auto timing_events = [](Call& call, const auto& p) {
+  const Handles& handles = call.recorder.handles();
+  call.operation.body = Sync{SyncScope::event, {handles.event(p.hStart), handles.event(p.hEnd)}};
+};
+
+constexpr auto beginning_capture = [](Call& call, const auto&) {
+  call.recorder.expect_captures();
+  call.keep = Call::Keep::if_fatal;
+};
+
+constexpr std::array table{
+    CULPRIT_ON_BOTH(cuStreamCreate, creating_stream, created_stream),
+    CULPRIT_ON_BOTH(cuStreamCreateWithPriority, creating_with_priority, created_stream),
+    CULPRIT_ON_ENTRY(cuStreamDestroy_v2, destroying_stream),
+    CULPRIT_ON_ENTRY(cuStreamSynchronize, syncing_stream),
+    CULPRIT_ON_ENTRY(cuStreamQuery, syncing_stream),
+    Translation{"cuCtxSynchronize", syncing_current_context},
+    CULPRIT_ON_ENTRY(cuCtxSynchronize_v2, syncing_context),
+    CULPRIT_ON_BOTH(cuEventCreate, creating_event, created_event),
+    CULPRIT_ON_ENTRY(cuEventDestroy_v2, destroying_event),
+    CULPRIT_ON_ENTRY(cuEventRecord, queuing_event<Action::record>),
+    CULPRIT_ON_ENTRY(cuEventRecordWithFlags, queuing_event<Action::record>),
+    CULPRIT_ON_ENTRY(cuStreamWaitEvent, queuing_event<Action::wait>),
+    CULPRIT_ON_ENTRY(cuEventSynchronize, syncing_event),
+    CULPRIT_ON_ENTRY(cuEventQuery, syncing_event),
+    CULPRIT_ON_ENTRY(cuEventElapsedTime, timing_events),
+    CULPRIT_ON_ENTRY(cuEventElapsedTime_v2, timing_events),
+    CULPRIT_ON_ENTRY(cuStreamBeginCapture, beginning_capture),
+    CULPRIT_ON_ENTRY(cuStreamBeginCapture_v2, beginning_capture),
+    CULPRIT_ON_ENTRY(cuStreamBeginCaptureToGraph, beginning_capture),
+};
+
+}  // namespace
+
+std::span<const Translation> stream_translations() { return table; }
+
+}  // namespace culprit

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "interpose/call_table.h"
+
+namespace culprit {
+
+std::span<const Translation> code_translations();
+std::span<const Translation> copy_translations();
+std::span<const Translation> launch_translations();
+std::span<const Translation> memory_translations();
+std::span<const Translation> stream_translations();
+
+}  // namespace culprit
