@@ -1,0 +1,137 @@
+#include "replay/engine/address_space.h"
+
+#include <algorithm>
+#include <set>
+
+#include "capture_format/error.h"
+
+namespace culprit {
+namespace {
+
+constexpr uint64_t page_size = uint64_t{2} << 20;
+// The driver honours a wanted address only at this alignment.
+constexpr uint64_t reservation_size = uint64_t{32} << 20;
+
+Range rounded_out(Range range, uint64_t unit) {
+  const Address begin{range.begin.value / unit * unit};
+  return {begin, (range.end() - begin + unit - 1) / unit * unit};
+}
+
+}  // namespace
+
+AddressSpace::Location AddressSpace::location_of(MemoryKind kind) {
+  return kind == MemoryKind::pinned ? Location::host : Location::device;
+}
+
+AddressSpace::AddressSpace(const Model& model, CUdevice device) : device_(device) {
+  std::vector<std::pair<Range, Location>> uses;
+  std::set<std::pair<Address, uint64_t>> seen;
+  std::set<Address> bounds;
+  for (const Allocation& allocation : model.allocations()) {
+    const Range pages = rounded_out(allocation.range, page_size);
+    if (allocation.kind == MemoryKind::registered || !seen.emplace(pages.begin, pages.size).second) continue;
+    uses.emplace_back(pages, location_of(allocation.kind));
+    bounds.insert({pages.begin, pages.end()});
+  }
+  std::map<Address, Extent> used;
+  for (const auto& [pages, location] : uses) {
+    for (auto bound = bounds.find(pages.begin); *bound < pages.end(); ++bound) {
+      used.try_emplace(*bound, Extent{{*bound, *std::next(bound) - *bound}, location});
+    }
+  }
+  for (const auto& [begin, extent] : used) extents_.push_back(extent);
+  reserve();
+}
+
+void AddressSpace::reserve() const {
+  std::vector<Range> merged;
+  for (const Extent& extent : extents_) {
+    const Range range = rounded_out(extent.range, reservation_size);
+    if (!merged.empty() && range.begin <= merged.back().end()) {
+      merged.back().size = range.end() - merged.back().begin;
+    } else {
+      merged.push_back(range);
+    }
+  }
+  for (const Range range : merged) {
+    CUdeviceptr given = 0;
+    if (cuda().cuMemAddressReserve(&given, range.size, 0, range.begin.value, 0) != CUDA_SUCCESS ||
+        given != range.begin.value) {
+      throw AddressesTaken(
+          std::format("the driver would not give back the recorded addresses at {:#x}", range.begin));
+    }
+  }
+}
+
+std::span<AddressSpace::Extent> AddressSpace::extents_of(Range range) {
+  const Range pages = rounded_out(range, page_size);
+  const auto begin_of = [](const Extent& extent) { return extent.range.begin; };
+  return {std::ranges::lower_bound(extents_, pages.begin, {}, begin_of),
+          std::ranges::lower_bound(extents_, pages.end(), {}, begin_of)};
+}
+
+void AddressSpace::map(Extent& extent, Location location) {
+  const auto [begin, size] = extent.range;
+  const CUmemLocation on_device{CU_MEM_LOCATION_TYPE_DEVICE, device_};
+  const CUmemLocation on_host{CU_MEM_LOCATION_TYPE_HOST_NUMA, 0};
+  Backing& backing = extent.backings.at(static_cast<size_t>(location));
+  if (backing.handle == 0) {
+    const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                         .location = location == Location::host ? on_host : on_device};
+    const CUresult result = cuda().cuMemCreate(&backing.handle, size, &properties, 0);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+      throw CannotTell("the replay needs more memory than is free here");
+    check(result, "allocating memory for the replay");
+  }
+  if (extent.mapped != location) {
+    unmap(extent);
+    check(cuda().cuMemMap(begin.value, size, 0, backing.handle, 0), "mapping the recorded addresses");
+    const std::array<CUmemAccessDesc, 2> access{
+        {{on_device, CU_MEM_ACCESS_FLAGS_PROT_READWRITE}, {on_host, CU_MEM_ACCESS_FLAGS_PROT_READWRITE}}};
+    check(cuda().cuMemSetAccess(begin.value, size, access.data(), location == Location::host ? 2 : 1),
+          "mapping the recorded addresses");
+    extent.mapped = location;
+  }
+  if (!std::exchange(backing.filled, true))
+    check(cuda().cuMemsetD8Async(begin.value, fill_, size, nullptr), "filling memory");
+}
+
+void AddressSpace::unmap(Extent& extent) {
+  if (std::exchange(extent.mapped, std::nullopt))
+    check(cuda().cuMemUnmap(extent.range.begin.value, extent.range.size), "unmapping memory");
+}
+
+void AddressSpace::reset(uint8_t fill) {
+  fill_ = fill;
+  live_.clear();
+  for (Extent& extent : extents_) {
+    extent.live_allocations = 0;
+    for (Backing& backing : extent.backings) backing.filled = false;
+    map(extent, extent.first_use);
+  }
+  wait_for_gpu();
+}
+
+void AddressSpace::allocate(const Alloc& alloc) {
+  if (alloc.range.size == 0) return;
+  live_[alloc.range.begin] = alloc.range;
+  for (Extent& extent : extents_of(alloc.range)) {
+    ++extent.live_allocations;
+    if (extent.mapped == location_of(alloc.kind)) continue;
+    wait_for_gpu();
+    map(extent, location_of(alloc.kind));
+    wait_for_gpu();
+  }
+}
+
+void AddressSpace::release(Address allocation, bool unmap_unused) {
+  const auto freed = live_.extract(allocation);
+  if (!freed) return;
+  for (Extent& extent : extents_of(freed.mapped())) {
+    if (--extent.live_allocations != 0 || !unmap_unused) continue;
+    wait_for_gpu();
+    unmap(extent);
+  }
+}
+
+}  // namespace culprit

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "driver/driver.h"
+#include "replay/model/model.h"
+
+namespace culprit {
+
+// This process has something else at the recorded addresses. Another may not.
+struct AddressesTaken : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Device and pinned memory at the recorded addresses, because pointers hide in structs and tables.
+class AddressSpace {
+ public:
+  // Reserves the addresses. Call it straight after cuInit, before a context takes any of them.
+  AddressSpace(const Model& model, CUdevice device);
+
+  // Maps every page as it was first used, and fills it. The GPU must be idle.
+  void reset(uint8_t fill);
+
+  // These wait for the GPU before they take a page away.
+  void allocate(const Alloc& alloc);
+  // Freed memory keeps its contents. With `unmap_unused`, a page on which nothing is live faults when
+  // touched.
+  void release(Address allocation, bool unmap_unused);
+
+ private:
+  enum class Location { device, host };
+
+  struct Backing {
+    CUmemGenericAllocationHandle handle = 0;
+    bool filled = false;
+  };
+
+  // A run of pages that every allocation covers wholly or not at all.
+  struct Extent {
+    Range range;
+    Location first_use{};
+    std::optional<Location> mapped;
+    // By Location. The driver gives a freed address to either kind of memory.
+    std::array<Backing, 2> backings;
+    size_t live_allocations = 0;
+  };
+
+  static Location location_of(MemoryKind kind);
+  void reserve() const;
+  std::span<Extent> extents_of(Range range);
+  void map(Extent& extent, Location location);
+  static void unmap(Extent& extent);
+
+  CUdevice device_;
+  // Sorted and disjoint.
+  std::vector<Extent> extents_;
+  std::unordered_map<Address, Range> live_;
+  uint8_t fill_ = 0;
+};
+
+}  // namespace culprit

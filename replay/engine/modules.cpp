@@ -1,0 +1,108 @@
+#include "replay/engine/modules.h"
+
+#include <cstring>
+
+#include "capture_format/cubin.h"
+
+namespace culprit {
+namespace {
+
+// These hold handles of the recorded process, tune speed alone, or let a kernel start before its predecessor
+// has finished, where a replay counts on that order.
+bool is_left_out(uint32_t attribute) {
+  switch (attribute) {
+    case CU_LAUNCH_ATTRIBUTE_IGNORE:
+    case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
+    case CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY:
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
+    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
+    case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE: return true;
+    default: return false;
+  }
+}
+
+}  // namespace
+
+Modules::Modules(const Model& model) {
+  for (const Operation& operation : model.operations()) {
+    if (!operation.succeeded()) continue;
+    if (const auto* launch = operation.as<Launch>()) prepare(model.trace(), *launch);
+    if (const auto* global = operation.as<Global>(); global != nullptr && global->code)
+      load(model.trace(), global->code);
+  }
+}
+
+CUmodule Modules::load(const Trace& trace, CodeId code) {
+  CUmodule& module = modules_[code];
+  if (module != nullptr) return module;
+  const Bytes cubin = trace.blobs.get(trace.code.at(code).cubin);
+  check(cuda().cuModuleLoadData(&module, cubin.data()), "loading the recorded code");
+
+  for (const std::string_view name : cubin_symbols(cubin).variables) {
+    Variable variable;
+    size_t size = 0;
+    // Shared memory and the driver's own symbols are in the table too, and are not found here.
+    if (cuda().cuModuleGetGlobal(&variable.address, &size, module, std::string(name).c_str()) != CUDA_SUCCESS)
+      continue;
+    variable.initial.resize(size);
+    if (cuda().cuMemcpyDtoH(variable.initial.data(), variable.address, size) == CUDA_SUCCESS)
+      variables_.push_back(std::move(variable));
+  }
+  return module;
+}
+
+// The recorded launch succeeded, so the program had permitted whatever it needs.
+void Modules::prepare(const Trace& trace, const Launch& launch) {
+  const Kernel& kernel = trace.kernels.at(launch.kernel);
+  Function& function = functions_[launch.kernel];
+  if (function.handle == nullptr) {
+    check(cuda().cuModuleGetFunction(&function.handle, load(trace, kernel.code), kernel.name.c_str()),
+          "looking up " + kernel.name);
+    // Fails, harmlessly, on a GPU without clusters.
+    cuda().cuFuncSetAttribute(function.handle, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+  }
+  if (launch.shared_bytes > function.shared_bytes) {
+    function.shared_bytes = launch.shared_bytes;
+    check(cuda().cuFuncSetAttribute(function.handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                    static_cast<int>(launch.shared_bytes)),
+          "allowing shared memory for " + kernel.name);
+  }
+}
+
+void Modules::launch(const Launch& launch, std::span<std::byte> arguments, CUstream stream) const {
+  std::vector<CUlaunchAttribute> attributes;
+  for (const LaunchAttribute& recorded : launch.attributes) {
+    if (is_left_out(recorded.id)) continue;
+    CUlaunchAttribute& attribute =
+        attributes.emplace_back(CUlaunchAttribute{static_cast<CUlaunchAttributeID>(recorded.id)});
+    std::memcpy(&attribute.value, recorded.value.data(), sizeof attribute.value);
+  }
+  const CUlaunchConfig config{launch.grid[0],      launch.grid[1],
+                              launch.grid[2],      launch.block[0],
+                              launch.block[1],     launch.block[2],
+                              launch.shared_bytes, stream,
+                              attributes.data(),   static_cast<unsigned>(attributes.size())};
+  size_t size = arguments.size();
+  std::array<void*, 5> packed{CU_LAUNCH_PARAM_BUFFER_POINTER, arguments.data(), CU_LAUNCH_PARAM_BUFFER_SIZE,
+                              &size, CU_LAUNCH_PARAM_END};
+  check(cuda().cuLaunchKernelEx(&config, functions_.at(launch.kernel).handle, nullptr,
+                                size != 0 ? packed.data() : nullptr),
+        "launching");
+}
+
+Address Modules::address_of(const Global& global) const {
+  CUdeviceptr address = 0;
+  check(cuda().cuModuleGetGlobal(&address, nullptr, modules_.at(global.code), global.name.c_str()),
+        "looking up a module's variable");
+  return Address{address};
+}
+
+void Modules::restore_variables() const {
+  for (const Variable& variable : variables_) {
+    check(cuda().cuMemcpyHtoD(variable.address, variable.initial.data(), variable.initial.size()),
+          "restoring a module's variable");
+  }
+}
+
+}  // namespace culprit

@@ -1,0 +1,37 @@
+#include "replay/engine/outcome.h"
+
+#include <nlohmann/json.hpp>
+
+namespace culprit {
+
+using Json = nlohmann::json;
+
+std::string encode_reply(const Reply& reply) {
+  Json json;
+  if (const auto* refusal = std::get_if<Refusal>(&reply)) {
+    json = {{"refusal", refusal->kind}, {"message", refusal->message}};
+  } else {
+    const auto& outcome = std::get<Outcome>(reply);
+    json = {{"fault", outcome.fault.value},
+            {"running", Json::array()},
+            {"readbacks", Json::array()},
+            {"seconds", outcome.seconds}};
+    for (const OpId id : outcome.running) json["running"].push_back(id.value);
+    for (const auto& hash : outcome.readbacks)
+      json["readbacks"].push_back(hash ? Json{hash->low, hash->high} : Json());
+  }
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Reply decode_reply(std::string_view message) {
+  const Json json = Json::parse(message);
+  if (json.contains("refusal")) return Refusal{json["refusal"], json["message"]};
+  Outcome outcome{.fault = Result{json["fault"].get<int32_t>()}, .seconds = json["seconds"]};
+  for (const Json& id : json["running"]) outcome.running.emplace_back(id.get<uint64_t>());
+  for (const Json& hash : json["readbacks"]) {
+    outcome.readbacks.push_back(hash.is_null() ? std::nullopt : std::optional(Hash{hash[0], hash[1]}));
+  }
+  return outcome;
+}
+
+}  // namespace culprit

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "capture_format/hash.h"
+#include "capture_format/result.h"
+#include "replay/model/plan.h"
+
+namespace culprit {
+
+struct Outcome {
+  // The fatal error that ended the run, if one did.
+  Result fault;
+  // What was running then. One operation, where they ran one at a time.
+  std::vector<OpId> running;
+  bool timed_out = false;
+  // One for each of the model's readbacks; empty where the run did not get that far.
+  std::vector<std::optional<Hash>> readbacks;
+  double seconds = 0;
+};
+
+class Runner {
+ public:
+  virtual ~Runner() = default;
+  // Every plan starts from the same state. Throws CannotTell or BadInput.
+  virtual Outcome run(const Plan& plan) = 0;
+};
+
+// Why a worker could not run a plan.
+struct Refusal {
+  enum class Kind { cannot_tell, bad_input, addresses_taken };
+  Kind kind{};
+  std::string message;
+};
+
+using Reply = std::variant<Outcome, Refusal>;
+
+std::string encode_reply(const Reply& reply);
+Reply decode_reply(std::string_view message);
+
+}  // namespace culprit

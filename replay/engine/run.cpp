@@ -1,0 +1,164 @@
+#include "replay/engine/run.h"
+
+#include "capture_format/error.h"
+#include "diagnose/describe.h"
+#include "replay/engine/relocations.h"
+#include "replay/engine/transfers.h"
+#include "replay/model/injections.h"
+#include "replay/model/schedule.h"
+
+namespace culprit {
+namespace {
+
+class Run {
+ public:
+  Run(const Model& model, Machine& machine, const Plan& plan)
+      : model_(model), machine_(machine), plan_(plan), faults_(choose_injections(model, plan).faults) {
+    outcome_.readbacks.resize(model.readbacks().size());
+    for (size_t index = 0; const Readback& readback : model.readbacks()) {
+      if (destination_of(readback).space == Space::pageable) {
+        hashed_at_copy_[{readback.copy, readback.transfer}] = index++;
+      } else {
+        hashed_at_proof_.emplace(readback.proof, index++);
+      }
+    }
+    if (!faults_.empty() && !machine.fault_kernels) machine.fault_kernels.emplace();
+    machine.modules.restore_variables();
+    machine.memory.reset(plan.fill);
+    machine.lanes.reset(plan);
+  }
+
+  Outcome finish(const std::vector<Step>& steps) && {
+    const auto started = std::chrono::steady_clock::now();
+    try {
+      for (const Step step : steps) take(step);
+      wait_for_gpu();
+    } catch (const DriverError& error) {
+      if (!is_fatal(error.result)) {
+        throw CannotTell(
+            std::format("{} could not be replayed: {}", mention(model_.trace(), current_), error.what()));
+      }
+      outcome_.fault = error.result;
+      outcome_.running = injected_on_host_ ? std::vector{current_} : machine_.lanes.running();
+    }
+    outcome_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+    return std::move(outcome_);
+  }
+
+ private:
+  void take(Step step) {
+    current_ = step.operation;
+    const Operation& operation = model_.trace()[step.operation];
+    if (step.kind == Step::Kind::run) {
+      queue(operation);
+    } else {
+      return_from(operation);
+    }
+  }
+
+  void queue(const Operation& operation) {
+    CUstream stream = machine_.lanes.begin(operation);
+    if (inject(operation, stream)) {
+      if (const auto* launch = operation.as<Launch>()) {
+        std::vector<std::byte> arguments = relocations_.arguments_of(*launch);
+        machine_.modules.launch(*launch, arguments, stream);
+      } else if (const auto* memset = operation.as<Memset>()) {
+        fill_region({relocated(memset->to), memset->value, memset->element_size}, stream);
+      } else if (const auto* copy = operation.as<Copy>()) {
+        for (uint32_t index = 0; index < copy->transfers.size(); ++index) transfer(operation, index, stream);
+      }
+    }
+    machine_.lanes.end(operation, is_work(operation) || faults_.contains(operation.id));
+  }
+
+  // Queues the operation's faults. False if it is to be dropped.
+  bool inject(const Operation& operation, CUstream stream) const {
+    const auto found = faults_.find(operation.id);
+    if (found == faults_.end()) return true;
+    for (const Fault fault : found->second) machine_.fault_kernels->launch(fault, stream);
+    return std::ranges::find(found->second, Fault::Kind::drop, &Fault::kind) == found->second.end();
+  }
+
+  void transfer(const Operation& copy, uint32_t index, CUstream stream) {
+    const Transfer& transfer = copy.as<Copy>()->transfers[index];
+    if (transfer.from.bytes() == 0) return;
+    const auto saved = transfer.from.on_host() ? model_.host_sources().bytes_for(copy, index) : std::nullopt;
+    const Region from = saved ? packed_like(transfer.from, model_.trace().blobs.get(*saved).data())
+                              : relocated(transfer.from);
+    if (transfer.to.space != Space::pageable) {
+      copy_region(from, relocated(transfer.to), stream);
+    } else if (const auto readback = hashed_at_copy_.find({copy.id, index});
+               readback != hashed_at_copy_.end()) {
+      scratch_.resize(transfer.to.bytes());
+      copy_region(from, packed_like(transfer.to, scratch_.data()), stream);
+      check(cuda().cuStreamSynchronize(stream), "copying");
+      outcome_.readbacks[readback->second] = hash_of(scratch_);
+    }
+  }
+
+  void return_from(const Operation& call) {
+    machine_.lanes.wait_as_recorded(call, hashed_at_proof_.contains(call.id));
+    for (auto [entry, end] = hashed_at_proof_.equal_range(call.id); entry != end; ++entry) {
+      outcome_.readbacks[entry->second] =
+          hash_rows(relocated(destination_of(model_.readbacks()[entry->second])));
+    }
+    if (!is_queued(call) && faults_.contains(call.id)) {
+      wait_for_gpu();
+      injected_on_host_ = true;
+      inject(call, machine_.lanes.spare());
+      wait_for_gpu();
+      injected_on_host_ = false;
+    }
+    track_memory(call);
+  }
+
+  void track_memory(const Operation& call) {
+    if (const auto* alloc = call.as<Alloc>()) {
+      if (alloc->kind == MemoryKind::registered) {
+        relocations_.add(alloc->range, machine_.stand_in_for(alloc->range, plan_.fill));
+      } else {
+        relocations_.remove(alloc->range);
+        machine_.memory.allocate(*alloc);
+      }
+    } else if (const auto* free = call.as<Free>(); free != nullptr && free->kind != MemoryKind::registered) {
+      // A pool keeps its pages.
+      machine_.memory.release(free->address,
+                              plan_.unmap_freed && !call.stream && free->kind != MemoryKind::pool);
+    } else if (const auto* global = call.as<Global>(); global != nullptr && global->code) {
+      relocations_.add(global->range, machine_.modules.address_of(*global));
+    }
+  }
+
+  const Region& destination_of(const Readback& readback) const {
+    return model_.trace()[readback.copy].as<Copy>()->transfers[readback.transfer].to;
+  }
+
+  Region relocated(Region region) const {
+    region.address = relocations_(region.address);
+    return region;
+  }
+
+  const Model& model_;
+  Machine& machine_;
+  const Plan& plan_;
+  std::map<OpId, std::vector<Fault>> faults_;
+  // Indices of the model's readbacks. Pinned memory is hashed when the recorder hashed it.
+  std::map<std::pair<OpId, uint32_t>, size_t> hashed_at_copy_;
+  std::multimap<OpId, size_t> hashed_at_proof_;
+
+  Relocations relocations_;
+  std::vector<std::byte> scratch_;
+  OpId current_;
+  bool injected_on_host_ = false;
+  Outcome outcome_;
+};
+
+}  // namespace
+
+Outcome run_plan(const Model& model, Machine& machine, const Plan& plan) {
+  const auto steps = schedule(model, plan);
+  if (!steps) throw CannotTell("calls on two threads overlapped so that their order cannot be told");
+  return Run(model, machine, plan).finish(*steps);
+}
+
+}  // namespace culprit

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "replay/engine/machine.h"
+#include "replay/engine/outcome.h"
+
+namespace culprit {
+
+// Runs one plan in this process. After a fault the machine is of no further use.
+Outcome run_plan(const Model& model, Machine& machine, const Plan& plan);
+
+}  // namespace culprit

@@ -1,0 +1,200 @@
+#include "replay/model/model.h"
+
+#include <algorithm>
+
+#include "capture_format/error.h"
+#include "diagnose/names.h"
+
+namespace culprit {
+namespace {
+
+bool is_host_memory(MemoryKind kind) { return kind == MemoryKind::pinned || kind == MemoryKind::registered; }
+
+// Walks the trace, and says of each operation why it cannot be replayed, if it cannot.
+class Obstacles {
+ public:
+  explicit Obstacles(const Trace& trace) : trace_(trace) {}
+
+  std::string check(const Operation& operation) {
+    memory_.apply(operation);
+    if (const auto* gap = operation.as<Gap>()) return gap->reason;
+    if ((is_work(operation) || operation.is<Alloc>()) && operation.context) {
+      const Gpu& used = trace_.contexts.at(operation.context).gpu;
+      if (gpu_ == nullptr) gpu_ = &used;
+      if (gpu_->uuid != used.uuid) return "work on a second GPU cannot be replayed";
+    }
+    if (const auto* global = operation.as<Global>(); global != nullptr && global->code)
+      globals_[global->range.begin] = global->range;
+    if (const auto* launch = operation.as<Launch>();
+        launch != nullptr && !trace_.kernels.at(launch->kernel).code) {
+      return std::format("the code of {} was not recorded", short_name(trace_, operation));
+    }
+    return uses_known_memory(operation)
+               ? ""
+               : std::format("{} uses memory that was not recorded", short_name(trace_, operation));
+  }
+
+  const Gpu* gpu() const { return gpu_; }
+
+ private:
+  bool uses_known_memory(const Operation& operation) const {
+    if (const auto* memset = operation.as<Memset>()) return is_known(memset->to);
+    const auto* copy = operation.as<Copy>();
+    return copy == nullptr || std::ranges::all_of(copy->transfers, [&](const Transfer& transfer) {
+             return (transfer.from.on_host() ? transfer.source.has_value() : is_known(transfer.from)) &&
+                    (transfer.to.space == Space::pageable || is_known(transfer.to));
+           });
+  }
+
+  bool is_known(const Region& region) const {
+    if (region.bytes() == 0) return true;
+    if (const Allocation* allocation = memory_.last_at(region.address)) {
+      if (!region.on_host()) return true;
+      return is_host_memory(allocation->kind) && region.extent().end() <= allocation->range.end();
+    }
+    const auto after = globals_.upper_bound(region.address);
+    return !region.on_host() && after != globals_.begin() &&
+           std::prev(after)->second.contains(region.address);
+  }
+
+  const Trace& trace_;
+  AllocationMap memory_;
+  std::map<Address, Range> globals_;
+  const Gpu* gpu_ = nullptr;
+};
+
+}  // namespace
+
+Model::Model(Trace trace)
+    : trace_(std::move(trace)),
+      operations_(find_replayable()),
+      precedence_(operations_),
+      host_sequence_(trim_host_sequence()),
+      runs_(find_what_runs()),
+      reaches_host_memory_(follow_memory()),
+      host_sources_(trace_, operations_, precedence_, reaches_host_memory_) {
+  find_readbacks();
+}
+
+std::span<const Operation> Model::find_replayable() {
+  if (const Operation* fatal = trace_.first_fatal_error()) {
+    recorded_fault_ = fatal->result;
+    end_ = fatal->returned;
+    // A launch that waits for its kernel, as under CUDA_LAUNCH_BLOCKING, returns that kernel's own fault.
+    const auto* launch = fatal->as<Launch>();
+    if (launch != nullptr && fatal->stream && trace_.kernels.at(launch->kernel).code) {
+      trace_.operations[fatal->id.value - 1].result = {};
+    }
+  }
+  Obstacles obstacles(trace_);
+  size_t count = 0;
+  for (; count < trace_.operations.size() && issued_at(trace_.operations[count]) <= end_; ++count) {
+    const Operation& operation = trace_.operations[count];
+    std::string reason = operation.succeeded() ? obstacles.check(operation) : "";
+    if (reason.empty()) continue;
+    cut_ = {operation.id, std::move(reason)};
+    end_ = issued_at(operation);
+    recorded_fault_ = {};
+    break;
+  }
+  gpu_ = obstacles.gpu();
+  return std::span(trace_.operations).first(count);
+}
+
+// A call that returned after the end may have waited for something that lies beyond it.
+std::span<const HostStep> Model::trim_host_sequence() const {
+  const std::vector<HostStep>& all = precedence_.host_sequence();
+  return {all.begin(), std::ranges::find_if(all, [&](HostStep step) {
+            return step.kind == HostStep::Kind::return_from && trace_[step.operation].returned > end_;
+          })};
+}
+
+PerOperation<bool> Model::find_what_runs() const {
+  PerOperation<bool> runs(operations_.size());
+  const auto lets_pass = [&](OpId earlier) {
+    return !earlier ||
+           (runs[earlier] && (!trace_[earlier].is<HostFunction>() || precedence_.end_of(earlier)));
+  };
+  for (const Operation& operation : operations_) {
+    runs[operation.id] = operation.succeeded() && lets_pass(precedence_.previous(operation.id)) &&
+                         std::ranges::all_of(precedence_.waits(operation.id), lets_pass, &Mark::operation);
+  }
+  return runs;
+}
+
+PerOperation<bool> Model::follow_memory() {
+  PerOperation<bool> reaches_host(operations_.size());
+  for (const Operation& operation : operations_) {
+    if (const auto* alloc = operation.as<Alloc>(); alloc != nullptr && runs_[operation.id]) {
+      for (const Allocation* former : memory_.last_within(alloc->range)) {
+        const OpId free = former->freed_by;
+        if (!free || !runs_[free]) continue;
+        if (is_queued(trace_[free])) {
+          reuse_waits_[operation.id].push_back(free);
+        } else if (trace_[free].returned > operation.returned) {
+          for (const Mark mark : precedence_.awaited(free))
+            reuse_waits_[operation.id].push_back(mark.operation);
+        }
+      }
+    } else if (const auto* launch = operation.as<Launch>()) {
+      reaches_host[operation.id] = std::ranges::any_of(argument_words(*launch), [&](Address word) {
+        const Allocation* allocation = memory_.last_at(word);
+        return allocation != nullptr && is_host_memory(allocation->kind) && !allocation->freed_by;
+      });
+    }
+    memory_.apply(operation);
+  }
+  return reaches_host;
+}
+
+void Model::find_readbacks() {
+  for (const HostStep step : host_sequence_) {
+    if (step.kind != HostStep::Kind::return_from) continue;
+    for (const BufferSighting& sighting : trace_[step.operation].sightings) {
+      const Operation* operation = trace_.entered_at(sighting.copy);
+      const Copy* copy = operation != nullptr && runs(operation->id) ? operation->as<Copy>() : nullptr;
+      if (sighting.what != Sighting::readback || copy == nullptr ||
+          sighting.transfer >= copy->transfers.size())
+        continue;
+      const Transfer& transfer = copy->transfers[sighting.transfer];
+      if (transfer.to.on_host() && !transfer.from.on_host()) {
+        readbacks_.push_back({operation->id, sighting.transfer, step.operation, sighting.contents});
+      }
+    }
+  }
+}
+
+bool Model::has_work() const {
+  return std::ranges::any_of(
+      operations_, [&](const Operation& operation) { return is_work(operation) && runs(operation.id); });
+}
+
+std::span<const OpId> Model::reuse_waits(OpId alloc) const {
+  const auto found = reuse_waits_.find(alloc);
+  return found == reuse_waits_.end() ? std::span<const OpId>{} : found->second;
+}
+
+// A recorded fault may have been an access to memory that the driver had taken back.
+Plan Model::plain_plan() const {
+  return {.trace = trace_.id, .unmap_freed = static_cast<bool>(recorded_fault_)};
+}
+
+void Model::validate(const Plan& plan) const {
+  if (plan.trace && plan.trace != trace_.id) {
+    throw BadInput(std::format("in the plan: trace: it belongs to trace {:016x}, and {} is trace {:016x}",
+                               plan.trace, trace_.path.string(), trace_.id));
+  }
+  for (const auto& [key, waits] :
+       {std::pair("waits", &plan.waits), std::pair("control_waits", &plan.control_waits)}) {
+    for (const Wait wait : *waits) {
+      for (const OpId id : {wait.operation, wait.after}) {
+        if (!runs(id) || !is_queued(trace_[id])) {
+          throw BadInput(std::format(
+              "in the plan: {}: #{} is not an operation that the replay queues in a stream", key, id));
+        }
+      }
+    }
+  }
+}
+
+}  // namespace culprit

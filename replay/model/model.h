@@ -1,0 +1,88 @@
+#pragma once
+
+#include <optional>
+
+#include "capture_format/allocations.h"
+#include "capture_format/precedence.h"
+#include "replay/model/host_sources.h"
+#include "replay/model/plan.h"
+
+namespace culprit {
+
+// What a copy brought to the host in the recording.
+struct Readback {
+  OpId copy;
+  uint32_t transfer = 0;
+  // The call at whose return it was hashed.
+  OpId proof;
+  Hash recorded;
+};
+
+// Where a replay must stop, though the trace goes on.
+struct Cut {
+  OpId operation;
+  std::string reason;
+};
+
+// The part of a trace that can be replayed, as a graph of operations over allocations.
+class Model {
+ public:
+  explicit Model(Trace trace);
+  Model(const Model&) = delete;
+
+  const Trace& trace() const { return trace_; }
+  // Up to the first gap or fatal error.
+  std::span<const Operation> operations() const { return operations_; }
+  const std::optional<Cut>& cut() const { return cut_; }
+  // The fatal error that ends those operations, if one does.
+  Result recorded_fault() const { return recorded_fault_; }
+  // Null if no context was used.
+  const Gpu* gpu() const { return gpu_; }
+
+  const Precedence& precedence() const { return precedence_; }
+  std::span<const HostStep> host_sequence() const { return host_sequence_; }
+  // False for a failed call, and for queued work behind a host function that never ended.
+  bool runs(OpId operation) const { return operation.value <= operations_.size() && runs_[operation]; }
+  bool has_work() const;
+
+  // What must finish before an allocation can take over its addresses. CUDA arranges that out of sight, so
+  // a replay has to, but a program cannot rely on it.
+  std::span<const OpId> reuse_waits(OpId alloc) const;
+
+  const std::vector<Allocation>& allocations() const { return memory_.all(); }
+  // Whether a kernel's arguments point into pinned memory.
+  bool reaches_host_memory(OpId launch) const { return reaches_host_memory_[launch]; }
+  const HostSources& host_sources() const { return host_sources_; }
+  const std::vector<Readback>& readbacks() const { return readbacks_; }
+
+  // The plan that others start from: as recorded, with nothing added.
+  Plan plain_plan() const;
+  // Throws BadInput unless the plan is for this trace and names only operations that it replays.
+  void validate(const Plan& plan) const;
+
+ private:
+  std::span<const Operation> find_replayable();
+  std::span<const HostStep> trim_host_sequence() const;
+  PerOperation<bool> find_what_runs() const;
+  PerOperation<bool> follow_memory();
+  void find_readbacks();
+
+  Trace trace_;
+  std::optional<Cut> cut_;
+  Result recorded_fault_;
+  const Gpu* gpu_ = nullptr;
+  Tick end_ = Precedence::never;
+  AllocationMap memory_;
+  std::unordered_map<OpId, std::vector<OpId>> reuse_waits_;
+  std::vector<Readback> readbacks_;
+
+  // Each of these is computed from those before it.
+  std::span<const Operation> operations_;
+  Precedence precedence_;
+  std::span<const HostStep> host_sequence_;
+  PerOperation<bool> runs_;
+  PerOperation<bool> reaches_host_memory_;
+  HostSources host_sources_;
+};
+
+}  // namespace culprit

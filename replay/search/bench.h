@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+
+#include "diagnose/report.h"
+#include "replay/engine/outcome.h"
+#include "replay/model/model.h"
+
+namespace culprit {
+
+// How often a plan and its control are run before anything is said of them.
+constexpr int repeats = 5;
+
+// What every search works with.
+struct Bench {
+  const Model& model;
+  Runner& runner;
+  // Takes a few words on what is being done now.
+  std::function<void(std::string_view)> progress = [](std::string_view) {};
+};
+
+}  // namespace culprit
