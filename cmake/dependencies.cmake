@@ -1,23 +1,25 @@
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
 find_package(CUDAToolkit 13.1 REQUIRED)
 find_package(CapnProto CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
-pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
-pkg_check_modules(libunwind REQUIRED IMPORTED_TARGET libunwind)
+
+function(culprit_import target library header)
+  find_library(${library}_path ${library} REQUIRED)
+  find_path(${library}_headers ${header} REQUIRED)
+  add_library(${target} UNKNOWN IMPORTED)
+  set_target_properties(${target} PROPERTIES
+    IMPORTED_LOCATION ${${library}_path} INTERFACE_INCLUDE_DIRECTORIES ${${library}_headers})
+endfunction()
+
+culprit_import(shared::dw libdw.so elfutils/libdwfl.h)
+culprit_import(shared::unwind libunwind.so libunwind.h)
 
 # The recorder lives in other people's processes, so what it uses is linked in and hidden.
-foreach(name capnp kj zstd xxhash)
-  find_library(${name}_archive lib${name}.a REQUIRED)
-  add_library(static::${name} STATIC IMPORTED)
-  set_target_properties(static::${name} PROPERTIES IMPORTED_LOCATION ${${name}_archive})
-endforeach()
-find_path(zstd_headers zstd.h REQUIRED)
-find_path(xxhash_headers xxhash.h REQUIRED)
-target_include_directories(static::capnp INTERFACE ${CAPNP_INCLUDE_DIRECTORY})
-target_include_directories(static::zstd INTERFACE ${zstd_headers})
-target_include_directories(static::xxhash INTERFACE ${xxhash_headers})
+culprit_import(static::capnp libcapnp.a capnp/message.h)
+culprit_import(static::kj libkj.a kj/common.h)
+culprit_import(static::xxhash libxxhash.a xxhash.h)
+culprit_import(static::zstd libzstd.a zstd.h)
 target_link_libraries(static::capnp INTERFACE static::kj Threads::Threads)
 
 # The driver and CUPTI are loaded at run time: only their headers are needed here.

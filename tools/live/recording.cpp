@@ -1,0 +1,113 @@
+#include "tools/live/recording.h"
+
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+
+#include "capture_format/error.h"
+#include "capture_format/mapped_file.h"
+#include "interpose/settings.h"
+#include "tools/install_paths.h"
+
+namespace culprit {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The file in which recorders list their traces.
+class TraceList {
+ public:
+  TraceList() : path_(fs::temp_directory_path() / "culprit-traces-XXXXXX") {
+    if (!Descriptor(mkstemp(path_.data())))
+      throw BadInput(std::format("cannot create {}: {}", path_, std::strerror(errno)));
+  }
+  TraceList(const TraceList&) = delete;
+  ~TraceList() { unlink(path_.c_str()); }
+
+  const std::string& path() const { return path_; }
+
+  std::vector<fs::path> read() const {
+    std::vector<fs::path> traces;
+    std::ifstream list(path_);
+    for (std::string trace; std::getline(list, trace, '\0');) traces.emplace_back(trace);
+    return traces;
+  }
+
+ private:
+  std::string path_;
+};
+
+void check_settings(const RecordOptions& options) {
+  Settings settings;
+  for (const Setting& setting : setting_table()) {
+    const auto given = options.settings.find(setting.variable);
+    try {
+      if (given != options.settings.end()) setting.apply(settings, given->second);
+    } catch (const BadInput& problem) {
+      throw BadInput(std::format("{}: {}", setting.flag, problem.what()));
+    }
+  }
+}
+
+std::string literal_pattern(std::string_view text) {
+  std::string pattern;
+  for (const char letter : text) pattern.append(letter == '%' ? 2 : 1, letter);
+  return pattern;
+}
+
+// Absolute, because the program may change its directory.
+std::string prepare_output(const RecordOptions& options) {
+  const fs::path here = literal_pattern(fs::current_path().string());
+  const auto given = options.settings.find(output_variable);
+  const bool named = given != options.settings.end() && !given->second.empty();
+  const fs::path pattern =
+      here / (named ? given->second
+                    : literal_pattern(fs::path(options.command.front()).filename().string()) + ".culprit");
+
+  const fs::path path = expand_output_pattern(pattern.string());
+  const fs::path folder = fs::is_directory(path) ? path : path.parent_path();
+  if (access(folder.c_str(), W_OK | X_OK) != 0) {
+    throw BadInput(std::format("cannot write a trace in {}: {}", folder.string(), std::strerror(errno)));
+  }
+  if (folder != path && fs::exists(fs::symlink_status(path))) {
+    if (options.force && fs::is_regular_file(path)) {
+      fs::remove(path);
+    } else if (named) {
+      throw BadInput(std::format("{} exists; {}", path.string(),
+                                 options.force ? "it is not a file" : "use --force to replace it"));
+    }
+  }
+  return pattern;
+}
+
+std::map<std::string, std::string> preload_variables() {
+  const std::string library = preload_library();
+  const char* injected = std::getenv("CUDA_INJECTION64_PATH");
+  if (injected != nullptr && *injected != '\0' && std::strstr(injected, "libculprit") == nullptr) {
+    throw BadInput(std::format("CUDA_INJECTION64_PATH already names another tool, {}; unset it", injected));
+  }
+  std::map<std::string, std::string> variables{{"CUDA_INJECTION64_PATH", library}};
+  // LD_PRELOAD has no way to quote its separators. The driver's injection alone is enough to record.
+  if (library.find_first_of(" :") == std::string::npos) {
+    const char* others = std::getenv("LD_PRELOAD");
+    variables["LD_PRELOAD"] =
+        others != nullptr && *others != '\0' ? std::format("{}:{}", others, library) : library;
+  }
+  return variables;
+}
+
+}  // namespace
+
+Recording record_program(const RecordOptions& options) {
+  check_settings(options);
+  std::map<std::string, std::string> variables = preload_variables();
+  variables.insert(options.settings.begin(), options.settings.end());
+  const TraceList list;
+  variables[trace_list_variable] = list.path();
+  variables[output_variable] = prepare_output(options);
+  const ExitStatus status = run_command(options.command, variables);
+  return {status, list.read()};
+}
+
+}  // namespace culprit

@@ -1,0 +1,158 @@
+// The command line. Each subcommand's work is in the file of its name.
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "capture_format/error.h"
+#include "capture_format/units.h"
+#include "interpose/settings.h"
+#include "tools/commands.h"
+#include "tools/report/printable.h"
+
+namespace culprit {
+namespace {
+
+// CLI11 alone would wrap -1 round, and read 010 as octal.
+CLI::Validator whole_number(uint64_t least = 0, uint64_t most = UINT64_MAX) {
+  return {[=](std::string& text) {
+            const auto number = parse_count(text.starts_with('#') ? text.substr(1) : text);
+            if (!number) return std::format("'{}' is not a whole number", text);
+            if (*number < least) return std::format("{} is under {}", *number, least);
+            if (*number > most) return std::format("{} is over {}", *number, most);
+            text = std::to_string(*number);
+            return std::string();
+          },
+          ""};
+}
+
+// Adds a subcommand that runs `command` with options that live as long as the parser.
+template <class Options>
+std::pair<CLI::App&, Options&> add_command(CLI::App& app, const char* name, const char* help,
+                                           int (*command)(const Options&), int& exit_code) {
+  const auto options = std::make_shared<Options>();
+  CLI::App& sub = *app.add_subcommand(name, help)->callback([options, command, &exit_code] {
+    exit_code = command(*options);
+  });
+  if constexpr (std::is_base_of_v<TraceOptions, Options>) {
+    sub.add_option("TRACE", options->trace, "A file that `culprit record` or the preload wrote")
+        ->required()
+        ->type_name("");
+    sub.add_option("--symbols", options->symbols, "A folder of binaries or debug files, matched by build id")
+        ->type_name("DIR")
+        ->allow_extra_args(false);
+    sub.add_option("--json", options->json, "Also write the result as JSON; - is standard output")
+        ->type_name("FILE");
+  }
+  if constexpr (std::is_base_of_v<GpuOptions, Options>) {
+    sub.add_option("--timeout", options->timeout_seconds,
+                   "Limit for one replay (default: 60 s plus ten times the recording's length)")
+        ->type_name("SECONDS")
+        ->check(CLI::Range(0.001, 1e7).description(""));
+  }
+  return {sub, *options};
+}
+
+void add_record(CLI::App& app, int& exit_code) {
+  const auto [sub, options] =
+      add_command(app, "record", "Run a command once and record its CUDA calls", record_command, exit_code);
+  for (const Setting& setting : setting_table()) {
+    const auto store = [&settings = options.settings, &setting](const std::string& value) {
+      settings[setting.variable] = value;
+    };
+    sub.add_option_function<std::string>(setting.flag, store, setting.help)
+        ->type_name(setting.value_name)
+        ->envname(setting.variable);
+  }
+  sub.add_flag("--force", options.force, "Replace the trace if it exists");
+  sub.add_option("COMMAND", options.command, "The program and its arguments, after --")
+      ->required()
+      ->type_name("");
+  sub.positionals_at_end();
+}
+
+void add_show(CLI::App& app, int& exit_code) {
+  const auto [sub, options] = add_command(
+      app, "show", "List, filter and export a trace's operations (no GPU)", show_command, exit_code);
+  sub.add_option("--kind", options.kinds, "Only these kinds")
+      ->type_name("KIND")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->transform(CLI::IsMember(kind_names(), CLI::ignore_case));
+  sub.add_option("--stream", options.stream, "Only this stream")->type_name("N")->transform(whole_number());
+  sub.add_option("--thread", options.thread, "Only this thread")->type_name("N")->transform(whole_number());
+  sub.add_option("--name", options.name, "Only kernels or calls whose name matches")->type_name("GLOB");
+  sub.add_option("--from", options.from, "The first operation")->type_name("ID")->transform(whole_number());
+  sub.add_option("--to", options.to, "The last operation")->type_name("ID")->transform(whole_number());
+  sub.add_flag("--stacks", options.stacks, "Print each operation's stack");
+}
+
+void add_replay(CLI::App& app, int& exit_code) {
+  const auto [sub, options] =
+      add_command(app, "replay", "Run a trace again and compare its readbacks", replay_command, exit_code);
+  auto* sync = sub.add_flag("--sync", options.sync, "One operation at a time, in the order of issue");
+  auto* order =
+      sub.add_option("--order", options.order, "One at a time, in a legal order drawn from the seed")
+          ->type_name("SEED")
+          ->transform(whole_number())
+          ->excludes(sync);
+  sub.add_option("--plan", options.plan, "Run a saved plan")->type_name("FILE")->excludes(sync, order);
+  sub.add_option("--inject", options.inject, "Add a fault, as in on=launch,kernel=gather*,do=delay:5ms")
+      ->type_name("RULE")
+      ->allow_extra_args(false);
+  sub.add_option("--fill", options.fill, "What unwritten memory holds (default: 0)")
+      ->type_name("BYTE")
+      ->transform(whole_number(0, UINT8_MAX));
+}
+
+void add_fuzz(CLI::App& app, int& exit_code) {
+  const auto [sub, options] = add_command(
+      app, "fuzz", "Replay a trace in many legal orders, and shrink one that fails", fuzz_command, exit_code);
+  sub.add_option("--runs", options.runs, "How many orders to try (default: 100)")
+      ->type_name("N")
+      ->transform(whole_number(1));
+  sub.add_option("--seed", options.seed, "The first order's seed (default: 0)")
+      ->type_name("S")
+      ->transform(whole_number());
+}
+
+int complain(std::string_view message, ExitCode code) {
+  std::cerr << "culprit: " << printable(message) << '\n';
+  return code;
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Record a CUDA program once, then make its intermittent failure happen on demand.", "culprit");
+  app.set_version_flag("--version", "culprit " CULPRIT_VERSION);
+  app.footer("Exit codes: 0 nothing found, 1 found or reproduced, 2 bad usage or input, 3 cannot tell.");
+  app.require_subcommand(0, 1);
+  int exit_code = exit_clean;
+  add_record(app, exit_code);
+  add_command(app, "explain", "Say what failed and which operation is to blame (no GPU)", explain_command,
+              exit_code);
+  add_show(app, exit_code);
+  add_replay(app, exit_code);
+  add_fuzz(app, exit_code);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& problem) {
+    return complain(std::format("{} (see --help)", problem.what()), exit_bad_input);
+  }
+  if (!app.get_subcommands().empty()) return exit_code;
+  std::cerr << app.help();
+  return exit_bad_input;
+}
+
+}  // namespace
+}  // namespace culprit
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only printing the error could throw
+  try {
+    return culprit::run(argc, argv);
+  } catch (const culprit::BadInput& problem) {
+    return culprit::complain(problem.what(), culprit::exit_bad_input);
+  } catch (const std::exception& problem) {
+    return culprit::complain(problem.what(), culprit::exit_cannot_tell);
+  }
+}

@@ -1,0 +1,27 @@
+#include "replay/search/replay.h"
+
+#include "faults/rule.h"
+#include "tools/gpu_command.h"
+
+namespace culprit {
+
+int replay_command(const ReplayOptions& options) {
+  const std::optional<Plan> saved =
+      options.plan.empty() ? std::nullopt : std::optional(read_plan(options.plan));
+  std::vector<std::string> rules;
+  for (const std::string& rule : options.inject) rules.push_back(parse_rule(rule).text);
+
+  return run_on_gpu(options, [&](const Bench& bench) {
+    Plan plan = saved.value_or(bench.model.plain_plan());
+    if (options.sync) plan.order = Order::sync;
+    if (options.order) {
+      plan.order = Order::seeded;
+      plan.seed = *options.order;
+    }
+    if (options.fill) plan.fill = static_cast<uint8_t>(*options.fill);
+    plan.inject.insert(plan.inject.end(), rules.begin(), rules.end());
+    return replay(bench, plan);
+  });
+}
+
+}  // namespace culprit

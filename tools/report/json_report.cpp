@@ -1,0 +1,95 @@
+#include "tools/report/json_report.h"
+
+#include "diagnose/describe.h"
+#include "diagnose/names.h"
+
+namespace culprit {
+namespace {
+
+// Made of names alone, so that it survives a rebuild that moves lines and addresses.
+std::string finding_id(const Trace& trace, Symbolizer& symbols, const Finding& finding) {
+  std::string key;
+  for (const Involved& involved : finding.operations) {
+    if (involved.role == Role::surfaced || involved.role == Role::echo) continue;
+    const Operation& operation = trace[involved.operation];
+    const std::vector<SourceFrame>& stack = symbols.stack(operation);
+    key += std::format("{}@{};", without_signature(full_name(trace, operation)),
+                       stack.empty() ? "" : stack.front().source.function);
+  }
+  return std::format("{}-{:08x}", kind_name(finding.kind),
+                     static_cast<uint32_t>(hash_of(std::as_bytes(std::span(key))).low));
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json finding_json(const Trace& trace, Symbolizer& symbols, const Finding& finding) {
+  Json operations = Json::array();
+  for (const Involved& involved : finding.operations) {
+    Json& entry = operations.emplace_back(operation_json(trace, symbols, trace[involved.operation]));
+    entry["role"] = role_name(involved.role);
+    if (!involved.remark.empty()) entry["remark"] = involved.remark;
+  }
+  Json facts = Json::array();
+  for (const Fact& fact : finding.facts) facts.push_back({{"label", fact.label}, {"text", fact.text}});
+  return {{"id", finding_id(trace, symbols, finding)},
+          {"kind", kind_name(finding.kind)},
+          {"summary", finding.summary},
+          {"error", text_or_null(finding.error ? error_name(finding.error) : "")},
+          {"reproduced", finding.reproduced},
+          {"fix", finding.fix},
+          {"command", finding.command},
+          {"plan", text_or_null(finding.plan)},
+          {"operations", std::move(operations)},
+          {"facts", std::move(facts)}};
+}
+
+}  // namespace
+
+Json operation_json(const Trace& trace, Symbolizer& symbols, const Operation& operation) {
+  Json stack = Json::array();
+  for (const SourceFrame& frame : symbols.stack(operation)) stack.push_back(frame.text());
+  return {{"id", operation.id.value},
+          {"name", full_name(trace, operation)},
+          {"stream", operation.stream.value},
+          {"stack", std::move(stack)}};
+}
+
+Json trace_json(const Trace& trace) {
+  Json gpus = Json::array();
+  for (const auto& [id, context] : trace.contexts) {
+    const Json gpu{{"model", context.gpu.model},
+                   {"uuid", uuid_text(context.gpu)},
+                   {"compute_capability", context.gpu.compute_capability}};
+    if (std::find(gpus.begin(), gpus.end(), gpu) == gpus.end()) gpus.push_back(gpu);
+  }
+  const Process& process = trace.process;
+  return {{"path", trace.path.string()},
+          {"id", std::format("{:016x}", trace.id)},
+          {"program", process.program},
+          {"host", process.host},
+          {"pid", process.pid},
+          {"driver", process.driver},
+          {"cuda_version", process.cuda_version},
+          {"gpus", std::move(gpus)}};
+}
+
+Json json_report(const Trace& trace, Symbolizer& symbols, const Report& report) {
+  Json findings = Json::array();
+  for (const Finding& finding : report.findings) findings.push_back(finding_json(trace, symbols, finding));
+  std::vector<std::string> notes = report.doubts;
+  notes.insert(notes.end(), report.notes.begin(), report.notes.end());
+  Json json{{"verdict", verdict_name(report.verdict())},
+            {"operations", report.operations},
+            {"readbacks",
+             {{"same", report.readbacks.same},
+              {"differ", report.readbacks.differ},
+              {"unstable", report.readbacks.unstable}}},
+            {"findings", std::move(findings)},
+            {"notes", notes},
+            {"trace", trace_json(trace)}};
+  if (report.runs) json["runs"] = *report.runs;
+  if (report.replay_seconds) json["replay_seconds"] = *report.replay_seconds;
+  return json;
+}
+
+}  // namespace culprit

@@ -1,0 +1,75 @@
+#include <iostream>
+
+#include "capture_format/units.h"
+#include "diagnose/describe.h"
+#include "diagnose/names.h"
+#include "tools/commands.h"
+#include "tools/report/json_report.h"
+#include "tools/report/output.h"
+#include "tools/report/printable.h"
+
+namespace culprit {
+namespace {
+
+bool is_wanted(const Trace& trace, const Operation& operation, const ShowOptions& options) {
+  return operation.id.value >= options.from && operation.id.value <= options.to &&
+         (options.kinds.empty() ||
+          std::ranges::find(options.kinds, kind_name(operation)) != options.kinds.end()) &&
+         options.stream.value_or(operation.stream.value) == operation.stream.value &&
+         options.thread.value_or(operation.thread.value) == operation.thread.value &&
+         (options.name.empty() || name_matches(trace, operation, options.name));
+}
+
+void print_heading(const Trace& trace) {
+  std::cout << printable(std::format("{}, process {} on {}: {}", trace.process.program, trace.process.pid,
+                                     trace.process.host,
+                                     counted(trace.operations.size(), "operation", "operations")))
+            << '\n';
+  for (const auto& [id, context] : trace.contexts) {
+    std::cout << printable(std::format("context {}: {}", id, describe(context.gpu, trace.process))) << '\n';
+  }
+  std::cout << std::format("\n{:>7} {:>10} {:>6} {:>6}  {}\n", "id", "seconds", "thread", "stream",
+                           "operation");
+}
+
+void print_row(const Trace& trace, const Operation& operation) {
+  std::string text = operation.is<Gap>() ? "GAP" : headline(trace, operation);
+  if (const std::string more = details(trace, operation); !more.empty()) text += "  " + more;
+  if (!operation.succeeded()) text += "  FAILED: " + error_name(operation.result);
+  std::cout << std::format("{:>7} {:>10.6f} {:>6} {:>6}  {}\n", std::format("#{}", operation.id),
+                           static_cast<double>(operation.nanoseconds) / 1e9, operation.thread,
+                           operation.stream ? std::to_string(operation.stream.value) : "", printable(text));
+}
+
+Json row_json(const Trace& trace, Symbolizer& symbols, const Operation& operation) {
+  Json row = operation_json(trace, symbols, operation);
+  row.update({{"kind", kind_name(operation)},
+              {"api", trace.api_name(operation)},
+              {"thread", operation.thread.value},
+              {"nanoseconds", operation.nanoseconds},
+              {"result", operation.result.value},
+              {"details", details(trace, operation)}});
+  return row;
+}
+
+}  // namespace
+
+int show_command(const ShowOptions& options) {
+  const Trace trace = read_trace(options.trace);
+  Output output(trace, options);
+  Json rows = Json::array();
+  if (output.wants_text()) print_heading(trace);
+  for (const Operation& operation : trace.operations) {
+    if (!is_wanted(trace, operation, options)) continue;
+    if (output.wants_json()) rows.push_back(row_json(trace, output.symbols(), operation));
+    if (!output.wants_text()) continue;
+    print_row(trace, operation);
+    if (!options.stacks) continue;
+    for (const SourceFrame& frame : output.symbols().stack(operation))
+      std::cout << std::format("{:36}{}\n", "", printable(frame.text()));
+  }
+  output.write_json({{"trace", trace_json(trace)}, {"operations", std::move(rows)}});
+  return exit_clean;
+}
+
+}  // namespace culprit
