@@ -5,14 +5,22 @@ import os
 import shlex
 import signal
 import subprocess
-from pathlib import Path
+import time
 
 import pytest
+from catalogue import Launch
+from locations import PREFIX, SAMPLES
 
-# Installed, this file is PREFIX/share/culprit/gpu-tests/conftest.py.
-PREFIX = Path(os.environ.get("CULPRIT_PREFIX") or Path(__file__).parent / "../../..").resolve()
-SAMPLES = Path(os.environ.get("CULPRIT_SAMPLES") or PREFIX / "share/culprit/samples").resolve()
 TIMEOUT_SECONDS = 120
+
+
+def press_ctrl_c(process, marker):
+    """Signals the whole group, as a terminal does, once the file `marker` exists."""
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    while not marker.exists() and process.poll() is None and time.monotonic() < deadline:
+        time.sleep(0.05)
+    if process.poll() is None:
+        os.killpg(process.pid, signal.SIGINT)
 
 
 class Bench:
@@ -25,7 +33,7 @@ class Bench:
         self.folder = folder
         self.trace = folder / "app.culprit"
 
-    def run(self, *command, exits=0, **variables):
+    def run(self, *command, exits=0, ctrl_c_after=None, **variables):
         command = [str(word) for word in command]
         environment = {name: value for name, value in os.environ.items() if not name.startswith("CULPRIT_")}
         environment["PATH"] = f"{PREFIX / 'bin'}{os.pathsep}{os.environ['PATH']}"
@@ -41,6 +49,8 @@ class Bench:
             errors="replace",
             process_group=0,
         ) as process:
+            if ctrl_c_after:
+                press_ctrl_c(process, ctrl_c_after)
             try:
                 stdout, stderr = process.communicate(timeout=TIMEOUT_SECONDS)
             except subprocess.TimeoutExpired:
@@ -75,6 +85,30 @@ class Bench:
         done = self.culprit(subcommand, trace or self.trace, *flags, "--json", path, **options)
         return {**json.loads(path.read_text()), "text": done.stdout}
 
+    def hunt(self, command, *flags, into="hunt", **options):
+        """Hunts in a sample, given as "missing_wait --mended", or in a command given as a list.
+
+        Returns the JSON report that is left in the folder `into`, with "text", "folder" and "seconds" added.
+        """
+        if isinstance(command, str):
+            name, *arguments = command.split()
+            command = [SAMPLES / name, *arguments]
+        folder = self.folder / into
+        started = time.monotonic()
+        self.culprit("hunt", "-o", folder, *flags, "--", *command, **options)
+        return {
+            **json.loads((folder / "report.json").read_text()),
+            "text": (folder / "report.txt").read_text(),
+            "folder": folder,
+            "seconds": round(time.monotonic() - started, 1),
+        }
+
+    def verify(self, earlier, command, into="verify", **options):
+        """Returns what a hunt in `command` says of each finding of the hunt `earlier`."""
+        report = self.hunt(command, "--verify", earlier["folder"] / "report.json", into=into, **options)
+        assert [entry["id"] for entry in report["verified"]] == [entry["id"] for entry in earlier["findings"]]
+        return [entry["status"] for entry in report["verified"]]
+
     def operations(self, *flags, trace=None):
         # A trace with a gap is still listed.
         return self.report("show", *flags, trace=trace, exits=(0, 3))["operations"]
@@ -90,6 +124,26 @@ class Bench:
             assert readbacks["same"] > 0
             assert (readbacks["differ"], readbacks["unstable"]) == (0, 0)
         return report
+
+    def assert_found(self, report, bug):
+        """Checks that the report has one finding, the one in the catalogue, and returns it."""
+        assert report["verdict"] == "found"
+        (finding,) = report["findings"]
+        assert finding["kind"] in bug.kinds
+        for role, expected in bug.operations.items():
+            (operation,) = (operation for operation in finding["operations"] if operation["role"] == role)
+            if isinstance(expected, Launch):
+                self.assert_launched_at(operation, expected.kernel, expected.function, f"{bug.name}.cu")
+            else:
+                assert operation["name"].startswith(expected.prefix)
+                assert any(expected.function in frame for frame in operation["stack"])
+        if bug.bystander:
+            assert not any(bug.bystander in operation["name"] for operation in finding["operations"])
+        if bug.says:
+            assert bug.says in report["text"]
+        if bug.note:
+            assert any(note.startswith(bug.note) for note in report["notes"])
+        return finding
 
     @staticmethod
     def assert_launched_at(operation, kernel, function, source):

@@ -1,0 +1,194 @@
+"""The samples, and what culprit must say of each."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A kernel, launched directly from `function`."""
+
+    kernel: str
+    function: str = "main"
+
+
+@dataclass(frozen=True)
+class Call:
+    """A driver call whose name starts with `prefix`, with `function` somewhere in its stack."""
+
+    prefix: str
+    function: str = "main"
+
+
+@dataclass(frozen=True)
+class Bug:
+    name: str
+    shape: str
+    kinds: tuple[str, ...]  # The finding must be of one of these.
+    operations: dict[str, Launch | Call]  # By role.
+    passes: bool = True  # In a plain run.
+    says: str = ""  # Somewhere in the report.
+    note: str = ""  # The start of a note.
+    bystander: str = ""  # A kernel that the finding must leave out.
+
+
+RACE = ("race",)
+HOST_BUFFER_RACE = ("host-buffer-race",)
+USE_AFTER_FREE = ("use-after-free",)
+UNINITIALIZED_READ = ("uninitialized-read",)
+OUT_OF_BOUNDS = ("out-of-bounds",)
+INVALID_POINTER = ("invalid-pointer",)
+KERNEL_RACE = ("kernel-race",)
+
+BUGS = [
+    Bug(
+        "staging_reused",
+        "Host source reused",
+        HOST_BUFFER_RACE,
+        {"copy": Call("cuMemcpyHtoDAsync", "send_batch"), "witness": Call("cuStreamSynchronize")},
+    ),
+    Bug(
+        "batch_source_reused",
+        "Host source reused",
+        HOST_BUFFER_RACE,
+        {"copy": Call("cuMemcpyBatchAsync", "send_table"), "witness": Call("cuStreamSynchronize")},
+    ),
+    Bug(
+        "free_on_wrong_stream",
+        "Free on the wrong stream",
+        USE_AFTER_FREE,
+        {"access": Launch("twice"), "free": Call("cuMemFreeAsync"), "allocation": Call("cuMemAllocAsync")},
+    ),
+    Bug(
+        "buffer_dies_early",
+        "Free on the wrong stream",
+        USE_AFTER_FREE,
+        {
+            "access": Launch("twice"),
+            "free": Call("cuMemFreeAsync", "Buffer::~Buffer"),
+            "allocation": Call("cuMemAllocAsync", "Buffer::Buffer"),
+        },
+    ),
+    Bug(
+        "dangling_pointer",
+        "Dangling pointer",
+        USE_AFTER_FREE,
+        {"access": Launch("twice"), "free": Call("cuMemFree"), "allocation": Call("cuMemAlloc")},
+    ),
+    Bug(
+        "pool_wrong_stream", "Pool reuse", RACE, {"first": Launch("twice"), "second": Launch("fill", "load")}
+    ),
+    Bug(
+        "pool_copy_pending",
+        "Pool reuse",
+        RACE,
+        {"first": Call("cuMemcpyDtoHAsync"), "second": Launch("fill", "load")},
+    ),
+    Bug(
+        "missing_wait",
+        "Missing wait",
+        RACE,
+        {"first": Launch("build_index", "Loader::stage"), "second": Launch("gather", "Join::probe")},
+    ),
+    Bug(
+        "one_of_eight",
+        "Missing wait",
+        RACE,
+        {"first": Launch("build_index", "Partition::stage"), "second": Launch("gather", "Join::probe")},
+    ),
+    Bug("event_too_early", "Missing wait", RACE, {"first": Launch("fill"), "second": Launch("twice")}),
+    Bug("never_joined", "Missing wait", RACE, {"first": Launch("fill"), "second": Call("cuMemcpyDtoHAsync")}),
+    Bug(
+        "per_thread_handle",
+        "Default streams",
+        RACE,
+        {"first": Launch("fill"), "second": Launch("twice", "consume")},
+    ),
+    Bug("legacy_memset", "Default streams", RACE, {"first": Call("cuMemset"), "second": Launch("add")}),
+    Bug(
+        "unwritten_tail",
+        "Unwritten memory",
+        UNINITIALIZED_READ,
+        {"access": Launch("sum"), "allocation": Call("cuMemAlloc")},
+    ),
+    Bug(
+        "beta_zero",
+        "Unwritten memory",
+        UNINITIALIZED_READ,
+        {"access": Launch("axpby"), "allocation": Call("cuMemAlloc")},
+    ),
+    Bug(
+        "over_read",
+        "Small over-read",
+        OUT_OF_BOUNDS,
+        {"access": Launch("to_upper"), "allocation": Call("cuMemAlloc", "upload")},
+    ),
+    Bug(
+        "index_overflow",
+        "32-bit overflow",
+        INVALID_POINTER,
+        {"access": Launch("read_partition")},
+        passes=False,
+    ),
+    Bug("missing_barrier", "Race in one kernel", KERNEL_RACE, {"guilty": Launch("weigh")}),
+    Bug("counter_zeroed_late", "Race in one kernel", KERNEL_RACE, {"guilty": Launch("count_matches")}),
+    Bug(
+        "pinned_pool_fallback",
+        "Host pointer in a kernel",
+        INVALID_POINTER,
+        {"access": Launch("fill", "run_batch")},
+        passes=False,
+        says="host heap",
+    ),
+    Bug(
+        "empty_group",
+        "spark-rapids 3697",
+        OUT_OF_BOUNDS + INVALID_POINTER,
+        {"access": Launch("group_max", "Aggregation::start")},
+        passes=False,
+        bystander="sort_keys",
+    ),
+    Bug(
+        "host_null_mask",
+        "gluten 12357",
+        INVALID_POINTER,
+        {"access": Launch("sum_columns"), "carrier": Call("cuMemcpyHtoDAsync", "send_table")},
+        passes=False,
+        says="host heap",
+    ),
+    Bug(
+        "false_lead",
+        "spark-rapids 11835",
+        KERNEL_RACE,
+        {"guilty": Launch("decode_page")},
+        note="uninitialized-read",
+        bystander="replace_nulls",
+    ),
+]
+
+# Apart from the rest, because it takes far longer.
+NEEDLE = Bug(
+    "needle", "Missing wait", RACE, {"first": Launch("fill"), "second": Launch("twice")}, bystander="tick"
+)
+
+CORRECT = [
+    "atomic_append",
+    "atomics_from_two_streams",
+    "block_reduction",
+    "cub_scan",
+    "every_operation",
+    "float_atomics",
+    "hash_table",
+    "interleaved_writes",
+    "ordered_across_threads",
+    "ordered_by_host_function",
+    "ordered_by_legacy_stream",
+    "ordered_by_polling",
+    "ordered_by_waiting_calls",
+    "padding_copied_back",
+    "pageable_source_dies",
+    "pinned_ring",
+    "polled_flag",
+    "pool_with_events",
+    "printf_and_global",
+    "same_value_twice",
+]

@@ -1,0 +1,8 @@
+"""Where culprit and the samples are: in a build folder that the variables name, or installed."""
+
+import os
+from pathlib import Path
+
+# Installed, this file is PREFIX/share/culprit/gpu-tests/locations.py.
+PREFIX = Path(os.environ.get("CULPRIT_PREFIX") or Path(__file__).parent / "../../..").resolve()
+SAMPLES = Path(os.environ.get("CULPRIT_SAMPLES") or PREFIX / "share/culprit/samples").resolve()
