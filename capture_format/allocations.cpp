@@ -1,5 +1,7 @@
 #include "capture_format/allocations.h"
 
+#include <algorithm>
+
 namespace culprit {
 
 void AllocationMap::apply(const Operation& operation) {
@@ -37,6 +39,18 @@ const Allocation* AllocationMap::last_at(Address address) const {
   auto piece = pieces_.upper_bound(address);
   if (piece == pieces_.begin() || (--piece)->second.end <= address) return nullptr;
   return &allocations_[piece->second.allocation];
+}
+
+const Allocation* AllocationMap::nearest_live(Address address) const {
+  const auto is_live = [&](const auto& piece) { return !allocations_[piece.second.allocation].freed_by; };
+  const auto split = pieces_.upper_bound(address);
+  const auto above = std::find_if(split, pieces_.end(), is_live);
+  const auto below = std::find_if(std::make_reverse_iterator(split), pieces_.rend(), is_live);
+  if (below == pieces_.rend())
+    return above == pieces_.end() ? nullptr : &allocations_[above->second.allocation];
+  const bool above_is_nearer = above != pieces_.end() && address >= below->second.end &&
+                               above->first - address <= address - below->second.end;
+  return &allocations_[above_is_nearer ? above->second.allocation : below->second.allocation];
 }
 
 std::vector<const Allocation*> AllocationMap::last_within(Range range) const {

@@ -27,6 +27,9 @@ class AllocationMap {
   const Allocation* last_at(Address address) const;
   std::vector<const Allocation*> last_within(Range range) const;
 
+  // The live allocation with a byte closest to the address; null if none is live.
+  const Allocation* nearest_live(Address address) const;
+
   // In the order of `made_by`.
   const std::vector<Allocation>& all() const { return allocations_; }
 

@@ -8,10 +8,10 @@
 
 namespace culprit {
 
-void BlobStore::add(const Record& record) {
+Hash BlobStore::add(const Record& record) {
   if (record.kind == RecordKind::blob) {
     blobs_.try_emplace(record.checksum, Blob{record.payload, record.payload.size()});
-    return;
+    return record.checksum;
   }
   PackedBlobHeader header;
   if (record.payload.size() < sizeof header) throw BadInput("it is corrupt: a packed blob has no header");
@@ -21,6 +21,7 @@ void BlobStore::add(const Record& record) {
     throw BadInput("it is corrupt: a packed blob has the wrong size");
   }
   blobs_.try_emplace(header.name, Blob{frame, header.size, true});
+  return header.name;
 }
 
 Bytes BlobStore::get(Hash name) const {

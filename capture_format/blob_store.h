@@ -11,7 +11,8 @@ namespace culprit {
 // A trace's bulk bytes, by content hash. It points into the mapped file.
 class BlobStore {
  public:
-  void add(const Record& record);
+  // Gives the blob's name.
+  Hash add(const Record& record);
   bool contains(Hash name) const { return blobs_.contains(name); }
   uint64_t size_of(Hash name) const { return blobs_.at(name).size; }
 

@@ -36,9 +36,13 @@ bool copy_packed(Bytes original, const FileSummary& summary, Descriptor destinat
 
 }  // namespace
 
+bool is_being_written(const std::filesystem::path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return file && flock(file.get(), LOCK_SH | LOCK_NB) != 0;
+}
+
 void compact_trace(const std::filesystem::path& path) {
-  const Descriptor lock(open(path.c_str(), O_RDWR | O_CLOEXEC));
-  if (!lock || flock(lock.get(), LOCK_EX | LOCK_NB) != 0) return;
+  if (!std::filesystem::exists(path) || is_being_written(path)) return;
   const MappedFile original(path);
   const FileSummary summary = scan_records(original.bytes(), [](const Record&) {});
   if (summary.torn) return;

@@ -8,4 +8,7 @@ namespace culprit {
 // only by a whole copy, and is left alone while its process still writes to it.
 void compact_trace(const std::filesystem::path& path);
 
+// Whether a recorder still holds the trace.
+bool is_being_written(const std::filesystem::path& path);
+
 }  // namespace culprit

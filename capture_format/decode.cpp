@@ -69,6 +69,10 @@ BufferSighting get(schema::BufferSighting::Reader in) {
 Frame get(schema::Stack::Frame::Reader in) { return {BinaryId{in.getBinary()}, in.getOffset()}; }
 Parameter get(schema::Kernel::Parameter::Reader in) { return {in.getOffset(), in.getSize()}; }
 
+HostRange get(schema::HostMemory::HostRange::Reader in) {
+  return {range(in.getAddress(), in.getSize()), enum_up_to<HostRange::Use::binary>(in.getUse())};
+}
+
 auto get_each(auto list) {
   std::vector<decltype(get(list[0]))> items;
   items.reserve(list.size());
@@ -211,6 +215,7 @@ std::variant<StoredOperation, Definition> get(schema::Entry::Reader in) {
     case Which::STACK: return get(in.getStack());
     case Which::CODE: return get(in.getCode());
     case Which::KERNEL: return get(in.getKernel());
+    case Which::HOST_MEMORY: return HostMemory{get_each(in.getHostMemory().getRanges())};
   }
   throw BadInput("it is corrupt: an entry is of an unknown kind");
 }

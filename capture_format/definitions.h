@@ -81,6 +81,18 @@ struct Kernel {
   bool operator==(const Kernel&) const = default;
 };
 
-using Definition = std::variant<Process, Context, Api, Binary, Stack, Code, Kernel>;
+struct HostRange {
+  enum class Use { heap, stack, binary };
+  Range range;
+  Use use{};
+  bool operator==(const HostRange&) const = default;
+};
+
+struct HostMemory {
+  std::vector<HostRange> ranges;
+  bool operator==(const HostMemory&) const = default;
+};
+
+using Definition = std::variant<Process, Context, Api, Binary, Stack, Code, Kernel, HostMemory>;
 
 }  // namespace culprit

@@ -62,6 +62,12 @@ void put(schema::Kernel::Parameter::Builder out, Parameter parameter) {
   out.setSize(parameter.size);
 }
 
+void put(schema::HostMemory::HostRange::Builder out, const HostRange& host) {
+  out.setAddress(host.range.begin.value);
+  out.setSize(host.range.size);
+  out.setUse(static_cast<schema::HostMemory::Use>(host.use));
+}
+
 void put_each(auto out, const auto& items) {
   for (unsigned index = 0; index < out.size(); ++index) put(out[index], items[index]);
 }
@@ -224,6 +230,10 @@ void put(schema::Entry::Builder entry, const Kernel& kernel) {
   out.setCode(kernel.code.value);
   out.setName(text(kernel.name));
   put_each(out.initParameters(count_of(kernel.parameters)), kernel.parameters);
+}
+
+void put(schema::Entry::Builder entry, const HostMemory& memory) {
+  put_each(entry.initHostMemory().initRanges(count_of(memory.ranges)), memory.ranges);
 }
 
 }  // namespace

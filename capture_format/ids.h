@@ -43,6 +43,14 @@ struct Range {
   friend bool operator==(Range, Range) = default;
 };
 
+constexpr Range rounded_out(Range range, uint64_t unit) {
+  const Address begin{range.begin.value / unit * unit};
+  return {begin, (range.end() - begin + unit - 1) / unit * unit};
+}
+
+// The GPU maps memory in pages of this size, and small allocations share one.
+constexpr uint64_t gpu_page_size = uint64_t{2} << 20;
+
 using Bytes = std::span<const std::byte>;
 
 }  // namespace culprit

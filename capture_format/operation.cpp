@@ -30,6 +30,11 @@ bool is_work(const Operation& operation) {
   return operation.stream && operation.is<Copy, Memset, Launch, Gap>();
 }
 
+Site site_of(const Operation& operation) {
+  const auto* launch = operation.as<Launch>();
+  return {operation.stack, operation.api, launch != nullptr ? launch->kernel : KernelId{}};
+}
+
 std::vector<Address> argument_words(const Launch& launch) {
   std::vector<Address> words(launch.arguments.size() / sizeof(Address));
   for (size_t index = 0; index < words.size(); ++index) {

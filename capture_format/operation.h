@@ -207,6 +207,19 @@ bool is_queued(const Operation& operation);
 // Whether it is queued and can touch memory on the GPU.
 bool is_work(const Operation& operation);
 
+inline bool is_host_memory(MemoryKind kind) {
+  return kind == MemoryKind::pinned || kind == MemoryKind::registered;
+}
+
+// Operations with the same site are one line of the program, run again.
+struct Site {
+  StackId stack;
+  ApiId api;
+  KernelId kernel;
+  auto operator<=>(const Site&) const = default;
+};
+Site site_of(const Operation& operation);
+
 // Every aligned word of a kernel's arguments, as a pointer that it may be.
 std::vector<Address> argument_words(const Launch& launch);
 

@@ -39,6 +39,7 @@ struct Entry {
     stack @6 :Stack;
     code @7 :Code;
     kernel @8 :Kernel;
+    hostMemory @9 :HostMemory;
   }
 }
 
@@ -295,5 +296,22 @@ struct Kernel {
   struct Parameter {
     offset @0 :UInt32;
     size @1 :UInt32;
+  }
+}
+
+struct HostMemory {
+  # The process's readable mappings at its first fatal error, to say what a wild pointer pointed at.
+  ranges @0 :List(HostRange);
+
+  struct HostRange {
+    address @0 :Address;
+    size @1 :UInt64;
+    use @2 :Use;
+  }
+
+  enum Use {
+    heap @0;    # Any anonymous mapping; other threads' stacks cannot be told from it.
+    stack @1;
+    binary @2;  # Any mapped file.
   }
 }

@@ -25,6 +25,8 @@ struct Trace {
   std::unordered_map<StackId, Stack> stacks;
   std::unordered_map<CodeId, Code> code;
   std::unordered_map<KernelId, Kernel> kernels;
+  // Empty unless the process met a fatal error.
+  HostMemory host_memory;
   BlobStore blobs;
   MappedFile file;
 

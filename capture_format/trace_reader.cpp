@@ -18,6 +18,7 @@ void add_definition(Trace& trace, const Definition& definition) {
                  [&](const Stack& stack) { trace.stacks[stack.id] = stack; },
                  [&](const Code& code) { trace.code[code.id] = code; },
                  [&](const Kernel& kernel) { trace.kernels[kernel.id] = kernel; },
+                 [&](const HostMemory& memory) { trace.host_memory = memory; },
              },
              definition);
 }

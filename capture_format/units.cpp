@@ -75,8 +75,14 @@ std::optional<uint64_t> parse_size(std::string_view text) {
 }
 
 std::optional<std::chrono::nanoseconds> parse_duration(std::string_view text) {
-  static constexpr auto units =
-      std::to_array<Unit>({{"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}});
+  static constexpr auto units = std::to_array<Unit>({{"ns", 1},
+                                                     {"us", 1e3},
+                                                     {"µs", 1e3},
+                                                     {"ms", 1e6},
+                                                     {"s", 1e9},
+                                                     {"m", 60e9},
+                                                     {"min", 60e9},
+                                                     {"h", 3600e9}});
   const auto nanoseconds = parse_scaled(text, units);
   if (!nanoseconds) return std::nullopt;
   return std::chrono::nanoseconds(*nanoseconds);

@@ -20,7 +20,7 @@ std::string counted(uint64_t count, std::string_view one, std::string_view many)
 std::optional<uint64_t> parse_count(std::string_view text);
 // "4096", "64M", "1.5 GiB". Units are powers of 1024.
 std::optional<uint64_t> parse_size(std::string_view text);
-// "200us", "5ms", "1.5 s".
+// "200us", "5ms", "1.5 s", "10m", "2h".
 std::optional<std::chrono::nanoseconds> parse_duration(std::string_view text);
 
 std::string_view trimmed(std::string_view text);

@@ -1,18 +1,30 @@
 #include "diagnose/report.h"
 
+#include <algorithm>
 #include <array>
+#include <tuple>
 
 namespace culprit {
+
+void sort_by_severity(std::vector<Finding>& findings) {
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
+    return std::tuple(finding.kind >= FindingKind::fault, !finding.error, finding.kind);
+  });
+}
 
 // Each list is in the order of its enum.
 
 std::string_view kind_name(FindingKind kind) {
-  return std::array{"race", "fault", "wrong-result"}.at(static_cast<size_t>(kind));
+  return std::array{"use-after-free",   "out-of-bounds", "invalid-pointer",    "race",
+                    "host-buffer-race", "kernel-race",   "uninitialized-read", "fault",
+                    "wrong-result"}
+      .at(static_cast<size_t>(kind));
 }
 
 std::string_view role_name(Role role) {
-  return std::array{"first", "second", "guilty", "candidate", "surfaced", "echo", "readback"}.at(
-      static_cast<size_t>(role));
+  return std::array{"first",    "second", "guilty", "candidate",  "readback", "access", "copy",
+                    "surfaced", "echo",   "free",   "allocation", "carrier",  "witness"}
+      .at(static_cast<size_t>(role));
 }
 
 std::string_view verdict_name(Verdict verdict) {

@@ -10,10 +10,37 @@
 namespace culprit {
 
 // Causes come before symptoms, and the more severe first.
-enum class FindingKind { race, fault, wrong_result };
+enum class FindingKind {
+  use_after_free,
+  out_of_bounds,
+  invalid_pointer,
+  race,
+  host_buffer_race,
+  kernel_race,
+  uninitialized_read,
+  fault,
+  wrong_result
+};
 
 // The part that an operation plays in a finding.
-enum class Role { first, second, guilty, candidate, surfaced, echo, readback };
+enum class Role {
+  // Those that make the finding what it is, and so give it its id.
+  first,
+  second,
+  guilty,
+  candidate,
+  readback,
+  access,
+  copy,
+  // Those that only surround it, and that a fix may well move or remove.
+  surfaced,
+  echo,
+  free,
+  allocation,
+  carrier,
+  witness,
+};
+inline bool is_essential(Role role) { return role < Role::surfaced; }
 
 struct Involved {
   Role role{};
@@ -24,6 +51,8 @@ struct Involved {
 struct Fact {
   std::string label;
   std::string text;
+  // An operation whose source line belongs beside the text.
+  OpId at;
 };
 
 struct Finding {
@@ -32,6 +61,8 @@ struct Finding {
   // The CUDA error that it leads to, if any.
   Result error;
   bool reproduced = false;
+  // How often the same call sites do this in the trace.
+  uint64_t count = 1;
   std::vector<Involved> operations;
   std::vector<Fact> facts;
   std::string fix;
@@ -52,11 +83,15 @@ struct Report {
   uint64_t operations = 0;
   ReadbackTally readbacks;
   std::vector<Finding> findings;
+  // Suspects for which there is no evidence. They are shown as notes.
+  std::vector<Finding> unproved;
   // Reasons why finding nothing does not mean that the program is clean.
   std::vector<std::string> doubts;
   std::vector<std::string> notes;
   // What was done, for the line that says "clean".
   std::string checked;
+  // What another tool printed about the replay.
+  std::string tool_output;
   std::optional<uint64_t> runs;
   std::optional<double> replay_seconds;
 
@@ -65,6 +100,9 @@ struct Report {
     return doubts.empty() ? Verdict::clean : Verdict::inconclusive;
   }
 };
+
+// Causes before symptoms; among causes, those that fault first.
+void sort_by_severity(std::vector<Finding>& findings);
 
 std::string_view kind_name(FindingKind kind);
 std::string_view role_name(Role role);

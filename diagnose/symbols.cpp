@@ -68,13 +68,17 @@ std::string SourceFrame::text() const {
   return source.function.empty() ? place() : source.function + ' ' + place();
 }
 
-Symbolizer::Symbolizer(const Trace& trace, std::vector<fs::path> folders)
-    : trace_(trace), unindexed_(std::move(folders)) {
-  for (const fs::path& folder : unindexed_) {
+void require_folders(const std::vector<fs::path>& folders) {
+  for (const fs::path& folder : folders) {
     std::error_code ignored;
     if (!fs::is_directory(folder, ignored))
       throw BadInput(std::format("--symbols: {} is not a folder", folder.string()));
   }
+}
+
+Symbolizer::Symbolizer(const Trace& trace, std::vector<fs::path> folders)
+    : trace_(trace), unindexed_(std::move(folders)) {
+  require_folders(unindexed_);
 }
 
 void Symbolizer::index_folders() {

@@ -19,10 +19,13 @@ struct SourceFrame {
   std::string text() const;
 };
 
+// Throws BadInput unless each is a folder.
+void require_folders(const std::vector<std::filesystem::path>& folders);
+
 // Turns recorded stacks into source lines. A file is believed only if it has the recorded build id.
 class Symbolizer {
  public:
-  // Searches the folders, whole, before the recorded paths. Throws BadInput if one is not a folder.
+  // Searches the folders, whole, before the recorded paths.
   Symbolizer(const Trace& trace, std::vector<std::filesystem::path> folders);
 
   // The program's own frames, innermost first: CUDA's, its launch stubs' and libc's start-up are left out.

@@ -24,7 +24,7 @@
   X(cuMemsetD2D8Async) X(cuMemsetD2D16Async) X(cuMemsetD2D32Async) \
   X(cuStreamCreateWithPriority) X(cuStreamGetFlags) X(cuStreamIsCapturing) \
   X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamWriteValue64) X(cuEventCreate) X(cuEventRecord) \
-  X(cuEventSynchronize)
+  X(cuEventSynchronize) X(cuModuleLoad) X(cuMemAlloc) X(cuMemFree) X(cuMemFreeHost)
 // clang-format on
 
 namespace culprit {

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
+#include <sstream>
 
 namespace culprit {
 namespace {
@@ -49,6 +51,28 @@ std::optional<std::vector<std::byte>> read_if_mapped(const Region& region) {
     return std::nullopt;
   }
   return rows;
+}
+
+HostMemory describe_host_memory() {
+  HostMemory memory;
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    uint64_t begin = 0;
+    uint64_t end = 0;
+    char dash = 0;
+    std::string permissions;
+    std::string skipped;
+    std::string name;
+    std::istringstream(line) >> std::hex >> begin >> dash >> end >> permissions >> skipped >> skipped >>
+        skipped >> name;
+    // The driver's own mappings, and the kernel's page at the top, are not the program's memory.
+    if (!permissions.starts_with('r') || name.starts_with("/dev/") || name == "[vsyscall]") continue;
+    const auto use = name.starts_with('/') ? HostRange::Use::binary
+                     : name == "[stack]"   ? HostRange::Use::stack
+                                           : HostRange::Use::heap;
+    memory.ranges.push_back({{Address{begin}, end - begin}, use});
+  }
+  return memory;
 }
 
 }  // namespace culprit

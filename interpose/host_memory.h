@@ -3,9 +3,10 @@
 #include <optional>
 #include <vector>
 
+#include "capture_format/definitions.h"
 #include "capture_format/operation.h"
 
-// Reading the program's host buffers, with their rows packed.
+// Reading the program's host memory. A buffer's rows come back packed.
 
 namespace culprit {
 
@@ -16,5 +17,7 @@ Bytes rows_in_place(const Region& region, std::vector<std::byte>& scratch);
 // For a buffer that the program may have freed. These never fault, and give nothing if it is unmapped.
 std::optional<Hash> hash_if_mapped(const Region& region);
 std::optional<std::vector<std::byte>> read_if_mapped(const Region& region);
+
+HostMemory describe_host_memory();
 
 }  // namespace culprit

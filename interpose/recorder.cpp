@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "interpose/host_memory.h"
 #include "interpose/say.h"
 
 namespace culprit {
@@ -162,7 +163,10 @@ void Recorder::finish(Call& call, const DriverFunction& function, const Callback
 
   operation.returned = next_tick();
   operation.stack = stacks_.current();
-  if (fatal) handles_.report_all_breadcrumbs(operation.finished);
+  if (fatal) {
+    handles_.report_all_breadcrumbs(operation.finished);
+    std::call_once(host_memory_defined_, [&] { writer_.define(describe_host_memory()); });
+  }
   if (operation.succeeded()) {
     if (call.stream && call.stream->slot != nullptr && may_leave_breadcrumb(operation)) {
       operation.left_breadcrumb = call.stream->context->breadcrumbs.leave(

@@ -77,6 +77,7 @@ class Recorder {
   TraceWriter writer_;
   std::vector<DriverFunction> functions_;
   std::vector<std::once_flag> function_defined_;
+  std::once_flag host_memory_defined_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   pthread_key_t thread_key_{};
   std::atomic<uint64_t> ticks_ = 0;

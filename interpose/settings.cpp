@@ -64,6 +64,12 @@ std::string expand_output_pattern(std::string_view pattern) {
   return path;
 }
 
+std::string literal_pattern(std::string_view text) {
+  std::string pattern;
+  for (const char letter : text) pattern.append(letter == '%' ? 2 : 1, letter);
+  return pattern;
+}
+
 std::string host_name() {
   utsname system{};
   uname(&system);

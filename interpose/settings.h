@@ -35,6 +35,8 @@ constexpr const char* trace_list_variable = "CULPRIT_TRACE_LIST";
 
 // Replaces %p with the process id, %h with the host name and %% with a percent sign.
 std::string expand_output_pattern(std::string_view pattern);
+// A pattern that expands to exactly this text.
+std::string literal_pattern(std::string_view text);
 
 std::string host_name();
 

@@ -1,8 +1,9 @@
 culprit_layer(tools
   SOURCES
-    explain.cpp fuzz.cpp gpu_command.cpp install_paths.cpp record.cpp replay.cpp show.cpp
-    live/recording.cpp live/subprocess.cpp
+    check.cpp explain.cpp fuzz.cpp gpu_command.cpp hunt.cpp install_paths.cpp record.cpp replay.cpp show.cpp
+    live/process_tree.cpp live/recording.cpp live/subprocess.cpp
     report/json_report.cpp report/output.cpp report/printable.cpp report/progress_line.cpp report/text_report.cpp
+    report/hunt_report.cpp report/verification.cpp
   USES diagnose_symbols interpose_settings replay_search nlohmann_json::nlohmann_json)
 
 add_executable(culprit main.cpp)

@@ -2,6 +2,7 @@
 
 // Each subcommand's options, and the function that runs it and gives the exit code.
 
+#include <chrono>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -52,10 +53,32 @@ struct ReplayOptions : GpuOptions {
   std::filesystem::path plan;
   std::vector<std::string> inject;
   std::optional<uint64_t> fill;
+  std::string sanitizer;
 };
 int replay_command(const ReplayOptions& options);
 
 struct FuzzCommandOptions : GpuOptions, FuzzOptions {};
 int fuzz_command(const FuzzCommandOptions& options);
+
+// What `check` and `hunt` share.
+struct SearchLimits {
+  double budget_seconds = 600;
+  // Only suspects with a function or file of this name in a stack.
+  std::string only;
+};
+
+struct CheckOptions : GpuOptions, SearchLimits {};
+int check_command(const CheckOptions& options);
+
+struct HuntOptions : SearchLimits {
+  RecordOptions record;
+  std::filesystem::path folder;
+  std::vector<std::filesystem::path> symbols;
+  std::filesystem::path json;
+  std::filesystem::path verify;
+  std::optional<std::chrono::nanoseconds> run_for;
+  uint64_t until_fail = 1;
+};
+int hunt_command(const HuntOptions& options);
 
 }  // namespace culprit

@@ -16,25 +16,30 @@ double default_timeout_seconds(const Model& model) {
   return std::min(60 + 10 * static_cast<double>(nanoseconds) / 1e9, 1e7);
 }
 
-Report search_or_say_why(const GpuOptions& options, const Model& model,
-                         const std::function<Report(const Bench&)>& search) {
+}  // namespace
+
+Report search_on_gpu(const Model& model, std::optional<double> timeout_seconds, Channel::Deadline deadline,
+                     const Search& search) {
   try {
-    const std::chrono::duration<double> limit(
-        options.timeout_seconds.value_or(default_timeout_seconds(model)));
-    WorkerRunner runner({private_file("culprit-worker"), options.trace, limit});
+    const std::chrono::duration<double> limit(timeout_seconds.value_or(default_timeout_seconds(model)));
+    const WorkerRunner::Options options{private_file("culprit-worker"), model.trace().path, limit, deadline};
+    WorkerRunner runner(options);
     ProgressLine line;
-    return search({model, runner, [&](std::string_view text) { line.show(text); }});
+    return search({model, runner, [&](std::string_view text) { line.show(text); },
+                   [&](const Plan& plan, const std::vector<std::string>& tool) {
+                     // Its worker needs the memory that this one holds.
+                     runner.rest();
+                     return run_under_sanitizer(options, plan, tool);
+                   }});
   } catch (const CannotTell& reason) {
     return {.operations = model.trace().operations.size(), .doubts = {reason.what()}};
   }
 }
 
-}  // namespace
-
-int run_on_gpu(const GpuOptions& options, const std::function<Report(const Bench&)>& search) {
+int run_on_gpu(const GpuOptions& options, const Search& search) {
   const Model model(read_trace(options.trace));
   Output output(model.trace(), options);
-  return output.deliver(search_or_say_why(options, model, search));
+  return output.deliver(search_on_gpu(model, options.timeout_seconds, Channel::Deadline::max(), search));
 }
 
 }  // namespace culprit

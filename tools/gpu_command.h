@@ -5,7 +5,13 @@
 
 namespace culprit {
 
-// Reads the trace, gives `search` a worker and a progress line, and delivers its report.
-int run_on_gpu(const GpuOptions& options, const std::function<Report(const Bench&)>& search);
+using Search = std::function<Report(const Bench&)>;
+
+// Gives `search` a worker and a progress line. What keeps it from an answer becomes a doubt in the report.
+Report search_on_gpu(const Model& model, std::optional<double> timeout_seconds, Channel::Deadline deadline,
+                     const Search& search);
+
+// The same for a whole command: reads the trace, and delivers the report.
+int run_on_gpu(const GpuOptions& options, const Search& search);
 
 }  // namespace culprit

@@ -25,6 +25,30 @@ CLI::Validator whole_number(uint64_t least = 0, uint64_t most = UINT64_MAX) {
           ""};
 }
 
+void add_output_options(CLI::App& sub, auto& options) {
+  sub.add_option("--symbols", options.symbols, "A folder of binaries or debug files, matched by build id")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
+  sub.add_option("--json", options.json, "Also write the result as JSON; - is standard output")
+      ->type_name("FILE");
+}
+
+void add_command_to_record(CLI::App& sub, RecordOptions& options, bool with_output) {
+  for (const Setting& setting : setting_table()) {
+    if (!with_output && setting.variable == std::string_view(output_variable)) continue;
+    const auto store = [&options, &setting](const std::string& value) {
+      options.settings[setting.variable] = value;
+    };
+    sub.add_option_function<std::string>(setting.flag, store, setting.help)
+        ->type_name(setting.value_name)
+        ->envname(setting.variable);
+  }
+  sub.add_option("COMMAND", options.command, "The program and its arguments, after --")
+      ->required()
+      ->type_name("");
+  sub.positionals_at_end();
+}
+
 // Adds a subcommand that runs `command` with options that live as long as the parser.
 template <class Options>
 std::pair<CLI::App&, Options&> add_command(CLI::App& app, const char* name, const char* help,
@@ -37,11 +61,7 @@ std::pair<CLI::App&, Options&> add_command(CLI::App& app, const char* name, cons
     sub.add_option("TRACE", options->trace, "A file that `culprit record` or the preload wrote")
         ->required()
         ->type_name("");
-    sub.add_option("--symbols", options->symbols, "A folder of binaries or debug files, matched by build id")
-        ->type_name("DIR")
-        ->allow_extra_args(false);
-    sub.add_option("--json", options->json, "Also write the result as JSON; - is standard output")
-        ->type_name("FILE");
+    add_output_options(sub, *options);
   }
   if constexpr (std::is_base_of_v<GpuOptions, Options>) {
     sub.add_option("--timeout", options->timeout_seconds,
@@ -55,19 +75,8 @@ std::pair<CLI::App&, Options&> add_command(CLI::App& app, const char* name, cons
 void add_record(CLI::App& app, int& exit_code) {
   const auto [sub, options] =
       add_command(app, "record", "Run a command once and record its CUDA calls", record_command, exit_code);
-  for (const Setting& setting : setting_table()) {
-    const auto store = [&settings = options.settings, &setting](const std::string& value) {
-      settings[setting.variable] = value;
-    };
-    sub.add_option_function<std::string>(setting.flag, store, setting.help)
-        ->type_name(setting.value_name)
-        ->envname(setting.variable);
-  }
+  add_command_to_record(sub, options, true);
   sub.add_flag("--force", options.force, "Replace the trace if it exists");
-  sub.add_option("COMMAND", options.command, "The program and its arguments, after --")
-      ->required()
-      ->type_name("");
-  sub.positionals_at_end();
 }
 
 void add_show(CLI::App& app, int& exit_code) {
@@ -102,6 +111,9 @@ void add_replay(CLI::App& app, int& exit_code) {
   sub.add_option("--fill", options.fill, "What unwritten memory holds (default: 0)")
       ->type_name("BYTE")
       ->transform(whole_number(0, UINT8_MAX));
+  sub.add_option("--sanitizer", options.sanitizer, "Run the replay under this tool of compute-sanitizer")
+      ->type_name("TOOL")
+      ->transform(CLI::IsMember({"memcheck", "racecheck", "initcheck", "synccheck"}, CLI::ignore_case));
 }
 
 void add_fuzz(CLI::App& app, int& exit_code) {
@@ -115,6 +127,49 @@ void add_fuzz(CLI::App& app, int& exit_code) {
       ->transform(whole_number());
 }
 
+void add_search_limits(CLI::App& sub, SearchLimits& limits) {
+  sub.add_option("--budget", limits.budget_seconds, "Stop searching after this long (default: 600)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.001, 1e7).description(""));
+  sub.add_option("--only", limits.only, "Only suspects with a matching function or file in a stack")
+      ->type_name("GLOB");
+}
+
+void add_check(CLI::App& app, int& exit_code) {
+  const auto [sub, options] =
+      add_command(app, "check", "Measure what each kernel touches, find the bugs, and prove each by replay",
+                  check_command, exit_code);
+  add_search_limits(sub, options);
+}
+
+void add_hunt(CLI::App& app, int& exit_code) {
+  const auto [sub, options] = add_command(
+      app, "hunt", "Record a command, check it and report: the one command to know", hunt_command, exit_code);
+  sub.add_option("-o,--output", options.folder,
+                 "A new or empty folder for the traces, plans and report (default: culprit-hunt-N)")
+      ->type_name("DIR");
+  add_search_limits(sub, options);
+  const auto set_duration = [&run_for = options.run_for](const std::string& text) {
+    run_for = parse_duration(text);
+    if (!run_for) run_for = parse_duration(text + "s");
+    if (!run_for) throw BadInput(std::format("--for: '{}' is not a time such as 30s or 5m", text));
+  };
+  auto* run_for = sub.add_option_function<std::string>(
+                         "--for", set_duration,
+                         "End the command and all it started after this long, as the first Ctrl-C does")
+                      ->type_name("DURATION");
+  sub.add_option("--until-fail", options.until_fail,
+                 "Run it up to this many times, and keep only the run that fails")
+      ->type_name("N")
+      ->transform(whole_number(1))
+      ->excludes(run_for);
+  sub.add_option("--verify", options.verify,
+                 "Say of each finding in an earlier report whether it is still there")
+      ->type_name("REPORT");
+  add_output_options(sub, options);
+  add_command_to_record(sub, options.record, false);
+}
+
 int complain(std::string_view message, ExitCode code) {
   std::cerr << "culprit: " << printable(message) << '\n';
   return code;
@@ -126,12 +181,14 @@ int run(int argc, char** argv) {
   app.footer("Exit codes: 0 nothing found, 1 found or reproduced, 2 bad usage or input, 3 cannot tell.");
   app.require_subcommand(0, 1);
   int exit_code = exit_clean;
+  add_hunt(app, exit_code);
   add_record(app, exit_code);
   add_command(app, "explain", "Say what failed and which operation is to blame (no GPU)", explain_command,
               exit_code);
   add_show(app, exit_code);
   add_replay(app, exit_code);
   add_fuzz(app, exit_code);
+  add_check(app, exit_code);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

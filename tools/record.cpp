@@ -1,10 +1,7 @@
 #include <iostream>
 
-#include "capture_format/compact.h"
 #include "tools/commands.h"
 #include "tools/live/recording.h"
-#include "tools/report/printable.h"
-#include "tools/report/progress_line.h"
 
 namespace culprit {
 
@@ -14,17 +11,7 @@ int record_command(const RecordOptions& options) {
     std::cerr << "culprit: no trace was written: no process started CUDA, or the recorder said above why it "
                  "could not record\n";
   }
-  for (const std::filesystem::path& trace : recording.traces) {
-    try {
-      ProgressLine line;
-      line.show("compressing " + trace.filename().string());
-      compact_trace(trace);
-    } catch (const std::exception& problem) {
-      std::cerr << printable(
-                       std::format("culprit: {} stays uncompressed: {}", trace.string(), problem.what()))
-                << '\n';
-    }
-  }
+  compress_traces(recording);
   return exit_like(recording.status);
 }
 

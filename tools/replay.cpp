@@ -1,6 +1,7 @@
 #include "replay/search/replay.h"
 
 #include "faults/rule.h"
+#include "replay/search/sanitize.h"
 #include "tools/gpu_command.h"
 
 namespace culprit {
@@ -18,9 +19,10 @@ int replay_command(const ReplayOptions& options) {
       plan.order = Order::seeded;
       plan.seed = *options.order;
     }
-    if (options.fill) plan.fill = static_cast<uint8_t>(*options.fill);
+    if (options.fill) plan.fill = plan.ignored_byte = static_cast<uint8_t>(*options.fill);
     plan.inject.insert(plan.inject.end(), rules.begin(), rules.end());
-    return replay(bench, plan);
+    if (options.sanitizer.empty()) return replay(bench, plan);
+    return replay_under_sanitizer(bench, plan, options.sanitizer);
   });
 }
 

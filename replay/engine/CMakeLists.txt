@@ -1,8 +1,8 @@
 culprit_layer(replay_engine
   SOURCES
     address_space.cpp channel.cpp lanes.cpp machine.cpp modules.cpp outcome.cpp relocations.cpp run.cpp
-    transfers.cpp worker_runner.cpp
-  USES replay_model
+    sanitizer_run.cpp transfers.cpp worker_runner.cpp
+  USES replay_probe
   PRIVATELY_USES nlohmann_json::nlohmann_json)
 
 add_executable(culprit_worker worker_main.cpp)
@@ -10,3 +10,4 @@ target_link_libraries(culprit_worker PRIVATE replay_engine)
 set_target_properties(culprit_worker PROPERTIES
   OUTPUT_NAME culprit-worker RUNTIME_OUTPUT_DIRECTORY ${culprit_private})
 culprit_self_contained(culprit_worker)
+add_dependencies(culprit_worker patches_fatbin harvest_fatbin)

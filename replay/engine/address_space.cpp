@@ -8,14 +8,8 @@
 namespace culprit {
 namespace {
 
-constexpr uint64_t page_size = uint64_t{2} << 20;
 // The driver honours a wanted address only at this alignment.
 constexpr uint64_t reservation_size = uint64_t{32} << 20;
-
-Range rounded_out(Range range, uint64_t unit) {
-  const Address begin{range.begin.value / unit * unit};
-  return {begin, (range.end() - begin + unit - 1) / unit * unit};
-}
 
 }  // namespace
 
@@ -28,7 +22,7 @@ AddressSpace::AddressSpace(const Model& model, CUdevice device) : device_(device
   std::set<std::pair<Address, uint64_t>> seen;
   std::set<Address> bounds;
   for (const Allocation& allocation : model.allocations()) {
-    const Range pages = rounded_out(allocation.range, page_size);
+    const Range pages = rounded_out(allocation.range, gpu_page_size);
     if (allocation.kind == MemoryKind::registered || !seen.emplace(pages.begin, pages.size).second) continue;
     uses.emplace_back(pages, location_of(allocation.kind));
     bounds.insert({pages.begin, pages.end()});
@@ -43,17 +37,15 @@ AddressSpace::AddressSpace(const Model& model, CUdevice device) : device_(device
   reserve();
 }
 
+std::vector<Range> AddressSpace::merged(uint64_t unit) const {
+  std::vector<Range> ranges;
+  ranges.reserve(extents_.size());
+  for (const Extent& extent : extents_) ranges.push_back(rounded_out(extent.range, unit));
+  return joined(std::move(ranges));
+}
+
 void AddressSpace::reserve() const {
-  std::vector<Range> merged;
-  for (const Extent& extent : extents_) {
-    const Range range = rounded_out(extent.range, reservation_size);
-    if (!merged.empty() && range.begin <= merged.back().end()) {
-      merged.back().size = range.end() - merged.back().begin;
-    } else {
-      merged.push_back(range);
-    }
-  }
-  for (const Range range : merged) {
+  for (const Range range : merged(reservation_size)) {
     CUdeviceptr given = 0;
     if (cuda().cuMemAddressReserve(&given, range.size, 0, range.begin.value, 0) != CUDA_SUCCESS ||
         given != range.begin.value) {
@@ -64,7 +56,7 @@ void AddressSpace::reserve() const {
 }
 
 std::span<AddressSpace::Extent> AddressSpace::extents_of(Range range) {
-  const Range pages = rounded_out(range, page_size);
+  const Range pages = rounded_out(range, gpu_page_size);
   const auto begin_of = [](const Extent& extent) { return extent.range.begin; };
   return {std::ranges::lower_bound(extents_, pages.begin, {}, begin_of),
           std::ranges::lower_bound(extents_, pages.end(), {}, begin_of)};

@@ -16,6 +16,9 @@ class AddressSpace {
   // Reserves the addresses. Call it straight after cuInit, before a context takes any of them.
   AddressSpace(const Model& model, CUdevice device);
 
+  // Every page that the trace uses, joined where they touch.
+  std::vector<Range> pages() const { return merged(gpu_page_size); }
+
   // Maps every page as it was first used, and fills it. The GPU must be idle.
   void reset(uint8_t fill);
 
@@ -44,6 +47,7 @@ class AddressSpace {
   };
 
   static Location location_of(MemoryKind kind);
+  std::vector<Range> merged(uint64_t unit) const;
   void reserve() const;
   std::span<Extent> extents_of(Range range);
   void map(Extent& extent, Location location);

@@ -1,5 +1,6 @@
 #include "replay/engine/machine.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "capture_format/error.h"
@@ -53,25 +54,52 @@ const Gpu& recorded_gpu(const Model& model) {
   return *model.gpu();
 }
 
+std::vector<WatchedRange> allocate_stand_ins(const Model& model) {
+  std::vector<Range> registered;
+  for (const Allocation& allocation : model.allocations()) {
+    if (allocation.kind == MemoryKind::registered) registered.push_back(rounded_out(allocation.range, 4096));
+  }
+  std::vector<WatchedRange> stand_ins;
+  for (const Range range : joined(std::move(registered))) {
+    void* pinned = nullptr;
+    check(cuda().cuMemHostAlloc(&pinned, range.size, CU_MEMHOSTALLOC_DEVICEMAP), "allocating pinned memory");
+    stand_ins.push_back({{Address{reinterpret_cast<uintptr_t>(pinned)}, range.size}, range.begin});
+  }
+  return stand_ins;
+}
+
 }  // namespace
 
-Machine::Machine(const Model& model)
+Machine::Machine(const Model& model, const std::optional<Instruments>& instruments)
     : device(choose_device(recorded_gpu(model))),
       memory(model, device),
       context(open_context(model, device)),
       modules(model),
-      lanes(model) {}
+      lanes(model),
+      stand_ins(allocate_stand_ins(model)) {
+  if (!instruments) return;
+  std::vector<WatchedRange> watched = modules.variable_ranges(model);
+  watched.insert(watched.end(), stand_ins.begin(), stand_ins.end());
+  for (const Range pages : memory.pages()) watched.push_back({pages, pages.begin});
+  probe.emplace(model, instruments->sanitizer, instruments->why_not,
+                std::filesystem::read_symlink("/proc/self/exe").parent_path(), context, modules.kernels(),
+                std::move(watched));
+}
 
-Address Machine::stand_in_for(Range registered, uint8_t fill) {
-  // Keeps the address's place in its page, and so its alignment.
-  const uint64_t lead = registered.begin.value % 4096;
-  void*& pinned = stand_ins_[{registered.begin, registered.size}];
-  if (pinned == nullptr)
-    check(cuda().cuMemHostAlloc(&pinned, lead + registered.size, CU_MEMHOSTALLOC_DEVICEMAP),
-          "allocating pinned memory");
-  wait_for_gpu();
-  std::memset(pinned, fill, lead + registered.size);
-  return Address{reinterpret_cast<uintptr_t>(pinned) + lead};
+void Machine::reset(const Plan& plan) {
+  if (!plan.inject.empty() && !fault_kernels) fault_kernels.emplace();
+  for (const WatchedRange& stand_in : stand_ins)
+    std::memset(reinterpret_cast<void*>(stand_in.actual.begin.value), plan.fill, stand_in.actual.size);
+  modules.restore_variables();
+  memory.reset(plan.fill);
+  lanes.reset(plan);
+  if (probe) probe->begin_run(plan);
+}
+
+Address Machine::stand_in_for(Address registered) const {
+  const WatchedRange& stand_in =
+      *std::prev(std::ranges::upper_bound(stand_ins, registered, {}, &WatchedRange::recorded));
+  return stand_in.actual.begin + (registered - stand_in.recorded);
 }
 
 }  // namespace culprit

@@ -7,23 +7,32 @@
 
 namespace culprit {
 
+// How a worker is to instrument kernels. That has to be settled before CUDA starts.
+struct Instruments {
+  // Null where the Sanitizer API is absent or refuses the device; `why_not` then says why.
+  const SanitizerApi* sanitizer = nullptr;
+  std::string why_not;
+};
+
 // What lasts from one run to the next. It is the process's whole CUDA state, and goes with the process.
 struct Machine {
-  // Throws CannotTell if there is no GPU like the recorded one, or AddressesTaken.
-  explicit Machine(const Model& model);
+  // Throws CannotTell if there is no GPU like the recorded one, AddressesTaken, or SanitizerUnavailable.
+  Machine(const Model& model, const std::optional<Instruments>& instruments);
 
-  // Stands in for the program's own memory, which it registered.
-  Address stand_in_for(Range registered, uint8_t fill);
+  // Brings memory, variables and streams to the state that every run starts from.
+  void reset(const Plan& plan);
+
+  // Where memory that the program registered, and so lay in its own heap, is in this process.
+  Address stand_in_for(Address registered) const;
 
   CUdevice device;
   AddressSpace memory;
   CUcontext context;
   Modules modules;
   Lanes lanes;
+  std::vector<WatchedRange> stand_ins;
   std::optional<FaultKernels> fault_kernels;
-
- private:
-  std::map<std::pair<Address, uint64_t>, void*> stand_ins_;
+  std::optional<Probe> probe;
 };
 
 }  // namespace culprit

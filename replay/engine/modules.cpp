@@ -55,16 +55,17 @@ CUmodule Modules::load(const Trace& trace, CodeId code) {
 // The recorded launch succeeded, so the program had permitted whatever it needs.
 void Modules::prepare(const Trace& trace, const Launch& launch) {
   const Kernel& kernel = trace.kernels.at(launch.kernel);
-  Function& function = functions_[launch.kernel];
-  if (function.handle == nullptr) {
-    check(cuda().cuModuleGetFunction(&function.handle, load(trace, kernel.code), kernel.name.c_str()),
+  LoadedKernel& loaded = kernels_[launch.kernel];
+  if (loaded.function == nullptr) {
+    loaded.module = load(trace, kernel.code);
+    check(cuda().cuModuleGetFunction(&loaded.function, loaded.module, kernel.name.c_str()),
           "looking up " + kernel.name);
     // Fails, harmlessly, on a GPU without clusters.
-    cuda().cuFuncSetAttribute(function.handle, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+    cuda().cuFuncSetAttribute(loaded.function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
   }
-  if (launch.shared_bytes > function.shared_bytes) {
-    function.shared_bytes = launch.shared_bytes;
-    check(cuda().cuFuncSetAttribute(function.handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+  if (uint32_t& allowed = shared_bytes_allowed_[launch.kernel]; launch.shared_bytes > allowed) {
+    allowed = launch.shared_bytes;
+    check(cuda().cuFuncSetAttribute(loaded.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                     static_cast<int>(launch.shared_bytes)),
           "allowing shared memory for " + kernel.name);
   }
@@ -86,7 +87,7 @@ void Modules::launch(const Launch& launch, std::span<std::byte> arguments, CUstr
   size_t size = arguments.size();
   std::array<void*, 5> packed{CU_LAUNCH_PARAM_BUFFER_POINTER, arguments.data(), CU_LAUNCH_PARAM_BUFFER_SIZE,
                               &size, CU_LAUNCH_PARAM_END};
-  check(cuda().cuLaunchKernelEx(&config, functions_.at(launch.kernel).handle, nullptr,
+  check(cuda().cuLaunchKernelEx(&config, kernels_.at(launch.kernel).function, nullptr,
                                 size != 0 ? packed.data() : nullptr),
         "launching");
 }
@@ -96,6 +97,23 @@ Address Modules::address_of(const Global& global) const {
   check(cuda().cuModuleGetGlobal(&address, nullptr, modules_.at(global.code), global.name.c_str()),
         "looking up a module's variable");
   return Address{address};
+}
+
+std::vector<WatchedRange> Modules::variable_ranges(const Model& model) const {
+  std::map<Address, Address> recorded;
+  for (const Operation& operation : model.operations()) {
+    const auto* global = operation.as<Global>();
+    if (global != nullptr && global->code && operation.succeeded())
+      recorded[address_of(*global)] = global->range.begin;
+  }
+  constexpr uint64_t beyond_any_pointer = uint64_t{1} << 59;
+  std::vector<WatchedRange> ranges;
+  for (const Variable& variable : variables_) {
+    const Address actual{variable.address};
+    ranges.push_back({{actual, variable.initial.size()},
+                      recorded.try_emplace(actual, actual + beyond_any_pointer).first->second});
+  }
+  return ranges;
 }
 
 void Modules::restore_variables() const {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "driver/driver.h"
-#include "replay/model/model.h"
+#include "replay/probe/probe.h"
 
 namespace culprit {
 
@@ -16,6 +15,10 @@ class Modules {
   // Gives every module variable the value that it had when loaded.
   void restore_variables() const;
 
+  const std::unordered_map<KernelId, LoadedKernel>& kernels() const { return kernels_; }
+  // A variable whose address the program never asked for is given one that nothing else can have.
+  std::vector<WatchedRange> variable_ranges(const Model& model) const;
+
  private:
   struct Variable {
     CUdeviceptr address = 0;
@@ -25,13 +28,9 @@ class Modules {
   CUmodule load(const Trace& trace, CodeId code);
   void prepare(const Trace& trace, const Launch& launch);
 
-  struct Function {
-    CUfunction handle = nullptr;
-    uint32_t shared_bytes = 0;
-  };
-
   std::unordered_map<CodeId, CUmodule> modules_;
-  std::unordered_map<KernelId, Function> functions_;
+  std::unordered_map<KernelId, LoadedKernel> kernels_;
+  std::unordered_map<KernelId, uint32_t> shared_bytes_allowed_;
   std::vector<Variable> variables_;
 };
 

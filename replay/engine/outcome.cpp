@@ -20,13 +20,19 @@ std::string encode_reply(const Reply& reply) {
     for (const auto& hash : outcome.readbacks)
       json["readbacks"].push_back(hash ? Json{hash->low, hash->high} : Json());
   }
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  // Footprints are binary, and follow the one line of JSON.
+  const auto* ran = std::get_if<Outcome>(&reply);
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n' +
+         (ran != nullptr ? ran->footprints : "");
 }
 
 Reply decode_reply(std::string_view message) {
-  const Json json = Json::parse(message);
+  const size_t line_end = message.find('\n');
+  const Json json = Json::parse(message.substr(0, line_end));
   if (json.contains("refusal")) return Refusal{json["refusal"], json["message"]};
-  Outcome outcome{.fault = Result{json["fault"].get<int32_t>()}, .seconds = json["seconds"]};
+  Outcome outcome{.fault = Result{json["fault"].get<int32_t>()},
+                  .seconds = json["seconds"],
+                  .footprints = std::string(message.substr(line_end + 1))};
   for (const Json& id : json["running"]) outcome.running.emplace_back(id.get<uint64_t>());
   for (const Json& hash : json["readbacks"]) {
     outcome.readbacks.push_back(hash.is_null() ? std::nullopt : std::optional(Hash{hash[0], hash[1]}));

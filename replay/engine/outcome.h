@@ -19,18 +19,23 @@ struct Outcome {
   // One for each of the model's readbacks; empty where the run did not get that far.
   std::vector<std::optional<Hash>> readbacks;
   double seconds = 0;
+  // For a plan that probes: its footprints, serialized.
+  std::string footprints;
 };
+
+// The budget of the whole command ran out.
+struct OutOfTime : std::exception {};
 
 class Runner {
  public:
   virtual ~Runner() = default;
-  // Every plan starts from the same state. Throws CannotTell or BadInput.
+  // Every plan starts from the same state. Throws CannotTell, BadInput or OutOfTime.
   virtual Outcome run(const Plan& plan) = 0;
 };
 
 // Why a worker could not run a plan.
 struct Refusal {
-  enum class Kind { cannot_tell, bad_input, addresses_taken };
+  enum class Kind { cannot_tell, bad_input, addresses_taken, sanitizer_unavailable };
   Kind kind{};
   std::string message;
 };

@@ -4,6 +4,7 @@
 #include "diagnose/describe.h"
 #include "replay/engine/relocations.h"
 #include "replay/engine/transfers.h"
+#include "replay/model/footprint_file.h"
 #include "replay/model/injections.h"
 #include "replay/model/schedule.h"
 
@@ -22,10 +23,8 @@ class Run {
         hashed_at_proof_.emplace(readback.proof, index++);
       }
     }
-    if (!faults_.empty() && !machine.fault_kernels) machine.fault_kernels.emplace();
-    machine.modules.restore_variables();
-    machine.memory.reset(plan.fill);
-    machine.lanes.reset(plan);
+    for (const Overwrite& overwrite : plan.overwrites) overwrites_.emplace(overwrite.before, &overwrite);
+    machine.reset(plan);
   }
 
   Outcome finish(const std::vector<Step>& steps) && {
@@ -42,6 +41,11 @@ class Run {
       outcome_.running = injected_on_host_ ? std::vector{current_} : machine_.lanes.running();
     }
     outcome_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+    if (plan_.probe) {
+      Footprints footprints = machine_.probe->end_run(outcome_.fault, outcome_.running);
+      footprints.readbacks = outcome_.readbacks;
+      outcome_.footprints = serialize(footprints, model_);
+    }
     return std::move(outcome_);
   }
 
@@ -58,10 +62,10 @@ class Run {
 
   void queue(const Operation& operation) {
     CUstream stream = machine_.lanes.begin(operation);
+    overwrite_before(operation, stream);
     if (inject(operation, stream)) {
       if (const auto* launch = operation.as<Launch>()) {
-        std::vector<std::byte> arguments = relocations_.arguments_of(*launch);
-        machine_.modules.launch(*launch, arguments, stream);
+        launch_kernel(operation, *launch, stream);
       } else if (const auto* memset = operation.as<Memset>()) {
         fill_region({relocated(memset->to), memset->value, memset->element_size}, stream);
       } else if (const auto* copy = operation.as<Copy>()) {
@@ -69,6 +73,22 @@ class Run {
       }
     }
     machine_.lanes.end(operation, is_work(operation) || faults_.contains(operation.id));
+  }
+
+  void launch_kernel(const Operation& operation, const Launch& launch, CUstream stream) {
+    std::vector<std::byte> arguments = relocations_.arguments_of(launch);
+    const auto queue_it = [&] { machine_.modules.launch(launch, arguments, stream); };
+    if (machine_.probe) {
+      machine_.probe->launch(operation, stream, queue_it);
+    } else {
+      queue_it();
+    }
+  }
+
+  void overwrite_before(const Operation& operation, CUstream stream) const {
+    for (auto [entry, end] = overwrites_.equal_range(operation.id); entry != end; ++entry) {
+      fill_span(entry->second->bytes, entry->second->value, stream);
+    }
   }
 
   // Queues the operation's faults. False if it is to be dropped.
@@ -82,9 +102,7 @@ class Run {
   void transfer(const Operation& copy, uint32_t index, CUstream stream) {
     const Transfer& transfer = copy.as<Copy>()->transfers[index];
     if (transfer.from.bytes() == 0) return;
-    const auto saved = transfer.from.on_host() ? model_.host_sources().bytes_for(copy, index) : std::nullopt;
-    const Region from = saved ? packed_like(transfer.from, model_.trace().blobs.get(*saved).data())
-                              : relocated(transfer.from);
+    const Region from = source_of(copy, index);
     if (transfer.to.space != Space::pageable) {
       copy_region(from, relocated(transfer.to), stream);
     } else if (const auto readback = hashed_at_copy_.find({copy.id, index});
@@ -92,15 +110,31 @@ class Run {
       scratch_.resize(transfer.to.bytes());
       copy_region(from, packed_like(transfer.to, scratch_.data()), stream);
       check(cuda().cuStreamSynchronize(stream), "copying");
-      outcome_.readbacks[readback->second] = hash_of(scratch_);
+      outcome_.readbacks[readback->second] =
+          hash_rows(packed_like(transfer.to, scratch_.data()), plan_.ignored_byte);
     }
+  }
+
+  Region source_of(const Operation& copy, uint32_t index) {
+    const Region& from = copy.as<Copy>()->transfers[index].from;
+    const HostSources& sources = model_.host_sources();
+    std::optional<Hash> saved = from.on_host() ? sources.bytes_for(copy, index) : std::nullopt;
+    if (const auto change = sources.changes().find({copy.id, index});
+        change != sources.changes().end() && late_sources_.contains(copy.id)) {
+      saved = change->second.later_bytes;
+      if (!saved) {
+        vanished_source_.assign(from.bytes(), std::byte{0xff});
+        return packed_like(from, vanished_source_.data());
+      }
+    }
+    return saved ? packed_like(from, model_.trace().blobs.get(*saved).data()) : relocated(from);
   }
 
   void return_from(const Operation& call) {
     machine_.lanes.wait_as_recorded(call, hashed_at_proof_.contains(call.id));
     for (auto [entry, end] = hashed_at_proof_.equal_range(call.id); entry != end; ++entry) {
       outcome_.readbacks[entry->second] =
-          hash_rows(relocated(destination_of(model_.readbacks()[entry->second])));
+          hash_rows(relocated(destination_of(model_.readbacks()[entry->second])), plan_.ignored_byte);
     }
     if (!is_queued(call) && faults_.contains(call.id)) {
       wait_for_gpu();
@@ -109,13 +143,17 @@ class Run {
       wait_for_gpu();
       injected_on_host_ = false;
     }
+    // One at a time, everything is in the spare stream.
+    if (call.is<Free>() && !is_queued(call)) overwrite_before(call, machine_.lanes.spare());
     track_memory(call);
+    if (call.is<Alloc>() && !is_queued(call)) overwrite_before(call, machine_.lanes.spare());
   }
 
   void track_memory(const Operation& call) {
     if (const auto* alloc = call.as<Alloc>()) {
+      if (alloc->range.size == 0) return;
       if (alloc->kind == MemoryKind::registered) {
-        relocations_.add(alloc->range, machine_.stand_in_for(alloc->range, plan_.fill));
+        relocations_.add(alloc->range, machine_.stand_in_for(alloc->range.begin));
       } else {
         relocations_.remove(alloc->range);
         machine_.memory.allocate(*alloc);
@@ -142,12 +180,15 @@ class Run {
   Machine& machine_;
   const Plan& plan_;
   std::map<OpId, std::vector<Fault>> faults_;
+  std::multimap<OpId, const Overwrite*> overwrites_;
+  std::set<OpId> late_sources_{plan_.late_sources.begin(), plan_.late_sources.end()};
   // Indices of the model's readbacks. Pinned memory is hashed when the recorder hashed it.
   std::map<std::pair<OpId, uint32_t>, size_t> hashed_at_copy_;
   std::multimap<OpId, size_t> hashed_at_proof_;
 
   Relocations relocations_;
   std::vector<std::byte> scratch_;
+  std::vector<std::byte> vanished_source_;
   OpId current_;
   bool injected_on_host_ = false;
   Outcome outcome_;

@@ -1,5 +1,7 @@
 #include "replay/engine/transfers.h"
 
+#include <algorithm>
+
 namespace culprit {
 namespace {
 
@@ -55,10 +57,33 @@ void fill_region(const Memset& memset, CUstream stream) {
   if (memset.to.bytes() != 0) check(queue_fill(memset, stream), "setting memory");
 }
 
-Hash hash_rows(const Region& region) {
+void fill_span(const Span& span, uint8_t value, CUstream stream) {
+  const auto fill = [&](Range row, uint64_t rows) {
+    fill_region({{row.begin, Space::device, row.size, rows, Span::period}, value}, stream);
+  };
+  if (span.mask == Span::all) {
+    fill(span.range, 1);
+    return;
+  }
+  // Each byte of the pattern is one column.
+  for (uint64_t offset = 0; offset < std::min(Span::period, span.range.size); ++offset) {
+    const Range byte{span.range.begin + offset, 1};
+    if (!Span{byte, span.mask}.empty())
+      fill(byte, (span.range.size - offset + Span::period - 1) / Span::period);
+  }
+}
+
+Hash hash_rows(const Region& region, uint8_t ignored_byte) {
   Hasher hasher;
+  std::vector<std::byte> masked;
   for (uint64_t row = 0; row < region.height; ++row) {
-    hasher.add({reinterpret_cast<const std::byte*>(region.row(row).begin.value), region.width});
+    Bytes bytes(reinterpret_cast<const std::byte*>(region.row(row).begin.value), region.width);
+    if (ignored_byte != 0) {
+      masked.resize(bytes.size());
+      std::ranges::replace_copy(bytes, masked.begin(), std::byte{ignored_byte}, std::byte{0});
+      bytes = masked;
+    }
+    hasher.add(bytes);
   }
   return hasher.result();
 }

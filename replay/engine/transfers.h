@@ -2,6 +2,7 @@
 
 #include "capture_format/operation.h"
 #include "driver/driver.h"
+#include "replay/model/span.h"
 
 // Copies and memsets between regions of this process.
 
@@ -12,8 +13,9 @@ Region packed_like(const Region& shape, const std::byte* buffer);
 
 void copy_region(const Region& from, const Region& to, CUstream stream);
 void fill_region(const Memset& memset, CUstream stream);
+void fill_span(const Span& span, uint8_t value, CUstream stream);
 
-// For pinned memory, once the GPU has written it.
-Hash hash_rows(const Region& region);
+// For host memory, once the GPU has written it. `ignored_byte` counts as zero.
+Hash hash_rows(const Region& region, uint8_t ignored_byte);
 
 }  // namespace culprit

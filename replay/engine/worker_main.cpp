@@ -1,4 +1,4 @@
-// culprit-worker TRACE: runs the plans that culprit sends it, until one faults.
+// culprit-worker TRACE plain|patched|unpatched WHY_UNPATCHED: runs the plans that culprit sends it.
 
 #include <sys/prctl.h>
 
@@ -12,35 +12,54 @@
 namespace culprit {
 namespace {
 
-[[noreturn]] void serve(const char* trace_path) {
+void run_plans(Channel& channel, const Model& model, const std::optional<Instruments>& instruments) {
+  std::optional<Machine> machine;
+  try {
+    machine.emplace(model, instruments);
+  } catch (const DriverError& problem) {
+    // That is how the API refuses a device.
+    if (instruments && instruments->sanitizer != nullptr) throw SanitizerUnavailable(problem.what());
+    throw;
+  }
+  while (const auto request = channel.receive())
+    channel.send(encode_reply(run_plan(model, *machine, parse_plan(*request))));
+}
+
+void serve(const char* trace_path, std::string_view mode, const char* why_not) {
   Channel channel{Descriptor(Channel::worker_descriptor)};
+  const auto refuse = [&](Refusal::Kind kind, const std::exception& problem) {
+    channel.send(encode_reply(Refusal{kind, problem.what()}));
+  };
   try {
     const Model model(read_trace(trace_path));
-    Machine machine(model);
-    while (const auto request = channel.receive())
-      channel.send(encode_reply(run_plan(model, machine, parse_plan(*request))));
+    std::optional<SanitizerApi> sanitizer;
+    std::optional<Instruments> instruments;
+    if (mode == "patched") instruments = {&sanitizer.emplace()};
+    if (mode == "unpatched") instruments = {nullptr, why_not};
+    run_plans(channel, model, instruments);
   } catch (const AddressesTaken& problem) {
-    channel.send(encode_reply(Refusal{Refusal::Kind::addresses_taken, problem.what()}));
+    refuse(Refusal::Kind::addresses_taken, problem);
+  } catch (const SanitizerUnavailable& problem) {
+    refuse(Refusal::Kind::sanitizer_unavailable, problem);
   } catch (const BadInput& problem) {
-    channel.send(encode_reply(Refusal{Refusal::Kind::bad_input, problem.what()}));
+    refuse(Refusal::Kind::bad_input, problem);
   } catch (const std::exception& problem) {
-    channel.send(encode_reply(Refusal{Refusal::Kind::cannot_tell, problem.what()}));
+    refuse(Refusal::Kind::cannot_tell, problem);
   }
-  // Stays until culprit has read the reply, and leaves the driver nothing to tear down.
+  // Stays until culprit has read the reply.
   while (channel.receive()) {
   }
-  _exit(0);
 }
 
 }  // namespace
 }  // namespace culprit
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): culprit reports a worker that dies
-  if (argc != 2) {
+  if (argc != 4) {
     std::fputs("culprit-worker is started by culprit; use `culprit replay`\n", stderr);
     return 2;
   }
   // A kernel that never ends must not outlive the command that started it.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  culprit::serve(argv[1]);
+  culprit::serve(argv[1], argv[2], argv[3]);
 }

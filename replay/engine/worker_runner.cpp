@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 
@@ -15,6 +16,7 @@ namespace {
 
 // Each new process has a new layout, and about one in twenty has something in the way.
 constexpr int layouts_to_try = 10;
+constexpr int instrumented_slowdown = 10;
 
 // A user who exported the preload does not mean to record the replay.
 std::vector<char*> worker_environment() {
@@ -43,54 +45,76 @@ void WorkerRunner::start() {
   posix_spawn_file_actions_adddup2(&actions, workers_end.get(), Channel::worker_descriptor);
   // Kernels print, and would do so again in every run.
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  std::string program = options_.worker;
-  std::string trace = options_.trace;
-  const std::array<char*, 3> arguments{program.data(), trace.data(), nullptr};
-  const int error = posix_spawn(&worker_, program.c_str(), &actions, nullptr, arguments.data(),
+  // A launcher's own children must be killed with it.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  if (!options_.launcher.empty()) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+
+  std::vector<std::string> command = options_.launcher;
+  const char* mode = !instrumented_ ? "plain" : why_unpatched_.empty() ? "patched" : "unpatched";
+  command.insert(command.end(), {options_.worker, std::filesystem::absolute(options_.trace), mode,
+                                 why_unpatched_.empty() ? "none" : why_unpatched_});
+  std::vector<char*> arguments(command.size() + 1);
+  std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
+  const int error = posix_spawn(&worker_, arguments.front(), &actions, &attributes, arguments.data(),
                                 worker_environment().data());
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
     worker_ = 0;
-    throw CannotTell(std::format("cannot start {}: {}", program, std::strerror(error)));
+    throw CannotTell(std::format("cannot start {}: {}", command.front(), std::strerror(error)));
   }
 }
 
-int WorkerRunner::stop() {
-  int status = 0;
-  if (worker_ != 0) {
+int WorkerRunner::stop(bool idle) {
+  if (worker_ == 0) return 0;
+  channel_.reset();
+  if (options_.launcher.empty()) {
     kill(worker_, SIGKILL);
-    waitpid(std::exchange(worker_, 0), &status, 0);
+  } else if (!idle) {
+    kill(-worker_, SIGKILL);
   }
+  int status = 0;
+  waitpid(std::exchange(worker_, 0), &status, 0);
   return status;
 }
 
 Reply WorkerRunner::ask(const Plan& plan) {
+  using Clock = std::chrono::steady_clock;
+  if (Clock::now() >= options_.deadline) throw OutOfTime();
+  if (std::exchange(instrumented_, plan.is_instrumented()) != plan.is_instrumented()) stop(true);
   if (worker_ == 0) start();
   channel_->send(to_json(plan));
-  const auto deadline = std::chrono::steady_clock::now() +
-                        std::chrono::duration_cast<std::chrono::nanoseconds>(options_.time_limit);
+  const auto limit =
+      options_.time_limit * (instrumented_ || !options_.launcher.empty() ? instrumented_slowdown : 1);
+  const auto deadline =
+      std::min(options_.deadline, Clock::now() + std::chrono::duration_cast<Clock::duration>(limit));
   if (const auto message = channel_->receive(deadline)) return decode_reply(*message);
 
-  const bool late = std::chrono::steady_clock::now() >= deadline;
-  const int status = stop();
-  if (late) return Outcome{.timed_out = true, .seconds = options_.time_limit.count()};
-  throw CannotTell(WIFSIGNALED(status)
-                       ? std::format("the replay's worker died: {}", strsignal(WTERMSIG(status)))
-                       : std::format("the replay's worker exited with {}", WEXITSTATUS(status)));
+  const auto now = Clock::now();
+  const int status = stop(false);
+  if (now >= options_.deadline) throw OutOfTime();
+  if (now >= deadline) return Outcome{.timed_out = true, .seconds = limit.count()};
+  const bool patched = instrumented_ && why_unpatched_.empty();
+  return Refusal{patched ? Refusal::Kind::sanitizer_unavailable : Refusal::Kind::cannot_tell,
+                 WIFSIGNALED(status)
+                     ? std::format("the replay's worker died: {}", strsignal(WTERMSIG(status)))
+                     : std::format("the replay's worker exited with {}", WEXITSTATUS(status))};
 }
 
 Outcome WorkerRunner::run(const Plan& plan) {
   for (int attempt = 1;; ++attempt) {
     Reply reply = ask(plan);
     if (auto* outcome = std::get_if<Outcome>(&reply)) {
-      if (outcome->fault) stop();
+      if (outcome->fault) stop(true);
       return std::move(*outcome);
     }
-    stop();
+    stop(true);
     const auto& refusal = std::get<Refusal>(reply);
     if (refusal.kind == Refusal::Kind::bad_input) throw BadInput(refusal.message);
     if (refusal.kind == Refusal::Kind::cannot_tell || attempt == layouts_to_try)
       throw CannotTell(refusal.message);
+    if (refusal.kind == Refusal::Kind::sanitizer_unavailable) why_unpatched_ = refusal.message;
   }
 }
 

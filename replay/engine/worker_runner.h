@@ -14,23 +14,33 @@ class WorkerRunner : public Runner {
   struct Options {
     std::filesystem::path worker;
     std::filesystem::path trace;
+    // For one plan.
     std::chrono::duration<double> time_limit;
+    // For all of them; after it, `run` throws OutOfTime.
+    Channel::Deadline deadline = Channel::Deadline::max();
+    // A program and its arguments to run the worker under.
+    std::vector<std::string> launcher;
   };
 
   explicit WorkerRunner(Options options) : options_(std::move(options)) {}
   WorkerRunner(const WorkerRunner&) = delete;
-  ~WorkerRunner() override { stop(); }
+  ~WorkerRunner() override { rest(); }
 
   Outcome run(const Plan& plan) override;
+  // Ends the worker; the next plan starts another.
+  void rest() { stop(true); }
 
  private:
   void start();
-  // Gives the worker's wait status.
-  int stop();
+  // Gives the worker's wait status. A launcher whose worker is idle is let finish, so that it can report.
+  int stop(bool idle);
   Reply ask(const Plan& plan);
 
   Options options_;
   pid_t worker_ = 0;
+  bool instrumented_ = false;
+  // Once it has failed, the Sanitizer API is not tried again.
+  std::string why_unpatched_;
   std::optional<Channel> channel_;
 };
 

@@ -1,4 +1,6 @@
 culprit_layer(replay_model
-  SOURCES host_sources.cpp injections.cpp model.cpp plan.cpp schedule.cpp
+  SOURCES
+    footprint_file.cpp footprints.cpp host_sources.cpp injections.cpp json_fields.cpp model.cpp
+    plan.cpp schedule.cpp span.cpp validate.cpp
   USES diagnose faults
   PRIVATELY_USES nlohmann_json::nlohmann_json)

@@ -5,13 +5,15 @@
 namespace culprit {
 namespace {
 
-// The first later look at each source that found other bytes.
-std::map<std::pair<Tick, uint32_t>, Hash> changed_sources(const Trace& trace) {
-  std::map<std::pair<Tick, uint32_t>, Hash> changed;
+// The first later look at each source that did not find the same bytes.
+std::map<std::pair<Tick, uint32_t>, HostSources::Change> changed_sources(const Trace& trace) {
+  std::map<std::pair<Tick, uint32_t>, HostSources::Change> changed;
   for (const Operation& operation : trace.operations) {
     for (const BufferSighting& sighting : operation.sightings) {
-      if (sighting.what == Sighting::changed_source)
-        changed.try_emplace({sighting.copy, sighting.transfer}, sighting.contents);
+      if (sighting.what == Sighting::readback) continue;
+      const auto bytes =
+          sighting.what == Sighting::changed_source ? std::optional(sighting.contents) : std::nullopt;
+      changed.try_emplace({sighting.copy, sighting.transfer}, HostSources::Change{operation.id, bytes});
     }
   }
   return changed;
@@ -88,9 +90,14 @@ HostSources::HostSources(const Trace& trace, std::span<const Operation> operatio
       const auto later = changed.find({operation.entered, index});
       if (transfer.from.space == Space::pinned && writers.fills_whole(transfer.from, operation)) {
         filled_late_[{operation.id, index}] = std::nullopt;
-      } else if (later != changed.end() && trace.blobs.size_of(later->second) == transfer.from.bytes() &&
-                 writers.may_fill(transfer.from, operation)) {
-        filled_late_[{operation.id, index}] = later->second;
+      } else if (later != changed.end()) {
+        const std::optional<Hash>& bytes = later->second.later_bytes;
+        if (bytes && trace.blobs.size_of(*bytes) != transfer.from.bytes()) continue;
+        if (bytes && writers.may_fill(transfer.from, operation)) {
+          filled_late_[{operation.id, index}] = bytes;
+        } else {
+          changes_[{operation.id, index}] = later->second;
+        }
       }
     }
     writers.add(operation, reaches_host_memory[operation.id]);

@@ -16,8 +16,19 @@ class HostSources {
   // The blob to send; or nothing, to send what an earlier copy of the replay left in the pinned buffer.
   std::optional<Hash> bytes_for(const Operation& copy, uint32_t transfer) const;
 
+  // A source that was no longer the same when its copy was known complete, though no earlier work filled it.
+  struct Change {
+    // The call at which the recorder saw it.
+    OpId witness;
+    // Nothing if the memory was gone.
+    std::optional<Hash> later_bytes;
+  };
+  using TransferKey = std::pair<OpId, uint32_t>;
+  const std::map<TransferKey, Change>& changes() const { return changes_; }
+
  private:
-  std::map<std::pair<OpId, uint32_t>, std::optional<Hash>> filled_late_;
+  std::map<TransferKey, std::optional<Hash>> filled_late_;
+  std::map<TransferKey, Change> changes_;
 };
 
 }  // namespace culprit

@@ -2,13 +2,10 @@
 
 #include <algorithm>
 
-#include "capture_format/error.h"
 #include "diagnose/names.h"
 
 namespace culprit {
 namespace {
-
-bool is_host_memory(MemoryKind kind) { return kind == MemoryKind::pinned || kind == MemoryKind::registered; }
 
 // Walks the trace, and says of each operation why it cannot be replayed, if it cannot.
 class Obstacles {
@@ -177,24 +174,6 @@ std::span<const OpId> Model::reuse_waits(OpId alloc) const {
 // A recorded fault may have been an access to memory that the driver had taken back.
 Plan Model::plain_plan() const {
   return {.trace = trace_.id, .unmap_freed = static_cast<bool>(recorded_fault_)};
-}
-
-void Model::validate(const Plan& plan) const {
-  if (plan.trace && plan.trace != trace_.id) {
-    throw BadInput(std::format("in the plan: trace: it belongs to trace {:016x}, and {} is trace {:016x}",
-                               plan.trace, trace_.path.string(), trace_.id));
-  }
-  for (const auto& [key, waits] :
-       {std::pair("waits", &plan.waits), std::pair("control_waits", &plan.control_waits)}) {
-    for (const Wait wait : *waits) {
-      for (const OpId id : {wait.operation, wait.after}) {
-        if (!runs(id) || !is_queued(trace_[id])) {
-          throw BadInput(std::format(
-              "in the plan: {}: #{} is not an operation that the replay queues in a stream", key, id));
-        }
-      }
-    }
-  }
 }
 
 }  // namespace culprit

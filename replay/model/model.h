@@ -57,8 +57,6 @@ class Model {
 
   // The plan that others start from: as recorded, with nothing added.
   Plan plain_plan() const;
-  // Throws BadInput unless the plan is for this trace and names only operations that it replays.
-  void validate(const Plan& plan) const;
 
  private:
   std::span<const Operation> find_replayable();

@@ -1,87 +1,97 @@
 #include "replay/model/plan.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
-#include <set>
 
 #include "capture_format/error.h"
 #include "capture_format/mapped_file.h"
 #include "capture_format/units.h"
 #include "faults/rule.h"
 #include "faults/spelling.h"
+#include "replay/model/json_fields.h"
 
 namespace culprit {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using namespace json_fields;
 
 constexpr uint64_t plan_version = 1;
-constexpr int deepest_nesting = 8;
+constexpr uint64_t longest_jitter_nanoseconds = 10'000'000;
+constexpr uint64_t address_limit = uint64_t{1} << 60;
+
 // In the order of its enum.
 constexpr auto orders = std::to_array<std::string_view>({"recorded", "sync", "seeded"});
-constexpr auto keys =
-    std::to_array<std::string_view>({"version", "trace", "order", "seed", "seeded_steps", "waits", "inject",
-                                     "fill", "unmap_freed", "control_waits"});
+constexpr auto keys = std::to_array<std::string_view>(
+    {"version", "trace", "order", "seed", "seeded_steps", "waits", "inject", "fill", "unmap_freed",
+     "overwrites", "late_sources", "jitter", "ignored_byte", "probe", "control_waits", "control_fill"});
 constexpr auto wait_keys = std::to_array<std::string_view>({"operation", "after"});
+constexpr auto overwrite_keys =
+    std::to_array<std::string_view>({"before", "address", "size", "mask", "value"});
+constexpr auto jitter_keys = std::to_array<std::string_view>({"launches", "nanoseconds", "offsets"});
 
-Json to_json(const std::vector<Wait>& waits) {
+Json written(OpId id) { return id.value; }
+Json written(Wait wait) { return {{"operation", wait.operation.value}, {"after", wait.after.value}}; }
+
+Json written(const Overwrite& overwrite) {
+  const auto [range, mask] = overwrite.bytes;
+  Json json{{"before", overwrite.before.value},
+            {"address", std::format("{:#x}", range.begin)},
+            {"size", range.size},
+            {"value", overwrite.value}};
+  if (mask != Span::all) json["mask"] = std::format("{:#x}", mask);
+  return json;
+}
+
+template <class Item>
+Json written(const std::vector<Item>& items) {
   Json list = Json::array();
-  for (const Wait wait : waits)
-    list.push_back({{"operation", wait.operation.value}, {"after", wait.after.value}});
+  for (const Item& item : items) list.push_back(written(item));
   return list;
 }
 
-[[noreturn]] void reject(const Json& value, std::string_view wanted) {
-  throw BadInput(std::format("{:.40} is not {}", value.dump(), wanted));
+template <class Read>
+auto read_list(const Json& list, const Read& read) {
+  std::vector<decltype(read(list))> items;
+  for (const Json& item : as_list(list)) items.push_back(read(item));
+  return items;
 }
 
-// Calls `read` with each key, in its proper spelling, and names the key in any error.
-void for_each_field(const Json& object, std::span<const std::string_view> valid,
-                    const std::function<void(std::string_view, const Json&)>& read) {
-  if (!object.is_object()) reject(object, "an object");
-  for (const auto& [written, value] : object.items()) {
-    std::string key = lowercase(trimmed(written));
-    std::ranges::replace(key, '-', '_');
-    if (std::ranges::find(valid, key) == valid.end())
-      throw BadInput(std::format("'{}' is not a key; {}", written, suggest(key, valid)));
-    try {
-      if (!value.is_null()) read(key, value);
-    } catch (const BadInput& problem) {
-      throw BadInput(std::format("{}: {}", key, problem.what()));
-    }
-  }
+uint8_t read_byte(const Json& value) { return static_cast<uint8_t>(number(value, UINT8_MAX)); }
+OpId read_id(const Json& value) { return OpId{number(value)}; }
+
+Wait read_wait(const Json& item) {
+  Wait wait;
+  for_each_field(item, wait_keys, [&](std::string_view key, const Json& value) {
+    (key == "operation" ? wait.operation : wait.after) = read_id(value);
+  });
+  if (!wait.operation || !wait.after) throw BadInput("each needs 'operation' and 'after', numbered from 1");
+  return wait;
 }
 
-std::string text(const Json& value) {
-  if (!value.is_string()) reject(value, "a string");
-  return value.get<std::string>();
+Overwrite read_overwrite(const Json& item) {
+  Overwrite overwrite;
+  for_each_field(item, overwrite_keys, [&](std::string_view key, const Json& value) {
+    if (key == "before") overwrite.before = read_id(value);
+    if (key == "address") overwrite.bytes.range.begin = Address{number(value, address_limit)};
+    if (key == "size") overwrite.bytes.range.size = number(value, address_limit);
+    if (key == "mask") overwrite.bytes.mask = number(value);
+    if (key == "value") overwrite.value = read_byte(value);
+  });
+  if (!overwrite.before || overwrite.bytes.range.size == 0)
+    throw BadInput("each needs 'before', 'address' and 'size'");
+  return overwrite;
 }
 
-uint64_t number(const Json& value, uint64_t most = UINT64_MAX) {
-  std::optional<uint64_t> result;
-  if (value.is_number_unsigned()) result = value.get<uint64_t>();
-  // Reports write an operation as #41.
-  if (value.is_string()) result = parse_count(text(value).substr(text(value).starts_with('#') ? 1 : 0));
-  if (value.is_number_float() && value >= 0 && value < 0x1p53 && value == value.get<uint64_t>())
-    result = value.get<uint64_t>();
-  if (!result) reject(value, "a whole number");
-  if (*result > most) throw BadInput(std::format("{} is over {}", *result, most));
-  return *result;
-}
-
-// One item stands for a list of one.
-Json as_list(const Json& value) { return value.is_array() ? value : Json::array({value}); }
-
-std::vector<Wait> read_waits(const Json& list) {
-  std::vector<Wait> waits;
-  for (const Json& item : as_list(list)) {
-    Wait& wait = waits.emplace_back();
-    for_each_field(item, wait_keys, [&](std::string_view key, const Json& value) {
-      (key == "operation" ? wait.operation : wait.after) = OpId{number(value)};
-    });
-    if (!wait.operation || !wait.after) throw BadInput("each needs 'operation' and 'after', numbered from 1");
-  }
-  return waits;
+Jitter read_jitter(const Json& object) {
+  Jitter jitter;
+  for_each_field(object, jitter_keys, [&](std::string_view key, const Json& value) {
+    if (key == "launches") jitter.launches = read_list(value, read_id);
+    if (key == "nanoseconds") jitter.nanoseconds = number(value, longest_jitter_nanoseconds);
+    if (key == "offsets")
+      jitter.offsets = read_list(value, [](const Json& offset) { return number(offset); });
+  });
+  if (jitter.launches.empty() || jitter.nanoseconds == 0)
+    throw BadInput("it needs 'launches' and 'nanoseconds'");
+  return jitter;
 }
 
 Order read_order(const Json& value) {
@@ -92,49 +102,49 @@ Order read_order(const Json& value) {
   return static_cast<Order>(found - orders.begin());
 }
 
+TraceId read_trace_id(const Json& value) {
+  const auto id = parse_count("0x" + std::string(trimmed(text(value))));
+  if (!id) reject(value, "a trace's id");
+  return TraceId{*id};
+}
+
 void read_field(Plan& plan, std::string_view key, const Json& value) {
   if (key == "version" && number(value) > plan_version) throw BadInput("this plan is from a newer culprit");
-  if (key == "trace") {
-    const auto id = parse_count("0x" + std::string(trimmed(text(value))));
-    if (!id) reject(value, "a trace's id");
-    plan.trace = TraceId{*id};
-  }
+  if (key == "trace") plan.trace = read_trace_id(value);
   if (key == "order") plan.order = read_order(value);
   if (key == "seed") plan.seed = number(value);
   if (key == "seeded_steps") plan.seeded_steps = number(value);
-  if (key == "waits") plan.waits = read_waits(value);
-  if (key == "control_waits") plan.control_waits = read_waits(value);
-  if (key == "fill") plan.fill = static_cast<uint8_t>(number(value, UINT8_MAX));
-  if (key == "unmap_freed") {
-    const std::string word = value.is_string() ? lowercase(text(value)) : value.dump();
-    if (word != "true" && word != "false") reject(value, "true or false");
-    plan.unmap_freed = word == "true";
-  }
-  if (key == "inject") {
-    for (const Json& rule : as_list(value)) plan.inject.push_back(parse_rule(text(rule)).text);
-  }
-}
-
-Json parse_json(std::string_view json) {
-  std::vector<std::set<std::string>> open_objects;
-  const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth > deepest_nesting) throw BadInput("it is nested too deeply");
-    if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
-    if (event == Json::parse_event_t::object_end) open_objects.pop_back();
-    if (event == Json::parse_event_t::key && !open_objects.back().insert(lowercase(text(parsed))).second) {
-      throw BadInput(std::format("{}: it is given twice", text(parsed)));
-    }
-    return true;
-  };
-  try {
-    return Json::parse(json, check, true, true);
-  } catch (const Json::exception& problem) {
-    const std::string_view message = problem.what();
-    throw BadInput(std::format("it is not JSON in UTF-8: {}", message.substr(message.find("] ") + 2)));
-  }
+  if (key == "waits") plan.waits = read_list(value, read_wait);
+  if (key == "inject")
+    plan.inject = read_list(value, [](const Json& rule) { return parse_rule(text(rule)).text; });
+  if (key == "fill") plan.fill = read_byte(value);
+  if (key == "unmap_freed") plan.unmap_freed = truth(value);
+  if (key == "overwrites") plan.overwrites = read_list(value, read_overwrite);
+  if (key == "late_sources") plan.late_sources = read_list(value, read_id);
+  if (key == "jitter") plan.jitter = read_jitter(value);
+  if (key == "ignored_byte") plan.ignored_byte = read_byte(value);
+  if (key == "probe") plan.probe = truth(value);
+  if (key == "control_waits") plan.control_waits = read_list(value, read_wait);
+  if (key == "control_fill") plan.control_fill = read_byte(value);
 }
 
 }  // namespace
+
+Plan control_of(const Plan& plan) {
+  Plan control{.trace = plan.trace,
+               .order = Order::sync,
+               .waits = plan.control_waits,
+               .fill = plan.control_fill,
+               .unmap_freed = plan.unmap_freed,
+               .overwrites = plan.overwrites,
+               .ignored_byte = plan.ignored_byte};
+  // Where the change is the order, the control keeps the poison, and shows that it is harmless in the order
+  // of issue.
+  if (plan.ignored_byte != 0) {
+    for (Overwrite& overwrite : control.overwrites) overwrite.value = 0;
+  }
+  return control;
+}
 
 std::string to_json(const Plan& plan) {
   Json json{{"version", plan_version},
@@ -142,11 +152,21 @@ std::string to_json(const Plan& plan) {
             {"order", orders.at(static_cast<size_t>(plan.order))}};
   if (plan.order == Order::seeded || plan.seed != 0) json["seed"] = plan.seed;
   if (plan.seeded_steps) json["seeded_steps"] = *plan.seeded_steps;
-  if (!plan.waits.empty()) json["waits"] = to_json(plan.waits);
+  if (!plan.waits.empty()) json["waits"] = written(plan.waits);
   if (!plan.inject.empty()) json["inject"] = plan.inject;
   if (plan.fill != 0) json["fill"] = plan.fill;
   if (plan.unmap_freed) json["unmap_freed"] = true;
-  if (!plan.control_waits.empty()) json["control_waits"] = to_json(plan.control_waits);
+  if (!plan.overwrites.empty()) json["overwrites"] = written(plan.overwrites);
+  if (!plan.late_sources.empty()) json["late_sources"] = written(plan.late_sources);
+  if (const Jitter& jitter = plan.jitter; !jitter.launches.empty()) {
+    json["jitter"] = {{"launches", written(jitter.launches)},
+                      {"nanoseconds", jitter.nanoseconds},
+                      {"offsets", jitter.offsets}};
+  }
+  if (plan.ignored_byte != 0) json["ignored_byte"] = plan.ignored_byte;
+  if (plan.probe) json["probe"] = true;
+  if (!plan.control_waits.empty()) json["control_waits"] = written(plan.control_waits);
+  if (plan.control_fill != 0) json["control_fill"] = plan.control_fill;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
@@ -156,6 +176,13 @@ Plan parse_plan(std::string_view json) {
                  [&](std::string_view key, const Json& value) { read_field(plan, key, value); });
   if (plan.seeded_steps && plan.order != Order::seeded)
     throw BadInput("seeded_steps: it needs the order 'seeded'");
+  if (plan.order == Order::recorded) {
+    for (const auto& [key, used] :
+         {std::pair("overwrites", !plan.overwrites.empty()), std::pair("probe", plan.probe),
+          std::pair("jitter", !plan.jitter.launches.empty())}) {
+      if (used) throw BadInput(std::format("{}: it needs the order 'sync' or 'seeded'", key));
+    }
+  }
   return plan;
 }
 

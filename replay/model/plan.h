@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "capture_format/ids.h"
+#include "replay/model/span.h"
 
 namespace culprit {
 
@@ -25,6 +25,23 @@ enum class Order {
   seeded,
 };
 
+// Sets bytes of memory when the operation's turn comes, before it runs.
+struct Overwrite {
+  OpId before;
+  Span bytes;
+  uint8_t value = 0;
+  bool operator==(const Overwrite&) const = default;
+};
+
+// Puts the warps of these launches to sleep, each for its own time, when they touch shared memory.
+struct Jitter {
+  std::vector<OpId> launches;
+  uint64_t nanoseconds = 0;
+  // Only at these offsets into the kernel's code; everywhere if there are none.
+  std::vector<uint64_t> offsets;
+  bool operator==(const Jitter&) const = default;
+};
+
 // One experiment on one trace. docs/plans.md describes its file.
 struct Plan {
   TraceId trace;
@@ -37,11 +54,25 @@ struct Plan {
   // What memory holds before anything writes it.
   uint8_t fill = 0;
   bool unmap_freed = false;
-  // What the control needs to match the recording, where the order of issue is the one that goes wrong.
-  std::vector<Wait> control_waits;
+  std::vector<Overwrite> overwrites;
+  // Copies that send what their host source held later, not what it held when they were queued.
+  std::vector<OpId> late_sources;
+  Jitter jitter;
+  // Readbacks count this byte as zero, so that a fill that is only copied about changes nothing.
+  uint8_t ignored_byte = 0;
+  // Measures what each kernel touches.
+  bool probe = false;
 
+  // What the control needs to pass, where the order of issue is the one that goes wrong.
+  std::vector<Wait> control_waits;
+  uint8_t control_fill = 0;
+
+  bool is_instrumented() const { return probe || !jitter.launches.empty(); }
   bool operator==(const Plan&) const = default;
 };
+
+// The same experiment with its one change taken out.
+Plan control_of(const Plan& plan);
 
 std::string to_json(const Plan& plan);
 

@@ -12,13 +12,8 @@ namespace {
 class Priorities {
  public:
   Priorities(const Model& model, uint64_t seed) : seed_(seed) {
-    std::vector<StreamId> working;
-    uint64_t work = 0;
-    for (const auto& [stream, queued] : model.precedence().streams()) {
-      const auto count = std::ranges::count_if(queued, [&](OpId id) { return is_work(model.trace()[id]); });
-      if (count != 0) working.push_back(stream);
-      work += static_cast<uint64_t>(count);
-    }
+    const std::vector<StreamId> working = working_streams(model);
+    const auto work = static_cast<uint64_t>(std::ranges::count_if(model.operations(), is_work));
     if (working.empty()) return;
     demote(working[seed % working.size()]);
     for (uint64_t point = 0; point < seed / working.size() % 3; ++point) {
@@ -92,6 +87,7 @@ class Scheduler {
       if (!std::ranges::all_of(precedence_.awaited(id), is_done, &Mark::operation)) return false;
       if (!queued && !std::ranges::all_of(model_.reuse_waits(id), is_done)) return false;
       steps_.push_back({Step::Kind::return_from, id});
+      if (!queued) mark_done(id);
     }
     ++host_position_;
     return true;
@@ -166,6 +162,20 @@ class Scheduler {
 
 std::optional<std::vector<Step>> schedule(const Model& model, const Plan& plan) {
   return Scheduler(model, plan).finish();
+}
+
+std::vector<StreamId> working_streams(const Model& model) {
+  std::vector<StreamId> working;
+  for (const auto& [stream, queued] : model.precedence().streams()) {
+    if (std::ranges::any_of(queued, [&](OpId id) { return is_work(model.trace()[id]); }))
+      working.push_back(stream);
+  }
+  return working;
+}
+
+uint64_t seed_delaying(const Model& model, StreamId stream) {
+  const std::vector<StreamId> working = working_streams(model);
+  return static_cast<uint64_t>(std::ranges::find(working, stream) - working.begin());
 }
 
 std::vector<OpId> work_order(const Model& model, const std::vector<Step>& steps) {

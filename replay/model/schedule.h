@@ -20,6 +20,11 @@ struct Step {
 // GPU may delay moves. Nothing if the plan's waits contradict the program's own.
 std::optional<std::vector<Step>> schedule(const Model& model, const Plan& plan);
 
+// A seed whose order runs the stream's work as late as it can.
+uint64_t seed_delaying(const Model& model, StreamId stream);
+// The streams that have work; as many seeds, from zero, delay each in turn.
+std::vector<StreamId> working_streams(const Model& model);
+
 // Just the launches, copies and memsets.
 std::vector<OpId> work_order(const Model& model, const std::vector<Step>& steps);
 

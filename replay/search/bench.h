@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "diagnose/report.h"
-#include "replay/engine/outcome.h"
+#include "replay/engine/sanitizer_run.h"
 #include "replay/model/model.h"
 
 namespace culprit {
@@ -17,6 +17,9 @@ struct Bench {
   Runner& runner;
   // Takes a few words on what is being done now.
   std::function<void(std::string_view)> progress = [](std::string_view) {};
+  // Runs a plan under compute-sanitizer with these options. Nothing if it is not installed.
+  std::function<std::optional<SanitizerRun>(const Plan&, const std::vector<std::string>&)> sanitize =
+      [](const Plan&, const std::vector<std::string>&) { return std::nullopt; };
 };
 
 }  // namespace culprit

@@ -32,10 +32,8 @@ bool is_exactly_as_recorded(const Model& model, const Outcome& outcome) {
   return true;
 }
 
-Control::Control(const Bench& bench, std::vector<Wait> waits)
-    : model_(bench.model), plan_(model_.plain_plan()), unstable_(model_.readbacks().size()) {
-  plan_.order = Order::sync;
-  plan_.waits = std::move(waits);
+Control::Control(const Bench& bench, Plan plan)
+    : bench_(bench), model_(bench.model), plan_(std::move(plan)), varies_(model_.readbacks().size()) {
   for (int run = 1; run <= repeats; ++run) {
     bench.progress(std::format("control {} of {}", run, repeats));
     const Outcome outcome = bench.runner.run(plan_);
@@ -49,44 +47,82 @@ Control::Control(const Bench& bench, std::vector<Wait> waits)
           std::format("the control met {} in some runs only, so no order can be judged against it",
                       error_name(outcome.fault ? outcome.fault : outcome_.fault)));
     }
-    mark_unstable(outcome);
-  }
-  if (first_unlike_recording(outcome_) == nullptr) return;
-  // Bytes that nothing wrote held something else in the recording.
-  Plan refilled = plan_;
-  refilled.fill = other_fill;
-  mark_unstable(bench.runner.run(refilled));
-}
-
-void Control::mark_unstable(const Outcome& other) {
-  for (size_t index = 0; index < other.readbacks.size(); ++index) {
-    if (both_reached_and_differ(other.readbacks[index], outcome_.readbacks[index])) unstable_[index] = true;
+    for (size_t index = 0; index < varies_.size(); ++index) {
+      if (both_reached_and_differ(outcome.readbacks[index], outcome_.readbacks[index])) varies_[index] = true;
+    }
   }
 }
 
-const Readback* Control::first_difference(const Outcome& outcome) const {
-  for (size_t index = 0; index < outcome.readbacks.size(); ++index) {
-    if (!unstable_[index] && both_reached_and_differ(outcome.readbacks[index], outcome_.readbacks[index]))
-      return &model_.readbacks()[index];
+const Measurement& Control::measurement() {
+  if (!measurement_) measurement_ = measure(bench_, probe_plan(model_));
+  return *measurement_;
+}
+
+const Measurement* Control::measurement_if_possible() {
+  try {
+    if (!measuring_failed_) return &measurement();
+  } catch (const CannotTell&) {
+    measuring_failed_ = true;
   }
   return nullptr;
 }
 
-const Readback* Control::first_unlike_recording(const Outcome& outcome) const {
+Taint Control::taint_of(size_t readback) {
+  const Measurement* measured = measurement_if_possible();
+  return measured != nullptr ? measured->analysis.readbacks[readback] : Taint{};
+}
+
+const Readback* Control::first_difference(const Outcome& one, const Outcome& other, Trust trust) {
+  for (size_t index = 0; index < std::min(one.readbacks.size(), other.readbacks.size()); ++index) {
+    if (varies_[index] || !both_reached_and_differ(one.readbacks[index], other.readbacks[index])) continue;
+    if (trust == Trust::steady || !taint_of(index).may_vary) return &model_.readbacks()[index];
+  }
+  return nullptr;
+}
+
+bool Control::differ(const Outcome& one, const Outcome& other, Trust trust) {
+  return !one.timed_out && !other.timed_out &&
+         (one.fault != other.fault || first_difference(one, other, trust) != nullptr);
+}
+
+bool Control::may_differ_from_recording(size_t readback) {
+  if (varies_[readback]) return true;
+  const Taint taint = taint_of(readback);
+  if (taint.may_vary) return true;
+  // Bytes that nothing wrote held something else in the recording. Where the control has what was recorded,
+  // they did not.
+  if (outcome_.readbacks[readback] == model_.readbacks()[readback].recorded) return false;
+  if (taint.unwritten) return true;
+  if (!refilled_) {
+    Plan refilled = plan_;
+    refilled.fill = other_fill;
+    refilled_ = bench_.runner.run(refilled);
+  }
+  return !refilled_->timed_out &&
+         both_reached_and_differ(refilled_->readbacks[readback], outcome_.readbacks[readback]);
+}
+
+const Readback* Control::first_unlike_recording(const Outcome& outcome) {
   for (size_t index = 0; index < outcome.readbacks.size(); ++index) {
     const Readback& readback = model_.readbacks()[index];
-    if (!unstable_[index] && both_reached_and_differ(outcome.readbacks[index], readback.recorded))
+    if (both_reached_and_differ(outcome.readbacks[index], readback.recorded) &&
+        !may_differ_from_recording(index))
       return &readback;
   }
   return nullptr;
 }
 
-bool Control::matches_recording(const Outcome& outcome) const {
+bool Control::matches_recording(const Outcome& outcome) {
   return !outcome.timed_out && outcome.fault == model_.recorded_fault() &&
          first_unlike_recording(outcome) == nullptr;
 }
 
-std::string Control::divergence(const Outcome& outcome) const {
+bool Control::is_sound() {
+  return (!outcome_.fault || outcome_.fault == model_.recorded_fault()) &&
+         first_unlike_recording(outcome_) == nullptr;
+}
+
+std::string Control::divergence(const Outcome& outcome) {
   const Trace& trace = model_.trace();
   if (const Readback* readback = first_unlike_recording(outcome)) {
     return std::format("the replay is not faithful: {} first read back other bytes than were recorded",
@@ -99,14 +135,14 @@ std::string Control::divergence(const Outcome& outcome) const {
                      error_name(outcome.fault));
 }
 
-ReadbackTally Control::tally(const Outcome& outcome) const {
+ReadbackTally Control::tally(const Outcome& outcome) {
   ReadbackTally tally;
   for (size_t index = 0; index < outcome.readbacks.size(); ++index) {
     if (!outcome.readbacks[index]) continue;
-    if (unstable_[index]) {
-      ++tally.unstable;
+    if (!varies_[index] && outcome.readbacks[index] == model_.readbacks()[index].recorded) {
+      ++tally.same;
     } else {
-      ++(outcome.readbacks[index] == model_.readbacks()[index].recorded ? tally.same : tally.differ);
+      ++(may_differ_from_recording(index) ? tally.unstable : tally.differ);
     }
   }
   return tally;

@@ -2,26 +2,15 @@
 
 #include <algorithm>
 
-#include "capture_format/error.h"
 #include "capture_format/units.h"
 #include "diagnose/explain.h"
 #include "replay/model/injections.h"
-#include "replay/model/schedule.h"
+#include "replay/model/validate.h"
+#include "replay/search/prove/provers.h"
 #include "replay/search/symptom.h"
 
 namespace culprit {
 namespace {
-
-void reject_if_illegal(const Model& model, const Plan& plan) {
-  model.validate(plan);
-  for (const auto& [key, waits] :
-       {std::pair("waits", plan.waits), std::pair("control_waits", plan.control_waits)}) {
-    if (!waits.empty() && !schedule(model, {.waits = waits})) {
-      throw BadInput(
-          std::format("in the plan: {}: they ask for an order that the program's own waits rule out", key));
-    }
-  }
-}
 
 Finding reproduced_fault(const Model& model, const Outcome& outcome) {
   Finding finding = symptom_of(model, outcome, nullptr);
@@ -30,32 +19,55 @@ Finding reproduced_fault(const Model& model, const Outcome& outcome) {
   return finding;
 }
 
+// Such a plan is there to differ from its control, even where it is the plan that matches the recording.
+bool is_experiment(const Plan& plan) {
+  return !plan.waits.empty() || !plan.control_waits.empty() || !plan.overwrites.empty() ||
+         !plan.late_sources.empty() || !plan.jitter.launches.empty() || plan.seeded_steps;
+}
+
+// The control, with nothing of the plan but the waits that it needs in order to pass.
+Plan plain_control(const Plan& plan) {
+  return control_of(
+      {.trace = plan.trace, .unmap_freed = plan.unmap_freed, .control_waits = plan.control_waits});
+}
+
 void judge_against_control(const Bench& bench, const Plan& plan, const Outcome& outcome, Report& report) {
   const Model& model = bench.model;
-  const Control control(bench, plan.control_waits);
-  report.readbacks = control.tally(outcome);
-  if (control.matches_recording(outcome)) {
-    if (outcome.fault) report.findings.push_back(reproduced_fault(model, outcome));
+  Control control(bench, plain_control(plan));
+  // With a byte ignored, hashes cannot be compared with the recording's.
+  const bool comparable = plan.ignored_byte == 0;
+  report.readbacks = control.tally(comparable ? outcome : control.outcome());
+  const Outcome reference =
+      control_of(plan) == control.plan() ? control.outcome() : bench.runner.run(control_of(plan));
+  const Trust trust = plan.jitter.offsets.empty() ? Trust::stable : Trust::steady;
+  const bool as_recorded = comparable && control.matches_recording(outcome);
+
+  if (as_recorded && outcome.fault) {
+    report.findings.push_back(reproduced_fault(model, outcome));
     return;
   }
-  const Readback* changed = control.first_difference(outcome);
-  const bool control_is_sound = !control.outcome().fault && control.tally(control.outcome()).differ == 0;
+  const Readback* changed = control.first_difference(reference, outcome, trust);
+  const bool goes_wrong = control.differ(reference, outcome, trust) &&
+                          (outcome.fault ? outcome.fault != reference.fault : changed != nullptr);
   // An injected fault owes nothing to the program, so it needs no sound control.
-  const bool injected = outcome.fault && !plan.inject.empty() && control.differs(outcome);
-  if (!injected && !(control_is_sound && control.differs(outcome))) {
-    const std::string next =
-        outcome.fault || report.readbacks.differ != 0 ? "" : "; try " + command_for("fuzz", model.trace());
-    report.doubts.push_back(control.divergence(outcome) + next);
+  const bool is_evidence =
+      control.is_sound() || (as_recorded && is_experiment(plan)) || (outcome.fault && !plan.inject.empty());
+  if (!goes_wrong || !is_evidence) {
+    if (comparable ? as_recorded : control.is_faithful()) return;
+    const Outcome& unfaithful = comparable ? outcome : control.outcome();
+    const std::string next = unfaithful.fault || report.readbacks.differ != 0
+                                 ? ""
+                                 : "; try " + command_for("check", model.trace());
+    report.doubts.push_back(control.divergence(unfaithful) + next);
     return;
   }
-  // Results that vary by themselves can slip through five controls, but not as the same change every time.
+  // Results that vary by themselves can slip through five controls, but not as a change every time.
   const int runs = outcome.fault ? 1 : repeats;
-  const int failed =
-      outcome.fault
-          ? 1
-          : count_runs(bench, plan, [&](const Outcome& again) { return control.differs(again); }, 1);
+  int failed = 1;
+  for (int again = 1; again < runs; ++again)
+    failed += control.differ(reference, bench.runner.run(plan), trust) ? 1 : 0;
   const std::string proof =
-      std::format("{} in {} of {}; in the control: 0 of {}", symptom_words(outcome, changed), failed,
+      std::format("{} in {} of {}; in the control: 0 of {}", symptom_words(outcome.fault, changed), failed,
                   counted(static_cast<uint64_t>(runs), "replay", "replays"), repeats);
   if (failed < runs) {
     report.doubts.push_back("the result varies from run to run: " + proof);
@@ -65,13 +77,33 @@ void judge_against_control(const Bench& bench, const Plan& plan, const Outcome& 
   report.findings.back().facts.push_back({"proof", proof});
 }
 
+void report_strays(const Bench& bench, const Plan& plan, Report& report) {
+  const Measurement measured = measure(bench, plan);
+  for (const SuspectGroup& group : measured.analysis.suspects) {
+    if (!group.instances.front().seen || !is_real_stray(bench.model, measured, group.instances.front()))
+      continue;
+    report.findings.emplace_back(describe_stray(bench.model, measured, group)).reproduced = true;
+  }
+  sort_by_severity(report.findings);
+  report.checked = "the probe saw no access outside live memory";
+  if (!measured.footprints.without_sanitizer.empty()) {
+    report.doubts.push_back("the plan needs the Sanitizer API: " + measured.footprints.without_sanitizer);
+  } else if (report.findings.empty() && (measured.footprints.fault || measured.analysis.unreliable_from)) {
+    report.doubts.emplace_back("the instrumented replay did not follow the recording to its end");
+  }
+}
+
 }  // namespace
 
 Report replay(const Bench& bench, const Plan& plan) {
   const Model& model = bench.model;
-  reject_if_illegal(model, plan);
+  validate(model, plan);
   Report report = begin_report(model);
   if (!model.has_work()) return report;
+  if (plan.probe) {
+    report_strays(bench, plan, report);
+    return report;
+  }
   const Injections injections = choose_injections(model, plan);
   for (const std::string& rule : injections.unused_rules)
     report.notes.push_back(std::format("the rule \"{}\" matched nothing", rule));
@@ -84,7 +116,7 @@ Report replay(const Bench& bench, const Plan& plan) {
     report.doubts.emplace_back(
         "the replay did not finish in time; its kernels may wait for each other, or --timeout may be too "
         "short");
-  } else if (is_exactly_as_recorded(model, outcome)) {
+  } else if (is_exactly_as_recorded(model, outcome) && (outcome.fault || !is_experiment(plan))) {
     report.readbacks.same =
         static_cast<uint64_t>(std::ranges::count_if(outcome.readbacks, &std::optional<Hash>::has_value));
     if (outcome.fault) report.findings.push_back(reproduced_fault(model, outcome));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "replay/search/control.h"
+#include "replay/search/bench.h"
 
 namespace culprit {
 

@@ -25,16 +25,9 @@ Finding symptom_of(const Model& model, const Outcome& outcome, const Readback* c
   return finding;
 }
 
-std::string symptom_words(const Outcome& outcome, const Readback* changed) {
-  return outcome.fault || changed == nullptr ? error_name(outcome.fault)
-                                             : std::format("a different readback at #{}", changed->copy);
-}
-
-int count_runs(const Bench& bench, const Plan& plan, const std::function<bool(const Outcome&)>& test,
-               int known) {
-  int count = known;
-  for (int run = known; run < repeats; ++run) count += test(bench.runner.run(plan)) ? 1 : 0;
-  return count;
+std::string symptom_words(Result fault, const Readback* changed) {
+  return fault || changed == nullptr ? error_name(fault)
+                                     : std::format("a different readback at #{}", changed->copy);
 }
 
 }  // namespace culprit

@@ -1,17 +1,13 @@
 #pragma once
 
-#include "replay/search/control.h"
+#include "replay/search/bench.h"
 
 namespace culprit {
 
-// What went wrong in one run, as a finding that names no cause. The run faulted, or differs from the control.
+// What went wrong in one run, as a finding that names no cause. The run faulted, or `changed` is not null.
 Finding symptom_of(const Model& model, const Outcome& outcome, const Readback* changed);
 
 // "cudaErrorIllegalAddress", or "a different readback at #52".
-std::string symptom_words(const Outcome& outcome, const Readback* changed);
-
-// In how many of `repeats` runs the plan's outcome satisfies the test. `known` of them already did.
-int count_runs(const Bench& bench, const Plan& plan, const std::function<bool(const Outcome&)>& test,
-               int known = 0);
+std::string symptom_words(Result fault, const Readback* changed);
 
 }  // namespace culprit

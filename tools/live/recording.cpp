@@ -2,13 +2,18 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <iostream>
 
+#include "capture_format/compact.h"
 #include "capture_format/error.h"
 #include "capture_format/mapped_file.h"
 #include "interpose/settings.h"
 #include "tools/install_paths.h"
+#include "tools/report/printable.h"
+#include "tools/report/progress_line.h"
 
 namespace culprit {
 namespace {
@@ -48,12 +53,6 @@ void check_settings(const RecordOptions& options) {
       throw BadInput(std::format("{}: {}", setting.flag, problem.what()));
     }
   }
-}
-
-std::string literal_pattern(std::string_view text) {
-  std::string pattern;
-  for (const char letter : text) pattern.append(letter == '%' ? 2 : 1, letter);
-  return pattern;
 }
 
 // Absolute, because the program may change its directory.
@@ -99,15 +98,31 @@ std::map<std::string, std::string> preload_variables() {
 
 }  // namespace
 
-Recording record_program(const RecordOptions& options) {
+Recording record_program(const RecordOptions& options, StopPolicy policy) {
   check_settings(options);
   std::map<std::string, std::string> variables = preload_variables();
   variables.insert(options.settings.begin(), options.settings.end());
   const TraceList list;
   variables[trace_list_variable] = list.path();
   variables[output_variable] = prepare_output(options);
-  const ExitStatus status = run_command(options.command, variables);
+  if (policy.on_interrupt)
+    policy.still_busy = [&] { return std::ranges::any_of(list.read(), is_being_written); };
+  const ExitStatus status = run_command(options.command, variables, policy);
   return {status, list.read()};
+}
+
+void compress_traces(const Recording& recording) {
+  for (const fs::path& trace : recording.traces) {
+    try {
+      ProgressLine line;
+      line.show("compressing " + trace.filename().string());
+      compact_trace(trace);
+    } catch (const std::exception& problem) {
+      std::cerr << printable(
+                       std::format("culprit: {} stays uncompressed: {}", trace.string(), problem.what()))
+                << '\n';
+    }
+  }
 }
 
 }  // namespace culprit

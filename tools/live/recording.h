@@ -12,6 +12,9 @@ struct Recording {
 };
 
 // Runs the command once under the recorder. Bad options throw BadInput before it starts.
-Recording record_program(const RecordOptions& options);
+Recording record_program(const RecordOptions& options, StopPolicy policy = {});
+
+// A trace that cannot be compressed stays as it is, and that is said.
+void compress_traces(const Recording& recording);
 
 }  // namespace culprit

@@ -10,6 +10,7 @@
 #include <format>
 
 #include "capture_format/error.h"
+#include "tools/live/process_tree.h"
 
 namespace culprit {
 namespace {
@@ -31,21 +32,46 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
   return entries;
 }
 
-int wait_passing_signals(pid_t child, const sigset_t& signals) {
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
+ExitStatus status_of(int wait_status) {
+  return WIFSIGNALED(wait_status) ? ExitStatus{128 + WTERMSIG(wait_status), WTERMSIG(wait_status)}
+                                  : ExitStatus{WEXITSTATUS(wait_status)};
+}
+
+ExitStatus wait_for(pid_t child, const sigset_t& signals, const StopPolicy& policy) {
+  const auto started = std::chrono::steady_clock::now();
+  std::optional<ExitStatus> ended;
+  while (true) {
+    int status = 0;
+    pid_t reaped = 0;
+    while ((reaped = waitpid(-1, &status, WNOHANG)) > 0) {
+      if (reaped == child) ended = status_of(status);
+    }
+    const bool none_left = reaped < 0;
+    if (ended && (none_left || (!policy.after && !policy.still_busy()))) return *ended;
+
     siginfo_t info{};
-    const int received = sigwaitinfo(&signals, &info);
-    // The terminal has sent its Ctrl-C to the child already.
-    if (received > 0 && received != SIGCHLD && info.si_code != SI_KERNEL) kill(child, received);
+    const timespec tick{0, 50'000'000};
+    const int received = sigtimedwait(&signals, &info, &tick);
+    if ((received == SIGINT && policy.on_interrupt) ||
+        (policy.after && std::chrono::steady_clock::now() - started >= *policy.after)) {
+      end_descendants();
+      return {.stopped = true};
+    }
+    if (received <= 0 || received == SIGCHLD) continue;
+    if (policy.on_interrupt && (received == SIGTERM || received == SIGHUP)) {
+      end_descendants();
+      exit_like({.signal = received});
+    }
+    // The terminal has sent its own signals to the child already.
+    if (!ended && info.si_code != SI_KERNEL) kill(child, received);
   }
-  return status;
 }
 
 }  // namespace
 
 ExitStatus run_command(const std::vector<std::string>& command,
-                       const std::map<std::string, std::string>& variables) {
+                       const std::map<std::string, std::string>& variables, const StopPolicy& policy) {
+  if (policy.on_interrupt) adopt_orphans();
   sigset_t signals;
   sigemptyset(&signals);
   for (const int number : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2})
@@ -66,11 +92,10 @@ ExitStatus run_command(const std::vector<std::string>& command,
                                  pointers_to(arguments).data(), pointers_to(environment).data());
   posix_spawnattr_destroy(&attributes);
 
-  const int status = error == 0 ? wait_passing_signals(child, signals) : 0;
+  const ExitStatus status = error == 0 ? wait_for(child, signals, policy) : ExitStatus{};
   sigprocmask(SIG_SETMASK, &original, nullptr);
   if (error != 0) throw BadInput(std::format("cannot run {}: {}", command.front(), std::strerror(error)));
-  return WIFSIGNALED(status) ? ExitStatus{128 + WTERMSIG(status), WTERMSIG(status)}
-                             : ExitStatus{WEXITSTATUS(status)};
+  return status;
 }
 
 int exit_like(ExitStatus status) {
@@ -79,6 +104,9 @@ int exit_like(ExitStatus status) {
     const rlimit no_core{};
     setrlimit(RLIMIT_CORE, &no_core);
     std::signal(status.signal, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
     std::raise(status.signal);
   }
   return status.code;

@@ -2,19 +2,24 @@
 
 #include "diagnose/describe.h"
 #include "diagnose/names.h"
+#include "tools/report/text_report.h"
 
 namespace culprit {
 namespace {
+
+std::string calling_function(Symbolizer& symbols, const Operation& operation) {
+  const std::vector<SourceFrame>& stack = symbols.stack(operation);
+  return stack.empty() ? "" : stack.front().source.function;
+}
 
 // Made of names alone, so that it survives a rebuild that moves lines and addresses.
 std::string finding_id(const Trace& trace, Symbolizer& symbols, const Finding& finding) {
   std::string key;
   for (const Involved& involved : finding.operations) {
-    if (involved.role == Role::surfaced || involved.role == Role::echo) continue;
+    if (!is_essential(involved.role)) continue;
     const Operation& operation = trace[involved.operation];
-    const std::vector<SourceFrame>& stack = symbols.stack(operation);
     key += std::format("{}@{};", without_signature(full_name(trace, operation)),
-                       stack.empty() ? "" : stack.front().source.function);
+                       calling_function(symbols, operation));
   }
   return std::format("{}-{:08x}", kind_name(finding.kind),
                      static_cast<uint32_t>(hash_of(std::as_bytes(std::span(key))).low));
@@ -27,6 +32,7 @@ Json finding_json(const Trace& trace, Symbolizer& symbols, const Finding& findin
   for (const Involved& involved : finding.operations) {
     Json& entry = operations.emplace_back(operation_json(trace, symbols, trace[involved.operation]));
     entry["role"] = role_name(involved.role);
+    if (is_essential(involved.role)) entry["site"] = site_name(trace, symbols, trace[involved.operation]);
     if (!involved.remark.empty()) entry["remark"] = involved.remark;
   }
   Json facts = Json::array();
@@ -36,6 +42,7 @@ Json finding_json(const Trace& trace, Symbolizer& symbols, const Finding& findin
           {"summary", finding.summary},
           {"error", text_or_null(finding.error ? error_name(finding.error) : "")},
           {"reproduced", finding.reproduced},
+          {"count", finding.count},
           {"fix", finding.fix},
           {"command", finding.command},
           {"plan", text_or_null(finding.plan)},
@@ -52,6 +59,11 @@ Json operation_json(const Trace& trace, Symbolizer& symbols, const Operation& op
           {"name", full_name(trace, operation)},
           {"stream", operation.stream.value},
           {"stack", std::move(stack)}};
+}
+
+std::string site_name(const Trace& trace, Symbolizer& symbols, const Operation& operation) {
+  if (operation.is<Launch>()) return without_signature(full_name(trace, operation));
+  return std::format("{} in {}", kind_name(operation), calling_function(symbols, operation));
 }
 
 Json trace_json(const Trace& trace) {
@@ -78,6 +90,11 @@ Json json_report(const Trace& trace, Symbolizer& symbols, const Report& report) 
   for (const Finding& finding : report.findings) findings.push_back(finding_json(trace, symbols, finding));
   std::vector<std::string> notes = report.doubts;
   notes.insert(notes.end(), report.notes.begin(), report.notes.end());
+  Json unproved = Json::array();
+  for (const Finding& suspect : report.unproved) {
+    notes.push_back(note_text(trace, symbols, suspect));
+    unproved.push_back(finding_id(trace, symbols, suspect));
+  }
   Json json{{"verdict", verdict_name(report.verdict())},
             {"operations", report.operations},
             {"readbacks",
@@ -86,7 +103,9 @@ Json json_report(const Trace& trace, Symbolizer& symbols, const Report& report) 
               {"unstable", report.readbacks.unstable}}},
             {"findings", std::move(findings)},
             {"notes", notes},
+            {"unproved", std::move(unproved)},
             {"trace", trace_json(trace)}};
+  if (!report.tool_output.empty()) json["tool_output"] = report.tool_output;
   if (report.runs) json["runs"] = *report.runs;
   if (report.replay_seconds) json["replay_seconds"] = *report.replay_seconds;
   return json;

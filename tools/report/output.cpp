@@ -32,25 +32,28 @@ void check_writable(const fs::path& path) {
 
 }  // namespace
 
-Output::Output(const Trace& trace, const TraceOptions& options)
-    : trace_(trace), symbols_(trace, options.symbols), json_path_(options.json) {
-  if (wants_json() && wants_text()) check_writable(json_path_);
+ExitCode exit_code_for(Verdict verdict) {
+  if (verdict == Verdict::found) return exit_found;
+  return verdict == Verdict::clean ? exit_clean : exit_cannot_tell;
+}
+
+JsonOutput::JsonOutput(fs::path path) : path_(std::move(path)) {
+  if (wants_json() && wants_text()) check_writable(path_);
 }
 
 int Output::deliver(const Report& report) {
   if (wants_text()) std::cout << text_report(trace_, symbols_, report) << std::flush;
   if (wants_json()) write_json(json_report(trace_, symbols_, report));
-  if (report.verdict() == Verdict::found) return exit_found;
-  return report.verdict() == Verdict::clean ? exit_clean : exit_cannot_tell;
+  return exit_code_for(report.verdict());
 }
 
-void Output::write_json(const Json& json) const {
+void JsonOutput::write_json(const Json& json) const {
   if (!wants_json()) return;
   const std::string text = json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
   if (!wants_text()) {
     std::cout << text;
-  } else if (!(std::ofstream(json_path_) << text << std::flush)) {
-    cannot_write(json_path_, std::strerror(errno));
+  } else if (!(std::ofstream(path_) << text << std::flush)) {
+    cannot_write(path_, std::strerror(errno));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "tools/report/text_report.h"
 
 #include <algorithm>
+#include <sstream>
 
 #include "capture_format/units.h"
 #include "diagnose/describe.h"
@@ -11,6 +12,7 @@ namespace culprit {
 namespace {
 
 constexpr size_t most_frames = 6;
+constexpr size_t most_unproved = 5;
 constexpr size_t longest_function = 60;
 
 // Role, number, operation, stream, function, place.
@@ -21,13 +23,20 @@ std::string function_of(const SourceFrame& frame) {
   return name.size() <= longest_function ? name : without_templates(name);
 }
 
+// " in Pool::grow pool.cpp:52", or " by cuMemAlloc" where there is no stack.
+std::string place_of(const Trace& trace, Symbolizer& symbols, OpId id) {
+  const std::vector<SourceFrame>& stack = symbols.stack(trace[id]);
+  return stack.empty() ? " by " + short_name(trace, trace[id]) : " in " + stack.front().text();
+}
+
 std::vector<Row> rows_for(const Trace& trace, Symbolizer& symbols, const Involved& involved) {
   const Operation& operation = trace[involved.operation];
   std::vector<Row> rows{{std::string(role_name(involved.role)), std::format("#{}", operation.id),
                          headline(trace, operation),
                          operation.stream ? std::format("stream {}", operation.stream) : ""}};
   const std::vector<SourceFrame>& stack = symbols.stack(operation);
-  const size_t shown = std::min(stack.size(), involved.role == Role::echo ? 1 : most_frames);
+  const size_t shown =
+      std::min(stack.size(), involved.role == Role::echo || involved.role == Role::witness ? 1 : most_frames);
   rows.resize(std::max<size_t>(shown, 1));
   for (size_t index = 0; index < shown; ++index) {
     rows[index][4] = function_of(stack[index]);
@@ -44,7 +53,13 @@ std::string finding_text(const Trace& trace, Symbolizer& symbols, const Finding&
     std::ranges::move(rows_for(trace, symbols, involved), std::back_inserter(rows));
     if (!involved.remark.empty()) facts.push_back({std::format("#{}", involved.operation), involved.remark});
   }
-  facts.insert(facts.end(), finding.facts.begin(), finding.facts.end());
+  for (const Fact& fact : finding.facts) {
+    facts.push_back({fact.label, fact.at
+                                     ? std::format("{}, made{}", fact.text, place_of(trace, symbols, fact.at))
+                                     : fact.text});
+  }
+  if (finding.count > 1)
+    facts.push_back({"count", std::format("the same lines do this {} times in the trace", finding.count)});
   if (!finding.fix.empty()) facts.push_back({"fix", finding.fix});
   if (!finding.command.empty()) facts.push_back({finding.plan.empty() ? "next" : "rerun", finding.command});
 
@@ -81,13 +96,32 @@ std::string totals(const Report& report) {
 
 }  // namespace
 
+std::string note_text(const Trace& trace, Symbolizer& symbols, const Finding& unproved) {
+  std::string places;
+  for (const Involved& involved : unproved.operations) {
+    if (!is_essential(involved.role)) continue;
+    places += std::format("{}#{}{}", places.empty() ? "" : ", ", involved.operation,
+                          place_of(trace, symbols, involved.operation));
+  }
+  return std::format("{}: {} ({})", kind_name(unproved.kind), unproved.summary, places);
+}
+
 std::string text_report(const Trace& trace, Symbolizer& symbols, const Report& report) {
   std::string text;
+  std::istringstream tool_output(report.tool_output);
+  for (std::string line; std::getline(tool_output, line);) text += printable(line) + '\n';
   for (const Finding& finding : report.findings) text += finding_text(trace, symbols, finding) + '\n';
   const char* doubt_label = report.findings.empty() ? "cannot tell" : "note";
   for (const std::string& doubt : report.doubts)
     text += std::format("{}: {}\n", doubt_label, printable(doubt));
   for (const std::string& note : report.notes) text += std::format("note: {}\n", printable(note));
+  for (const Finding& unproved :
+       std::span(report.unproved).first(std::min(report.unproved.size(), most_unproved))) {
+    text += std::format("note: {}\n", printable(note_text(trace, symbols, unproved)));
+  }
+  if (report.unproved.size() > most_unproved)
+    text += std::format("note: {} more like those are in the JSON report\n",
+                        report.unproved.size() - most_unproved);
   if (report.verdict() == Verdict::clean) text += std::format("clean: {}\n", report.checked);
   return text + totals(report) + '\n';
 }

@@ -7,4 +7,7 @@ namespace culprit {
 
 std::string text_report(const Trace& trace, Symbolizer& symbols, const Report& report);
 
+// A suspect without evidence, in one line.
+std::string note_text(const Trace& trace, Symbolizer& symbols, const Finding& unproved);
+
 }  // namespace culprit

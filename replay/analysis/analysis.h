@@ -1,0 +1,23 @@
+#pragma once
+
+#include "replay/analysis/data_flow.h"
+#include "replay/analysis/suspects.h"
+
+namespace culprit {
+
+// What footprints and the ordering graph say together. It needs no GPU.
+struct Analysis {
+  std::vector<SuspectGroup> suspects;
+  // One for each of the model's readbacks.
+  std::vector<Taint> readbacks;
+
+  // The first kernel that read pinned memory which only the host had written. Those bytes were not recorded.
+  OpId first_unrecorded_read;
+  // From this operation on, the measured run may have left the program's path: a readback had differed, so
+  // that recorded sizes and offsets may no longer fit, or input was missing. None if it never did.
+  OpId unreliable_from;
+};
+
+Analysis analyze(const Model& model, const Footprints& footprints);
+
+}  // namespace culprit

@@ -1,0 +1,100 @@
+#include "replay/analysis/data_flow.h"
+
+namespace culprit {
+
+void Taint::add(const Taint& other) {
+  unwritten |= other.unwritten;
+  from_unwritten |= other.from_unwritten;
+  may_vary |= other.may_vary;
+  unrecorded |= other.unrecorded;
+}
+
+void DataFlow::set(const Span& span, const Taint& taint) {
+  if (taint != Taint{}) {
+    taints_.assign(span, taint);
+  } else if (!taints_.empty()) {
+    taints_.erase(span);
+  }
+}
+
+void DataFlow::add(const Operation& operation) {
+  if (const auto* alloc = operation.as<Alloc>()) {
+    set({alloc->range}, is_host_memory(alloc->kind) ? Taint{.unrecorded = true} : Taint{.unwritten = true});
+  } else if (const auto* free = operation.as<Free>()) {
+    if (const Allocation* allocation = memory_.last_at(free->address)) set({allocation->range}, {});
+  } else if (const auto* copy = operation.as<Copy>()) {
+    for (uint32_t index = 0; index < copy->transfers.size(); ++index) transfer(operation, index);
+  } else if (operation.is<Memset>()) {
+    for (const Access& access : footprints_.accesses_of(model_, operation)) set(access.span, {});
+  } else if (operation.is<Launch>()) {
+    launch(operation);
+  }
+}
+
+void DataFlow::launch(const Operation& operation) {
+  const Footprint& footprint = footprints_.of(operation.id);
+  Taint input{.may_vary = footprint.may_vary};
+  std::map<OpId, Suspect> unwritten_reads;
+  for (const Access& access : footprint.accesses) {
+    if (!reads(access.kind)) continue;
+    taints_.for_each(access.span, [&](const Span& common, const Taint& taint) {
+      input.may_vary |= taint.may_vary;
+      input.from_unwritten |= taint.from_unwritten;
+      if (is_assumed(access.kind)) return;
+      input.from_unwritten |= taint.unwritten;
+      if (taint.unrecorded && !first_unrecorded_read_) first_unrecorded_read_ = operation.id;
+      const Allocation* allocation = taint.unwritten ? memory_.last_at(common.first()) : nullptr;
+      if (allocation == nullptr || is_host_memory(allocation->kind)) return;
+      const Suspect fresh{.kind = FindingKind::uninitialized_read,
+                          .operation = operation.id,
+                          .access = access.kind,
+                          .allocation = allocation->made_by};
+      if (const auto inside = intersection(common, {allocation->range})) {
+        unwritten_reads.try_emplace(allocation->made_by, fresh).first->second.bytes.push_back(*inside);
+      }
+    });
+  }
+  for (auto& [allocation, suspect] : unwritten_reads) suspects_.add(std::move(suspect));
+
+  for (const Access& access : footprint.accesses) {
+    if (access.kind == AccessKind::write || access.kind == AccessKind::atomic) set(access.span, input);
+  }
+  // Where the probe is blind, a kernel may have written the very bytes that were there already.
+  for (const Access& access : footprint.accesses) {
+    if (!is_assumed(access.kind)) continue;
+    std::vector<std::pair<Span, Taint>> changed;
+    taints_.for_each(access.span, [&](const Span& common, const Taint& taint) {
+      if (taint.unwritten)
+        changed.emplace_back(common,
+                             Taint{.from_unwritten = true, .may_vary = taint.may_vary || input.may_vary});
+    });
+    for (const auto& [span, taint] : changed) set(span, taint);
+  }
+}
+
+void DataFlow::transfer(const Operation& copy, uint32_t index) {
+  const Transfer& transfer = copy.as<Copy>()->transfers[index];
+  const bool from_saved_bytes = model_.host_sources().bytes_for(copy, index).has_value();
+  for (uint64_t row = 0; row < transfer.from.height; ++row) {
+    const Range from = transfer.from.row(row);
+    const Range to = transfer.to.row(row);
+    std::vector<std::pair<Span, Taint>> carried;
+    if (!from_saved_bytes) {
+      taints_.for_each({from}, [&](const Span& common, const Taint& taint) {
+        carried.emplace_back(common.moved(from.begin, to.begin), taint);
+      });
+    }
+    if (transfer.to.space != Space::pageable) set({to}, {});
+    for (const auto& [span, taint] : carried) {
+      if (transfer.to.space != Space::pageable) set(span, taint);
+      if (transfer.to.on_host()) readbacks_[{copy.id, index}].add(taint);
+    }
+  }
+}
+
+Taint DataFlow::of_readback(const Readback& readback) const {
+  const auto found = readbacks_.find({readback.copy, readback.transfer});
+  return found == readbacks_.end() ? Taint{} : found->second;
+}
+
+}  // namespace culprit

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "replay/analysis/span_map.h"
+#include "replay/analysis/suspects.h"
+
+namespace culprit {
+
+// What a byte's value may owe to something other than the program's input.
+struct Taint {
+  // Nothing has written it since it was allocated, or it is a copy of such a byte.
+  bool unwritten = false;
+  // A kernel that read unwritten bytes wrote it.
+  bool from_unwritten = false;
+  // It flows from atomics or from traffic between blocks.
+  bool may_vary = false;
+  // It is pinned, and only the host can have written it, which the trace does not show.
+  bool unrecorded = false;
+
+  void add(const Taint& other);
+  bool operator==(const Taint&) const = default;
+};
+
+// Follows taint through kernels and copies, in the order of issue.
+class DataFlow {
+ public:
+  DataFlow(const Model& model, const Footprints& footprints, const AllocationMap& memory,
+           SuspectList& suspects)
+      : model_(model), footprints_(footprints), memory_(memory), suspects_(suspects) {}
+
+  void add(const Operation& operation);
+
+  // Of the bytes that a copy brought to the host.
+  Taint of_readback(const Readback& readback) const;
+  // The first kernel that read what the host had written to pinned memory.
+  OpId first_unrecorded_read() const { return first_unrecorded_read_; }
+
+ private:
+  void launch(const Operation& operation);
+  void transfer(const Operation& copy, uint32_t index);
+  void set(const Span& span, const Taint& taint);
+
+  const Model& model_;
+  const Footprints& footprints_;
+  const AllocationMap& memory_;
+  SuspectList& suspects_;
+  // Clean bytes have no entry.
+  SpanMap<Taint> taints_;
+  std::map<std::pair<OpId, uint32_t>, Taint> readbacks_;
+  OpId first_unrecorded_read_;
+};
+
+}  // namespace culprit

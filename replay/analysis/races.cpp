@@ -1,0 +1,57 @@
+#include "replay/analysis/races.h"
+
+namespace culprit {
+
+bool conflict(AccessKind one, AccessKind other) {
+  return (writes(one) || writes(other)) && !(one == AccessKind::atomic && other == AccessKind::atomic);
+}
+
+std::vector<Suspect> RaceFinder::add(const Operation& operation, std::span<const Access> accesses) {
+  const Precedence& precedence = model_.precedence();
+  std::erase_if(histories_, [&](const auto& entry) {
+    return precedence.known_complete_at(entry.second.last) < operation.entered;
+  });
+
+  std::map<OpId, Suspect> found;
+  for (const auto& [stream, history] : histories_) {
+    if (precedence.ordered(history.last, operation.id)) continue;
+    for (const Access& access : accesses) find_in(history, operation, access, found);
+  }
+
+  History& own = histories_[operation.stream];
+  own.last = operation.id;
+  for (const Access& access : accesses)
+    own.latest.at(static_cast<size_t>(access.kind)).assign(access.span, operation.id);
+
+  std::vector<Suspect> suspects;
+  suspects.reserve(found.size());
+  for (auto& [earlier, suspect] : found) suspects.push_back(std::move(suspect));
+  return suspects;
+}
+
+void RaceFinder::find_in(const History& history, const Operation& operation, const Access& access,
+                         std::map<OpId, Suspect>& found) const {
+  const Precedence& precedence = model_.precedence();
+  for (size_t index = 0; index < history.latest.size(); ++index) {
+    const auto kind = static_cast<AccessKind>(index);
+    if (history.latest[index].empty() || !conflict(kind, access.kind)) continue;
+    history.latest[index].for_each(access.span, [&](const Span& common, OpId earlier) {
+      // A host function can hold the earlier one back until the later one is complete.
+      if (precedence.ordered(earlier, operation.id) || precedence.ordered(operation.id, earlier)) return;
+      Suspect& suspect =
+          found.try_emplace(earlier, Suspect{FindingKind::race, operation.id, access.kind, earlier, kind})
+              .first->second;
+      if (suspect.access == access.kind && suspect.other_access == kind) suspect.bytes.push_back(common);
+    });
+  }
+}
+
+void RaceFinder::forget(Range range) {
+  for (auto& [stream, history] : histories_) {
+    for (SpanMap<OpId>& latest : history.latest) {
+      if (!latest.empty()) latest.erase({range});
+    }
+  }
+}
+
+}  // namespace culprit

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "replay/model/model.h"
+#include "replay/model/span.h"
+
+namespace culprit {
+
+enum class AccessKind : uint8_t {
+  // Of bytes that the same launch had not written yet.
+  read,
+  write,
+  atomic,
+  // Where the probe is blind, guessed from the arguments. Never evidence by themselves.
+  assumed_read,
+  assumed_write,
+};
+
+inline bool is_assumed(AccessKind kind) { return kind >= AccessKind::assumed_read; }
+inline bool reads(AccessKind kind) { return kind != AccessKind::write && kind != AccessKind::assumed_write; }
+inline bool writes(AccessKind kind) { return kind != AccessKind::read && kind != AccessKind::assumed_read; }
+
+struct Access {
+  Span span;
+  AccessKind kind{};
+  bool operator==(const Access&) const = default;
+};
+
+// What one launch touched.
+struct Footprint {
+  std::vector<Access> accesses;
+  bool uses_shared_memory = false;
+  // Atomics or traffic between blocks: what it writes may depend on how its threads were scheduled.
+  bool may_vary = false;
+  bool partly_blind = false;
+  bool operator==(const Footprint&) const = default;
+};
+
+// The result of one instrumented replay in the order of issue.
+struct Footprints {
+  // Why the Sanitizer API was not used; empty if it was.
+  std::string without_sanitizer;
+  // Indexed by operation id.
+  std::vector<Footprint> launches;
+
+  // The launch that ended the run with a fault, and what it touched outside the recorded memory.
+  Result fault;
+  OpId faulted;
+  std::vector<Access> foreign;
+  // Nothing issued after this was measured.
+  OpId last_measured;
+
+  // The run's own readbacks, which tell for how long it was faithful.
+  std::vector<std::optional<Hash>> readbacks;
+
+  const Footprint& of(OpId launch) const { return launches[launch.value]; }
+  // Those measured for a launch, and those that a copy or memset names.
+  std::vector<Access> accesses_of(const Model& model, const Operation& operation) const;
+
+  bool operator==(const Footprints&) const = default;
+};
+
+}  // namespace culprit

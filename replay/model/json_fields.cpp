@@ -1,0 +1,79 @@
+#include "replay/model/json_fields.h"
+
+#include <algorithm>
+#include <format>
+#include <set>
+
+#include "capture_format/error.h"
+#include "capture_format/units.h"
+#include "faults/spelling.h"
+
+namespace culprit::json_fields {
+
+constexpr int deepest_nesting = 8;
+
+void reject(const Json& value, std::string_view wanted) {
+  throw BadInput(std::format("{:.40} is not {}", value.dump(), wanted));
+}
+
+void for_each_field(const Json& object, std::span<const std::string_view> valid,
+                    const std::function<void(std::string_view, const Json&)>& read) {
+  if (!object.is_object()) reject(object, "an object");
+  for (const auto& [written, value] : object.items()) {
+    std::string key = lowercase(trimmed(written));
+    std::ranges::replace(key, '-', '_');
+    if (std::ranges::find(valid, key) == valid.end())
+      throw BadInput(std::format("'{}' is not a key; {}", written, suggest(key, valid)));
+    try {
+      if (!value.is_null()) read(key, value);
+    } catch (const BadInput& problem) {
+      throw BadInput(std::format("{}: {}", key, problem.what()));
+    }
+  }
+}
+
+std::string text(const Json& value) {
+  if (!value.is_string()) reject(value, "a string");
+  return value.get<std::string>();
+}
+
+uint64_t number(const Json& value, uint64_t most) {
+  std::optional<uint64_t> result;
+  if (value.is_number_unsigned()) result = value.get<uint64_t>();
+  // Reports write an operation as #41.
+  if (value.is_string()) result = parse_count(text(value).substr(text(value).starts_with('#') ? 1 : 0));
+  if (value.is_number_float() && value >= 0 && value < 0x1p53 && value == value.get<uint64_t>())
+    result = value.get<uint64_t>();
+  if (!result) reject(value, "a whole number");
+  if (*result > most) throw BadInput(std::format("{} is over {}", *result, most));
+  return *result;
+}
+
+bool truth(const Json& value) {
+  const std::string word = value.is_string() ? lowercase(text(value)) : value.dump();
+  if (word != "true" && word != "false") reject(value, "true or false");
+  return word == "true";
+}
+
+Json as_list(const Json& value) { return value.is_array() ? value : Json::array({value}); }
+
+Json parse_json(std::string_view json) {
+  std::vector<std::set<std::string>> open_objects;
+  const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth > deepest_nesting) throw BadInput("it is nested too deeply");
+    if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
+    if (event == Json::parse_event_t::object_end) open_objects.pop_back();
+    if (event == Json::parse_event_t::key && !open_objects.back().insert(lowercase(text(parsed))).second) {
+      throw BadInput(std::format("{}: it is given twice", text(parsed)));
+    }
+    return true;
+  };
+  try {
+    return Json::parse(json, check, true, true);
+  } catch (const Json::exception& problem) {
+    const std::string_view message = problem.what();
+    throw BadInput(std::format("it is not JSON in UTF-8: {}", message.substr(message.find("] ") + 2)));
+  }
+}
+
+}  // namespace culprit::json_fields

@@ -1,0 +1,67 @@
+#include "replay/model/validate.h"
+
+#include <algorithm>
+
+#include "capture_format/error.h"
+#include "replay/model/schedule.h"
+
+namespace culprit {
+namespace {
+
+[[noreturn]] void reject(std::string_view key, std::string_view problem) {
+  throw BadInput(std::format("in the plan: {}: {}", key, problem));
+}
+
+void require(const Model& model, std::string_view key, OpId id, std::string_view wanted,
+             bool (*is_wanted)(const Operation&)) {
+  if (!model.runs(id) || !is_wanted(model.trace()[id])) reject(key, std::format("#{} is not {}", id, wanted));
+}
+
+void validate_waits(const Model& model, std::string_view key, const std::vector<Wait>& waits) {
+  constexpr std::string_view queued = "an operation that the replay queues in a stream";
+  for (const Wait wait : waits) {
+    require(model, key, wait.operation, queued, is_queued);
+    require(model, key, wait.after, queued,
+            [](const Operation& after) { return is_queued(after) || after.is<Free>(); });
+  }
+  if (!waits.empty() && !schedule(model, {.waits = waits}))
+    reject(key, "they ask for an order that the program's own waits rule out");
+}
+
+void validate_overwrite(const Model& model, const Overwrite& overwrite) {
+  require(model, "overwrites", overwrite.before, "work, an allocation or a free that the replay runs",
+          [](const Operation& before) { return is_work(before) || before.is<Alloc, Free>(); });
+  const Range range = overwrite.bytes.range;
+  const auto holds_it = [&](const Allocation& allocation) {
+    return allocation.range.contains(range.begin) && range.end() <= allocation.range.end() &&
+           !is_host_memory(allocation.kind);
+  };
+  if (std::ranges::none_of(model.allocations(), holds_it)) {
+    reject("overwrites", std::format("the bytes at {:#x} are not within one device allocation", range.begin));
+  }
+}
+
+}  // namespace
+
+void validate(const Model& model, const Plan& plan) {
+  const Trace& trace = model.trace();
+  if (plan.trace && plan.trace != trace.id) {
+    reject("trace", std::format("it belongs to trace {:016x}, and {} is trace {:016x}", plan.trace,
+                                trace.path.string(), trace.id));
+  }
+  validate_waits(model, "waits", plan.waits);
+  validate_waits(model, "control_waits", plan.control_waits);
+  for (const Overwrite& overwrite : plan.overwrites) validate_overwrite(model, overwrite);
+  for (const OpId id : plan.jitter.launches) {
+    require(model, "jitter", id, "a launch that the replay runs",
+            [](const Operation& launch) { return launch.is<Launch>(); });
+  }
+  const auto& changes = model.host_sources().changes();
+  for (const OpId id : plan.late_sources) {
+    const auto change = changes.lower_bound({id, 0});
+    if (change == changes.end() || change->first.first != id)
+      reject("late_sources", std::format("#{} is not a copy whose source changed", id));
+  }
+}
+
+}  // namespace culprit

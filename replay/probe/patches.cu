@@ -1,0 +1,187 @@
+// The Sanitizer API calls these before the instructions that they patch.
+
+#include <sanitizer_patching.h>
+
+#include "replay/probe/probe_state.h"
+
+namespace culprit::probe {
+namespace {
+
+constexpr uint32_t update_flags = SANITIZER_MEMORY_DEVICE_FLAG_READ | SANITIZER_MEMORY_DEVICE_FLAG_WRITE;
+
+template <class Value>
+__device__ __forceinline__ Value fresh(const Value& value) {
+  return *static_cast<const volatile Value*>(&value);
+}
+
+__device__ __forceinline__ uint64_t mixed(uint64_t value) {
+  value = (value ^ (value >> 31)) * 0x9e3779b97f4a7c15;
+  value = (value ^ (value >> 29)) * 0xbf58476d1ce4e5b9;
+  return value ^ (value >> 32);
+}
+
+__device__ __forceinline__ uint32_t block_number() {
+  return (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+}
+
+__device__ __forceinline__ uint64_t nanoseconds() {
+  uint64_t now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
+__device__ __forceinline__ void observe(State& state, Observed what) {
+  if ((fresh(state.launch.observed) & what) == 0) atomicOr(&state.launch.observed, what);
+}
+
+// The last window that begins at or before the address, or else the first.
+__device__ __forceinline__ const Window& window_near(const State& state, uint64_t address) {
+  uint32_t low = 0;
+  for (uint32_t high = state.window_count; high - low > 1;) {
+    const uint32_t middle = (low + high) / 2;
+    if (state.windows[middle].begin <= address) {
+      low = middle;
+    } else {
+      high = middle;
+    }
+  }
+  return state.windows[low];
+}
+
+__device__ __forceinline__ void report_foreign(State& state, uint64_t address, uint32_t size, Plane plane) {
+  const Word page = (address >> 21) + 1;
+  const uint64_t slot = mixed(page) % foreign_slots;
+  // The lanes of a warp reach the instruction together, so one lane's report is enough for them all. Another
+  // warp could fault before that report arrives, and so makes its own until the page is marked.
+  if (fresh(state.launch.foreign_pages[slot]) == page) return;
+  volatile ForeignAccess& entry = state.foreign[slot];
+  entry.address = address;
+  entry.size = size;
+  entry.plane = plane;
+  __threadfence_system();
+  state.launch.foreign_pages[slot] = page;
+}
+
+__device__ __forceinline__ void mark(State& state, uint64_t line, Word bits, Plane plane) {
+  Word& word = state.shadow[line * planes + plane];
+  const Word before = fresh(word);
+  if ((before & bits) == bits) return;
+  atomicOr(&word, bits);
+  const uint64_t block = line / block_lines;
+  if (before != 0 || fresh(state.is_dirty[block]) != 0 || atomicExch(&state.is_dirty[block], 1) != 0) return;
+  state.dirty_list[atomicAdd(&state.launch.dirty_blocks, 1)] = static_cast<uint32_t>(block);
+}
+
+__device__ __forceinline__ void touch_line(State& state, uint64_t address, uint64_t line, Word bits,
+                                           Plane plane) {
+  const uint64_t key = mixed(address + (uint64_t{state.launch.salt} << 48));
+  Word& writer = state.writers[key % writer_slots];
+  const Word own = (key & ~Word{UINT32_MAX}) | block_number();
+  if (plane == write_plane) {
+    writer = own;
+  } else if (const Word written = bits & fresh(state.shadow[line * planes + write_plane]); written != 0) {
+    // What this launch wrote itself is no input to it, but may have come from another block.
+    const Word last = fresh(writer);
+    if (last != own && last >> 32 == own >> 32) observe(state, read_across_blocks);
+    if (plane == read_plane) bits &= ~written;
+  }
+  mark(state, line, bits, plane);
+}
+
+// `bytes` has a bit for each byte of the access that counts.
+__device__ __forceinline__ void touch(State& state, uint64_t address, uint32_t size, Word bytes,
+                                      Plane plane) {
+  const Window& window = window_near(state, address);
+  if (address < window.begin || address >= window.end) {
+    report_foreign(state, address, size, plane);
+    return;
+  }
+  const uint64_t place = window.shadow_byte + (address - window.begin);
+  const uint32_t shift = place % line_bytes;
+  touch_line(state, address, place / line_bytes, bytes << shift, plane);
+  if (shift + size > line_bytes)
+    touch_line(state, address, place / line_bytes + 1, bytes >> (line_bytes - shift), plane);
+}
+
+__device__ __forceinline__ Word first_bits(uint32_t count) {
+  return count >= 64 ? ~Word{0} : (Word{1} << count) - 1;
+}
+
+__device__ __forceinline__ bool is_jitter_site(const LaunchState& launch, uint64_t offset) {
+  for (uint32_t site = 0; site < launch.jitter_sites; ++site) {
+    if (launch.jitter_offsets[site] == offset) return true;
+  }
+  return launch.jitter_sites == 0;
+}
+
+__device__ __forceinline__ void jitter(LaunchState& launch, uint64_t pc) {
+  const uint64_t offset = pc - launch.kernel_pc;
+  if (!is_jitter_site(launch, offset)) return;
+  // Only for a while after the first sleep, or a large kernel would never end.
+  const uint64_t now = nanoseconds();
+  if (fresh(launch.jitter_began) == 0) atomicCAS(&launch.jitter_began, 0, now);
+  if (now > fresh(launch.jitter_began) + 20'000'000 + uint64_t{64} * launch.jitter_nanoseconds) return;
+
+  const uint32_t warp = ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) / 32;
+  const uint64_t draw = mixed(mixed(mixed(launch.jitter_seed + offset) + block_number()) + warp);
+  // Half do not sleep at all, so that some always run far ahead of others.
+  const uint64_t until = now + ((draw & 1) != 0 ? 0 : (draw >> 1) % launch.jitter_nanoseconds);
+  for (uint32_t naps = 0; naps < launch.jitter_nanoseconds / 16 && nanoseconds() < until; ++naps)
+    __nanosleep(500);
+}
+
+}  // namespace
+
+extern "C" __device__ __noinline__ SanitizerPatchResult culprit_global_access(void* data, uint64_t,
+                                                                              void* pointer, uint32_t size,
+                                                                              uint32_t flags,
+                                                                              const void* detail) {
+  auto* state = static_cast<State*>(data);
+  if (state == nullptr || state->launch.measuring == 0 ||
+      (flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH) != 0)
+    return SANITIZER_PATCH_SUCCESS;
+  Word bytes = first_bits(size);
+  Plane plane = write_plane;
+  if ((flags & update_flags) == update_flags || (flags & SANITIZER_MEMORY_DEVICE_FLAG_ATOMSYS) != 0) {
+    plane = atomic_plane;
+    observe(*state, any_atomic);
+  } else if ((flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) == 0) {
+    plane = read_plane;
+    // The compiler widens loads over padding, and says which bytes are used.
+    if (const Word used = detail != nullptr ? bytes & *static_cast<const uint32_t*>(detail) : 0; used != 0)
+      bytes = used;
+  }
+  touch(*state, reinterpret_cast<uint64_t>(pointer), size, bytes, plane);
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+extern "C" __device__ __noinline__ SanitizerPatchResult culprit_async_copy(void* data, uint64_t, void* source,
+                                                                           uint32_t, uint32_t size) {
+  auto* state = static_cast<State*>(data);
+  if (state == nullptr || state->launch.measuring == 0) return SANITIZER_PATCH_SUCCESS;
+  observe(*state, shared_write);
+  if (size != 0 && source != nullptr)
+    touch(*state, reinterpret_cast<uint64_t>(source), size, first_bits(size), read_plane);
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+extern "C" __device__ __noinline__ SanitizerPatchResult culprit_shared_access(void* data, uint64_t pc, void*,
+                                                                              uint32_t, uint32_t flags,
+                                                                              const void*) {
+  auto* state = static_cast<State*>(data);
+  if (state == nullptr) return SANITIZER_PATCH_SUCCESS;
+  if (state->launch.jitter_nanoseconds != 0) jitter(state->launch, pc);
+  if (state->launch.measuring == 0) return SANITIZER_PATCH_SUCCESS;
+  if ((flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) != 0) observe(*state, shared_write);
+  if ((flags & update_flags) == update_flags) observe(*state, any_atomic);
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+// Serves every kind of bulk copy, whose further arguments it leaves alone: their bytes are found by
+// comparison.
+extern "C" __device__ __noinline__ SanitizerPatchResult culprit_bulk_copy(void* data) {
+  if (data != nullptr) observe(*static_cast<State*>(data), bulk_copy);
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+}  // namespace culprit::probe

@@ -1,0 +1,148 @@
+#include "replay/probe/probe.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "capture_format/error.h"
+#include "replay/probe/blind_spots.h"
+
+namespace culprit {
+namespace {
+
+constexpr uint64_t most_saved_bytes = uint64_t{1} << 30;
+// About a gigabyte. Past it, only launches with few accesses are kept exactly.
+constexpr uint64_t most_accesses = uint64_t{32} << 20;
+constexpr uint64_t few_accesses = 64;
+
+Address page_of(const Access& access) { return rounded_out(access.span.range, gpu_page_size).begin; }
+
+bool reads_first_byte(const std::vector<Access>& accesses, Range range) {
+  return std::ranges::any_of(accesses, [&](const Access& access) {
+    return reads(access.kind) && intersection(access.span, {{range.begin, 1}});
+  });
+}
+
+}  // namespace
+
+Probe::Probe(const Model& model, const SanitizerApi* sanitizer, std::string why_not,
+             const std::filesystem::path& private_files, CUcontext context,
+             const std::unordered_map<KernelId, LoadedKernel>& kernels, std::vector<WatchedRange> ranges)
+    : model_(model),
+      sanitizer_(sanitizer),
+      why_not_(std::move(why_not)),
+      kernels_(kernels),
+      shadow_(std::move(ranges), private_files / "harvest.fatbin") {
+  if (sanitizer == nullptr) return;
+  sanitizer->add_patches(private_files / "patches.fatbin", context);
+  std::set<CUmodule> patched;
+  for (const auto& [id, kernel] : kernels) {
+    if (patched.insert(kernel.module).second) sanitizer->patch(kernel.module);
+    sanitizer->set_patch_data(kernel.function, shadow_.state());
+  }
+}
+
+void Probe::begin_run(const Plan& plan) {
+  if (sanitizer_ == nullptr && !plan.jitter.launches.empty())
+    throw CannotTell("jitter needs the Sanitizer API: " + why_not_);
+  plan_ = plan;
+  std::ranges::sort(plan_.jitter.launches);
+  footprints_ = {.without_sanitizer = why_not_,
+                 .launches = std::vector<Footprint>(plan.probe ? model_.operations().size() + 1 : 0)};
+  accesses_kept_ = 0;
+  memory_ = {};
+  memory_known_to_ = {};
+}
+
+void Probe::launch(const Operation& operation, CUstream stream, const std::function<void()>& queue_it) {
+  if (plan_.probe) {
+    measure(operation, stream, queue_it);
+  } else if (std::ranges::binary_search(plan_.jitter.launches, operation.id)) {
+    jitter(operation, stream, queue_it);
+  } else {
+    queue_it();
+  }
+}
+
+void Probe::jitter(const Operation& operation, CUstream stream, const std::function<void()>& queue_it) {
+  const KernelId kernel = operation.as<Launch>()->kernel;
+  probe::LaunchState state{
+      .jitter_nanoseconds = static_cast<uint32_t>(plan_.jitter.nanoseconds),
+      .jitter_seed = seeded_draw(plan_.seed, operation.id.value),
+      .kernel_pc = sanitizer_->first_pc(kernels_.at(kernel).module, model_.trace().kernels.at(kernel).name)};
+  for (const uint64_t offset : plan_.jitter.offsets) {
+    if (state.jitter_sites < probe::most_jitter_sites)
+      state.jitter_offsets[state.jitter_sites++] = static_cast<uint32_t>(offset);
+  }
+  shadow_.begin_launch(state, stream);
+  queue_it();
+  shadow_.begin_launch({}, stream);
+}
+
+void Probe::measure(const Operation& operation, CUstream stream, const std::function<void()>& queue_it) {
+  const Launch& launch = *operation.as<Launch>();
+  for (; memory_known_to_ < operation.id; ++memory_known_to_.value)
+    memory_.apply(model_.operations()[memory_known_to_.value]);
+  const std::vector<Range> unseen =
+      sanitizer_ != nullptr ? ranges_in_tensor_maps(launch, model_.trace().kernels.at(launch.kernel), memory_)
+                            : ranges_in_arguments(launch, memory_);
+  const std::vector<Range> saved = save_copies(unseen, stream);
+
+  shadow_.begin_launch({.salt = ++salt_, .measuring = 1}, stream);
+  queue_it();
+  for (uint64_t offset = 0; const Range range : saved) {
+    shadow_.compare(range, saved_copies_->address() + offset, stream);
+    offset += range.size;
+  }
+  auto [accesses, observed] = shadow_.harvest(stream);
+  shadow_.begin_launch({}, stream);
+  for (const Access& access : shadow_.foreign_accesses()) harmless_pages_.insert(page_of(access));
+
+  if (accesses && accesses_kept_ > most_accesses && accesses->size() > few_accesses) accesses.reset();
+  Footprint& footprint = footprints_.launches[operation.id.value];
+  footprint = {.accesses = accesses.value_or(std::vector<Access>{}),
+               .uses_shared_memory = (observed & probe::shared_write) != 0,
+               .may_vary = (observed & (probe::any_atomic | probe::read_across_blocks)) != 0};
+  accesses_kept_ += footprint.accesses.size();
+
+  const bool all_unseen = !accesses || (observed & probe::bulk_copy) != 0;
+  for (const Range range : all_unseen ? ranges_in_arguments(launch, memory_) : unseen) {
+    if (!all_unseen && reads_first_byte(footprint.accesses, range)) continue;
+    footprint.partly_blind = true;
+    footprint.accesses.push_back({{range}, AccessKind::assumed_read});
+    if (!accesses || std::ranges::find(saved, range) == saved.end())
+      footprint.accesses.push_back({{range}, AccessKind::assumed_write});
+  }
+}
+
+std::vector<Range> Probe::save_copies(const std::vector<Range>& ranges, CUstream stream) {
+  std::vector<Range> saved;
+  uint64_t total = 0;
+  for (const Range range : ranges) {
+    if (total + range.size > most_saved_bytes) continue;
+    saved.push_back(range);
+    total += range.size;
+  }
+  if (total != 0 && (!saved_copies_ || saved_copies_->size() < total))
+    saved_copies_.emplace(std::bit_ceil(total));
+  for (uint64_t offset = 0; const Range range : saved) {
+    check(cuda().cuMemcpyAsync(saved_copies_->address() + offset, shadow_.locate(range.begin), range.size,
+                               stream),
+          "measuring footprints");
+    offset += range.size;
+  }
+  return saved;
+}
+
+Footprints Probe::end_run(Result fault, std::span<const OpId> running) {
+  footprints_.fault = fault;
+  footprints_.last_measured = OpId{model_.operations().size()};
+  if (fault) {
+    footprints_.faulted = footprints_.last_measured = running.empty() ? memory_known_to_ : running.front();
+    footprints_.foreign = shadow_.foreign_accesses();
+    std::erase_if(footprints_.foreign,
+                  [&](const Access& access) { return harmless_pages_.contains(page_of(access)); });
+  }
+  return std::move(footprints_);
+}
+
+}  // namespace culprit

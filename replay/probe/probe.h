@@ -1,0 +1,51 @@
+#pragma once
+
+#include <set>
+
+#include "replay/probe/sanitizer_api.h"
+#include "replay/probe/shadow_memory.h"
+
+namespace culprit {
+
+struct LoadedKernel {
+  CUmodule module = nullptr;
+  CUfunction function = nullptr;
+};
+
+// Measures what launches touch, and jitters their warps. Launches must run one at a time.
+class Probe {
+ public:
+  // `sanitizer` is null where the API is absent; `why_not` then says why. Throws SanitizerUnavailable.
+  Probe(const Model& model, const SanitizerApi* sanitizer, std::string why_not,
+        const std::filesystem::path& private_files, CUcontext context,
+        const std::unordered_map<KernelId, LoadedKernel>& kernels, std::vector<WatchedRange> ranges);
+
+  void begin_run(const Plan& plan);
+  void launch(const Operation& operation, CUstream stream, const std::function<void()>& queue_it);
+  // `running` is what was running when the fault came, if one did.
+  Footprints end_run(Result fault, std::span<const OpId> running);
+
+ private:
+  void measure(const Operation& operation, CUstream stream, const std::function<void()>& queue_it);
+  void jitter(const Operation& operation, CUstream stream, const std::function<void()>& queue_it);
+  // Gives those that there was room for.
+  std::vector<Range> save_copies(const std::vector<Range>& ranges, CUstream stream);
+
+  const Model& model_;
+  const SanitizerApi* sanitizer_;
+  std::string why_not_;
+  const std::unordered_map<KernelId, LoadedKernel>& kernels_;
+  ShadowMemory shadow_;
+  std::optional<DeviceBuffer> saved_copies_;
+  uint32_t salt_ = 0;
+
+  Plan plan_;
+  Footprints footprints_;
+  uint64_t accesses_kept_ = 0;
+  AllocationMap memory_;
+  OpId memory_known_to_;
+  // Pages outside the recorded memory that launches touched without a fault: the driver's own.
+  std::set<Address> harmless_pages_;
+};
+
+}  // namespace culprit

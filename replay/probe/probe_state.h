@@ -1,0 +1,86 @@
+#pragma once
+
+// What the host shares with the probe's device code.
+//
+// Every byte that the replay knows has three bits in a shadow: read, written, updated atomically. The patches
+// set them and list the blocks that they dirty. After each launch one kernel turns the dirty blocks into
+// edges, where the pattern of bits changes, and another clears them.
+
+#include <cstdint>
+
+namespace culprit::probe {
+
+// What CUDA's atomic functions take.
+using Word = unsigned long long;
+
+constexpr uint32_t line_bytes = 64;
+constexpr uint32_t block_lines = 64;
+constexpr uint32_t block_bytes = line_bytes * block_lines;
+// In the order of AccessKind.
+enum Plane : uint32_t { read_plane, write_plane, atomic_plane, planes };
+
+constexpr uint32_t foreign_slots = 64;
+constexpr uint32_t writer_slots = 1U << 22;
+constexpr uint32_t most_jitter_sites = 32;
+
+// Addresses of this process, and where their bits begin.
+struct Window {
+  uint64_t begin;
+  uint64_t end;
+  uint64_t shadow_byte;
+};
+
+// From this line of this plane on, lines have this mask.
+struct Edge {
+  // line * planes + plane
+  uint64_t word;
+  uint64_t mask;
+};
+
+// An access outside every window. It is written straight to host memory, since it may be about to fault.
+struct ForeignAccess {
+  uint64_t address;
+  uint32_t size;
+  uint32_t plane;
+};
+
+enum Observed : uint32_t {
+  shared_write = 1,
+  any_atomic = 2,
+  read_across_blocks = 4,
+  bulk_copy = 8,
+};
+
+// The host sets this before each launch, and reads it back afterwards.
+struct LaunchState {
+  uint32_t observed;
+  uint32_t dirty_blocks;
+  uint32_t edges;
+  // Differs between launches, so that old entries of `writers` mean nothing.
+  uint32_t salt;
+  Word foreign_pages[foreign_slots];
+
+  uint32_t measuring;
+  uint32_t jitter_nanoseconds;
+  Word jitter_began;
+  uint64_t jitter_seed;
+  uint64_t kernel_pc;
+  uint32_t jitter_sites;
+  uint32_t jitter_offsets[most_jitter_sites];
+};
+
+struct State {
+  LaunchState launch;
+
+  const Window* windows;
+  uint32_t window_count;
+  // Indexed by line * planes + plane.
+  Word* shadow;
+  uint32_t* is_dirty;
+  uint32_t* dirty_list;
+  // A lossy table of which block last wrote an address.
+  Word* writers;
+  ForeignAccess* foreign;
+};
+
+}  // namespace culprit::probe

@@ -1,0 +1,95 @@
+#include "replay/probe/sanitizer_api.h"
+
+#include <dlfcn.h>
+#include <sanitizer.h>
+
+#include <sstream>
+
+namespace culprit {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> toolkit_programs() {
+  std::vector<fs::path> folders;
+  const char* search_path = std::getenv("PATH");
+  std::istringstream entries(search_path != nullptr ? search_path : "");
+  for (std::string entry; std::getline(entries, entry, ':');) {
+    if (entry.starts_with('/')) folders.emplace_back(entry);
+  }
+  if (const char* home = std::getenv("CUDA_HOME")) folders.push_back(fs::path(home) / "bin");
+  folders.emplace_back("/usr/local/cuda/bin");
+  return folders;
+}
+
+fs::path library_path() {
+  constexpr const char* name = "libsanitizer-public.so";
+  if (const char* given = std::getenv("CULPRIT_SANITIZER_LIBRARY")) return given;
+  if (const auto program = find_compute_sanitizer()) {
+    const fs::path folder = fs::canonical(*program).parent_path();
+    for (const fs::path& library : {folder / name, folder / "../compute-sanitizer" / name}) {
+      if (fs::exists(library)) return library;
+    }
+  }
+  return name;
+}
+
+}  // namespace
+
+std::optional<fs::path> find_compute_sanitizer() {
+  for (const fs::path& folder : toolkit_programs()) {
+    if (fs::path program = folder / "compute-sanitizer"; access(program.c_str(), X_OK) == 0) return program;
+  }
+  return std::nullopt;
+}
+
+template <class Function, class... Arguments>
+void SanitizerApi::call(const char* name, Arguments... arguments) const {
+  auto* function = reinterpret_cast<Function*>(dlsym(library_, name));
+  if (function == nullptr) throw SanitizerUnavailable(std::format("it lacks {}", name));
+  if (const SanitizerResult result = function(arguments...); result != SANITIZER_SUCCESS) {
+    throw SanitizerUnavailable(std::format("{} failed with code {}", name, static_cast<int>(result)));
+  }
+}
+
+#define CULPRIT_CALL(function, ...) call<decltype(function)>(#function, __VA_ARGS__)
+
+SanitizerApi::SanitizerApi() : library_(dlopen(library_path().c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  if (library_ == nullptr) throw SanitizerUnavailable(dlerror());
+  // Patching needs a subscriber, though no callback.
+  Sanitizer_SubscriberHandle subscriber = nullptr;
+  const Sanitizer_CallbackFunc ignore = [](void*, Sanitizer_CallbackDomain, Sanitizer_CallbackId,
+                                           const void*) {};
+  CULPRIT_CALL(sanitizerSubscribe, &subscriber, ignore, nullptr);
+}
+
+void SanitizerApi::add_patches(const fs::path& fatbin, CUcontext context) const {
+  CULPRIT_CALL(sanitizerAddPatchesFromFile, fatbin.c_str(), context);
+}
+
+void SanitizerApi::patch(CUmodule module) const {
+  constexpr auto patches = std::to_array<std::pair<Sanitizer_InstructionId, const char*>>({
+      {SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS, "culprit_global_access"},
+      {SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, "culprit_shared_access"},
+      {SANITIZER_INSTRUCTION_MEMCPY_ASYNC, "culprit_async_copy"},
+      {SANITIZER_INSTRUCTION_BULK_COPY_GLOBAL_TO_SHARED, "culprit_bulk_copy"},
+      {SANITIZER_INSTRUCTION_BULK_COPY_SHARED_TO_GLOBAL, "culprit_bulk_copy"},
+      {SANITIZER_INSTRUCTION_BULK_REDUCTION_SHARED_TO_GLOBAL, "culprit_bulk_copy"},
+  });
+  for (const auto& [instruction, function] : patches)
+    CULPRIT_CALL(sanitizerPatchInstructions, instruction, module, function);
+  CULPRIT_CALL(sanitizerPatchModule, module);
+}
+
+void SanitizerApi::set_patch_data(CUfunction kernel, CUdeviceptr data) const {
+  CULPRIT_CALL(sanitizerSetCallbackData, kernel, reinterpret_cast<const void*>(data));
+}
+
+uint64_t SanitizerApi::first_pc(CUmodule module, const std::string& kernel) const {
+  uint64_t pc = 0;
+  uint64_t size = 0;
+  CULPRIT_CALL(sanitizerGetFunctionPcAndSize, module, kernel.c_str(), &pc, &size);
+  return pc;
+}
+
+}  // namespace culprit

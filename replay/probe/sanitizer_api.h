@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "driver/driver.h"
+
+namespace culprit {
+
+// The toolkit's compute-sanitizer, from PATH, CUDA_HOME or /usr/local/cuda.
+std::optional<std::filesystem::path> find_compute_sanitizer();
+
+// NVIDIA's Sanitizer API, loaded at run time. Every member throws SanitizerUnavailable.
+class SanitizerApi {
+ public:
+  // Must come before cuInit.
+  SanitizerApi();
+
+  void add_patches(const std::filesystem::path& fatbin, CUcontext context) const;
+  void patch(CUmodule module) const;
+  void set_patch_data(CUfunction kernel, CUdeviceptr data) const;
+  uint64_t first_pc(CUmodule module, const std::string& kernel) const;
+
+ private:
+  template <class Function, class... Arguments>
+  void call(const char* name, Arguments... arguments) const;
+
+  void* library_ = nullptr;
+};
+
+struct SanitizerUnavailable : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace culprit

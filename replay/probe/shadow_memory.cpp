@@ -1,0 +1,150 @@
+#include "replay/probe/shadow_memory.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace culprit {
+namespace {
+
+using namespace probe;
+
+constexpr uint64_t most_edges = uint64_t{1} << 20;
+constexpr auto pinned = DeviceBuffer::Where::pinned;
+constexpr std::string_view measuring = "measuring footprints";
+
+template <class... Arguments>
+void launch(CUfunction kernel, CUstream stream, Arguments... arguments) {
+  const CUlaunchConfig config{512, 1, 1, 256, 1, 1, 0, stream};
+  std::array<void*, sizeof...(arguments)> pointers{&arguments...};
+  check(cuda().cuLaunchKernelEx(&config, kernel, pointers.data(), nullptr), measuring);
+}
+
+// A run that starts or ends inside a line is a solid range all the same, and joins its neighbours.
+void append(std::vector<Access>& accesses, Access access) {
+  Span& span = access.span;
+  const int low = std::countr_zero(span.mask);
+  if (span.range.size == line_bytes && std::countr_one(span.mask >> low) == std::popcount(span.mask)) {
+    span = {{span.first(), span.bytes()}};
+  }
+  if (!accesses.empty() && accesses.back().kind == access.kind && accesses.back().span.mask == span.mask &&
+      accesses.back().span.range.end() == span.range.begin) {
+    accesses.back().span.range.size += span.range.size;
+  } else {
+    accesses.push_back(access);
+  }
+}
+
+}  // namespace
+
+std::vector<ShadowMemory::Place> ShadowMemory::lay_out(std::vector<WatchedRange> ranges) {
+  std::ranges::sort(ranges, {}, [](const WatchedRange& range) { return range.actual.begin; });
+  std::vector<Place> places;
+  uint64_t next = block_bytes;
+  for (const WatchedRange& range : ranges) {
+    // A mask's bits stand for the recorded address modulo the line.
+    places.push_back({range, next + range.recorded.value % line_bytes});
+    next = rounded_out({Address{places.back().shadow_byte}, range.actual.size}, block_bytes).end().value +
+           block_bytes;
+  }
+  return places;
+}
+
+uint64_t ShadowMemory::blocks() const {
+  return places_.empty() ? 1
+                         : (places_.back().shadow_byte + places_.back().range.actual.size) / block_bytes + 2;
+}
+
+ShadowMemory::ShadowMemory(std::vector<WatchedRange> ranges, const std::filesystem::path& kernels)
+    : places_(lay_out(std::move(ranges))),
+      state_(sizeof(State)),
+      windows_((places_.size() + 1) * sizeof(Window)),
+      shadow_(blocks() * block_lines * planes * sizeof(Word)),
+      is_dirty_(blocks() * sizeof(uint32_t)),
+      dirty_list_(blocks() * sizeof(uint32_t)),
+      writers_(writer_slots * sizeof(Word)),
+      edges_(most_edges * sizeof(Edge), pinned),
+      foreign_(foreign_slots * sizeof(ForeignAccess), pinned),
+      read_back_(sizeof(LaunchState), pinned) {
+  std::vector<Window> windows;
+  for (const auto& [range, shadow_byte] : places_) {
+    by_recorded_[range.recorded] = windows.size();
+    windows.push_back({range.actual.begin.value, range.actual.end().value, shadow_byte});
+  }
+  const State state{{},
+                    windows_.as<Window>(),
+                    static_cast<uint32_t>(windows.size()),
+                    shadow_.as<Word>(),
+                    is_dirty_.as<uint32_t>(),
+                    dirty_list_.as<uint32_t>(),
+                    writers_.as<Word>(),
+                    foreign_.as<ForeignAccess>()};
+  check(cuda().cuMemcpyHtoD(windows_.address(), windows.data(), windows.size() * sizeof(Window)), measuring);
+  check(cuda().cuMemcpyHtoD(state_.address(), &state, sizeof state), measuring);
+
+  constexpr std::string_view loading = "loading the probe's kernels";
+  CUmodule module = nullptr;
+  check(cuda().cuModuleLoad(&module, kernels.c_str()), loading);
+  check(cuda().cuModuleGetFunction(&harvest_, module, "culprit_harvest"), loading);
+  check(cuda().cuModuleGetFunction(&clear_, module, "culprit_clear"), loading);
+  check(cuda().cuModuleGetFunction(&compare_, module, "culprit_compare"), loading);
+  wait_for_gpu();
+}
+
+void ShadowMemory::begin_launch(const LaunchState& launch, CUstream stream) {
+  if (launch.measuring != 0) std::fill_n(foreign_.as<ForeignAccess>(), foreign_slots, ForeignAccess{});
+  check(cuda().cuMemcpyAsync(state_.address(), reinterpret_cast<CUdeviceptr>(&launch), sizeof launch, stream),
+        measuring);
+}
+
+const ShadowMemory::Place& ShadowMemory::place_of(Address recorded) const {
+  return places_[std::prev(by_recorded_.upper_bound(recorded))->second];
+}
+
+CUdeviceptr ShadowMemory::locate(Address recorded) const {
+  const WatchedRange& range = place_of(recorded).range;
+  return (range.actual.begin + (recorded - range.recorded)).value;
+}
+
+void ShadowMemory::compare(Range recorded, CUdeviceptr before, CUstream stream) const {
+  const Place& place = place_of(recorded.begin);
+  launch(compare_, stream, state(), locate(recorded.begin), before, recorded.size,
+         place.shadow_byte + (recorded.begin - place.range.recorded));
+}
+
+ShadowMemory::Harvest ShadowMemory::harvest(CUstream stream) {
+  launch(harvest_, stream, state(), edges_.address(), most_edges);
+  check(cuda().cuMemcpyAsync(read_back_.address(), state(), sizeof(LaunchState), stream), measuring);
+  check(cuda().cuStreamSynchronize(stream), measuring);
+  launch(clear_, stream, state());
+
+  const LaunchState& result = *read_back_.as<LaunchState>();
+  if (result.edges > most_edges) return {std::nullopt, result.observed};
+  return {decode({edges_.as<Edge>(), result.edges}), result.observed};
+}
+
+std::vector<Access> ShadowMemory::decode(std::span<Edge> edges) const {
+  std::ranges::sort(edges, {}, [](const Edge& edge) { return std::pair(edge.word % planes, edge.word); });
+  std::vector<Access> accesses;
+  for (size_t index = 0; index + 1 < edges.size(); ++index) {
+    const auto [word, mask] = edges[index];
+    if (mask == 0) continue;
+    const uint64_t shadow_byte = word / planes * line_bytes;
+    const Place& place =
+        *std::prev(std::ranges::upper_bound(places_, shadow_byte + line_bytes - 1, {}, &Place::shadow_byte));
+    const Range range{place.range.recorded + (shadow_byte - place.shadow_byte),
+                      (edges[index + 1].word - word) / planes * line_bytes};
+    append(accesses, {{range, mask}, static_cast<AccessKind>(word % planes)});
+  }
+  return accesses;
+}
+
+std::vector<Access> ShadowMemory::foreign_accesses() const {
+  std::vector<Access> accesses;
+  for (const ForeignAccess& entry : std::span(foreign_.as<ForeignAccess>(), foreign_slots)) {
+    if (entry.size != 0)
+      accesses.push_back({{{Address{entry.address}, entry.size}}, static_cast<AccessKind>(entry.plane)});
+  }
+  return accesses;
+}
+
+}  // namespace culprit

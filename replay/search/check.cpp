@@ -1,0 +1,182 @@
+#include "replay/search/check.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "capture_format/error.h"
+#include "capture_format/units.h"
+#include "diagnose/explain.h"
+#include "replay/model/footprint_file.h"
+#include "replay/model/schedule.h"
+#include "replay/search/order_search.h"
+#include "replay/search/prove/provers.h"
+#include "replay/search/suspect_text.h"
+
+namespace culprit {
+namespace {
+
+// Seeded orders catch what the footprints miss. With more streams than this, the suspects must do.
+constexpr size_t most_orders = 32;
+
+using InScope = std::function<bool(OpId)>;
+
+std::vector<const SuspectGroup*> groups_in_scope(const Analysis& analysis, const InScope& in_scope) {
+  std::vector<const SuspectGroup*> groups;
+  for (const SuspectGroup& group : analysis.suspects) {
+    const Suspect& suspect = group.instances.front();
+    if (in_scope(suspect.operation) ||
+        (suspect.other && suspect.kind != FindingKind::host_buffer_race && in_scope(suspect.other)))
+      groups.push_back(&group);
+  }
+  return groups;
+}
+
+void leave_unproved(const Model& model, const SuspectGroup& group, std::string_view why, Report& report) {
+  Finding& suspect =
+      report.unproved.emplace_back(describe_suspect(model, group.instances.front(), group.count));
+  suspect.summary += std::format("; {}", why);
+}
+
+constexpr std::string_view not_the_programs =
+    "but the replay had left the program's path by then, so the program may never do that";
+
+class Checker {
+ public:
+  Checker(Investigation& investigation, const InScope& in_scope)
+      : investigation_(investigation),
+        model_(investigation.model()),
+        report_(investigation.report()),
+        in_scope_(in_scope) {}
+
+  void run() {
+    const Measurement& measured = investigation_.control().measurement();
+    save_footprints(measured.footprints, model_);
+    report_limits(model_, measured, report_);
+    groups_ = groups_in_scope(measured.analysis, in_scope_);
+
+    // A free on the wrong stream also shows as a race with the block's next owner, so it goes first.
+    try_each(FindingKind::use_after_free, groups_, prove_order);
+    try_each(FindingKind::race, groups_, prove_order);
+    try_each(FindingKind::host_buffer_race, groups_, prove_host_buffer_race);
+    try_each(FindingKind::uninitialized_read, std::views::reverse(groups_), prove_uninitialized_read);
+    try_orders();
+    // These use the instrumented worker.
+    try_strays(measured);
+    if (measured.footprints.without_sanitizer.empty()) find_kernel_races(investigation_, in_scope_);
+
+    account_for_recorded_fault(measured);
+    investigation_.finish();
+    report_.checked = groups_.empty() ? "there were no suspects"
+                                      : counted(groups_.size(), "suspect", "suspects") + " changed nothing";
+  }
+
+ private:
+  void try_each(FindingKind kind, auto&& groups, bool (*prove)(Investigation&, const SuspectGroup&)) {
+    for (const SuspectGroup* group : groups) {
+      const Suspect& suspect = group->instances.front();
+      if (suspect.kind != kind || suspect.seen || order_of_issue_faults_by_a_race()) continue;
+      investigation_.bench().progress(std::format("suspect {} of {}", ++tried_, groups_.size()));
+      if (!prove(investigation_, *group))
+        leave_unproved(model_, *group, "but it changes no stable readback", report_);
+    }
+  }
+
+  void try_orders() {
+    const size_t streams = working_streams(model_).size();
+    for (uint64_t seed = 0;
+         streams > 1 && seed < std::min(streams, most_orders) && !order_of_issue_faults_by_a_race(); ++seed) {
+      investigation_.bench().progress(std::format("delaying stream {} of {}", seed + 1, streams));
+      search_order(investigation_, seed, in_scope_);
+    }
+  }
+
+  void try_strays(const Measurement& measured) {
+    std::vector<const SuspectGroup*> real;
+    for (const SuspectGroup* group : groups_) {
+      const Suspect& suspect = group->instances.front();
+      if (!suspect.seen ||
+          (suspect.operation == measured.footprints.faulted && order_of_issue_faults_by_a_race()))
+        continue;
+      if (is_real_stray(model_, measured, suspect)) {
+        real.push_back(group);
+      } else {
+        leave_unproved(model_, *group, not_the_programs, report_);
+      }
+    }
+    prove_strays(investigation_, real);
+  }
+
+  bool explains(Result error) const {
+    return std::ranges::find(report_.findings, error, &Finding::error) != report_.findings.end();
+  }
+
+  // Then the control's fault has its cause, and every other experiment would only meet it again.
+  bool order_of_issue_faults_by_a_race() const {
+    const Result fault = investigation_.control().outcome().fault;
+    return fault && explains(fault);
+  }
+
+  void account_for_recorded_fault(const Measurement& measured) {
+    Control& control = investigation_.control();
+    if (control.outcome().fault && control.is_faithful() && !explains(control.outcome().fault)) {
+      report_fault_in_any_order(investigation_);
+    } else if (model_.recorded_fault() && !explains(model_.recorded_fault())) {
+      report_.doubts.push_back(std::format("the recorded {} is not explained; see {}",
+                                           error_name(model_.recorded_fault()),
+                                           command_for("explain", model_.trace())));
+    }
+    if (measured.footprints.fault && !control.outcome().fault) {
+      report_.doubts.push_back(
+          std::format("the instrumented replay met {} at #{}, so nothing after that was measured",
+                      error_name(measured.footprints.fault), measured.footprints.faulted));
+    }
+  }
+
+  Investigation& investigation_;
+  const Model& model_;
+  Report& report_;
+  const InScope& in_scope_;
+  std::vector<const SuspectGroup*> groups_;
+  size_t tried_ = 0;
+};
+
+void check_saved_footprints(const Model& model, const InScope& in_scope, Report& report) {
+  auto footprints = load_footprints(model);
+  if (!footprints) return;
+  Analysis analysis = analyze(model, *footprints);
+  const Measurement measured{std::move(*footprints), std::move(analysis)};
+  report.notes.emplace_back("the footprints are those saved beside the trace by an earlier check");
+  report_limits(model, measured, report);
+  for (const SuspectGroup* group : groups_in_scope(measured.analysis, in_scope)) {
+    const Suspect& suspect = group->instances.front();
+    if (suspect.seen && is_real_stray(model, measured, suspect)) {
+      report.findings.push_back(describe_stray(model, measured, *group));
+      report.findings.back().facts.push_back(
+          {"proof", "the probe saw that access when the footprints were measured"});
+    } else {
+      leave_unproved(model, *group, suspect.seen ? not_the_programs : "a replay must show whether it matters",
+                     report);
+    }
+  }
+}
+
+}  // namespace
+
+Report check(const Bench& bench, const InScope& in_scope) {
+  Report report = begin_report(bench.model);
+  if (!bench.model.has_work()) return report;
+  std::optional<Investigation> investigation;
+  try {
+    Checker(investigation.emplace(bench, report), in_scope).run();
+  } catch (const OutOfTime&) {
+    report.doubts.emplace_back(
+        "the budget ran out before everything was checked; raise --budget, or narrow it with --only");
+  } catch (const CannotTell& reason) {
+    report.doubts.emplace_back(reason.what());
+    if (!investigation) check_saved_footprints(bench.model, in_scope, report);
+  }
+  sort_by_severity(report.findings);
+  return report;
+}
+
+}  // namespace culprit

@@ -1,0 +1,90 @@
+#include "replay/search/pairs.h"
+
+#include <algorithm>
+
+#include "replay/analysis/races.h"
+#include "replay/model/schedule.h"
+
+namespace culprit {
+namespace {
+
+constexpr uint64_t largest_flag = 64;
+
+bool is_flag(const Region& region) { return region.space == Space::pinned && region.bytes() <= largest_flag; }
+
+bool was_measured(const Footprints* footprints, OpId id) {
+  return footprints != nullptr && id <= footprints->last_measured && id != footprints->faulted;
+}
+
+// A kernel may write its results and a flag in one buffer, or a flag for each block.
+bool writes_host_memory(const Model& model, const Footprint& footprint) {
+  return std::ranges::any_of(model.allocations(), [&](const Allocation& allocation) {
+    return is_host_memory(allocation.kind) &&
+           std::ranges::any_of(footprint.accesses, [&](const Access& access) {
+             return writes(access.kind) && access.span.range.overlaps(allocation.range);
+           });
+  });
+}
+
+bool may_signal_host(const Model& model, const Footprints* footprints, const Operation& operation) {
+  if (const auto* memset = operation.as<Memset>()) return is_flag(memset->to);
+  if (const auto* copy = operation.as<Copy>())
+    return std::ranges::any_of(copy->transfers, is_flag, &Transfer::to);
+  if (!operation.is<Launch>()) return false;
+  if (was_measured(footprints, operation.id) && footprints->without_sanitizer.empty())
+    return writes_host_memory(model, footprints->of(operation.id));
+  return model.reaches_host_memory(operation.id);
+}
+
+}  // namespace
+
+OpId possible_signal(const Model& model, const Footprints* footprints, OpId first, OpId second) {
+  for (OpId id = first; id < second; ++id.value) {
+    const bool follows = model.runs(id) && is_work(model.trace()[id]) &&
+                         (id == first || model.precedence().ordered(first, id));
+    if (follows && may_signal_host(model, footprints, model.trace()[id])) return id;
+  }
+  return {};
+}
+
+Overlap overlap_of(const Model& model, const Footprints* footprints, OpId one, OpId other) {
+  const Trace& trace = model.trace();
+  const bool both_kernels = trace[one].is<Launch>() && trace[other].is<Launch>();
+  if (!was_measured(footprints, one) || !was_measured(footprints, other))
+    return both_kernels ? Overlap::maybe_atomics : Overlap::conflict;
+
+  std::array<SpanMap<bool>, 5> touched;
+  for (const Access& access : footprints->accesses_of(model, trace[one]))
+    touched.at(static_cast<size_t>(access.kind)).assign(access.span, true);
+  const bool atomics_unseen = both_kernels && !footprints->without_sanitizer.empty();
+  Overlap overlap = Overlap::none;
+  for (const Access& access : footprints->accesses_of(model, trace[other])) {
+    for (size_t index = 0; index < touched.size(); ++index) {
+      const auto kind = static_cast<AccessKind>(index);
+      if (!(writes(kind) || writes(access.kind)) || !touched[index].has_any(access.span)) continue;
+      if (atomics_unseen && writes(kind) && writes(access.kind)) return Overlap::maybe_atomics;
+      overlap = std::max(overlap, conflict(kind, access.kind) ? Overlap::conflict : Overlap::only_atomics);
+    }
+  }
+  return overlap;
+}
+
+std::vector<Wait> waits_between_sites(const Model& model, OpId first, OpId second) {
+  const Site first_site = site_of(model.trace()[first]);
+  const Site second_site = site_of(model.trace()[second]);
+  std::vector<Wait> waits{{second, first}};
+  OpId latest_first;
+  for (const Operation& operation : model.operations()) {
+    if (!model.runs(operation.id) || !is_queued(operation)) continue;
+    const Site site = site_of(operation);
+    if (site == second_site && latest_first && operation.id != second &&
+        !model.precedence().ordered(latest_first, operation.id)) {
+      waits.push_back({operation.id, latest_first});
+    }
+    if (site == first_site) latest_first = operation.id;
+  }
+  if (!schedule(model, {.waits = waits})) waits.resize(1);
+  return waits;
+}
+
+}  // namespace culprit

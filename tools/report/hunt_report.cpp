@@ -1,0 +1,95 @@
+#include "tools/report/hunt_report.h"
+
+#include <algorithm>
+
+#include "tools/report/printable.h"
+#include "tools/report/text_report.h"
+
+namespace culprit {
+
+void HuntReport::add(const Model& model, Symbolizer& symbols, const Report& report,
+                     const std::function<bool(const Operation&)>& checked) {
+  const Trace& trace = model.trace();
+  // Those with findings come first.
+  const auto place =
+      report.findings.empty()
+          ? parts_.end()
+          : std::ranges::find_if(parts_, [](const Part& part) { return part.verdict != Verdict::found; });
+  parts_.insert(place,
+                {std::format("{} (process {})", trace.path.string(), trace.process.pid),
+                 text_report(trace, symbols, report), report.verdict(), json_report(trace, symbols, report)});
+  if (!report.doubts.empty()) return;
+  std::set<Site> seen;
+  for (const Operation& operation : model.operations()) {
+    if (model.runs(operation.id) && seen.insert(site_of(operation)).second && checked(operation))
+      sites_checked_.insert(site_name(trace, symbols, operation));
+  }
+}
+
+void HuntReport::add_doubt(const std::string& doubt) { doubts_.push_back(doubt); }
+void HuntReport::add_note(const std::string& note) { notes_.push_back(note); }
+
+void HuntReport::verify(const Verification& verification) {
+  verified_ = verification.judge(json(), sites_checked_);
+}
+
+Verdict HuntReport::verdict() const {
+  const auto any_part = [&](Verdict verdict) {
+    return std::ranges::find(parts_, verdict, &Part::verdict) != parts_.end();
+  };
+  if (any_part(Verdict::found)) return Verdict::found;
+  const bool unverified = verified_ && std::ranges::any_of(*verified_, [](const auto& result) {
+                            return result.status != Verification::Status::fixed;
+                          });
+  return unverified || !doubts_.empty() || any_part(Verdict::inconclusive) ? Verdict::inconclusive
+                                                                           : Verdict::clean;
+}
+
+std::string HuntReport::text() const {
+  std::string text;
+  for (const Part& part : parts_)
+    text += parts_.size() == 1 ? part.text : std::format("== {}\n{}\n", printable(part.heading), part.text);
+  for (const std::string& doubt : doubts_)
+    text += std::format("{}: {}\n", verdict() == Verdict::found ? "note" : "cannot tell", printable(doubt));
+  for (const std::string& note : notes_) text += std::format("note: {}\n", printable(note));
+  for (const auto& [id, summary, status, reason] : verified_.value_or(std::vector<Verification::Result>{})) {
+    text += printable(std::format("{}: {}, {}{}{}", Verification::status_name(status), id, summary,
+                                  reason.empty() ? "" : "; ", reason)) +
+            '\n';
+  }
+  return text;
+}
+
+Json HuntReport::json() const {
+  uint64_t operations = 0;
+  Json readbacks{{"same", 0}, {"differ", 0}, {"unstable", 0}};
+  Json findings = Json::array();
+  Json notes = doubts_;
+  Json unproved = Json::array();
+  Json traces = Json::array();
+  for (const Part& part : parts_) {
+    operations += part.json["operations"].get<uint64_t>();
+    for (const auto& [key, count] : part.json["readbacks"].items())
+      readbacks[key] = readbacks[key].get<uint64_t>() + count.get<uint64_t>();
+    for (const Json& finding : part.json["findings"])
+      findings.emplace_back(finding)["trace"] = part.json["trace"]["path"];
+    notes.insert(notes.end(), part.json["notes"].begin(), part.json["notes"].end());
+    unproved.insert(unproved.end(), part.json["unproved"].begin(), part.json["unproved"].end());
+    traces.emplace_back(part.json["trace"])["verdict"] = part.json["verdict"];
+  }
+  for (const std::string& note : notes_) notes.push_back(note);
+  Json json{{"verdict", verdict_name(verdict())},
+            {"operations", operations},
+            {"readbacks", readbacks},
+            {"findings", findings},
+            {"notes", notes},
+            {"unproved", unproved},
+            {"traces", traces}};
+  for (const auto& [id, summary, status, reason] : verified_.value_or(std::vector<Verification::Result>{})) {
+    json["verified"].push_back(
+        {{"id", id}, {"status", Verification::status_name(status)}, {"reason", reason}});
+  }
+  return json;
+}
+
+}  // namespace culprit

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "replay/model/model.h"
+#include "tools/report/verification.h"
+
+namespace culprit {
+
+// The reports of every process of one hunt, as one.
+class HuntReport {
+ public:
+  // `checked` says whether an operation was within the search.
+  void add(const Model& model, Symbolizer& symbols, const Report& report,
+           const std::function<bool(const Operation&)>& checked);
+  void add_doubt(const std::string& doubt);
+  void add_note(const std::string& note);
+  void verify(const Verification& verification);
+
+  Verdict verdict() const;
+  // With more than one process, each part is headed by its trace.
+  std::string text() const;
+  Json json() const;
+
+ private:
+  struct Part {
+    std::string heading;
+    std::string text;
+    Verdict verdict{};
+    Json json;
+  };
+
+  std::vector<Part> parts_;
+  std::vector<std::string> doubts_;
+  std::vector<std::string> notes_;
+  std::set<std::string> sites_checked_;
+  std::optional<std::vector<Verification::Result>> verified_;
+};
+
+}  // namespace culprit

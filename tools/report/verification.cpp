@@ -1,0 +1,65 @@
+#include "tools/report/verification.h"
+
+#include <algorithm>
+
+#include "capture_format/error.h"
+#include "replay/model/json_fields.h"
+
+namespace culprit {
+
+Verification::Earlier Verification::read_finding(const Json& finding) {
+  Earlier earlier{finding.at("id"), finding.at("kind"), finding.at("summary")};
+  for (const Json& operation : finding.at("operations")) {
+    if (operation.contains("site")) earlier.sites.push_back(operation["site"]);
+  }
+  return earlier;
+}
+
+Verification::Verification(const std::filesystem::path& report) {
+  const std::filesystem::path path = std::filesystem::is_directory(report) ? report / "report.json" : report;
+  try {
+    const MappedFile file(path);
+    const Json json =
+        json_fields::parse_json({reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size()});
+    for (const Json& finding : json.at("findings")) findings_.push_back(read_finding(finding));
+    if (findings_.empty()) throw BadInput("it has no findings to verify");
+  } catch (const Json::exception&) {
+    throw BadInput(std::format("--verify: {} is not a JSON report of culprit's", path.string()));
+  } catch (const BadInput& problem) {
+    throw BadInput(std::format("--verify: cannot use {}: {}", path.string(), problem.what()));
+  }
+}
+
+std::vector<Verification::Result> Verification::judge(const Json& report,
+                                                      const std::set<std::string>& sites) const {
+  std::vector<Earlier> now;
+  for (const Json& finding : report.at("findings")) now.push_back(read_finding(finding));
+  const Json& unproved = report.at("unproved");
+
+  std::vector<Result> results;
+  for (const Earlier& earlier : findings_) {
+    Result& result = results.emplace_back(Result{earlier.id, earlier.summary, Status::not_exercised});
+    // Inlining or a stripped build changes the id, but not the kernels.
+    const auto is_same = [&](const Earlier& found) {
+      return found.id == earlier.id || (found.kind == earlier.kind && found.sites == earlier.sites);
+    };
+    const auto missing =
+        std::ranges::find_if(earlier.sites, [&](const std::string& site) { return !sites.contains(site); });
+    if (std::ranges::any_of(now, is_same)) {
+      result.status = Status::still_there;
+    } else if (std::find(unproved.begin(), unproved.end(), earlier.id) != unproved.end()) {
+      result.reason = "it is still a suspect, though it changed nothing in this run";
+    } else if (missing != earlier.sites.end()) {
+      result.reason = *missing + " did not run, or its process could not be checked in full";
+    } else if (!earlier.sites.empty()) {
+      result.status = Status::fixed;
+    }
+  }
+  return results;
+}
+
+std::string_view Verification::status_name(Status status) {
+  return std::array{"still there", "fixed", "not exercised"}.at(static_cast<size_t>(status));
+}
+
+}  // namespace culprit

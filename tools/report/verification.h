@@ -1,0 +1,41 @@
+#pragma once
+
+#include <set>
+
+#include "tools/report/json_report.h"
+
+namespace culprit {
+
+// The findings of an earlier report, to be looked for again in a rebuilt program.
+class Verification {
+ public:
+  // Takes a JSON report, or the folder that a hunt left. Throws BadInput.
+  explicit Verification(const std::filesystem::path& report);
+
+  enum class Status { still_there, fixed, not_exercised };
+  struct Result {
+    std::string id;
+    std::string summary;
+    Status status{};
+    std::string reason;
+  };
+
+  // `report` is the new one; `sites` names what was run and checked in full.
+  std::vector<Result> judge(const Json& report, const std::set<std::string>& sites) const;
+
+  static std::string_view status_name(Status status);
+
+ private:
+  struct Earlier {
+    std::string id;
+    std::string kind;
+    std::string summary;
+    std::vector<std::string> sites;
+  };
+
+  static Earlier read_finding(const Json& finding);
+
+  std::vector<Earlier> findings_;
+};
+
+}  // namespace culprit
