@@ -1,0 +1,14 @@
+add_executable(write_escapes_trace write_escapes_trace.cpp)
+target_link_libraries(write_escapes_trace PRIVATE test_support)
+
+set(variables
+  CULPRIT_BUILD=${PROJECT_BINARY_DIR} CULPRIT_CMAKE=${CMAKE_COMMAND} CULPRIT_READELF=${CMAKE_READELF}
+  PYTHONDONTWRITEBYTECODE=1)
+
+file(GLOB groups CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+list(TRANSFORM groups REPLACE "^test_(.*)\\.py$" "\\1")
+foreach(group IN LISTS groups)
+  add_test(NAME cli.${group}
+    COMMAND python3 -m pytest -q --tb=short ${CMAKE_CURRENT_SOURCE_DIR}/test_${group}.py)
+  set_tests_properties(cli.${group} PROPERTIES LABELS cli TIMEOUT 300 ENVIRONMENT "${variables}")
+endforeach()

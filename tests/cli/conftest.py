@@ -1,0 +1,72 @@
+"""Runs the built culprit as a user would, each test in a folder of its own and with no GPU in sight."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("CULPRIT_BUILD") or ROOT / "build").resolve()
+FIXTURES = ROOT / "tests/fixtures"
+
+
+class Shell:
+    """Each method checks the exit code against `exits`."""
+
+    root = ROOT
+    build = BUILD
+    program = BUILD / "bin/culprit"
+    shim = BUILD / "lib/libculprit.so"
+    symbols = FIXTURES / "symbols"
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.environment = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("CULPRIT_", "CUDA_INJECTION", "LD_PRELOAD"))
+        }
+        self.environment.update(CUDA_VISIBLE_DEVICES="", TMPDIR=str(folder))
+
+    @staticmethod
+    def trace(name):
+        return FIXTURES / f"{name}.culprit"
+
+    def files(self):
+        return sorted(path.name for path in self.folder.iterdir())
+
+    def run(self, *command, exits=0, stdin="", stderr=subprocess.PIPE, **variables):
+        result = subprocess.run(
+            [str(word) for word in command],
+            cwd=self.folder,
+            env=self.environment | {name: str(value) for name, value in variables.items()},
+            input=stdin.encode(),
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            timeout=120,
+        )
+        # Decoded here, because text mode would hide a carriage return.
+        result.stdout, result.stderr = result.stdout.decode(), (result.stderr or b"").decode()
+        assert result.returncode == exits, result.stdout + result.stderr
+        return result
+
+    def culprit(self, *arguments, **options):
+        return self.run(self.program, *arguments, **options)
+
+    def json(self, *arguments, exits=0):
+        return json.loads(self.culprit(*arguments, "--json", "-", exits=exits).stdout)
+
+    def refusal(self, *arguments, **options):
+        """The one line with which culprit refuses bad input."""
+        result = self.culprit(*arguments, exits=2, **options)
+        assert result.stdout == ""
+        assert result.stderr.startswith("culprit: ")
+        assert result.stderr.count("\n") == 1
+        return result.stderr
+
+
+@pytest.fixture
+def shell(tmp_path):
+    return Shell(tmp_path)

@@ -1,0 +1,50 @@
+"""A layer's sources can include only the layers that it links to."""
+
+import json
+import re
+import shlex
+
+import pytest
+
+BASE = {"capture_format"}
+MODEL = BASE | {"diagnose", "driver", "faults", "replay/model"}
+MAY_INCLUDE = {
+    "capture_format": BASE,
+    "diagnose": BASE | {"diagnose"},
+    "driver": BASE | {"driver"},
+    "faults": BASE | {"driver", "faults"},
+    "interpose": BASE | {"diagnose", "driver", "faults", "interpose"},
+    "replay/model": MODEL,
+    "replay/engine": MODEL | {"replay/engine"},
+    "replay/search": MODEL | {"replay/engine", "replay/search"},
+    "tools": MODEL | {"interpose", "replay/engine", "replay/search", "tools"},
+}
+
+
+def compilers_of(shell, layer):
+    """Each distinct command that compiles a source of the layer, without its files."""
+    entries = json.loads((shell.build / "compile_commands.json").read_text())
+    return {
+        entry["command"].split(" -o ")[0]
+        for entry in entries
+        if entry["file"].startswith(f"{shell.root / layer}/")
+    }
+
+
+@pytest.mark.parametrize("layer", MAY_INCLUDE)
+def test_a_layer_sees_only_those_above_it(shell, layer):
+    headers = {name: min((shell.root / name).glob("*.h")).relative_to(shell.root) for name in MAY_INCLUDE}
+    probe = "".join(f'#if __has_include("{path}")\nsees "{name}"\n#endif\n' for name, path in headers.items())
+    seen = set()
+    for compiler in compilers_of(shell, layer):
+        output = shell.run(*shlex.split(compiler), "-E", "-x", "c++", "-", stdin=probe).stdout
+        seen.update(re.findall(r'sees "(.*)"', output))
+    assert layer in seen
+    assert seen <= MAY_INCLUDE[layer]
+
+
+@pytest.mark.parametrize("layer", MAY_INCLUDE)
+def test_no_source_climbs_out_of_its_layer(shell, layer):
+    sources = [path for path in (shell.root / layer).rglob("*") if path.suffix in (".h", ".cpp")]
+    assert sources
+    assert [path for path in sources if re.search(r'#include ["<].*\.\./', path.read_text())] == []

@@ -1,0 +1,94 @@
+"""The installed folder can move, and its libraries can load into any process on an old Linux."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from conftest import BUILD
+
+GLIBC = re.compile(r"lib(c|m|dl|rt|pthread)\.so\.\d|ld-linux.*")
+SHIM = "lib/libculprit.so"
+RECORDER = "lib/culprit/libculprit_recorder.so"
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install").resolve()
+    cmake = os.environ.get("CULPRIT_CMAKE", "cmake")
+    subprocess.run([cmake, "--install", BUILD, "--prefix", folder / "first"], check=True)
+    return (folder / "first").rename(folder / "moved")
+
+
+def readelf(option, path):
+    tool = os.environ.get("CULPRIT_READELF", "readelf")
+    return subprocess.check_output([tool, "--wide", option, path], text=True)
+
+
+def needed_beyond_glibc(path):
+    names = re.findall(r"\(NEEDED\).*\[(.*)\]", readelf("--dynamic", path))
+    assert "libc.so.6" in names
+    return {name for name in names if not GLIBC.fullmatch(name)}
+
+
+def exports(path):
+    rows = [line.split() for line in readelf("--dyn-syms", path).splitlines()]
+    return {
+        row[7] for row in rows if len(row) >= 8 and row[4] in ("GLOBAL", "WEAK", "UNIQUE") and row[6] != "UND"
+    }
+
+
+def binaries(prefix):
+    return [prefix / "bin/culprit", prefix / SHIM, *(prefix / "lib/culprit").iterdir()]
+
+
+def test_the_moved_folder_finds_its_own_parts(shell, prefix):
+    program = prefix / "bin/culprit"
+    explained = shell.run(program, "explain", shell.trace("late_error"), "--symbols", shell.symbols, exits=1)
+    assert "late_error.cu:29" in explained.stdout
+    # Only the worker can say this.
+    assert "needs a GPU" in shell.run(program, "replay", shell.trace("missing_wait"), exits=3).stdout
+    assert shell.run(program, "record", "--", "printenv", "LD_PRELOAD").stdout == f"{prefix / SHIM}\n"
+
+
+def test_the_moved_shim_loads_its_recorder(shell, prefix):
+    script = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).InitializeInjection()"
+    # Only the recorder reads this setting, and it stops there, with or without a driver.
+    result = shell.run(sys.executable, "-c", script, prefix / SHIM, CULPRIT_MAX_SIZE="lots")
+    assert "not recording: CULPRIT_MAX_SIZE" in result.stderr
+
+
+def test_every_library_but_glibc_travels_along(prefix):
+    bundled = {path.name for path in (prefix / "lib/culprit").iterdir()}
+    for path in binaries(prefix):
+        assert needed_beyond_glibc(path) <= bundled, path
+    assert "$ORIGIN/../lib/culprit" in readelf("--dynamic", prefix / "bin/culprit")
+    assert "$ORIGIN" in readelf("--dynamic", prefix / RECORDER)
+
+
+def test_nothing_needs_a_glibc_past_2_28(prefix):
+    for path in binaries(prefix):
+        minors = re.findall(r"Name: GLIBC_2\.(\d+)", readelf("--version-info", path))
+        assert max(map(int, minors)) <= 28, path
+
+
+def test_the_shim_needs_only_glibc_and_the_recorder_no_cpp_runtime(prefix):
+    assert needed_beyond_glibc(prefix / SHIM) == set()
+    assert needed_beyond_glibc(prefix / RECORDER) == {"libunwind.so.8"}
+    assert not any(re.match(r"libstdc|libgcc", name) for name in needed_beyond_glibc(unwinder(prefix)))
+
+
+@pytest.mark.parametrize("library", [SHIM, RECORDER])
+def test_only_the_entry_is_exported(prefix, library):
+    assert exports(prefix / library) == {"InitializeInjection"}
+
+
+def unwinder(prefix):
+    return prefix / "lib/culprit/libunwind.so.8"
+
+
+def test_libunwind_cannot_take_over_a_programs_exceptions(prefix):
+    names = exports(unwinder(prefix))
+    assert "unw_backtrace" in names
+    assert [name for name in names if name.startswith("_Unwind_")] == []

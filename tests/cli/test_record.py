@@ -1,0 +1,94 @@
+"""record and the preload, on programs that never start CUDA."""
+
+import signal
+import sys
+
+import pytest
+
+
+def test_record_passes_on_arguments_streams_and_the_exit_code(shell):
+    script = 'cat; printf "[%s]" "$@"; echo complaint >&2; exit 42'
+    result = shell.culprit("record", "--", "sh", "-c", script, "sh", "a b", "--force", stdin="in", exits=42)
+    assert result.stdout == "in[a b][--force]"
+    assert result.stderr.startswith("complaint\nculprit: no trace was written")
+    assert shell.files() == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL, signal.SIGINT])
+def test_record_dies_of_the_programs_signal(shell, number):
+    script = (
+        f"import os, signal; signal.signal(signal.SIGINT, signal.SIG_DFL); os.kill(os.getpid(), {number})"
+    )
+    shell.culprit("record", "--", sys.executable, "-c", script, exits=-number)
+    assert shell.files() == []
+
+
+def test_a_signal_to_record_reaches_the_program(shell):
+    script = "trap 'exit 7' TERM; kill -TERM $PPID; for _ in $(seq 600); do sleep 0.1; done"
+    shell.culprit("record", "--", "bash", "-c", script, exits=7)
+
+
+def test_an_existing_trace_needs_force(shell):
+    trace = shell.folder / "app.culprit"
+    trace.write_text("precious")
+    assert "use --force" in shell.refusal("record", "-o", trace, "--", "touch", "ran")
+    assert (shell.files(), trace.read_text()) == (["app.culprit"], "precious")
+    shell.culprit("record", "--force", "-o", trace, "--", "touch", "ran")
+    assert shell.files() == ["ran"]
+
+
+@pytest.mark.parametrize(
+    ("options", "variables", "words"),
+    [
+        ("-o gone/app.culprit", {}, "cannot write a trace in"),
+        ("--max-size lots", {}, "--max-size: 'lots' is not a size"),
+        ("", {"CULPRIT_MAX_SIZE": "1K"}, "under the smallest limit"),
+        ("", {"CUDA_INJECTION64_PATH": "libother.so"}, "already names another tool"),
+    ],
+)
+def test_a_bad_setting_is_refused_before_the_program_runs(shell, options, variables, words):
+    assert words in shell.refusal("record", *options.split(), "--", "touch", "ran", **variables)
+    assert shell.files() == []
+
+
+def test_a_missing_program_is_named(shell):
+    assert "cannot run ./gone" in shell.refusal("record", "--", "./gone")
+
+
+def test_record_keeps_other_preloads(shell):
+    result = shell.culprit("record", "--", "printenv", "LD_PRELOAD", LD_PRELOAD="libm.so.6")
+    assert result.stdout == f"libm.so.6:{shell.shim}\n"
+
+
+PYTHON = """
+import os, subprocess, sys
+print(sorted(os.environ.items() - {(k, os.environ.get(k)) for k in ("LD_PRELOAD", "CUDA_INJECTION64_PATH")}))
+print(os.listdir("/proc/self/fd"), len(os.listdir("/proc/self/task")), subprocess.getoutput("echo child"))
+sys.exit(5)
+"""
+BASH = "env | grep -v -e ^LD_PRELOAD= -e ^CUDA_INJECTION64_PATH= | sort; trap; (echo child >&2); exit 5"
+
+
+@pytest.mark.parametrize(
+    "command", [("bash", "-c", BASH), (sys.executable, "-c", PYTHON)], ids=["bash", "python"]
+)
+def test_the_preload_changes_nothing(shell, command):
+    plain = shell.run(*command, exits=5)
+    preloaded = shell.run(*command, exits=5, LD_PRELOAD=shell.shim)
+    assert (preloaded.stdout, preloaded.stderr) == (plain.stdout, plain.stderr)
+    assert shell.files() == []
+
+
+def test_the_preload_only_asks_the_driver_to_load_the_recorder(shell):
+    script = 'echo "$CUDA_INJECTION64_PATH"; cat /proc/$$/maps; true'
+    injected, maps = shell.run("bash", "-c", script, LD_PRELOAD=shell.shim).stdout.split("\n", 1)
+    assert injected == str(shell.shim)
+    assert "libculprit.so" in maps
+    assert "libculprit_recorder" not in maps
+
+
+def test_the_preload_gives_way_to_another_tool(shell):
+    variable = "CUDA_INJECTION64_PATH"
+    result = shell.run("printenv", variable, LD_PRELOAD=shell.shim, **{variable: "libother.so"})
+    assert result.stdout == "libother.so\n"
+    assert "not recording" in result.stderr

@@ -1,0 +1,66 @@
+#include "tests/support/files.h"
+
+#include <fcntl.h>
+
+#include <fstream>
+#include <sstream>
+
+namespace culprit::testing {
+
+ScratchFolder::ScratchFolder() {
+  std::string pattern = std::filesystem::temp_directory_path() / "culprit-test-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) throw std::system_error(errno, std::generic_category(), pattern);
+  path_ = pattern;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::string read_file(const std::filesystem::path& path) {
+  std::ostringstream contents;
+  contents << std::ifstream(path).rdbuf();
+  return contents.str();
+}
+
+void write_file(const std::filesystem::path& path, std::string_view contents) {
+  // A new file, because a trace may still have the old one mapped.
+  std::filesystem::remove(path);
+  if (!(std::ofstream(path) << contents << std::flush))
+    throw std::runtime_error("cannot write " + path.string());
+}
+
+TraceWriter new_writer(const std::filesystem::path& path, WriterLimits limits) {
+  return {Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)), TraceId{0xf11e},
+          limits};
+}
+
+void write_trace(const Trace& trace, const std::filesystem::path& path) {
+  TraceWriter writer = new_writer(path);
+  const auto define_all = [&](const auto& table) {
+    for (const auto& [id, definition] : table) writer.define(definition);
+  };
+  writer.define(trace.process);
+  define_all(trace.contexts);
+  define_all(trace.apis);
+  define_all(trace.binaries);
+  define_all(trace.stacks);
+  for (const auto& [id, code] : trace.code) writer.define_code(id, trace.blobs.get(code.cubin));
+  define_all(trace.kernels);
+
+  TraceWriter::Appender appender(writer);
+  for (const Operation& operation : trace.operations) {
+    if (const auto* copy = operation.as<Copy>()) {
+      for (const Transfer& transfer : copy->transfers) {
+        if (transfer.source) appender.save(trace.blobs.get(*transfer.source));
+      }
+    }
+    for (const BufferSighting& sighting : operation.sightings) {
+      if (sighting.what == Sighting::changed_source) appender.save(trace.blobs.get(sighting.contents));
+    }
+    appender.append(operation);
+  }
+}
+
+}  // namespace culprit::testing

@@ -1,0 +1,9 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+add_executable(unit_tests
+  blame_test.cpp damage_test.cpp format_test.cpp interpose_test.cpp model_test.cpp ordering_oracle.cpp
+  ordering_property_test.cpp ordering_test.cpp parsers_test.cpp search_test.cpp)
+target_link_libraries(unit_tests PRIVATE test_support interpose replay_search GTest::gtest_main)
+target_compile_definitions(unit_tests PRIVATE CULPRIT_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
+gtest_discover_tests(unit_tests TEST_PREFIX unit. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 120)

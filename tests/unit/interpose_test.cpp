@@ -1,0 +1,192 @@
+// The parts of the recorder that need no driver.
+
+#include <sys/mman.h>
+
+#include "checks.h"
+#include "interpose/call_table.h"
+#include "interpose/host_buffers.h"
+#include "tests/support/files.h"
+#include "tests/support/trace_builder.h"
+
+namespace culprit::testing {
+namespace {
+
+TEST(CallTable, VariantsCollapse) {
+  const DriverFunction plain = classify("cuMemcpyHtoDAsync_v2");
+  const DriverFunction per_thread = classify("cuMemcpyHtoDAsync_v2_ptsz");
+  EXPECT_EQ(per_thread.name, "cuMemcpyHtoDAsync");
+  EXPECT_EQ(per_thread.translation, plain.translation);
+  EXPECT_FALSE(plain.per_thread_default);
+  EXPECT_TRUE(per_thread.per_thread_default);
+  EXPECT_TRUE(classify("cuMemcpyHtoD_v2_ptds").per_thread_default);
+}
+
+TEST(CallTable, TranslatesWhatAReplayNeeds) {
+  for (const char* name :
+       {"cuMemAlloc_v2", "cuMemAllocAsync_ptsz", "cuMemHostAlloc", "cuMemFree_v2", "cuMemcpy2D_v2_ptds",
+        "cuMemcpyBatchAsync_v2_ptsz", "cuMemsetD8Async", "cuLaunchKernel", "cuLaunchKernelEx_ptsz",
+        "cuLaunchHostFunc", "cuStreamWaitEvent", "cuEventQuery", "cuStreamQuery_ptsz", "cuCtxSynchronize",
+        "cuCtxSynchronize_v2", "cuModuleGetGlobal_v2"}) {
+    EXPECT_EQ(classify(name).call_class, CallClass::translated) << name;
+    EXPECT_NE(classify(name).translation, nullptr) << name;
+  }
+}
+
+TEST(CallTable, QuestionsAreHarmless) {
+  for (const char* name :
+       {"cuCtxGetDevice_v2", "cuDevicePrimaryCtxGetState", "cuStreamIsCapturing_ptsz", "cuGraphCreate"}) {
+    EXPECT_EQ(classify(name).call_class, CallClass::harmless) << name;
+  }
+}
+
+TEST(CallTable, WhatIsUnknownOrHidesWorkIsAGap) {
+  // cuMemAlloc with no _v2 is the 32-bit call, with other parameters.
+  for (const char* name :
+       {"cuSomethingNew", "cuMemAlloc", "cuMemcpyAsync_v9", "cuGraphLaunch_v9_ptsz", "cuGraphicsMapResources",
+        "cuMemAllocManaged", "cuMemMap", "cuMemPoolImportPointer", "cuStreamWaitValue32_v2", "cuCtxWaitEvent",
+        "cuIpcOpenEventHandle", "cuMemcpyPeer"}) {
+    EXPECT_EQ(classify(name).call_class, CallClass::unsupported) << name;
+  }
+}
+
+// Makes calls as the recorder does, with the test standing in for the GPU.
+class Buffers : public ::testing::Test {
+ protected:
+  Buffers() { fill("original"); }
+
+  void fill(std::string_view text) { std::ranges::copy(bytes_of(text), page.get()); }
+  Region host(Space space = Space::pinned) {
+    return {Address{reinterpret_cast<uintptr_t>(page.get())}, space, 8};
+  }
+
+  Operation entered(StreamId stream, Body body) {
+    return {.entered = Tick{++ticks}, .context = ContextId{1}, .stream = stream, .body = std::move(body)};
+  }
+  Operation call(StreamId stream, Body body) {
+    Operation operation = entered(stream, std::move(body));
+    buffers.returned(operation, buffers.entered(operation), appender);
+    return operation;
+  }
+  Operation copy(const Region& from, const Region& to) { return call(one, Copy{{{from, to}}}); }
+  std::vector<BufferSighting> sync(StreamId stream) {
+    return call(stream, Sync{SyncScope::stream}).sightings;
+  }
+
+  static Hash hash(std::string_view text) { return hash_of(bytes_of(text)); }
+  static std::vector<BufferSighting> sighting(const Operation& copy, Sighting what, std::string_view text) {
+    return {{copy.entered, 0, what, hash(text)}};
+  }
+  bool is_saved(std::string_view text) {
+    return read_trace(folder / "app.culprit").blobs.contains(hash(text));
+  }
+
+  ScratchFolder folder;
+  TraceWriter writer = new_writer(folder / "app.culprit");
+  TraceWriter::Appender appender{writer};
+  HostBuffers buffers;
+  Mapping page = map_memory(4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+  Region device{Address{0x1000}, Space::device, 8};
+  StreamId one{1};
+  StreamId other{2};
+  uint64_t ticks = 0;
+};
+
+TEST_F(Buffers, ASourceIsSavedWhenQueuedAndMayChangeAfterItsProof) {
+  EXPECT_EQ(copy(host(), device).as<Copy>()->transfers[0].source, hash("original"));
+  EXPECT_TRUE(is_saved("original"));
+  EXPECT_TRUE(sync(one).empty());
+  fill("reused..");
+  EXPECT_TRUE(sync(one).empty());
+}
+
+TEST_F(Buffers, APinnedSourceThatChangesBeforeItsProofIsSavedAgain) {
+  const Operation upload = copy(host(), device);
+  fill("changed.");
+  EXPECT_TRUE(sync(other).empty());
+  EXPECT_EQ(sync(one), sighting(upload, Sighting::changed_source, "changed."));
+  EXPECT_TRUE(is_saved("changed."));
+}
+
+TEST_F(Buffers, APageableSourceMayChangeAtOnceUnlessItIsInABatch) {
+  copy(host(Space::pageable), device);
+  const Operation batch = call(other, Copy{{{host(Space::pageable), device}}, CallMode::async, true});
+  fill("changed.");
+  EXPECT_TRUE(sync(one).empty());
+  EXPECT_EQ(sync(other), sighting(batch, Sighting::changed_source, "changed."));
+}
+
+TEST_F(Buffers, RowsAreSavedWithoutTheirPadding) {
+  fill("ab..cd..");
+  const Operation upload =
+      copy({host().address, Space::pinned, 2, 2, 4}, {device.address, Space::device, 2, 2, 2});
+  EXPECT_EQ(upload.as<Copy>()->transfers[0].source, hash("abcd"));
+  fill("ab!!cd!!");
+  EXPECT_TRUE(sync(one).empty());
+}
+
+TEST_F(Buffers, ABufferThatIsGoneCausesNoFault) {
+  copy(host(), device);
+  copy(device, host());
+  ASSERT_EQ(mprotect(page.get(), 4096, PROT_NONE), 0);
+  const auto seen = sync(one);
+  ASSERT_EQ(seen.size(), 1U);
+  EXPECT_EQ(seen[0].what, Sighting::unreadable_source);
+}
+
+TEST_F(Buffers, ASourceIsLookedAtBeforeItIsFreedAndNeverAfter) {
+  const Operation upload = copy(host(), device);
+  fill("changed.");
+  Operation free = entered({}, Free{MemoryKind::pinned, host().address});
+  buffers.releasing(host().extent(), free, appender);
+  page.reset();
+  buffers.returned(free, buffers.entered(free), appender);
+  EXPECT_EQ(free.sightings, sighting(upload, Sighting::changed_source, "changed."));
+}
+
+TEST_F(Buffers, AReadbackThatWaitsIsHashedAtItsReturn) {
+  const Operation download = copy(device, host(Space::pageable));
+  EXPECT_EQ(download.sightings, sighting(download, Sighting::readback, "original"));
+  EXPECT_TRUE(sync(one).empty());
+}
+
+TEST_F(Buffers, AnAsyncReadbackIsHashedOnceAtItsFirstProof) {
+  const Operation download = copy(device, host());
+  EXPECT_TRUE(download.sightings.empty());
+  call(one, EventCall{EventCall::Action::record, EventId{1}});
+  fill("arrived.");
+  EXPECT_EQ(call({}, Sync{SyncScope::event, {EventId{1}}}).sightings,
+            sighting(download, Sighting::readback, "arrived."));
+  EXPECT_TRUE(sync(one).empty());
+}
+
+TEST_F(Buffers, AReadbackThatIsOverwrittenBeforeItsProofIsNotHashed) {
+  copy(device, host());
+  const Operation second = copy(device, host());
+  EXPECT_EQ(sync(one), sighting(second, Sighting::readback, "original"));
+}
+
+TEST_F(Buffers, ASyncEnteredDuringACopysCallDoesNotProveIt) {
+  Operation download = entered(one, Copy{{{device, host()}}});
+  const Frontier awaited_by_copy = buffers.entered(download);
+  Operation early = entered(one, Sync{SyncScope::stream});
+  const Frontier awaited_by_sync = buffers.entered(early);
+  buffers.returned(download, awaited_by_copy, appender);
+  buffers.returned(early, awaited_by_sync, appender);
+  EXPECT_TRUE(early.sightings.empty());
+  EXPECT_EQ(sync(one), sighting(download, Sighting::readback, "original"));
+}
+
+TEST_F(Buffers, AHostFunctionProvesTheReadbackBeforeItAndFillsTheSourceBehindIt) {
+  const Operation download = copy(device, host());
+  const Operation function = call(one, HostFunction{});
+  const Operation upload = copy(host(), device);
+  fill("arrived.");
+  EXPECT_EQ(call(one, HostFunctionRun{function.entered}).sightings,
+            sighting(download, Sighting::readback, "arrived."));
+  fill("computed");
+  EXPECT_EQ(call(one, HostFunctionRun{function.entered, true}).sightings,
+            sighting(upload, Sighting::changed_source, "computed"));
+}
+
+}  // namespace
+}  // namespace culprit::testing
