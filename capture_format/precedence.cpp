@@ -73,7 +73,14 @@ Tick Precedence::releases_successors_at(OpId queued) const {
 
 void Precedence::complete(Ordering& ordering, const Operation& operation) {
   const Frontier& awaited = nodes_[operation.id].awaited;
-  ordering.complete(awaited);
+  // A host function that has only started still holds the streams that wait for its own implicitly.
+  Frontier passed = awaited;
+  if (const auto* run = operation.as<HostFunctionRun>()) {
+    for (Mark& mark : passed) {
+      if (at(mark.operation).entered == run->queued) mark.operation = previous(mark.operation);
+    }
+  }
+  ordering.complete(passed);
   for (const Mark mark : awaited) {
     for (OpId id = mark.operation; id && nodes_[id].known_complete_at == never; id = nodes_[id].previous) {
       nodes_[id].known_complete_at = operation.returned;
