@@ -25,11 +25,13 @@ PerOperation<bool> find_finished(const Trace& trace, const Precedence& precedenc
   PerOperation<bool> finished(trace.operations.size());
   for (const Operation& operation : std::views::reverse(trace.operations)) {
     if (!operation.succeeded() || !is_queued(operation)) continue;
+    // The host learns of a host function at its start, but it holds its stream until its end.
+    const bool proved = precedence.known_complete_at(operation.id) != Precedence::never &&
+                        (!operation.is<HostFunction>() || precedence.end_of(operation.id));
     // A breadcrumb is what the GPU did, where a wait is only what the call promises.
     if (operation.left_breadcrumb) {
       finished[operation.id] = operation.returned <= reached[operation.stream];
-    } else if (operation.returned <= reached[operation.stream] ||
-               precedence.known_complete_at(operation.id) != Precedence::never) {
+    } else if (operation.returned <= reached[operation.stream] || proved) {
       finished[operation.id] = true;
     }
     if (!finished[operation.id]) continue;
