@@ -101,7 +101,8 @@ void set_field(Rule& rule, std::string_view key, std::string_view value) {
   if (key == "thread") rule.thread = ThreadId{static_cast<uint32_t>(number(value, UINT32_MAX))};
   if (key == "skip") rule.skip = number(value, UINT64_MAX);
   if (key == "count") rule.count = number(value, UINT64_MAX);
-  if (key == "percent") rule.percent = number(value.substr(0, value.find('%')), 100);
+  if (key == "percent")
+    rule.percent = number(value.substr(0, value.size() - (value.ends_with('%') ? 1 : 0)), 100);
   if (key == "min-bytes") {
     const auto size = parse_size(value);
     if (!size) throw BadInput(std::format("'{}' is not a size such as 4096 or 64M", value));
