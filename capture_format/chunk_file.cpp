@@ -90,6 +90,8 @@ std::optional<Hash> ChunkAppender::append(SegmentId segment, RecordKind kind, By
   const uint64_t footprint = record_footprint(payload.size());
 
   if (!has_room(segment, footprint)) {
+    // What is left of the last segment's chunk is lost, so a new segment starts small again.
+    if (chunk_ != nullptr && chunk_->segment != segment) next_capacity_ = first_capacity;
     // A large record gets a chunk that fits it exactly, and the open chunk stays open.
     const bool alone = footprint > next_capacity_ / 2;
     ChunkHeader* added = file_.add_chunk(segment, alone ? sizeof(ChunkHeader) + footprint : next_capacity_);

@@ -46,7 +46,8 @@ class ChunkAppender {
   ChunkFile& file_;
   ChunkHeader* chunk_ = nullptr;
   // Starts small for threads that make few calls, and doubles.
-  uint64_t next_capacity_ = 2048;
+  static constexpr uint64_t first_capacity = 2048;
+  uint64_t next_capacity_ = first_capacity;
 };
 
 }  // namespace culprit

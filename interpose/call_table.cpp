@@ -11,8 +11,8 @@ namespace culprit {
 namespace {
 
 // Checked before the harmless patterns, which would match them.
-constexpr auto unsupported =
-    std::to_array<const char*>({"cuGraphLaunch*", "cuGraphics*", "cuMemPoolImport*", "cuLibraryGetManaged"});
+constexpr auto unsupported = std::to_array<const char*>(
+    {"cuGraphLaunch*", "cuGraphics*", "cuMemPoolImport*", "cuMemPoolExport*", "cuLibraryGetManaged"});
 
 // clang-format off
 constexpr auto harmless = std::to_array<const char*>({
@@ -21,7 +21,7 @@ constexpr auto harmless = std::to_array<const char*>({
     "cuDeviceGet*", "cuDeviceCanAccessPeer", "cuDeviceComputeCapability", "cuDeviceTotalMem", "cuCtxGet*",
     "cuStreamGet*", "cuStreamIsCapturing", "cuMemGet*", "cuMemHostGet*", "cuMemRangeGet*", "cuPointerGet*",
     "cuModuleGet*", "cuModuleEnumerateFunctions", "cuLibraryGet*", "cuLibraryEnumerateKernels", "cuKernelGet*",
-    "cuFuncGet*", "cuFuncIsLoaded", "cuOccupancy*", "cuIpcGet*", "cuMulticastGetGranularity",
+    "cuFuncGet*", "cuFuncIsLoaded", "cuOccupancy*", "cuMulticastGetGranularity",
     // Contexts and modules are seen when they are used, and through CUPTI's resource callbacks.
     "cuCtxCreate", "cuCtxDestroy", "cuCtxAttach", "cuCtxDetach", "cuCtxPushCurrent", "cuCtxPopCurrent",
     "cuCtxSetCurrent", "cuCtxSetFlags", "cuDevicePrimaryCtx*", "cuCtxEnablePeerAccess", "cuCtxDisablePeerAccess",

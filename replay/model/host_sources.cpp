@@ -27,6 +27,7 @@ class HostWriters {
   void add(const Operation& operation, bool reaches_host_memory) {
     if (reaches_host_memory || operation.is<HostFunction>())
       anywhere_[operation.stream].push_back(operation.id);
+    if (operation.is<HostFunction>()) host_functions_.push_back(operation.id);
     const auto add_region = [&](const Region& region) {
       if (region.on_host()) regions_[region.address] = {region, operation.id};
     };
@@ -43,7 +44,7 @@ class HostWriters {
     const auto& [written, writer] = std::prev(after)->second;
     const bool solid = written.extent().size == written.bytes();
     return (written == source || (solid && source.extent().end() <= written.extent().end())) &&
-           precedes(writer, copy);
+           precedes(writer, copy) && !host_function_between(writer, copy);
   }
 
   bool may_fill(const Region& source, const Operation& copy) const {
@@ -61,6 +62,12 @@ class HostWriters {
   }
 
  private:
+  // A replay does not run host functions, so it would lack what one did to the buffer.
+  bool host_function_between(OpId writer, const Operation& copy) const {
+    return std::any_of(std::ranges::upper_bound(host_functions_, writer), host_functions_.end(),
+                       [&](OpId function) { return precedes(function, copy); });
+  }
+
   bool precedes(OpId writer, const Operation& copy) const {
     // The host learns of a host function at its start, and the function writes until its end.
     const OpId end = precedence_.end_of(writer);
@@ -72,6 +79,7 @@ class HostWriters {
   const Precedence& precedence_;
   // Host functions and kernels, whose targets are not known.
   std::map<StreamId, std::vector<OpId>> anywhere_;
+  std::vector<OpId> host_functions_;
   std::map<Address, std::pair<Region, OpId>> regions_;
 };
 

@@ -172,8 +172,12 @@ std::string to_json(const Plan& plan) {
 
 Plan parse_plan(std::string_view json) {
   Plan plan;
-  for_each_field(parse_json(json), keys,
-                 [&](std::string_view key, const Json& value) { read_field(plan, key, value); });
+  bool has_seed = false;
+  for_each_field(parse_json(json), keys, [&](std::string_view key, const Json& value) {
+    read_field(plan, key, value);
+    has_seed |= key == "seed";
+  });
+  if (plan.order == Order::seeded && !has_seed) throw BadInput("seed: the order 'seeded' needs one");
   if (plan.seeded_steps && plan.order != Order::seeded)
     throw BadInput("seeded_steps: it needs the order 'seeded'");
   if (plan.order == Order::recorded) {

@@ -47,6 +47,12 @@ OpId possible_signal(const Model& model, const Footprints* footprints, OpId firs
   return {};
 }
 
+bool host_may_poll(const Model& model) {
+  return std::ranges::any_of(model.operations(), [&](const Operation& operation) {
+    return model.runs(operation.id) && may_signal_host(model, nullptr, operation);
+  });
+}
+
 Overlap overlap_of(const Model& model, const Footprints* footprints, OpId one, OpId other) {
   const Trace& trace = model.trace();
   const bool both_kernels = trace[one].is<Launch>() && trace[other].is<Launch>();

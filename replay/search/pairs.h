@@ -11,6 +11,9 @@ namespace culprit {
 // Without footprints, any kernel that is given a pinned pointer may have.
 OpId possible_signal(const Model& model, const Footprints* footprints, OpId first, OpId second);
 
+// Whether any work in the trace could be such a signal.
+bool host_may_poll(const Model& model);
+
 enum class Overlap {
   // As far as the probe saw.
   none,

@@ -6,6 +6,8 @@
 #include "diagnose/explain.h"
 #include "replay/model/injections.h"
 #include "replay/model/validate.h"
+#include "replay/search/order_search.h"
+#include "replay/search/pairs.h"
 #include "replay/search/prove/provers.h"
 #include "replay/search/symptom.h"
 
@@ -29,6 +31,25 @@ bool is_experiment(const Plan& plan) {
 Plan plain_control(const Plan& plan) {
   return control_of(
       {.trace = plan.trace, .unmap_freed = plan.unmap_freed, .control_waits = plan.control_waits});
+}
+
+// A bare order, not a pair that a search has already judged.
+bool only_reorders(const Plan& plan) {
+  return plan.order != Order::sync && !is_experiment(plan) && plan.inject.empty() && plan.fill == 0;
+}
+
+// Whether an order is evidence depends on the pair that it flips: the host may poll between the two, or they
+// may share only atomics.
+void blame_the_order(const Bench& bench, const Plan& plan, std::string_view symptom, Report& report) {
+  if (plan.order == Order::recorded) {
+    report.doubts.push_back(std::format("this timing gives {}, which the live program may rule out; try {}",
+                                        symptom, command_for("check", bench.model.trace())));
+    return;
+  }
+  Investigation investigation(bench, report);
+  search_order(investigation, plan.seed, [](OpId) { return true; });
+  investigation.finish();
+  report.checked = "nothing that this order changes is evidence of a race";
 }
 
 void judge_against_control(const Bench& bench, const Plan& plan, const Outcome& outcome, Report& report) {
@@ -59,6 +80,11 @@ void judge_against_control(const Bench& bench, const Plan& plan, const Outcome& 
                                  ? ""
                                  : "; try " + command_for("check", model.trace());
     report.doubts.push_back(control.divergence(unfaithful) + next);
+    return;
+  }
+  if (only_reorders(plan) &&
+      (host_may_poll(model) || control.first_difference(reference, outcome, Trust::steady) != nullptr)) {
+    blame_the_order(bench, plan, symptom_words(outcome.fault, changed), report);
     return;
   }
   // Results that vary by themselves can slip through five controls, but not as a change every time.

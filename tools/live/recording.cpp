@@ -6,6 +6,7 @@
 #include <cstring>
 #include <fstream>
 #include <iostream>
+#include <sstream>
 
 #include "capture_format/compact.h"
 #include "capture_format/error.h"
@@ -55,6 +56,18 @@ void check_settings(const RecordOptions& options) {
   }
 }
 
+// So that a mistyped command does not cost the trace that it was to replace.
+void require_runnable(const std::string& program) {
+  const char* search_path = std::getenv("PATH");
+  const bool searched = program.find('/') == std::string::npos && search_path != nullptr;
+  std::istringstream folders(searched ? search_path : ".");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    const fs::path candidate = fs::path(folder) / program;
+    if (access(candidate.c_str(), X_OK) == 0 && fs::is_regular_file(candidate)) return;
+  }
+  throw BadInput(std::format("cannot run {}: there is no such executable", program));
+}
+
 // Absolute, because the program may change its directory.
 std::string prepare_output(const RecordOptions& options) {
   const fs::path here = literal_pattern(fs::current_path().string());
@@ -71,6 +84,7 @@ std::string prepare_output(const RecordOptions& options) {
   }
   if (folder != path && fs::exists(fs::symlink_status(path))) {
     if (options.force && fs::is_regular_file(path)) {
+      require_runnable(options.command.front());
       fs::remove(path);
     } else if (named) {
       throw BadInput(std::format("{} exists; {}", path.string(),
