@@ -88,9 +88,7 @@ __device__ __forceinline__ void touch_line(State& state, uint64_t address, uint6
   mark(state, line, bits, plane);
 }
 
-// `bytes` has a bit for each byte of the access that counts.
-__device__ __forceinline__ void touch(State& state, uint64_t address, uint32_t size, Word bytes,
-                                      Plane plane) {
+__device__ __forceinline__ void touch(State& state, uint64_t address, uint32_t size, Plane plane) {
   const Window& window = window_near(state, address);
   if (address < window.begin || address >= window.end) {
     report_foreign(state, address, size, plane);
@@ -98,13 +96,10 @@ __device__ __forceinline__ void touch(State& state, uint64_t address, uint32_t s
   }
   const uint64_t place = window.shadow_byte + (address - window.begin);
   const uint32_t shift = place % line_bytes;
+  const Word bytes = size >= line_bytes ? ~Word{0} : (Word{1} << size) - 1;
   touch_line(state, address, place / line_bytes, bytes << shift, plane);
   if (shift + size > line_bytes)
     touch_line(state, address, place / line_bytes + 1, bytes >> (line_bytes - shift), plane);
-}
-
-__device__ __forceinline__ Word first_bits(uint32_t count) {
-  return count >= 64 ? ~Word{0} : (Word{1} << count) - 1;
 }
 
 __device__ __forceinline__ bool is_jitter_site(const LaunchState& launch, uint64_t offset) {
@@ -132,26 +127,23 @@ __device__ __forceinline__ void jitter(LaunchState& launch, uint64_t pc) {
 
 }  // namespace
 
+// The last argument is documented as a mask of the loaded bytes in use, but following it faults in CUB's
+// scan.
 extern "C" __device__ __noinline__ SanitizerPatchResult culprit_global_access(void* data, uint64_t,
                                                                               void* pointer, uint32_t size,
-                                                                              uint32_t flags,
-                                                                              const void* detail) {
+                                                                              uint32_t flags, const void*) {
   auto* state = static_cast<State*>(data);
   if (state == nullptr || state->launch.measuring == 0 ||
       (flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH) != 0)
     return SANITIZER_PATCH_SUCCESS;
-  Word bytes = first_bits(size);
   Plane plane = write_plane;
   if ((flags & update_flags) == update_flags || (flags & SANITIZER_MEMORY_DEVICE_FLAG_ATOMSYS) != 0) {
     plane = atomic_plane;
     observe(*state, any_atomic);
   } else if ((flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) == 0) {
     plane = read_plane;
-    // The compiler widens loads over padding, and says which bytes are used.
-    if (const Word used = detail != nullptr ? bytes & *static_cast<const uint32_t*>(detail) : 0; used != 0)
-      bytes = used;
   }
-  touch(*state, reinterpret_cast<uint64_t>(pointer), size, bytes, plane);
+  touch(*state, reinterpret_cast<uint64_t>(pointer), size, plane);
   return SANITIZER_PATCH_SUCCESS;
 }
 
@@ -160,8 +152,7 @@ extern "C" __device__ __noinline__ SanitizerPatchResult culprit_async_copy(void*
   auto* state = static_cast<State*>(data);
   if (state == nullptr || state->launch.measuring == 0) return SANITIZER_PATCH_SUCCESS;
   observe(*state, shared_write);
-  if (size != 0 && source != nullptr)
-    touch(*state, reinterpret_cast<uint64_t>(source), size, first_bits(size), read_plane);
+  if (size != 0 && source != nullptr) touch(*state, reinterpret_cast<uint64_t>(source), size, read_plane);
   return SANITIZER_PATCH_SUCCESS;
 }
 

@@ -79,15 +79,22 @@ std::vector<Wait> waits_between_sites(const Model& model, OpId first, OpId secon
   const Site first_site = site_of(model.trace()[first]);
   const Site second_site = site_of(model.trace()[second]);
   std::vector<Wait> waits{{second, first}};
-  OpId latest_first;
+  // In each stream, the latest operation from the first site that the host does not know to be complete.
+  std::map<StreamId, OpId> pending;
   for (const Operation& operation : model.operations()) {
     if (!model.runs(operation.id) || !is_queued(operation)) continue;
     const Site site = site_of(operation);
-    if (site == second_site && latest_first && operation.id != second &&
-        !model.precedence().ordered(latest_first, operation.id)) {
-      waits.push_back({operation.id, latest_first});
+    if (site == second_site) {
+      std::erase_if(pending, [&](const auto& entry) {
+        return model.precedence().known_complete_at(entry.second) < operation.entered;
+      });
+      for (const auto [stream, earlier] : pending) {
+        const Wait wait{operation.id, earlier};
+        if (wait != waits.front() && !model.precedence().ordered(earlier, operation.id))
+          waits.push_back(wait);
+      }
     }
-    if (site == first_site) latest_first = operation.id;
+    if (site == first_site) pending[operation.stream] = operation.id;
   }
   if (!schedule(model, {.waits = waits})) waits.resize(1);
   return waits;

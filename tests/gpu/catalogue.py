@@ -130,7 +130,7 @@ BUGS = [
         passes=False,
     ),
     Bug("missing_barrier", "Race in one kernel", KERNEL_RACE, {"guilty": Launch("weigh")}),
-    Bug("counter_zeroed_late", "Race in one kernel", KERNEL_RACE, {"guilty": Launch("count_matches")}),
+    Bug("divisor_read_early", "Race in one kernel", KERNEL_RACE, {"guilty": Launch("count_matches")}),
     Bug(
         "pinned_pool_fallback",
         "Host pointer in a kernel",

@@ -89,6 +89,7 @@ bool conclude_flip(Investigation& investigation, const Suspect& suspect, uint64_
   Finding finding = describe_suspect(model, suspect, count);
   finding.facts.push_back(proof.fact(std::format(
       "#{} before #{}{}", second, first, proof.plan.overwrites.empty() ? "" : ", with the memory poisoned")));
+  if (count > 1) finding.fix += ", and likewise wherever these lines meet";
   investigation.add(std::move(finding), proof);
   if (settled) investigation.test_fix_later(proof, model.trace()[first].stream);
   return settled;
