@@ -4,6 +4,7 @@
 
 #include "checks.h"
 #include "replay/model/schedule.h"
+#include "replay/model/validate.h"
 #include "tests/support/trace_builder.h"
 
 namespace culprit::testing {
@@ -118,10 +119,10 @@ TEST_F(Modelling, APlanMustFitItsTrace) {
   const OpId work = launch(one);
   const OpId not_queued = sync(one);
   const Model model(build());
-  EXPECT_TRUE(has(rejection([&] { model.validate({.trace = TraceId{1}}); }), "trace: it belongs to"));
-  EXPECT_TRUE(has(rejection([&] { model.validate({.waits = {{work, not_queued}}}); }), "waits: #6 is not"));
+  EXPECT_TRUE(has(rejection([&] { validate(model, {.trace = TraceId{1}}); }), "trace: it belongs to"));
+  EXPECT_TRUE(has(rejection([&] { validate(model, {.waits = {{work, not_queued}}}); }), "waits: #6 is not"));
   EXPECT_TRUE(
-      has(rejection([&] { model.validate({.control_waits = {{OpId{99}, work}}}); }), "control_waits: #99"));
+      has(rejection([&] { validate(model, {.control_waits = {{OpId{99}, work}}}); }), "control_waits: #99"));
 }
 
 TEST_F(Modelling, ASourceThatOnlyTheHostChangedIsSentAsQueued) {
