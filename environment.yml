@@ -17,6 +17,7 @@ dependencies:
   - cuda-cudart-dev
   - cuda-cudart-static
   - cuda-driver-dev
+  - cuda-nvtx-dev
   - capnproto
   - libunwind
   - elfutils
@@ -34,3 +35,7 @@ dependencies:
   - ruff
   - mypy
   - shellcheck
+  - pip
+  # For the sample that works in cuDF's manner.
+  - pip:
+      - librmm-cu13==26.10.*

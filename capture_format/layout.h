@@ -72,7 +72,7 @@ enum class RecordKind : uint64_t {
 };
 
 struct RecordHeader {
-  RecordKind kind{};
+  RecordKind kind = RecordKind::message;
   uint64_t size = 0;
   // Of the payload.
   Hash checksum;

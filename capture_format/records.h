@@ -8,7 +8,7 @@ namespace culprit {
 
 struct Record {
   SegmentId segment;
-  RecordKind kind{};
+  RecordKind kind = RecordKind::message;
   Hash checksum;
   Bytes payload;
 };

@@ -68,7 +68,7 @@ std::string sync_details(const Sync& sync) {
 }  // namespace
 
 std::string headline(const Trace& trace, const Operation& operation) {
-  const std::string name = short_name(trace, operation);
+  std::string name = short_name(trace, operation);
   const auto* launch = operation.as<Launch>();
   if (launch == nullptr) return name;
   const std::string shared = launch->shared_bytes == 0 ? "" : std::format(",{}", launch->shared_bytes);

@@ -85,6 +85,8 @@ struct Report {
   std::vector<Finding> findings;
   // Suspects for which there is no evidence. They are shown as notes.
   std::vector<Finding> unproved;
+  // More of them, of which a note or a doubt already speaks.
+  std::vector<Finding> set_aside;
   // Reasons why finding nothing does not mean that the program is clean.
   std::vector<std::string> doubts;
   std::vector<std::string> notes;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <fstream>
 #include <sstream>
+#include <system_error>
 
 namespace culprit {
 namespace {
@@ -19,7 +20,11 @@ bool read_in_pieces(const Region& region, const Consume& consume) {
       const size_t size = std::min<uint64_t>(piece.size(), region.width - offset);
       const iovec to{piece.data(), size};
       const iovec from{reinterpret_cast<void*>((region.row(row).begin + offset).value), size};
-      if (process_vm_readv(self, &to, 1, &from, 1, 0) != static_cast<ssize_t>(size)) return false;
+      const ssize_t read = process_vm_readv(self, &to, 1, &from, 1, 0);
+      // A sandbox that forbids the call must not make every buffer look freed.
+      if (read < 0 && errno != EFAULT)
+        throw std::system_error(errno, std::generic_category(), "process_vm_readv");
+      if (read != static_cast<ssize_t>(size)) return false;
       consume(Bytes(piece.data(), size));
     }
   }

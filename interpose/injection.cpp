@@ -141,6 +141,7 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
     if (culprit::the_recorder == nullptr) culprit::start_recording();
   } catch (const std::exception& problem) {
     culprit::say(std::string("not recording: ") + problem.what());
+    culprit::add_to_trace_list(std::format("process {} was not recorded: {}", getpid(), problem.what()));
   }
   return 1;
 }

@@ -24,13 +24,6 @@ uint64_t size_limit(const Settings& settings, const std::filesystem::path& path)
   return std::min<uint64_t>(wanted, allowed.rlim_cur);
 }
 
-void add_to_trace_list(const std::filesystem::path& path) {
-  const char* list_path = std::getenv(trace_list_variable);
-  if (list_path == nullptr) return;
-  const Descriptor list(open(list_path, O_WRONLY | O_APPEND | O_CLOEXEC));
-  if (list) std::ignore = write(list.get(), path.c_str(), path.native().size() + 1);
-}
-
 }  // namespace
 
 OutputFile create_output_file(const Settings& settings) {
@@ -54,6 +47,13 @@ OutputFile create_output_file(const Settings& settings) {
   }
   add_to_trace_list(output.path);
   return output;
+}
+
+void add_to_trace_list(const std::string& entry) {
+  const char* list_path = std::getenv(trace_list_variable);
+  if (list_path == nullptr) return;
+  const Descriptor list(open(list_path, O_WRONLY | O_APPEND | O_CLOEXEC));
+  if (list) std::ignore = write(list.get(), entry.c_str(), entry.size() + 1);
 }
 
 }  // namespace culprit

@@ -18,4 +18,7 @@ struct OutputFile {
 // Throws std::system_error.
 OutputFile create_output_file(const Settings& settings);
 
+// Tells the `culprit` that started this process, if one did.
+void add_to_trace_list(const std::string& entry);
+
 }  // namespace culprit

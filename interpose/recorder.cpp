@@ -256,11 +256,8 @@ void Recorder::destroying(CUcontext context) {
 
 void Recorder::fail(const char* reason) noexcept {
   writer_.stop(StopReason::recorder_failed);
-  try {
-    say_once(std::string("stopped recording: ") + reason);
-  } catch (
-      const std::exception&) {  // NOLINT(bugprone-empty-catch): with no memory left, the trace alone says it
-  }
+  // With no string to build, this works even when memory has run out.
+  if (!failure_said_.exchange(true)) dprintf(STDERR_FILENO, "culprit: stopped recording: %s\n", reason);
 }
 
 void Recorder::say_once(const std::string& message) {

@@ -90,6 +90,7 @@ class Recorder {
   CodeRegistry code_;
   HostBuffers host_buffers_;
 
+  std::atomic<bool> failure_said_ = false;
   std::mutex saying_;
   std::set<std::string> said_;
 };

@@ -30,7 +30,8 @@ Settings settings_from_environment();
 
 constexpr const char* output_variable = "CULPRIT_OUTPUT";
 
-// Names a file to which each recorder adds its trace's path and a NUL, for `culprit record` to read.
+// Names a file for `culprit` to read. Each recorder adds to it the absolute path of its trace, or else why it
+// has none, and a NUL.
 constexpr const char* trace_list_variable = "CULPRIT_TRACE_LIST";
 
 // Replaces %p with the process id, %h with the host name and %% with a percent sign.

@@ -80,6 +80,7 @@ bool check_process(const HuntOptions& options, const fs::path& trace_path, Chann
 void check_processes(const HuntOptions& options, const Recording& recording, const fs::path& folder,
                      HuntReport& report) {
   const Channel::Deadline deadline = deadline_for(options);
+  for (const std::string& failure : recording.failures) report.add_doubt(failure);
   bool checked_any = false;
   for (const fs::path& trace : recording.traces) {
     try {

@@ -7,9 +7,8 @@ namespace culprit {
 
 int record_command(const RecordOptions& options) {
   const Recording recording = record_program(options);
-  if (recording.traces.empty()) {
-    std::cerr << "culprit: no trace was written: no process started CUDA, or the recorder said above why it "
-                 "could not record\n";
+  if (recording.traces.empty() && recording.failures.empty()) {
+    std::cerr << "culprit: no trace was written: no process started CUDA\n";
   }
   compress_traces(recording);
   return exit_like(recording.status);

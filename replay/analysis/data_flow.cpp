@@ -17,7 +17,24 @@ void DataFlow::set(const Span& span, const Taint& taint) {
   }
 }
 
+void DataFlow::write(const Operation& writer, const Span& span, const Taint& taint) {
+  set(span, taint);
+  if (model_.is_host_address(span.range.begin))
+    lent_to_gpu_.emplace(model_.precedence().known_complete_at(writer.id), span);
+}
+
+void DataFlow::return_to_host(Tick now) {
+  for (; !lent_to_gpu_.empty() && lent_to_gpu_.begin()->first < now;
+       lent_to_gpu_.erase(lent_to_gpu_.begin())) {
+    const Span& span = lent_to_gpu_.begin()->second;
+    Taint taint{.unrecorded = true};
+    taints_.for_each(span, [&](const Span&, const Taint& had) { taint.may_vary |= had.may_vary; });
+    set(span, taint);
+  }
+}
+
 void DataFlow::add(const Operation& operation) {
+  return_to_host(operation.entered);
   if (const auto* alloc = operation.as<Alloc>()) {
     set({alloc->range}, is_host_memory(alloc->kind) ? Taint{.unrecorded = true} : Taint{.unwritten = true});
   } else if (const auto* free = operation.as<Free>()) {
@@ -25,7 +42,7 @@ void DataFlow::add(const Operation& operation) {
   } else if (const auto* copy = operation.as<Copy>()) {
     for (uint32_t index = 0; index < copy->transfers.size(); ++index) transfer(operation, index);
   } else if (operation.is<Memset>()) {
-    for (const Access& access : footprints_.accesses_of(model_, operation)) set(access.span, {});
+    for (const Access& access : footprints_.accesses_of(model_, operation)) write(operation, access.span, {});
   } else if (operation.is<Launch>()) {
     launch(operation);
   }
@@ -57,7 +74,8 @@ void DataFlow::launch(const Operation& operation) {
   for (auto& [allocation, suspect] : unwritten_reads) suspects_.add(std::move(suspect));
 
   for (const Access& access : footprint.accesses) {
-    if (access.kind == AccessKind::write || access.kind == AccessKind::atomic) set(access.span, input);
+    if (access.kind == AccessKind::write || access.kind == AccessKind::atomic)
+      write(operation, access.span, input);
   }
   // Where the probe is blind, a kernel may have written the very bytes that were there already.
   for (const Access& access : footprint.accesses) {
@@ -84,7 +102,7 @@ void DataFlow::transfer(const Operation& copy, uint32_t index) {
         carried.emplace_back(common.moved(from.begin, to.begin), taint);
       });
     }
-    if (transfer.to.space != Space::pageable) set({to}, {});
+    if (transfer.to.space != Space::pageable) write(copy, {to}, {});
     for (const auto& [span, taint] : carried) {
       if (transfer.to.space != Space::pageable) set(span, taint);
       if (transfer.to.on_host()) readbacks_[{copy.id, index}].add(taint);

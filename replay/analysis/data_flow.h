@@ -38,6 +38,8 @@ class DataFlow {
   void launch(const Operation& operation);
   void transfer(const Operation& copy, uint32_t index);
   void set(const Span& span, const Taint& taint);
+  void write(const Operation& writer, const Span& span, const Taint& taint);
+  void return_to_host(Tick now);
 
   const Model& model_;
   const Footprints& footprints_;
@@ -46,6 +48,8 @@ class DataFlow {
   // Clean bytes have no entry.
   SpanMap<Taint> taints_;
   std::map<std::pair<OpId, uint32_t>, Taint> readbacks_;
+  // Pinned bytes that the GPU wrote, by when the host learns that and may write them again.
+  std::multimap<Tick, Span> lent_to_gpu_;
   OpId first_unrecorded_read_;
 };
 

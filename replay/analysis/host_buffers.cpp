@@ -7,7 +7,8 @@
 namespace culprit {
 namespace {
 
-// An operation that writes host memory, and where, if that is known.
+// An operation that writes host memory, and where, if that is known. A host function that follows a copy is
+// none: the recorder looks at the source before the function runs.
 struct HostWrite {
   OpId operation;
   std::optional<Range> range;
@@ -19,7 +20,7 @@ std::vector<HostWrite> host_writes(const Model& model, const Footprints& footpri
   for (const Operation& operation : model.trace().operations) {
     const bool replayed = model.runs(operation.id) && operation.id <= footprints.last_measured;
     if (!operation.succeeded()) continue;
-    if (operation.is<HostFunction, Gap>() || (operation.is<Launch>() && !replayed)) {
+    if (operation.is<Gap>() || (operation.is<Launch>() && !replayed)) {
       found.push_back({operation.id});
     } else if (const auto* copy = operation.as<Copy>()) {
       for (const Transfer& transfer : copy->transfers) {

@@ -18,7 +18,10 @@ void run_plans(Channel& channel, const Model& model, const std::optional<Instrum
     machine.emplace(model, instruments);
   } catch (const DriverError& problem) {
     // That is how the API refuses a device.
-    if (instruments && instruments->sanitizer != nullptr) throw SanitizerUnavailable(problem.what());
+    const bool refused =
+        problem.result == Result{CUDA_ERROR_UNKNOWN} || problem.result == Result{CUDA_ERROR_NOT_SUPPORTED};
+    if (refused && instruments && instruments->sanitizer != nullptr)
+      throw SanitizerUnavailable(problem.what());
     throw;
   }
   while (const auto request = channel.receive())

@@ -95,8 +95,7 @@ Reply WorkerRunner::ask(const Plan& plan) {
   const int status = stop(false);
   if (now >= options_.deadline) throw OutOfTime();
   if (now >= deadline) return Outcome{.timed_out = true, .seconds = limit.count()};
-  const bool patched = instrumented_ && why_unpatched_.empty();
-  return Refusal{patched ? Refusal::Kind::sanitizer_unavailable : Refusal::Kind::cannot_tell,
+  return Refusal{Refusal::Kind::cannot_tell,
                  WIFSIGNALED(status)
                      ? std::format("the replay's worker died: {}", strsignal(WTERMSIG(status)))
                      : std::format("the replay's worker exited with {}", WEXITSTATUS(status))};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "diagnose/blame.h"
 #include "diagnose/names.h"
 
 namespace culprit {
@@ -71,12 +72,19 @@ Model::Model(Trace trace)
       reaches_host_memory_(follow_memory()),
       host_sources_(trace_, operations_, precedence_, reaches_host_memory_) {
   find_readbacks();
+  for (const Allocation& allocation : memory_.all()) {
+    if (is_host_memory(allocation.kind)) host_ranges_.push_back(allocation.range);
+  }
+  host_ranges_ = joined(std::move(host_ranges_));
 }
 
 std::span<const Operation> Model::find_replayable() {
   if (const Operation* fatal = trace_.first_fatal_error()) {
     recorded_fault_ = fatal->result;
     end_ = fatal->returned;
+    const auto blame = assign_blame(trace_);
+    for (const Candidate& candidate : blame->candidates)
+      sites_in_flight_.insert(site_of(trace_[candidate.operation]));
     // A launch that waits for its kernel, as under CUDA_LAUNCH_BLOCKING, returns that kernel's own fault.
     const auto* launch = fatal->as<Launch>();
     if (launch != nullptr && fatal->stream && trace_.kernels.at(launch->kernel).code) {
@@ -159,6 +167,18 @@ void Model::find_readbacks() {
       }
     }
   }
+}
+
+bool Model::is_recorded_fault(Result fault, std::span<const OpId> running) const {
+  if (!fault || fault != recorded_fault_) return false;
+  return running.empty() || sites_in_flight_.empty() || std::ranges::any_of(running, [&](OpId id) {
+           return sites_in_flight_.contains(site_of(trace_[id]));
+         });
+}
+
+bool Model::is_host_address(Address address) const {
+  const auto after = std::ranges::upper_bound(host_ranges_, address, {}, &Range::begin);
+  return after != host_ranges_.begin() && std::prev(after)->contains(address);
 }
 
 bool Model::has_work() const {

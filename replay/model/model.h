@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "capture_format/allocations.h"
 #include "capture_format/precedence.h"
@@ -36,6 +37,8 @@ class Model {
   const std::optional<Cut>& cut() const { return cut_; }
   // The fatal error that ends those operations, if one does.
   Result recorded_fault() const { return recorded_fault_; }
+  // Whether a replay's fault is that one: the same error, at a call site that the recording had in flight.
+  bool is_recorded_fault(Result fault, std::span<const OpId> running) const;
   // Null if no context was used.
   const Gpu* gpu() const { return gpu_; }
 
@@ -50,6 +53,8 @@ class Model {
   std::span<const OpId> reuse_waits(OpId alloc) const;
 
   const std::vector<Allocation>& allocations() const { return memory_.all(); }
+  // Whether it is pinned at any time in the trace.
+  bool is_host_address(Address address) const;
   // Whether a kernel's arguments point into pinned memory.
   bool reaches_host_memory(OpId launch) const { return reaches_host_memory_[launch]; }
   const HostSources& host_sources() const { return host_sources_; }
@@ -68,6 +73,8 @@ class Model {
   Trace trace_;
   std::optional<Cut> cut_;
   Result recorded_fault_;
+  std::set<Site> sites_in_flight_;
+  std::vector<Range> host_ranges_;
   const Gpu* gpu_ = nullptr;
   Tick end_ = Precedence::never;
   AllocationMap memory_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "capture_format/error.h"
 #include "capture_format/units.h"
@@ -54,49 +55,77 @@ class Checker {
     report_limits(model_, measured, report_);
     groups_ = groups_in_scope(measured.analysis, in_scope_);
 
+    untried_ = {groups_.begin(), groups_.end()};
+    try {
+      try_all(measured);
+    } catch (const OutOfTime&) {
+      for (const SuspectGroup* group : groups_) {
+        if (untried_.contains(group)) leave_unproved(model_, *group, "there was no time to try it", report_);
+      }
+      throw;
+    }
+    account_for_recorded_fault(measured);
+    investigation_.finish();
+    report_.checked = groups_.empty()
+                          ? "there were no suspects"
+                          : counted(groups_.size(), "suspect", "suspects") + " gave no evidence of a bug";
+  }
+
+ private:
+  void try_all(const Measurement& measured) {
+    try_strays(measured, false);
     // A free on the wrong stream also shows as a race with the block's next owner, so it goes first.
     try_each(FindingKind::use_after_free, groups_, prove_order);
     try_each(FindingKind::race, groups_, prove_order);
     try_each(FindingKind::host_buffer_race, groups_, prove_host_buffer_race);
     try_each(FindingKind::uninitialized_read, std::views::reverse(groups_), prove_uninitialized_read);
     try_orders();
-    // These use the instrumented worker.
-    try_strays(measured);
+    // An access that faults may be only the symptom of a race.
+    if (!investigation_.explains_control_fault()) try_strays(measured, true);
     if (measured.footprints.without_sanitizer.empty()) find_kernel_races(investigation_, in_scope_);
-
-    account_for_recorded_fault(measured);
-    investigation_.finish();
-    report_.checked = groups_.empty() ? "there were no suspects"
-                                      : counted(groups_.size(), "suspect", "suspects") + " changed nothing";
   }
 
- private:
   void try_each(FindingKind kind, auto&& groups, bool (*prove)(Investigation&, const SuspectGroup&)) {
     for (const SuspectGroup* group : groups) {
       const Suspect& suspect = group->instances.front();
-      if (suspect.kind != kind || suspect.seen || order_of_issue_faults_by_a_race()) continue;
-      investigation_.bench().progress(std::format("suspect {} of {}", ++tried_, groups_.size()));
-      if (!prove(investigation_, *group))
-        leave_unproved(model_, *group, "but it changes no stable readback", report_);
+      if (suspect.kind != kind || suspect.seen || investigation_.explains_control_fault()) continue;
+      investigation_.bench().progress(
+          std::format("suspect {} of {}", groups_.size() - untried_.size() + 1, groups_.size()));
+      if (!prove(investigation_, *group)) leave_harmless(*group);
+      untried_.erase(group);
     }
+  }
+
+  void leave_harmless(const SuspectGroup& group) {
+    const Suspect& suspect = group.instances.front();
+    const auto could_show_it = [&](const Readback& readback) { return readback.proof >= suspect.operation; };
+    if (std::ranges::any_of(model_.readbacks(), could_show_it)) {
+      leave_unproved(model_, group, "but it changes no stable readback", report_);
+      return;
+    }
+    Finding finding = describe_suspect(model_, suspect, group.count);
+    std::string why = std::format(
+        "{} (#{}); it does not fault, and nothing is read back after it that could show its effect",
+        finding.summary, suspect.operation);
+    investigation_.set_aside(std::move(finding), std::move(why), true);
   }
 
   void try_orders() {
     const size_t streams = working_streams(model_).size();
     for (uint64_t seed = 0;
-         streams > 1 && seed < std::min(streams, most_orders) && !order_of_issue_faults_by_a_race(); ++seed) {
+         streams > 1 && seed < std::min(streams, most_orders) && !investigation_.explains_control_fault();
+         ++seed) {
       investigation_.bench().progress(std::format("delaying stream {} of {}", seed + 1, streams));
       search_order(investigation_, seed, in_scope_);
     }
   }
 
-  void try_strays(const Measurement& measured) {
+  void try_strays(const Measurement& measured, bool faulting) {
     std::vector<const SuspectGroup*> real;
     for (const SuspectGroup* group : groups_) {
       const Suspect& suspect = group->instances.front();
-      if (!suspect.seen ||
-          (suspect.operation == measured.footprints.faulted && order_of_issue_faults_by_a_race()))
-        continue;
+      if (!suspect.seen || (suspect.operation == measured.footprints.faulted) != faulting) continue;
+      untried_.erase(group);
       if (is_real_stray(model_, measured, suspect)) {
         real.push_back(group);
       } else {
@@ -106,21 +135,11 @@ class Checker {
     prove_strays(investigation_, real);
   }
 
-  bool explains(Result error) const {
-    return std::ranges::find(report_.findings, error, &Finding::error) != report_.findings.end();
-  }
-
-  // Then the control's fault has its cause, and every other experiment would only meet it again.
-  bool order_of_issue_faults_by_a_race() const {
-    const Result fault = investigation_.control().outcome().fault;
-    return fault && explains(fault);
-  }
-
   void account_for_recorded_fault(const Measurement& measured) {
     Control& control = investigation_.control();
-    if (control.outcome().fault && control.is_faithful() && !explains(control.outcome().fault)) {
+    if (control.outcome().fault && control.is_faithful() && !investigation_.explains_control_fault()) {
       report_fault_in_any_order(investigation_);
-    } else if (model_.recorded_fault() && !explains(model_.recorded_fault())) {
+    } else if (model_.recorded_fault() && !investigation_.explains_recorded_fault()) {
       report_.doubts.push_back(std::format("the recorded {} is not explained; see {}",
                                            error_name(model_.recorded_fault()),
                                            command_for("explain", model_.trace())));
@@ -137,7 +156,7 @@ class Checker {
   Report& report_;
   const InScope& in_scope_;
   std::vector<const SuspectGroup*> groups_;
-  size_t tried_ = 0;
+  std::set<const SuspectGroup*> untried_;
 };
 
 void check_saved_footprints(const Model& model, const InScope& in_scope, Report& report) {
@@ -147,6 +166,7 @@ void check_saved_footprints(const Model& model, const InScope& in_scope, Report&
   const Measurement measured{std::move(*footprints), std::move(analysis)};
   report.notes.emplace_back("the footprints are those saved beside the trace by an earlier check");
   report_limits(model, measured, report);
+  report_missing_input(model, measured.analysis, report);
   for (const SuspectGroup* group : groups_in_scope(measured.analysis, in_scope)) {
     const Suspect& suspect = group->instances.front();
     if (suspect.seen && is_real_stray(model, measured, suspect)) {

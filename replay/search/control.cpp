@@ -12,6 +12,11 @@ bool both_reached_and_differ(const std::optional<Hash>& one, const std::optional
   return one && other && *one != *other;
 }
 
+bool ends_as_recorded(const Model& model, const Outcome& outcome) {
+  if (outcome.timed_out) return false;
+  return outcome.fault ? model.is_recorded_fault(outcome.fault, outcome.running) : !model.recorded_fault();
+}
+
 }  // namespace
 
 Report begin_report(const Model& model) {
@@ -25,7 +30,7 @@ Report begin_report(const Model& model) {
 }
 
 bool is_exactly_as_recorded(const Model& model, const Outcome& outcome) {
-  if (outcome.timed_out || outcome.fault != model.recorded_fault()) return false;
+  if (!ends_as_recorded(model, outcome)) return false;
   for (size_t index = 0; index < outcome.readbacks.size(); ++index) {
     if (both_reached_and_differ(outcome.readbacks[index], model.readbacks()[index].recorded)) return false;
   }
@@ -56,6 +61,10 @@ Control::Control(const Bench& bench, Plan plan)
 const Measurement& Control::measurement() {
   if (!measurement_) measurement_ = measure(bench_, probe_plan(model_));
   return *measurement_;
+}
+
+void Control::report_missing_input(Report& report) const {
+  if (measurement_) culprit::report_missing_input(model_, measurement_->analysis, report);
 }
 
 const Measurement* Control::measurement_if_possible() {
@@ -113,12 +122,11 @@ const Readback* Control::first_unlike_recording(const Outcome& outcome) {
 }
 
 bool Control::matches_recording(const Outcome& outcome) {
-  return !outcome.timed_out && outcome.fault == model_.recorded_fault() &&
-         first_unlike_recording(outcome) == nullptr;
+  return ends_as_recorded(model_, outcome) && first_unlike_recording(outcome) == nullptr;
 }
 
 bool Control::is_sound() {
-  return (!outcome_.fault || outcome_.fault == model_.recorded_fault()) &&
+  return (!outcome_.fault || ends_as_recorded(model_, outcome_)) &&
          first_unlike_recording(outcome_) == nullptr;
 }
 

@@ -31,6 +31,8 @@ class Control {
   const Measurement& measurement();
   // Null where it cannot be taken.
   const Measurement* measurement_if_possible();
+  // Does nothing unless one was taken.
+  void report_missing_input(Report& report) const;
 
   // The first trusted readback on which two runs disagree.
   const Readback* first_difference(const Outcome& one, const Outcome& other, Trust trust = Trust::stable);

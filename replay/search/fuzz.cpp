@@ -18,7 +18,10 @@ Report fuzz(const Bench& bench, const FuzzOptions& options) {
     search_order(investigation, options.seed + runs, [](OpId) { return true; });
   }
   report.runs = runs;
-  report.checked = std::format("{} changed nothing", counted(runs, "legal order", "legal orders"));
+  report.checked = std::format("{} {}", counted(runs, "legal order", "legal orders"),
+                               report.set_aside.empty() ? "changed nothing" : "gave no evidence of a race");
+  if (bench.model.readbacks().empty())
+    report.notes.emplace_back("the trace has no readback, so only a fault could have shown");
   investigation.finish();
   return report;
 }

@@ -67,7 +67,8 @@ std::optional<Proof> Investigation::confirm(const Plan& plan, const Outcome& fir
   }
   const bool mends = reference.fault && !first.fault;
   const Result error = mends ? reference.fault : first.fault != reference.fault ? first.fault : Result{};
-  return Proof{plan, error, symptom_words(error, control_.first_difference(reference, first, trust)), mends};
+  return Proof{plan, error, symptom_words(error, control_.first_difference(reference, first, trust)), mends,
+               mends ? reference : first};
 }
 
 std::optional<Proof> Investigation::prove(const Plan& plan, Trust trust) {
@@ -79,22 +80,34 @@ std::optional<Proof> Investigation::prove(const Plan& plan, Trust trust) {
 Finding& Investigation::add(Finding finding, const Proof& proof) {
   finding.error = proof.error;
   finding.reproduced = true;
+  if (proof.error) explain(proof.failing.fault, proof.failing.running);
   Plan failing = proof.plan;
   if (proof.mends) std::swap(failing.waits, failing.control_waits);
   attach_plan(finding, model().trace(), failing);
   return report_.findings.emplace_back(std::move(finding));
 }
 
-void Investigation::test_fix_later(const Proof& proof, StreamId delayed) {
+void Investigation::explain(Result fault, const std::vector<OpId>& running) {
+  explains_recorded_fault_ |= model().is_recorded_fault(fault, running);
+  explains_control_fault_ |=
+      fault && fault == control_.outcome().fault && running == control_.outcome().running;
+}
+
+void Investigation::set_aside(Finding suspect, std::string why, bool is_doubt) {
+  (is_doubt ? report_.doubts : report_.notes).push_back(std::move(why));
+  report_.set_aside.push_back(std::move(suspect));
+}
+
+void Investigation::test_fix_later(const Proof& proof, StreamId delayed, size_t own_waits) {
   Plan plan = proof.plan;
   plan.order = Order::seeded;
   plan.seed = seed_delaying(model(), delayed);
   plan.seeded_steps.reset();
-  fix_tests_.push_back({report_.findings.size() - 1, std::move(plan)});
+  fix_tests_.push_back({report_.findings.size() - 1, std::move(plan), own_waits});
 }
 
 void Investigation::finish() {
-  for (auto& [finding, plan] : std::exchange(fix_tests_, {})) {
+  for (auto& [finding, plan, own_waits] : std::exchange(fix_tests_, {})) {
     bench_.progress("testing the fix");
     plan.waits = settled_;
     int still = 0;
@@ -102,9 +115,12 @@ void Investigation::finish() {
       const Outcome outcome = run(plan);
       still += outcome.timed_out || shows(plan, outcome) ? 1 : 0;
     }
-    report_.findings[finding].fix += std::format(" (with that wait: {} of {}{})", still, repeats,
-                                                 still == 0 ? "" : ", so more is missing");
+    report_.findings[finding].fix +=
+        std::format(" (with that wait{}: {} of {}{})",
+                    own_waits == settled_.size() ? "" : ", and those of the other pairs", still, repeats,
+                    still == 0 ? "" : ", so more is missing");
   }
+  control_.report_missing_input(report_);
   if (!report_.findings.empty()) return;
   if (!control_.is_faithful())
     report_.doubts.push_back(control_.divergence(control_.outcome()) +

@@ -12,6 +12,8 @@ struct Proof {
   std::string symptom;
   // It is the control that faults, and the plan that passes.
   bool mends = false;
+  // The outcome of the side that goes wrong.
+  Outcome failing;
 
   // "`change`: a different readback at #9 in 5 of 5 replays; `control`: 0 of 5".
   Fact fact(std::string_view change, std::string_view control = "in the order of issue") const;
@@ -45,16 +47,25 @@ class Investigation {
   Finding& add(Finding finding, const Proof& proof);
   // Has `finish` try the latest finding's fix: the proof's plan with the settled waits in place of its own,
   // and this stream as late as those allow.
-  void test_fix_later(const Proof& proof, StreamId delayed);
+  void test_fix_later(const Proof& proof, StreamId delayed, size_t own_waits);
 
   // Tests the fixes, and says why a report with no finding is not clean.
   void finish();
   void note_erratic() { ++erratic_; }
 
+  // Says that a finding accounts for this run's fault.
+  void explain(Result fault, const std::vector<OpId>& running);
+  bool explains_recorded_fault() const { return explains_recorded_fault_; }
+  bool explains_control_fault() const { return explains_control_fault_; }
+
+  // For a suspect that changes the outcome and is still no evidence. `--verify` must not call it fixed.
+  void set_aside(Finding suspect, std::string why, bool is_doubt = false);
+
  private:
   struct FixTest {
     size_t finding = 0;
     Plan plan;
+    size_t own_waits = 0;
   };
 
   const Outcome& reference_for(const Plan& plan);
@@ -68,6 +79,8 @@ class Investigation {
   std::optional<std::pair<Plan, Outcome>> own_control_;
   uint64_t timeouts_ = 0;
   uint64_t erratic_ = 0;
+  bool explains_recorded_fault_ = false;
+  bool explains_control_fault_ = false;
 };
 
 }  // namespace culprit

@@ -1,5 +1,7 @@
 #include "replay/search/measurement.h"
 
+#include <algorithm>
+
 #include "capture_format/error.h"
 #include "capture_format/units.h"
 #include "diagnose/describe.h"
@@ -68,7 +70,16 @@ Measurement measure(const Bench& bench, const Plan& plan) {
 void report_limits(const Model& model, const Measurement& measurement, Report& report) {
   report_blind_spots(model, measurement.footprints, report);
   report_pools(model, report);
-  if (const OpId launch = measurement.analysis.first_unrecorded_read) {
+  const auto varying = std::ranges::count_if(measurement.analysis.readbacks, &Taint::may_vary);
+  if (varying != 0) {
+    report.notes.push_back(std::format(
+        "{} of {} may depend on atomics or on traffic between blocks, so a change there is no evidence",
+        varying, counted(model.readbacks().size(), "readback", "readbacks")));
+  }
+}
+
+void report_missing_input(const Model& model, const Analysis& analysis, Report& report) {
+  if (const OpId launch = analysis.first_unrecorded_read) {
     report.doubts.push_back(
         mention(model.trace(), launch) +
         " reads pinned memory that the host wrote directly, and those bytes were not recorded");

@@ -16,7 +16,10 @@ Plan probe_plan(const Model& model);
 // One instrumented replay, and its analysis. Throws CannotTell.
 Measurement measure(const Bench& bench, const Plan& plan);
 
-// Says what the measurement could not see: as a doubt where that may hide a bug wholly, else as a note.
+// Notes what the measurement could not see.
 void report_limits(const Model& model, const Measurement& measurement, Report& report);
+
+// A doubt, if a kernel read bytes that the trace does not have.
+void report_missing_input(const Model& model, const Analysis& analysis, Report& report);
 
 }  // namespace culprit

@@ -56,7 +56,8 @@ void report_fault_in_any_order(Investigation& investigation) {
   finding.facts.push_back(
       {"proof", std::format("{} in {} of {} replays, one operation at a time in the order of issue",
                             error_name(finding.error), repeats, repeats)});
-  investigation.add(std::move(finding), {control.plan(), control.outcome().fault});
+  investigation.add(std::move(finding),
+                    {.plan = control.plan(), .error = control.outcome().fault, .failing = control.outcome()});
 }
 
 }  // namespace culprit

@@ -18,11 +18,8 @@ bool was_measured(const Footprints* footprints, OpId id) {
 
 // A kernel may write its results and a flag in one buffer, or a flag for each block.
 bool writes_host_memory(const Model& model, const Footprint& footprint) {
-  return std::ranges::any_of(model.allocations(), [&](const Allocation& allocation) {
-    return is_host_memory(allocation.kind) &&
-           std::ranges::any_of(footprint.accesses, [&](const Access& access) {
-             return writes(access.kind) && access.span.range.overlaps(allocation.range);
-           });
+  return std::ranges::any_of(footprint.accesses, [&](const Access& access) {
+    return writes(access.kind) && model.is_host_address(access.span.first());
   });
 }
 

@@ -62,6 +62,7 @@ void judge_against_control(const Bench& bench, const Plan& plan, const Outcome& 
       control_of(plan) == control.plan() ? control.outcome() : bench.runner.run(control_of(plan));
   const Trust trust = plan.jitter.offsets.empty() ? Trust::stable : Trust::steady;
   const bool as_recorded = comparable && control.matches_recording(outcome);
+  control.report_missing_input(report);
 
   if (as_recorded && outcome.fault) {
     report.findings.push_back(reproduced_fault(model, outcome));
@@ -92,9 +93,10 @@ void judge_against_control(const Bench& bench, const Plan& plan, const Outcome& 
   int failed = 1;
   for (int again = 1; again < runs; ++again)
     failed += control.differ(reference, bench.runner.run(plan), trust) ? 1 : 0;
+  const int controls = control_of(plan) == control.plan() ? repeats : 1;
   const std::string proof =
       std::format("{} in {} of {}; in the control: 0 of {}", symptom_words(outcome.fault, changed), failed,
-                  counted(static_cast<uint64_t>(runs), "replay", "replays"), repeats);
+                  counted(static_cast<uint64_t>(runs), "replay", "replays"), controls);
   if (failed < runs) {
     report.doubts.push_back("the result varies from run to run: " + proof);
     return;

@@ -33,11 +33,17 @@ class TraceList {
 
   const std::string& path() const { return path_; }
 
-  std::vector<fs::path> read() const {
-    std::vector<fs::path> traces;
+  Recording read() const {
+    Recording recording;
     std::ifstream list(path_);
-    for (std::string trace; std::getline(list, trace, '\0');) traces.emplace_back(trace);
-    return traces;
+    for (std::string entry; std::getline(list, entry, '\0');) {
+      if (entry.starts_with('/')) {
+        recording.traces.emplace_back(entry);
+      } else {
+        recording.failures.push_back(entry);
+      }
+    }
+    return recording;
   }
 
  private:
@@ -120,9 +126,11 @@ Recording record_program(const RecordOptions& options, StopPolicy policy) {
   variables[trace_list_variable] = list.path();
   variables[output_variable] = prepare_output(options);
   if (policy.on_interrupt)
-    policy.still_busy = [&] { return std::ranges::any_of(list.read(), is_being_written); };
+    policy.still_busy = [&] { return std::ranges::any_of(list.read().traces, is_being_written); };
   const ExitStatus status = run_command(options.command, variables, policy);
-  return {status, list.read()};
+  Recording recording = list.read();
+  recording.status = status;
+  return recording;
 }
 
 void compress_traces(const Recording& recording) {

@@ -9,6 +9,8 @@ struct Recording {
   ExitStatus status;
   // One for each process that started CUDA, in that order.
   std::vector<std::filesystem::path> traces;
+  // One line for each that could not be recorded.
+  std::vector<std::string> failures;
 };
 
 // Runs the command once under the recorder. Bad options throw BadInput before it starts.

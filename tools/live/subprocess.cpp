@@ -55,7 +55,9 @@ ExitStatus wait_for(pid_t child, const sigset_t& signals, const StopPolicy& poli
     if ((received == SIGINT && policy.on_interrupt) ||
         (policy.after && std::chrono::steady_clock::now() - started >= *policy.after)) {
       end_descendants();
-      return {.stopped = true};
+      ExitStatus result = ended.value_or(ExitStatus{});
+      result.stopped = true;
+      return result;
     }
     if (received <= 0 || received == SIGCHLD) continue;
     if (policy.on_interrupt && (received == SIGTERM || received == SIGHUP)) {

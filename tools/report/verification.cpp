@@ -48,7 +48,7 @@ std::vector<Verification::Result> Verification::judge(const Json& report,
     if (std::ranges::any_of(now, is_same)) {
       result.status = Status::still_there;
     } else if (std::find(unproved.begin(), unproved.end(), earlier.id) != unproved.end()) {
-      result.reason = "it is still a suspect, though it changed nothing in this run";
+      result.reason = "it is still a suspect, though this run gave no evidence against it";
     } else if (missing != earlier.sites.end()) {
       result.reason = *missing + " did not run, or its process could not be checked in full";
     } else if (!earlier.sites.empty()) {

@@ -16,7 +16,8 @@ bool prove_host_buffer_race(Investigation& investigation, const SuspectGroup& gr
     const Footprints& footprints = investigation.control().measurement().footprints;
     const OpId signal = possible_signal(model, &footprints, suspect.operation, suspect.other);
     if (signal && investigation.control().is_sound()) {
-      investigation.report().notes.push_back(
+      investigation.set_aside(
+          describe_suspect(model, suspect, 1),
           std::format("the host changed the source of {} before any call showed it complete, but it may have "
                       "polled the pinned memory that {} writes",
                       mention(model.trace(), suspect.operation), mention(model.trace(), signal)));

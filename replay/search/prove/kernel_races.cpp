@@ -146,7 +146,19 @@ class KernelRaceSearch {
       std::ranges::transform(*errors, std::back_inserter(offsets), &RacecheckAccess::offset);
       proof = prove(launches, offsets, Trust::steady);
     }
-    if (proof) add_finding(*proof, errors.value_or(std::vector<RacecheckAccess>{}));
+    const std::string kernel = mention(trace_, launches.front());
+    if (proof) {
+      add_finding(*proof, errors.value_or(std::vector<RacecheckAccess>{}));
+    } else if (!errors) {
+      investigation_.report().doubts.push_back(
+          std::format("warp jitter in {} changes a result; atomics may do that rightly, and racecheck could "
+                      "not be run to tell",
+                      kernel));
+    } else if (has_errors) {
+      investigation_.report().notes.push_back(
+          std::format("racecheck reports errors in {} ({}), but jitter there changes no result", kernel,
+                      lines_of(*errors)));
+    }
   }
 
   void add_finding(const Proof& proof, const std::vector<RacecheckAccess>& errors) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "diagnose/describe.h"
 #include "replay/model/schedule.h"
 #include "replay/search/pairs.h"
@@ -20,39 +22,6 @@ Pair pair_of(const Suspect& suspect) {
                                                      : Pair{suspect.other, suspect.operation};
 }
 
-// Says why a flip that changes the outcome is still no evidence, in the report. False if it is evidence.
-bool set_aside(Investigation& investigation, Pair pair, const Proof& proof) {
-  Control& control = investigation.control();
-  // The program itself ran the pair the other way round, so nothing in it orders them.
-  if (!control.is_sound() || (proof.error && proof.error == investigation.model().recorded_fault()))
-    return false;
-  const Model& model = investigation.model();
-  const Trace& trace = model.trace();
-  const Measurement* measured = control.measurement_if_possible();
-  const Footprints* footprints = measured != nullptr ? &measured->footprints : nullptr;
-  const std::string flip = std::format("{} before {} gives {}", mention(trace, pair.second),
-                                       mention(trace, pair.first), proof.symptom);
-  Report& report = investigation.report();
-
-  if (const OpId signal = possible_signal(model, footprints, pair.first, pair.second)) {
-    report.notes.push_back(
-        std::format("{}, but the host may order them by polling the pinned memory that {} writes", flip,
-                    mention(trace, signal)));
-    return true;
-  }
-  const Overlap overlap = overlap_of(model, footprints, pair.first, pair.second);
-  if (overlap == Overlap::only_atomics) {
-    report.notes.push_back(
-        flip + ", but they share only atomic updates, and the live host would adapt to their order");
-  } else if (overlap == Overlap::maybe_atomics && !proof.error) {
-    report.doubts.push_back(
-        flip + "; that is a race unless both update the memory atomically, which could not be measured");
-  } else {
-    return false;
-  }
-  return true;
-}
-
 Plan flip_plan(const Investigation& investigation, const Suspect& suspect) {
   const auto [first, second] = pair_of(suspect);
   const Trace& trace = investigation.model().trace();
@@ -64,12 +33,62 @@ Plan flip_plan(const Investigation& investigation, const Suspect& suspect) {
   return plan;
 }
 
+// Says why a flip that changes the outcome is still no evidence, in the report. False if it is evidence.
+bool set_aside(Investigation& investigation, const Suspect& suspect, const Proof& proof) {
+  const auto [first, second] = pair_of(suspect);
+  const Model& model = investigation.model();
+  const Trace& trace = model.trace();
+  Control& control = investigation.control();
+  const Measurement* measured = control.measurement_if_possible();
+  const Footprints* footprints = measured != nullptr ? &measured->footprints : nullptr;
+  const std::string flip = std::format("{} before {} {} {}", mention(trace, second), mention(trace, first),
+                                       proof.mends ? "avoids" : "gives", proof.symptom);
+  const auto because = [&](const std::string& reason, bool is_doubt) {
+    investigation.set_aside(describe_suspect(model, suspect, 1), flip + reason, is_doubt);
+    return true;
+  };
+
+  const Overlap overlap = overlap_of(model, footprints, first, second);
+  if (overlap == Overlap::only_atomics)
+    return because(", but they share only atomic updates, and the live host would adapt to their order",
+                   false);
+  if (overlap == Overlap::maybe_atomics && !proof.error) {
+    return because("; that is a race unless both update the memory atomically, which could not be measured",
+                   true);
+  }
+  // If the program itself ran the pair the other way round, nothing in it orders them.
+  if (!control.is_sound() || model.is_recorded_fault(proof.failing.fault, proof.failing.running))
+    return false;
+  const OpId signal = possible_signal(model, footprints, first, second);
+  return signal &&
+         because(std::format(", but the host may order them by polling the pinned memory that {} writes",
+                             mention(trace, signal)),
+                 false);
+}
+
+// The pair conflicts, and flipping it changes a readback every time, but atomics upstream might do that too.
+bool casts_doubt(Investigation& investigation, const Suspect& suspect) {
+  if (std::ranges::none_of(investigation.control().measurement().analysis.readbacks, &Taint::may_vary))
+    return false;
+  const auto proof = investigation.prove(flip_plan(investigation, suspect), Trust::steady);
+  if (!proof) return false;
+  if (set_aside(investigation, suspect, *proof)) return true;
+  Finding finding = describe_suspect(investigation.model(), suspect, 1);
+  std::string why = std::format(
+      "{}; #{} before #{} gives {}, but that readback also flows from atomics or traffic between blocks",
+      finding.summary, pair_of(suspect).second, pair_of(suspect).first, proof->symptom);
+  investigation.set_aside(std::move(finding), std::move(why), true);
+  return true;
+}
+
 }  // namespace
 
 bool conclude_flip(Investigation& investigation, const Suspect& suspect, uint64_t count, const Proof& proof) {
   const Model& model = investigation.model();
   const auto [first, second] = pair_of(suspect);
+  const bool is_evidence = !set_aside(investigation, suspect, proof);
   if (proof.mends) {
+    if (!is_evidence) return false;
     // What was issued second must run first.
     Suspect reversed = suspect;
     std::swap(reversed.operation, reversed.other);
@@ -81,9 +100,10 @@ bool conclude_flip(Investigation& investigation, const Suspect& suspect, uint64_
     return false;
   }
 
-  const bool is_evidence = !set_aside(investigation, {first, second}, proof);
   const bool second_can_wait = is_queued(model.trace()[second]);
-  const bool settled = second_can_wait && investigation.settle(waits_between_sites(model, first, second));
+  const std::vector<Wait> waits =
+      second_can_wait ? waits_between_sites(model, first, second) : std::vector<Wait>{};
+  const bool settled = second_can_wait && investigation.settle(waits);
   if (!is_evidence) return settled;
 
   Finding finding = describe_suspect(model, suspect, count);
@@ -91,7 +111,7 @@ bool conclude_flip(Investigation& investigation, const Suspect& suspect, uint64_
       "#{} before #{}{}", second, first, proof.plan.overwrites.empty() ? "" : ", with the memory poisoned")));
   if (count > 1) finding.fix += ", and likewise wherever these lines meet";
   investigation.add(std::move(finding), proof);
-  if (settled) investigation.test_fix_later(proof, model.trace()[first].stream);
+  if (settled) investigation.test_fix_later(proof, model.trace()[first].stream, waits.size());
   return settled;
 }
 
@@ -111,7 +131,7 @@ bool prove_order(Investigation& investigation, const SuspectGroup& group) {
     conclude_flip(investigation, suspect, group.count, *proof);
     return true;
   }
-  return already_ordered;
+  return already_ordered || casts_doubt(investigation, group.instances.front());
 }
 
 }  // namespace culprit
