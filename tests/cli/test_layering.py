@@ -8,6 +8,8 @@ import pytest
 
 BASE = {"capture_format"}
 MODEL = BASE | {"diagnose", "driver", "faults", "replay/model"}
+ENGINE = MODEL | {"replay/probe", "replay/engine"}
+SEARCH = ENGINE | {"replay/analysis", "replay/search"}
 MAY_INCLUDE = {
     "capture_format": BASE,
     "diagnose": BASE | {"diagnose"},
@@ -15,9 +17,11 @@ MAY_INCLUDE = {
     "faults": BASE | {"driver", "faults"},
     "interpose": BASE | {"diagnose", "driver", "faults", "interpose"},
     "replay/model": MODEL,
-    "replay/engine": MODEL | {"replay/engine"},
-    "replay/search": MODEL | {"replay/engine", "replay/search"},
-    "tools": MODEL | {"interpose", "replay/engine", "replay/search", "tools"},
+    "replay/analysis": MODEL | {"replay/analysis"},
+    "replay/probe": MODEL | {"replay/probe"},
+    "replay/engine": ENGINE,
+    "replay/search": SEARCH,
+    "tools": SEARCH | {"interpose", "tools"},
 }
 
 

@@ -40,7 +40,8 @@ def exports(path):
 
 
 def binaries(prefix):
-    return [prefix / "bin/culprit", prefix / SHIM, *(prefix / "lib/culprit").iterdir()]
+    private = [path for path in (prefix / "lib/culprit").iterdir() if path.suffix != ".fatbin"]
+    return [prefix / "bin/culprit", prefix / SHIM, *private]
 
 
 def test_the_moved_folder_finds_its_own_parts(shell, prefix):
@@ -57,6 +58,10 @@ def test_the_moved_shim_loads_its_recorder(shell, prefix):
     # Only the recorder reads this setting, and it stops there, with or without a driver.
     result = shell.run(sys.executable, "-c", script, prefix / SHIM, CULPRIT_MAX_SIZE="lots")
     assert "not recording: CULPRIT_MAX_SIZE" in result.stderr
+
+
+def test_the_probes_gpu_code_travels_along(prefix):
+    assert (prefix / "lib/culprit/patches.fatbin").stat().st_size > 0
 
 
 def test_every_library_but_glibc_travels_along(prefix):

@@ -48,6 +48,7 @@ void write_trace(const Trace& trace, const std::filesystem::path& path) {
   define_all(trace.stacks);
   for (const auto& [id, code] : trace.code) writer.define_code(id, trace.blobs.get(code.cubin));
   define_all(trace.kernels);
+  if (!trace.host_memory.ranges.empty()) writer.define(trace.host_memory);
 
   TraceWriter::Appender appender(writer);
   for (const Operation& operation : trace.operations) {

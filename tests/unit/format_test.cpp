@@ -21,6 +21,9 @@ Trace one_of_everything() {
   trace.contexts.begin()->second.gpu = {"H200", {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}, 90};
   trace.binaries[BinaryId{3}] = {BinaryId{3}, "/opt/libcudf.so", {0xde, 0xad}};
   trace.stacks[StackId{4}] = {StackId{4}, {{BinaryId{3}, 0x1234}, {BinaryId{}, 0x7f00}}};
+  trace.host_memory.ranges = {{{Address{0x5500}, 64}, HostRange::Use::heap},
+                              {{Address{0x7ff0}, 32}, HostRange::Use::stack},
+                              {{Address{0x4000}, 16}, HostRange::Use::binary}};
 
   const StreamId stream = b.stream(StreamKind::per_thread);
   std::get<StreamCreate>(b[b.last()].body).priority = -2;
@@ -76,6 +79,7 @@ void expect_same(const Trace& read, const Trace& written) {
   EXPECT_TRUE(read.stacks == written.stacks);
   EXPECT_TRUE(read.code == written.code);
   EXPECT_TRUE(read.kernels == written.kernels);
+  EXPECT_TRUE(read.host_memory == written.host_memory);
 }
 
 Operation numbered(uint64_t number, Body body) {
@@ -113,7 +117,7 @@ TEST_F(Format, EveryOperationAndDefinitionRoundTrips) {
   std::set<size_t> kinds;
   for (const Operation& operation : written.operations) kinds.insert(operation.body.index());
   ASSERT_EQ(kinds.size(), std::variant_size_v<Body>) << "add the new kind to one_of_everything";
-  static_assert(std::variant_size_v<Definition> == 7, "add the new kind to one_of_everything");
+  static_assert(std::variant_size_v<Definition> == 8, "add the new kind to one_of_everything");
   write_trace(written, path);
   expect_same(read_trace(path), written);
 }

@@ -44,7 +44,7 @@ TEST(CallTable, WhatIsUnknownOrHidesWorkIsAGap) {
   for (const char* name :
        {"cuSomethingNew", "cuMemAlloc", "cuMemcpyAsync_v9", "cuGraphLaunch_v9_ptsz", "cuGraphicsMapResources",
         "cuMemAllocManaged", "cuMemMap", "cuMemPoolImportPointer", "cuStreamWaitValue32_v2", "cuCtxWaitEvent",
-        "cuIpcOpenEventHandle", "cuMemcpyPeer"}) {
+        "cuIpcOpenEventHandle", "cuIpcGetEventHandle", "cuIpcGetMemHandle", "cuMemcpyPeer"}) {
     EXPECT_EQ(classify(name).call_class, CallClass::unsupported) << name;
   }
 }

@@ -125,6 +125,23 @@ TEST_F(Modelling, APlanMustFitItsTrace) {
       has(rejection([&] { validate(model, {.control_waits = {{OpId{99}, work}}}); }), "control_waits: #99"));
 }
 
+TEST_F(Modelling, WhatAPlanChangesMustBeInItsTrace) {
+  const OpId work = launch(one);
+  const OpId unchanged = copy(one, pinned, device);
+  const OpId changed = copy(one, pinned, device);
+  const OpId witness = saw(sync(one), changed, Sighting::changed_source, "changed.");
+  const Model model(build());
+  const auto refusal = [&](const Plan& plan) { return rejection([&] { validate(model, plan); }); };
+  EXPECT_NO_THROW(validate(
+      model, {.overwrites = {{work, {device.extent()}}}, .late_sources = {changed}, .jitter = {{work}}}));
+  EXPECT_TRUE(has(refusal({.overwrites = {{witness, {device.extent()}}}}), "overwrites: #8 is not work"));
+  for (const Range range : {pinned.extent(), Range{device.address + 1, 8}}) {
+    EXPECT_TRUE(has(refusal({.overwrites = {{work, {range}}}}), "not within one device allocation"));
+  }
+  EXPECT_TRUE(has(refusal({.late_sources = {unchanged}}), "late_sources: #6 is not a copy whose source"));
+  EXPECT_TRUE(has(refusal({.jitter = {{changed}}}), "jitter: #7 is not a launch"));
+}
+
 TEST_F(Modelling, ASourceThatOnlyTheHostChangedIsSentAsQueued) {
   launch(one, "unrelated", {device.address});
   const OpId upload = copy(one, pinned, device);

@@ -38,7 +38,10 @@ TEST(Units, DurationsNeedAUnit) {
   EXPECT_TRUE(parse_duration("200us") == 200us);
   EXPECT_TRUE(parse_duration("200 µs") == 200us);
   EXPECT_TRUE(parse_duration("1.5 S") == 1500ms);
-  for (const char* text : {"5", "ms", "-5ms", "5min"}) EXPECT_FALSE(parse_duration(text)) << text;
+  EXPECT_TRUE(parse_duration("5min") == 5min);
+  EXPECT_TRUE(parse_duration("5m") == 5min);
+  EXPECT_TRUE(parse_duration("2h") == 2h);
+  for (const char* text : {"5", "ms", "-5ms", "5days"}) EXPECT_FALSE(parse_duration(text)) << text;
 }
 
 TEST(RuleParser, ReadsEveryKey) {
@@ -153,6 +156,19 @@ TEST(PlanParser, RoundTrips) {
   EXPECT_EQ(parse_plan(to_json(Plan{})), Plan{});
 }
 
+TEST(PlanParser, RoundTripsWhatAProofNeeds) {
+  const Range range{Address{0x7f00000000f1}, 100};
+  const Plan plan{.order = Order::sync,
+                  .seed = 3,
+                  .overwrites = {{OpId{4}, {range}, 0xff}, {OpId{5}, {range, 0xf0f0'0000'0000'0001}, 0}},
+                  .late_sources = {OpId{6}, OpId{7}},
+                  .jitter = {{OpId{8}}, 1000, {0x70, 0x90}},
+                  .ignored_byte = 0x7b,
+                  .probe = true,
+                  .control_fill = 9};
+  EXPECT_EQ(parse_plan(to_json(plan)), plan);
+}
+
 TEST(PlanParser, ReadsAPlanAsAnEditorOrAPersonLeavesIt) {
   EXPECT_EQ(parse_plan(
                 "\xef\xbb\xbf{\r\n // Edited.\r\n"
@@ -178,6 +194,19 @@ TEST(PlanParser, NamesTheKeyAtFault) {
            {R"({"trace": "xyz"})", "trace: \"xyz\" is not a trace's id"},
            {R"({"order": "random"})", "order: 'random' is not an order"},
            {R"({"seeded_steps": 3})", "seeded_steps: it needs the order 'seeded'"},
+           {R"({"order": "seeded"})", "seed: the order 'seeded' needs one"},
+           {R"({"probe": true})", "probe: it needs the order 'sync' or 'seeded'"},
+           {R"({"probe": 1})", "probe: 1 is not true or false"},
+           {R"({"overwrites": {"before": 1, "address": 8, "size": 8}})", "overwrites: it needs the order"},
+           {R"({"overwrites": {"before": 1, "address": 8}})", "overwrites: each needs 'before', 'address'"},
+           {R"({"overwrites": {"value": 256}})", "overwrites: value: 256 is over 255"},
+           {R"({"overwrites": {"adress": 8}})", "did you mean 'address'?"},
+           {R"({"jitter": {"launches": 1, "nanoseconds": 5}})", "jitter: it needs the order"},
+           {R"({"jitter": {"launches": 1}})", "jitter: it needs 'launches' and 'nanoseconds'"},
+           {R"({"jitter": {"nanoseconds": 10000001}})", "jitter: nanoseconds: 10000001 is over"},
+           {R"({"late_sources": ["x"]})", "late_sources: \"x\" is not a whole number"},
+           {R"({"ignored_byte": 256})", "ignored_byte: 256 is over 255"},
+           {R"({"control_fill": 256})", "control_fill: 256 is over 255"},
            {R"({"fill": 256})", "fill: 256 is over 255"},
            {R"({"unmap_freed": 1})", "unmap_freed: 1 is not true or false"},
            {R"({"waits": [{"operation": 3}]})", "waits: each needs 'operation' and 'after'"},
