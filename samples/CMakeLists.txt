@@ -15,7 +15,7 @@ set(built_samples ${PROJECT_BINARY_DIR}/samples)
 set(as_installed_sample DESTINATION share/culprit/samples COMPONENT gpu-tests EXCLUDE_FROM_ALL)
 add_custom_target(samples)
 
-# Puts a source file beside the programs: a script to run, or a program's lines for the tests to look up.
+# Puts a file beside the programs: a script to run, a library, or a program's lines for the tests to look up.
 function(culprit_sample_source source)
   cmake_path(GET source FILENAME name)
   configure_file(${source} ${built_samples}/${name} COPYONLY)
@@ -55,6 +55,9 @@ culprit_sample(bugs/empty_group)
 culprit_sample(bugs/event_too_early)
 culprit_sample(bugs/false_lead OPTIONS -lineinfo)
 culprit_sample(bugs/free_on_wrong_stream)
+culprit_sample(bugs/graph_fault)
+culprit_sample(bugs/graph_missing_edge)
+culprit_sample(bugs/graph_stale_pointer)
 culprit_sample(bugs/host_null_mask)
 culprit_sample(bugs/index_overflow)
 culprit_sample(bugs/late_error)
@@ -79,6 +82,9 @@ culprit_sample(correct/atomics_from_two_streams)
 culprit_sample(correct/block_reduction)
 # GCC takes one of CUB's empty structs for uninitialised.
 culprit_sample(correct/cub_scan OPTIONS -Xcompiler=-Wno-maybe-uninitialized)
+culprit_sample(correct/every_graph_feature)
+culprit_sample(correct/every_launch_kind)
+culprit_sample(correct/every_memory_kind)
 culprit_sample(correct/every_operation)
 culprit_sample(correct/float_atomics)
 culprit_sample(correct/hash_table)
@@ -97,8 +103,32 @@ culprit_sample(correct/pool_with_events)
 culprit_sample(correct/printf_and_global)
 culprit_sample(correct/same_value_twice)
 culprit_sample(correct/uses_graph)
+culprit_sample(correct/uses_texture)
+culprit_sample(correct/waits_for_other_kernel)
 
 # The demo must run on whatever GPU a newcomer has.
 set_target_properties(missing_wait PROPERTIES CUDA_ARCHITECTURES "75-real;80-real;90-real;100-real;120-real")
 
-culprit_sample_source(frameworks/cupy_sort_reduce_matmul.py)
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} frameworks/*.py)
+foreach(script IN LISTS scripts)
+  culprit_sample_source(${script})
+endforeach()
+
+# RMM comes as Python wheels, which lie in the same environment as the toolkit.
+file(GLOB site_packages ${CUDAToolkit_BIN_DIR}/../lib/python3*/site-packages $ENV{CONDA_PREFIX}/lib/python3*/site-packages)
+find_path(CULPRIT_RMM_WHEELS librmm/lib64/librmm.so PATHS ${site_packages} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
+  DOC "The folder that holds the librmm and rapids_logger wheels, unpacked")
+if(CULPRIT_RMM_WHEELS AND EXISTS ${CULPRIT_RMM_WHEELS}/rapids_logger/lib64/librapids_logger.so)
+  culprit_sample(frameworks/cudf_style STATIC_RUNTIME
+    OPTIONS --default-stream=per-thread -Xcompiler=-Wno-maybe-uninitialized)
+  # RMM needs its own Thrust and CUB, which are newer than the toolkit's.
+  target_include_directories(cudf_style SYSTEM PRIVATE ${CULPRIT_RMM_WHEELS}/librmm/include/rapids
+    ${CULPRIT_RMM_WHEELS}/librmm/include ${CULPRIT_RMM_WHEELS}/rapids_logger/include)
+  set_target_properties(cudf_style PROPERTIES BUILD_RPATH $ORIGIN)
+  foreach(library librmm/lib64/librmm.so rapids_logger/lib64/librapids_logger.so)
+    culprit_sample_source(${CULPRIT_RMM_WHEELS}/${library})
+    target_link_libraries(cudf_style PRIVATE ${CULPRIT_RMM_WHEELS}/${library})
+  endforeach()
+else()
+  message(STATUS "The sample cudf_style is left out: it needs the wheels librmm-cu13 and rapids-logger")
+endif()

@@ -12,6 +12,13 @@ class Launch:
 
 
 @dataclass(frozen=True)
+class Node:
+    """A kernel that main adds to a graph by hand, as the variable KERNEL_node."""
+
+    kernel: str
+
+
+@dataclass(frozen=True)
 class Call:
     """A driver call whose name starts with `prefix`, with `function` somewhere in its stack."""
 
@@ -24,7 +31,7 @@ class Bug:
     name: str
     shape: str
     kinds: tuple[str, ...]  # The finding must be of one of these.
-    operations: dict[str, Launch | Call]  # By role.
+    operations: dict[str, Launch | Node | Call]  # By role.
     passes: bool = True  # In a plain run.
     says: str = ""  # Somewhere in the report.
     note: str = ""  # The start of a note.
@@ -97,6 +104,7 @@ BUGS = [
     ),
     Bug("event_too_early", "Missing wait", RACE, {"first": Launch("fill"), "second": Launch("twice")}),
     Bug("never_joined", "Missing wait", RACE, {"first": Launch("fill"), "second": Call("cuMemcpyDtoHAsync")}),
+    Bug("graph_missing_edge", "Missing wait", RACE, {"first": Node("fill"), "second": Node("twice")}),
     Bug(
         "per_thread_handle",
         "Default streams",
@@ -121,6 +129,12 @@ BUGS = [
         "Small over-read",
         OUT_OF_BOUNDS,
         {"access": Launch("to_upper"), "allocation": Call("cuMemAlloc", "upload")},
+    ),
+    Bug(
+        "graph_stale_pointer",
+        "Stale pointer in a graph",
+        USE_AFTER_FREE,
+        {"access": Launch("twice"), "free": Call("cuMemFree"), "allocation": Call("cuMemAlloc")},
     ),
     Bug(
         "index_overflow",
@@ -175,6 +189,9 @@ CORRECT = [
     "atomics_from_two_streams",
     "block_reduction",
     "cub_scan",
+    "every_graph_feature",
+    "every_launch_kind",
+    "every_memory_kind",
     "every_operation",
     "float_atomics",
     "hash_table",

@@ -8,7 +8,7 @@ import subprocess
 import time
 
 import pytest
-from catalogue import Launch
+from catalogue import Launch, Node
 from locations import PREFIX, SAMPLES
 
 TIMEOUT_SECONDS = 120
@@ -134,6 +134,9 @@ class Bench:
             (operation,) = (operation for operation in finding["operations"] if operation["role"] == role)
             if isinstance(expected, Launch):
                 self.assert_launched_at(operation, expected.kernel, expected.function, f"{bug.name}.cu")
+            elif isinstance(expected, Node):
+                call = f"cudaGraphAddKernelNode(&{expected.kernel}_node"
+                self.assert_launched_at(operation, expected.kernel, "main", f"{bug.name}.cu", call)
             else:
                 assert operation["name"].startswith(expected.prefix)
                 assert any(expected.function in frame for frame in operation["stack"])
@@ -146,10 +149,11 @@ class Bench:
         return finding
 
     @staticmethod
-    def assert_launched_at(operation, kernel, function, source):
-        """Checks that the innermost frame is the line of `source` that last launches `kernel`."""
+    def assert_launched_at(operation, kernel, function, source, call=None):
+        """Checks that the innermost frame is the last line of `source` with `call`, by default a launch."""
+        call = call or f"{kernel}<<<"
         lines = (SAMPLES / source).read_text().splitlines()
-        line = max(number for number, text in enumerate(lines, 1) if f"{kernel}<<<" in text)
+        line = max(number for number, text in enumerate(lines, 1) if call in text)
         assert operation["name"].startswith(f"{kernel}(")
         assert operation["stack"][0].startswith(function)
         assert operation["stack"][0].endswith(f"{source}:{line}")

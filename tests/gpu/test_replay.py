@@ -52,10 +52,11 @@ def test_a_recorded_fault_is_reproduced(bench):
 
 
 def test_what_lies_before_a_gap_is_still_checked(bench):
-    assert bench.record("uses_graph").stdout == "PASS\n"
-    assert "cuGraphLaunch" in [gap["name"] for gap in bench.operations("--kind", "gap")]
+    assert bench.record("uses_texture").stdout == "PASS\n"
+    assert "cuTexObjectCreate" in [gap["name"] for gap in bench.operations("--kind", "gap")]
     report = bench.report("replay", exits=3)
     assert report["verdict"] == "inconclusive"
+    assert "cuTexObjectCreate" in report["text"]
     assert (report["readbacks"]["same"], report["readbacks"]["differ"]) == (1, 0)
 
 
