@@ -10,6 +10,8 @@
 namespace culprit {
 namespace {
 
+// Leaves room to give each node of a graph launch ticks of its own.
+constexpr uint64_t tick_limit = uint64_t{1} << 43;
 constexpr uint64_t address_limit = uint64_t{1} << 60;
 
 void require(bool condition, std::string_view problem) {
@@ -73,6 +75,11 @@ HostRange get(schema::HostMemory::HostRange::Reader in) {
   return {range(in.getAddress(), in.getSize()), enum_up_to<HostRange::Use::binary>(in.getUse())};
 }
 
+Range get(schema::HostWrite::Window::Reader in) { return range(in.getAddress(), in.getSize()); }
+HostPiece get(schema::HostWrite::Piece::Reader in) {
+  return {range(in.getAddress(), 0).begin, get(in.getContents())};
+}
+
 auto get_each(auto list) {
   std::vector<decltype(get(list[0]))> items;
   items.reserve(list.size());
@@ -81,11 +88,11 @@ auto get_each(auto list) {
 }
 
 Alloc get(schema::Alloc::Reader in) {
-  return {enum_up_to<MemoryKind::registered>(in.getKind()), range(in.getAddress(), in.getSize())};
+  return {enum_up_to<MemoryKind::managed>(in.getKind()), range(in.getAddress(), in.getSize())};
 }
 
 Free get(schema::Free::Reader in) {
-  return {enum_up_to<MemoryKind::registered>(in.getKind()), Address{in.getAddress()}};
+  return {enum_up_to<MemoryKind::managed>(in.getKind()), Address{in.getAddress()}};
 }
 
 Copy get(schema::Copy::Reader in) {
@@ -133,6 +140,12 @@ Global get(schema::Global::Reader in) {
 
 SetLimit get(schema::SetLimit::Reader in) { return {in.getLimit(), in.getValue()}; }
 
+GraphLaunch get(schema::GraphLaunch::Reader in) {
+  return {GraphId{in.getGraph()}, GraphExecId{in.getExec()}, get(in.getHostCopies())};
+}
+HostWrite get(schema::HostWrite::Reader in) { return {get_each(in.getWindows()), get_each(in.getChanged())}; }
+Tensor get(schema::Tensor::Reader in) { return {range(in.getAddress(), in.getSize()), in.getFreed()}; }
+
 Body get(schema::Operation::Body::Reader in) {
   using Which = schema::Operation::Body::Which;
   switch (in.which()) {
@@ -152,6 +165,9 @@ Body get(schema::Operation::Body::Reader in) {
     case Which::GLOBAL: return get(in.getGlobal());
     case Which::SET_LIMIT: return get(in.getSetLimit());
     case Which::CONTEXT_DESTROY: return ContextDestroy{};
+    case Which::GRAPH_LAUNCH: return get(in.getGraphLaunch());
+    case Which::HOST_WRITE: return get(in.getHostWrite());
+    case Which::TENSOR: return get(in.getTensor());
   }
   return Gap{"a newer culprit recorded an operation that this one does not know"};
 }
@@ -163,6 +179,7 @@ StoredOperation get(schema::Operation::Reader in) {
                       .thread = ThreadId{in.getThread()},
                       .api = ApiId{in.getApi()},
                       .stack = StackId{in.getStack()},
+                      .nvtx_range = NvtxId{in.getNvtxRange()},
                       .result = Result{in.getResult()},
                       .context = ContextId{in.getContext()},
                       .stream = StreamId{in.getStream()},
@@ -170,8 +187,10 @@ StoredOperation get(schema::Operation::Reader in) {
                       .finished = get_each(in.getFinished()),
                       .sightings = get_each(in.getSightings()),
                       .body = get(in.getBody())};
+  require(operation.returned.value < tick_limit, "a tick is out of range");
   require(operation.entered && operation.entered < operation.returned, "a call returns before it is entered");
-  require(operation.stream || !operation.succeeded() || !operation.is<Copy, Memset, Launch, HostFunction>(),
+  require(operation.stream || !operation.succeeded() ||
+              !operation.is<Copy, Memset, Launch, HostFunction, GraphLaunch>(),
           "queued work has no stream");
   return {std::move(operation), in.getSerial()};
 }
@@ -203,6 +222,26 @@ Kernel get(schema::Kernel::Reader in) {
   return {KernelId{in.getId()}, CodeId{in.getCode()}, text(in.getName()), get_each(in.getParameters())};
 }
 
+Graph get(schema::Graph::Reader in) {
+  Graph graph{GraphId{in.getId()}};
+  for (const auto stored : in.getNodes()) {
+    const auto work = stored.getWork();
+    Operation node{.stream = StreamId{1}, .body = get(work.getBody())};
+    require(is_queued(node) && !node.is<GraphLaunch, HostFunction>(),
+            "a graph has a node that cannot be one");
+    std::vector<uint32_t> after;
+    for (const uint32_t index : stored.getAfter()) {
+      require(index < graph.nodes.size(), "a graph's nodes are out of order");
+      after.push_back(index);
+    }
+    graph.nodes.push_back({StackId{work.getStack()}, std::move(after), std::move(node.body)});
+    require(graph.nodes.size() <= Graph::most_nodes, "a graph has too many nodes");
+  }
+  return graph;
+}
+
+NvtxRange get(schema::NvtxRange::Reader in) { return {NvtxId{in.getId()}, text(in.getText())}; }
+
 std::variant<StoredOperation, Definition> get(schema::Entry::Reader in) {
   using Which = schema::Entry::Which;
   switch (in.which()) {
@@ -214,6 +253,8 @@ std::variant<StoredOperation, Definition> get(schema::Entry::Reader in) {
     case Which::BINARY: return get(in.getBinary());
     case Which::STACK: return get(in.getStack());
     case Which::CODE: return get(in.getCode());
+    case Which::GRAPH: return get(in.getGraph());
+    case Which::NVTX_RANGE: return get(in.getNvtxRange());
     case Which::KERNEL: return get(in.getKernel());
     case Which::HOST_MEMORY: return HostMemory{get_each(in.getHostMemory().getRanges())};
   }

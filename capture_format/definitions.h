@@ -7,8 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "capture_format/hash.h"
-#include "capture_format/ids.h"
+#include "capture_format/operation.h"
 
 namespace culprit {
 
@@ -93,6 +92,27 @@ struct HostMemory {
   bool operator==(const HostMemory&) const = default;
 };
 
-using Definition = std::variant<Process, Context, Api, Binary, Stack, Code, Kernel, HostMemory>;
+struct GraphNode {
+  StackId stack;
+  std::vector<uint32_t> after;
+  Body body;
+  bool operator==(const GraphNode&) const = default;
+};
+
+struct Graph {
+  static constexpr size_t most_nodes = 500'000;
+  GraphId id;
+  std::vector<GraphNode> nodes;
+  bool operator==(const Graph&) const = default;
+};
+
+struct NvtxRange {
+  NvtxId id;
+  std::string text;
+  bool operator==(const NvtxRange&) const = default;
+};
+
+using Definition =
+    std::variant<Process, Context, Api, Binary, Stack, Code, Kernel, HostMemory, Graph, NvtxRange>;
 
 }  // namespace culprit

@@ -68,6 +68,16 @@ void put(schema::HostMemory::HostRange::Builder out, const HostRange& host) {
   out.setUse(static_cast<schema::HostMemory::Use>(host.use));
 }
 
+void put(schema::HostWrite::Window::Builder out, Range window) {
+  out.setAddress(window.begin.value);
+  out.setSize(window.size);
+}
+
+void put(schema::HostWrite::Piece::Builder out, const HostPiece& piece) {
+  out.setAddress(piece.address.value);
+  put(out.initContents(), piece.contents);
+}
+
 void put_each(auto out, const auto& items) {
   for (unsigned index = 0; index < out.size(); ++index) put(out[index], items[index]);
 }
@@ -91,11 +101,32 @@ void put(BodyBuilder body, const Free& free) {
   out.setAddress(free.address.value);
 }
 
-void put(BodyBuilder body, const Copy& copy) {
-  auto out = body.initCopy();
+void put(schema::Copy::Builder out, const Copy& copy) {
   put_each(out.initTransfers(count_of(copy.transfers)), copy.transfers);
   out.setMode(static_cast<schema::CallMode>(copy.mode));
   out.setBatch(copy.batch);
+}
+
+void put(BodyBuilder body, const Copy& copy) { put(body.initCopy(), copy); }
+
+void put(BodyBuilder body, const GraphLaunch& launch) {
+  auto out = body.initGraphLaunch();
+  out.setGraph(launch.graph.value);
+  out.setExec(launch.exec.value);
+  put(out.initHostCopies(), launch.host_copies);
+}
+
+void put(BodyBuilder body, const HostWrite& write) {
+  auto out = body.initHostWrite();
+  put_each(out.initWindows(count_of(write.windows)), write.windows);
+  put_each(out.initChanged(count_of(write.changed)), write.changed);
+}
+
+void put(BodyBuilder body, const Tensor& tensor) {
+  auto out = body.initTensor();
+  out.setAddress(tensor.range.begin.value);
+  out.setSize(tensor.range.size);
+  out.setFreed(tensor.freed);
 }
 
 void put(BodyBuilder body, const Memset& memset) {
@@ -168,6 +199,7 @@ void put(schema::Operation::Builder out, const Operation& operation, uint64_t se
   out.setThread(operation.thread.value);
   out.setApi(operation.api.value);
   out.setStack(operation.stack.value);
+  out.setNvtxRange(operation.nvtx_range.value);
   out.setResult(operation.result.value);
   out.setContext(operation.context.value);
   out.setStream(operation.stream.value);
@@ -230,6 +262,25 @@ void put(schema::Entry::Builder entry, const Kernel& kernel) {
   out.setCode(kernel.code.value);
   out.setName(text(kernel.name));
   put_each(out.initParameters(count_of(kernel.parameters)), kernel.parameters);
+}
+
+void put(schema::Entry::Builder entry, const Graph& graph) {
+  auto out = entry.initGraph();
+  out.setId(graph.id.value);
+  auto nodes = out.initNodes(count_of(graph.nodes));
+  for (unsigned index = 0; const GraphNode& node : graph.nodes) {
+    auto stored = nodes[index++];
+    stored.setAfter(kj::arrayPtr(node.after.data(), node.after.size()));
+    auto work = stored.initWork();
+    work.setStack(node.stack.value);
+    std::visit([&](const auto& body) { put(work.getBody(), body); }, node.body);
+  }
+}
+
+void put(schema::Entry::Builder entry, const NvtxRange& range) {
+  auto out = entry.initNvtxRange();
+  out.setId(range.id.value);
+  out.setText(text(range.text));
 }
 
 void put(schema::Entry::Builder entry, const HostMemory& memory) {

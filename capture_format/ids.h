@@ -20,11 +20,14 @@ using ContextId = Strong<struct ContextTag, uint32_t>;
 using StreamId = Strong<struct StreamTag, uint32_t>;
 using EventId = Strong<struct EventTag, uint64_t>;
 using ThreadId = Strong<struct ThreadTag, uint32_t>;
+using GraphExecId = Strong<struct GraphExecTag, uint32_t>;
 
 // Keys of the shared table.
 using ApiId = Strong<struct ApiTag, uint32_t>;
 using BinaryId = Strong<struct BinaryTag, uint32_t>;
 using CodeId = Strong<struct CodeTag, uint32_t>;
+using GraphId = Strong<struct GraphTag, uint32_t>;
+using NvtxId = Strong<struct NvtxTag, uint32_t>;
 using KernelId = Strong<struct KernelTag, uint32_t>;
 using StackId = Strong<struct StackTag, uint32_t>;
 

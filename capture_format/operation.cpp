@@ -8,8 +8,9 @@ namespace {
 
 // In the order of Body.
 constexpr std::array<std::string_view, std::variant_size_v<Body>> names{
-    "failed-call",   "gap",    "alloc",  "free",  "copy", "memset", "launch", "host-function",
-    "host-function", "stream", "stream", "event", "sync", "global", "limit",  "context"};
+    "failed-call",   "gap",           "alloc",  "free",       "copy",  "memset", "launch",
+    "host-function", "host-function", "stream", "stream",     "event", "sync",   "global",
+    "limit",         "context",       "graph",  "host-write", "tensor"};
 
 }  // namespace
 
@@ -23,7 +24,8 @@ Tick issued_at(const Operation& operation) {
 }
 
 bool is_queued(const Operation& operation) {
-  return operation.stream && operation.is<Alloc, Free, Copy, Memset, Launch, HostFunction, EventCall, Gap>();
+  return operation.stream &&
+         operation.is<Alloc, Free, Copy, Memset, Launch, HostFunction, EventCall, Gap, GraphLaunch>();
 }
 
 bool is_work(const Operation& operation) {

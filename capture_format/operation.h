@@ -16,7 +16,7 @@
 namespace culprit {
 
 // Each enum lists its values in the order of its twin in the schema.
-enum class MemoryKind { device, pool, pinned, registered };
+enum class MemoryKind { device, pool, pinned, registered, managed };
 enum class Space { device, pinned, pageable };
 enum class CallMode { async, plain, synchronous };
 enum class StreamKind { non_blocking, blocking, legacy, per_thread };
@@ -142,6 +142,36 @@ struct ContextDestroy {
   bool operator==(const ContextDestroy&) const = default;
 };
 
+struct GraphLaunch {
+  GraphId graph;
+  GraphExecId exec;
+  Copy host_copies;
+  // Not stored. The reader makes each launch a beginning, the graph's nodes, and an end.
+  bool ends = false;
+  bool operator==(const GraphLaunch&) const = default;
+};
+
+// Host memory is saved in pieces: a page, or as much of it as its allocation has.
+constexpr uint64_t host_page_size = 4096;
+
+struct HostPiece {
+  Address address;
+  Hash contents;
+  bool operator==(const HostPiece&) const = default;
+};
+
+struct HostWrite {
+  std::vector<Range> windows;
+  std::vector<HostPiece> changed;
+  bool operator==(const HostWrite&) const = default;
+};
+
+struct Tensor {
+  Range range;
+  bool freed = false;
+  bool operator==(const Tensor&) const = default;
+};
+
 struct Gap {
   std::string reason;
   bool operator==(const Gap&) const = default;
@@ -152,7 +182,8 @@ struct FailedCall {
 };
 
 using Body = std::variant<FailedCall, Gap, Alloc, Free, Copy, Memset, Launch, HostFunction, HostFunctionRun,
-                          StreamCreate, StreamDestroy, EventCall, Sync, Global, SetLimit, ContextDestroy>;
+                          StreamCreate, StreamDestroy, EventCall, Sync, Global, SetLimit, ContextDestroy,
+                          GraphLaunch, HostWrite, Tensor>;
 
 struct Breadcrumb {
   StreamId stream;
@@ -177,6 +208,7 @@ struct Operation {
   ThreadId thread;
   ApiId api;
   StackId stack;
+  NvtxId nvtx_range;
   Result result;
   ContextId context;
   StreamId stream;
@@ -184,6 +216,11 @@ struct Operation {
   std::vector<Breadcrumb> finished;
   std::vector<BufferSighting> sightings;
   Body body;
+
+  // Not stored. A graph's nodes lie in streams of their own, and its edges are events that no call names.
+  OpId in_graph;
+  std::vector<EventId> edges_in;
+  EventId edge_out;
 
   template <class Kind>
   const Kind* as() const {
@@ -211,9 +248,13 @@ inline bool is_host_memory(MemoryKind kind) {
   return kind == MemoryKind::pinned || kind == MemoryKind::registered;
 }
 
+// Whether the program can write it with no CUDA call.
+inline bool host_can_write(MemoryKind kind) { return is_host_memory(kind) || kind == MemoryKind::managed; }
+
 // Operations with the same site are one line of the program, run again.
 struct Site {
   StackId stack;
+  NvtxId nvtx_range;
   ApiId api;
   KernelId kernel;
   auto operator<=>(const Site&) const = default;

@@ -76,6 +76,7 @@ void Ordering::enqueue(const Operation& operation, Issue& issue) {
       call != nullptr && call->action == EventCall::Action::wait) {
     merge_event(wanted, call->event);
   }
+  for (const EventId edge : operation.edges_in) merge_event(wanted, edge);
   std::ranges::copy_if(wanted, std::back_inserter(issue.new_waits), [&](Mark mark) {
     return mark.stream != operation.stream && !covers(*lane.after, mark);
   });
@@ -90,6 +91,7 @@ void Ordering::enqueue(const Operation& operation, Issue& issue) {
   if (!itself && waits_for_earlier_work(operation)) merge_stream(issue.awaited, operation.stream);
   append(operation.stream, operation.id);
   if (itself) merge_stream(issue.awaited, operation.stream);
+  if (operation.edge_out) merge_stream(events_[operation.edge_out] = {}, operation.stream);
 }
 
 void Ordering::track_objects(const Operation& operation) {

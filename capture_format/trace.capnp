@@ -40,6 +40,8 @@ struct Entry {
     code @7 :Code;
     kernel @8 :Kernel;
     hostMemory @9 :HostMemory;
+    graph @10 :Graph;
+    nvtxRange @11 :NvtxRange;
   }
 }
 
@@ -55,6 +57,7 @@ struct Operation {
   thread @4 :UInt32;       # From 1, in order of first call.
   api @5 :UInt32;
   stack @6 :UInt32;
+  nvtxRange @29 :UInt32;
   result @7 :Int32;        # A CUresult.
   context @8 :UInt32;      # The stream's, if there is one.
 
@@ -86,6 +89,9 @@ struct Operation {
     global @26 :Global;
     setLimit @27 :SetLimit;
     contextDestroy @28 :Void;  # Frees the context's allocations, except those from pools.
+    graphLaunch @30 :GraphLaunch;
+    hostWrite @31 :HostWrite;
+    tensor @32 :Tensor;
   }
 }
 
@@ -111,10 +117,11 @@ struct BufferSighting {
 }
 
 enum MemoryKind {
-  device @0;
+  device @0;      # Also one mapping made with the virtual memory calls.
   pool @1;        # From the stream-ordered allocator.
   pinned @2;
   registered @3;  # The program's own memory, pinned in place.
+  managed @4;
 }
 
 struct Alloc {
@@ -314,4 +321,56 @@ struct HostMemory {
     stack @1;
     binary @2;  # Any mapped file.
   }
+}
+
+struct Graph {
+  # One version of an executable graph. Child graphs are flattened into it, and empty or disabled
+  # nodes are left out with their edges joined up.
+  id @0 :UInt32;
+  nodes @1 :List(Node);  # At most 500,000, each after those that it follows.
+
+  struct Node {
+    after @0 :List(UInt32);  # Indices into `nodes`.
+    work @1 :Operation;
+    # Only its stack and body count: a launch, copy, memset, alloc, free, or event record or wait.
+  }
+}
+
+struct GraphLaunch {
+  graph @0 :UInt32;
+  exec @1 :UInt32;  # Launches of one executable graph follow each other, in whatever streams.
+
+  hostCopies @2 :Copy;
+  # Every transfer of the graph that has a side on the host, in the order of the nodes, with this
+  # launch's sources. Sightings count transfers in this list.
+}
+
+struct HostWrite {
+  # What the host's own memory held where the thread's next launch or copy points into it. The
+  # recorder cannot tell who changed a byte: it may have been earlier GPU work.
+  windows @0 :List(Window);
+  changed @1 :List(Piece);  # Those pieces of the windows that are new, or not as last saved.
+
+  struct Window {
+    address @0 :Address;
+    size @1 :UInt64;
+  }
+
+  struct Piece {
+    # A 4 KiB page, or as much of it as its allocation has.
+    address @0 :Address;
+    contents @1 :Hash;
+  }
+}
+
+struct Tensor {
+  # PyTorch's allocator gave out or took back a block inside one of its allocations.
+  address @0 :Address;
+  size @1 :UInt64;
+  freed @2 :Bool;
+}
+
+struct NvtxRange {
+  id @0 :UInt32;
+  text @1 :Text;  # The names of the thread's open ranges, outermost first, joined by " > ".
 }

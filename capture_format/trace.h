@@ -16,7 +16,8 @@ struct Trace {
   std::filesystem::path path;
   TraceId id;
   Process process;
-  // In the order of issue. Whatever was lost stands as a Gap where the loss begins.
+  // In the order of issue, with each graph launch followed by its nodes. Whatever was lost stands as a Gap
+  // where the loss begins.
   std::vector<Operation> operations;
 
   std::map<ContextId, Context> contexts;
@@ -25,6 +26,8 @@ struct Trace {
   std::unordered_map<StackId, Stack> stacks;
   std::unordered_map<CodeId, Code> code;
   std::unordered_map<KernelId, Kernel> kernels;
+  std::unordered_map<GraphId, Graph> graphs;
+  std::unordered_map<NvtxId, NvtxRange> nvtx_ranges;
   // Empty unless the process met a fatal error.
   HostMemory host_memory;
   BlobStore blobs;

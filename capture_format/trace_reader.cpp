@@ -3,6 +3,7 @@
 
 #include "capture_format/decode.h"
 #include "capture_format/error.h"
+#include "capture_format/graph_expansion.h"
 #include "capture_format/overloaded.h"
 #include "capture_format/trace.h"
 
@@ -18,6 +19,8 @@ void add_definition(Trace& trace, const Definition& definition) {
                  [&](const Stack& stack) { trace.stacks[stack.id] = stack; },
                  [&](const Code& code) { trace.code[code.id] = code; },
                  [&](const Kernel& kernel) { trace.kernels[kernel.id] = kernel; },
+                 [&](const Graph& graph) { trace.graphs[graph.id] = graph; },
+                 [&](const NvtxRange& range) { trace.nvtx_ranges[range.id] = range; },
                  [&](const HostMemory& memory) { trace.host_memory = memory; },
              },
              definition);
@@ -34,18 +37,37 @@ void drop_broken_definitions(Trace& trace) {
   });
 }
 
-bool body_is_whole(const Trace& trace, const Operation& operation) {
-  if (const auto* launch = operation.as<Launch>()) {
-    return trace.kernels.contains(launch->kernel);
-  }
-  if (const auto* global = operation.as<Global>()) return resolves(trace.code, global->code);
-  if (const auto* copy = operation.as<Copy>()) {
-    return std::ranges::all_of(copy->transfers, [&](const Transfer& transfer) {
-      return !transfer.source || (trace.blobs.contains(*transfer.source) &&
-                                  trace.blobs.size_of(*transfer.source) == transfer.from.bytes());
+bool has_sources(const Trace& trace, const Copy& copy) {
+  return std::ranges::all_of(copy.transfers, [&](const Transfer& transfer) {
+    return !transfer.source || (trace.blobs.contains(*transfer.source) &&
+                                trace.blobs.size_of(*transfer.source) == transfer.from.bytes());
+  });
+}
+
+bool body_is_whole(const Trace& trace, const Body& body) {
+  const auto is_saved = [&](const HostPiece& piece) {
+    return trace.blobs.contains(piece.contents) && trace.blobs.size_of(piece.contents) <= host_page_size;
+  };
+  return std::visit(Overloaded{
+                        [&](const Launch& launch) { return trace.kernels.contains(launch.kernel); },
+                        [&](const Global& global) { return resolves(trace.code, global.code); },
+                        [&](const Copy& copy) { return has_sources(trace, copy); },
+                        [&](const GraphLaunch& launch) {
+                          return resolves(trace.graphs, launch.graph) &&
+                                 has_sources(trace, launch.host_copies);
+                        },
+                        [&](const HostWrite& write) { return std::ranges::all_of(write.changed, is_saved); },
+                        [](const auto&) { return true; },
+                    },
+                    body);
+}
+
+void drop_broken_graphs(Trace& trace) {
+  std::erase_if(trace.graphs, [&](const auto& entry) {
+    return !std::ranges::all_of(entry.second.nodes, [&](const GraphNode& node) {
+      return resolves(trace.stacks, node.stack) && body_is_whole(trace, node.body);
     });
-  }
-  return true;
+  });
 }
 
 // An operation is as good as lost when what it refers to is.
@@ -54,8 +76,8 @@ bool is_whole(const Trace& trace, const Operation& operation) {
     return sighting.what != Sighting::changed_source || trace.blobs.contains(sighting.contents);
   };
   return resolves(trace.apis, operation.api) && resolves(trace.stacks, operation.stack) &&
-         resolves(trace.contexts, operation.context) && std::ranges::all_of(operation.sightings, has_bytes) &&
-         body_is_whole(trace, operation);
+         resolves(trace.nvtx_ranges, operation.nvtx_range) && resolves(trace.contexts, operation.context) &&
+         std::ranges::all_of(operation.sightings, has_bytes) && body_is_whole(trace, operation.body);
 }
 
 Operation gap_after(Tick tick, std::string reason) {
@@ -103,7 +125,7 @@ std::vector<Operation> assemble(std::vector<StoredOperation> stored, const FileS
   if (!loss.empty()) operations.push_back(gap_after(whole_until, loss));
 
   std::ranges::stable_sort(operations, {}, issued_at);
-  for (size_t index = 0; index < operations.size(); ++index) operations[index].id = OpId{index + 1};
+
   return operations;
 }
 
@@ -124,11 +146,13 @@ Trace read(const std::filesystem::path& path) {
   trace.id = summary.header.id;
 
   drop_broken_definitions(trace);
+  drop_broken_graphs(trace);
   const size_t broken =
       std::erase_if(stored, [&](const StoredOperation& entry) { return !is_whole(trace, entry.operation); });
   if (summary.torn && stored.empty()) throw BadInput("it is truncated before its first operation");
   const FileSummary seen{summary.header, summary.torn || broken != 0};
   trace.operations = assemble(std::move(stored), seen, earliest != reclaimed && earliest > SegmentId{1});
+  number_and_expand_graphs(trace);
   return trace;
 }
 

@@ -55,7 +55,10 @@ void find_candidates(const Trace& trace, Blame& blame) {
     passable[id] = finished[id] || (could_start && !shows_its_end);
     if (finished[id] || !is_work(operation) || operation.entered > trace[blame.surfaced].returned) continue;
     if (could_start) {
-      blame.candidates.push_back({id});
+      // Breadcrumbs cannot go inside a graph, so it is a candidate as a whole.
+      const OpId whole = operation.in_graph ? operation.in_graph : id;
+      if (blame.candidates.empty() || blame.candidates.back().operation != whole)
+        blame.candidates.push_back({whole});
     } else {
       ++blame.waiting;
     }

@@ -8,7 +8,7 @@ namespace culprit {
 namespace {
 
 // Each is in the order of its enum.
-constexpr std::array memory_names{"device", "stream-ordered", "pinned", "registered"};
+constexpr std::array memory_names{"device", "stream-ordered", "pinned", "registered", "managed"};
 constexpr std::array space_names{"device", "pinned", "pageable"};
 constexpr std::array stream_names{"non-blocking", "blocking", "the legacy default stream",
                                   "a per-thread default stream"};
@@ -107,6 +107,18 @@ std::string details(const Trace& trace, const Operation& operation) {
           },
           [](const SetLimit& limit) { return std::format("limit {} = {}", limit.limit, limit.value); },
           [&](const ContextDestroy&) { return std::format("context {} destroyed", operation.context); },
+          [](const GraphLaunch& launch) {
+            return std::format("graph {}, version {}, {}", launch.exec, launch.graph,
+                               launch.ends ? "ends" : "begins");
+          },
+          [](const HostWrite& write) {
+            return std::format("{} of host memory saved for the next operation",
+                               counted(write.changed.size(), "page", "pages"));
+          },
+          [](const Tensor& tensor) {
+            return std::format("{} at {:#x} {}", format_size(tensor.range.size), tensor.range.begin,
+                               tensor.freed ? "freed" : "allocated");
+          },
           [](const auto&) { return std::string(); },
       },
       operation.body);

@@ -43,7 +43,8 @@ std::string summary_of(const Trace& trace, const Blame& blame, bool certain) {
   }
   if (suspect == surfaced.id) return std::format("{} caused {}", name, error);
   const auto between = std::ranges::count_if(trace.operations, [&](const Operation& operation) {
-    return operation.is<Launch>() && suspect < operation.id && operation.id < surfaced.id;
+    return operation.is<Launch>() && operation.in_graph != suspect && suspect < operation.id &&
+           operation.id < surfaced.id;
   });
   const std::string distance =
       between == 0 ? "" : counted(static_cast<uint64_t>(between), "launch", "launches") + " later ";

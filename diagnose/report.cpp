@@ -22,8 +22,8 @@ std::string_view kind_name(FindingKind kind) {
 }
 
 std::string_view role_name(Role role) {
-  return std::array{"first",    "second", "guilty", "candidate",  "readback", "access", "copy",
-                    "surfaced", "echo",   "free",   "allocation", "carrier",  "witness"}
+  return std::array{"first",    "second", "guilty", "candidate",  "readback", "access",  "copy",
+                    "surfaced", "echo",   "free",   "allocation", "carrier",  "witness", "reuse"}
       .at(static_cast<size_t>(role));
 }
 

@@ -39,6 +39,7 @@ enum class Role {
   allocation,
   carrier,
   witness,
+  reuse,
 };
 inline bool is_essential(Role role) { return role < Role::surfaced; }
 

@@ -24,7 +24,11 @@
   X(cuMemsetD2D8Async) X(cuMemsetD2D16Async) X(cuMemsetD2D32Async) \
   X(cuStreamCreateWithPriority) X(cuStreamGetFlags) X(cuStreamIsCapturing) \
   X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamWriteValue64) X(cuEventCreate) X(cuEventRecord) \
-  X(cuEventSynchronize) X(cuModuleLoad) X(cuMemAlloc) X(cuMemFree) X(cuMemFreeHost)
+  X(cuEventSynchronize) X(cuModuleLoad) X(cuMemAlloc) X(cuMemFree) X(cuMemFreeHost) \
+  X(cuFuncGetAttribute) X(cuStreamGetCaptureInfo) X(cuGraphGetNodes) X(cuGraphGetEdges) X(cuGraphNodeGetType) \
+  X(cuGraphKernelNodeGetParams) X(cuGraphKernelNodeGetAttribute) X(cuGraphMemcpyNodeGetParams) \
+  X(cuGraphMemsetNodeGetParams) X(cuGraphChildGraphNodeGetGraph) X(cuGraphEventRecordNodeGetEvent) \
+  X(cuGraphEventWaitNodeGetEvent) X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams)
 // clang-format on
 
 namespace culprit {

@@ -3,10 +3,11 @@ culprit_layer(interpose_settings SOURCES settings.cpp USES capture_format)
 
 culprit_layer(interpose
   SOURCES
-    breadcrumbs.cpp call_table.cpp cupti_library.cpp host_buffers.cpp host_memory.cpp
+    breadcrumbs.cpp call_table.cpp cupti_library.cpp host_buffers.cpp host_memory.cpp host_windows.cpp
     output_file.cpp recorder.cpp stacks.cpp
-    state/code.cpp state/handles.cpp state/live_objects.cpp
-    translate/code.cpp translate/copies.cpp translate/launches.cpp translate/memory.cpp translate/streams.cpp
+    state/code.cpp state/graphs.cpp state/handles.cpp state/live_objects.cpp
+    translate/code.cpp translate/copies.cpp translate/graph_nodes.cpp translate/graphs.cpp
+    translate/launches.cpp translate/memory.cpp translate/streams.cpp translate/virtual_memory.cpp
   USES interpose_settings driver
   PRIVATELY_USES shared::unwind)
 
@@ -14,14 +15,16 @@ add_library(culprit_recorder MODULE injection.cpp)
 target_link_libraries(culprit_recorder PRIVATE interpose)
 set_target_properties(culprit_recorder PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${culprit_private})
 
-add_library(culprit_shim MODULE shim.cpp)
+add_library(culprit_shim MODULE shim/shim.cpp shim/nvtx.cpp shim/pytorch.cpp)
+target_include_directories(culprit_shim PRIVATE ${PROJECT_BINARY_DIR}/layers/interpose)
 target_compile_options(culprit_shim PRIVATE ${culprit_warnings} -fno-exceptions)
-target_link_libraries(culprit_shim PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(culprit_shim PRIVATE cuda_headers ${CMAKE_DL_LIBS})
 set_target_properties(culprit_shim PROPERTIES OUTPUT_NAME culprit LIBRARY_OUTPUT_DIRECTORY ${culprit_lib})
 add_dependencies(culprit_shim culprit_recorder)
 
-foreach(library culprit_recorder culprit_shim)
+function(culprit_exports library map)
   culprit_self_contained(${library})
-  target_link_options(${library} PRIVATE
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-z,nodelete)
-endforeach()
+  target_link_options(${library} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${map},-z,nodelete)
+endfunction()
+culprit_exports(culprit_recorder exports.map)
+culprit_exports(culprit_shim shim/exports.map)

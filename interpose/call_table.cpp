@@ -4,36 +4,54 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "interpose/translate/translations.h"
 
 namespace culprit {
 namespace {
 
-// Checked before the harmless patterns, which would match them.
-constexpr auto unsupported = std::to_array<const char*>(
-    {"cuGraphLaunch*", "cuGraphics*", "cuMemPoolImport*", "cuMemPoolExport*", "cuLibraryGetManaged"});
-
 // clang-format off
+// Checked before the harmless patterns, which match some of them.
+constexpr auto unsupported = std::to_array<const char*>({
+    // Other processes, GPUs and interfaces, which act unseen.
+    "cuIpc*", "cuMemPoolImport*", "cuMemPoolExport*", "cuMemImport*", "cuMemExport*", "cuMulticast*",
+    "cuCtxEnablePeerAccess", "cuMemPeer*", "cuMemcpy*Peer*", "cu*External*", "cuSemaphore*", "cuGraphics*",
+    "cuGL*", "cuWGL*", "cuEGL*", "cuD3D*", "cuVDPAU*", "cuNV*", "cuNN*", "cuEventCreateFrom*", "cu*Cig",
+    "cuFlushGPUDirectRDMAWrites", "cuCheckpoint*",
+    // Arrays and textures.
+    "cuArray*", "cuMipmappedArray*", "cuTex*", "cuSurf*", "cuMemMapArrayAsync", "cuMemcpyAto*", "cuMemcpy?toA*",
+    // Orders that the rules do not have.
+    "cuStreamWaitValue*", "cuStreamBatchMemOp", "cuCtxRecordEvent", "cuCtxWaitEvent", "cuGreenCtx*",
+    "cuCtxFromGreenCtx", "cuDevSmResource*", "cuDevResource*", "cuStreamSetFlags", "cuSubgrid*", "cuMultiKernel*",
+    "cuLaunchCooperativeKernelMultiDevice", "cuGraphLaunchWithArguments", "cuGraphExec*SetParams",
+    // Other ways to move or lose bytes.
+    "cuMemcpy3DBatchAsync", "cuMemcpy*WithAttributesAsync", "cuMemBatchDecompressAsync", "cuMemDiscard*",
+    "cuLibraryGetManaged",
+    // From before CUDA 4.
+    "cu64*", "cuParamSet*", "cuFuncSetBlockShape", "cuFuncSetSharedSize", "cuLaunch", "cuLaunchGrid*",
+});
+
 constexpr auto harmless = std::to_array<const char*>({
     // Questions.
     "cuInit", "cuDriverGet*", "cuGetErrorName", "cuGetErrorString", "cuGetExportTable", "cuGetProcAddress",
     "cuDeviceGet*", "cuDeviceCanAccessPeer", "cuDeviceComputeCapability", "cuDeviceTotalMem", "cuCtxGet*",
     "cuStreamGet*", "cuStreamIsCapturing", "cuMemGet*", "cuMemHostGet*", "cuMemRangeGet*", "cuPointerGet*",
     "cuModuleGet*", "cuModuleEnumerateFunctions", "cuLibraryGet*", "cuLibraryEnumerateKernels", "cuKernelGet*",
-    "cuFuncGet*", "cuFuncIsLoaded", "cuOccupancy*", "cuMulticastGetGranularity",
+    "cuFuncGet*", "cuFuncIsLoaded", "cuOccupancy*", 
     // Contexts and modules are seen when they are used, and through CUPTI's resource callbacks.
     "cuCtxCreate", "cuCtxDestroy", "cuCtxAttach", "cuCtxDetach", "cuCtxPushCurrent", "cuCtxPopCurrent",
-    "cuCtxSetCurrent", "cuCtxSetFlags", "cuDevicePrimaryCtx*", "cuCtxEnablePeerAccess", "cuCtxDisablePeerAccess",
+    "cuCtxSetCurrent", "cuCtxSetFlags", "cuDevicePrimaryCtx*", "cuCtxDisablePeerAccess",
     "cuModuleUnload", "cuLibraryUnload", "cuFuncLoad", "cuLink*", "cuCompilePtx", "cuBinaryFree",
     // Hints, and settings that are read back where they matter.
     "cuCtxSetCacheConfig", "cuCtxSetSharedMemConfig", "cuCtxResetPersistingL2Cache", "cuFuncSetCacheConfig",
     "cuFuncSetSharedMemConfig", "cuKernelSetCacheConfig", "cuStreamSetAttribute", "cuStreamCopyAttributes",
+    "cuStreamAttachMemAsync",
     "cuPointerSetAttribute", "cuMemAdvise", "cuMemPrefetch*", "cuMemPool*", "cuDeviceSetMemPool", "cuMemSetMemPool",
     // These make bytes or handles on the host, which matter only to a later call.
     "cuTensorMap*", "cuGraph*", "cuUserObject*", "cuDeviceGraphMemTrim", "cuDeviceSetGraphMemAttribute",
     "cuStreamEndCapture", "cuStreamUpdateCaptureDependencies", "cuThreadExchangeStreamCaptureMode",
-    "cuMemAddressReserve", "cuMemAddressFree", "cuMemCreate", "cuMemRelease",
+    "cuMemAddressReserve", "cuMemAddressFree", "cuMemSetAccess", "cuMemRetainAllocationHandle",
     // Tools.
     "cuProfiler*", "cuLogs*", "cuCoredump*", "cuDeviceRegisterAsyncNotification", "cuDeviceUnregisterAsyncNotification",
 });
@@ -44,10 +62,15 @@ bool matches(std::span<const char* const> patterns, const std::string& name) {
                              [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
 }
 
-const Translation* translation_of(std::string_view function) {
-  for (const auto group : {code_translations(), copy_translations(), launch_translations(),
-                           memory_translations(), stream_translations()}) {
-    const auto found = std::ranges::find(group, function, &Translation::function);
+std::string_view without_version(std::string_view function) {
+  return function.substr(0, function.find("_v"));
+}
+
+const Translation* find_translation(const std::function<bool(std::string_view)>& is_wanted) {
+  for (const auto group :
+       {code_translations(), copy_translations(), graph_translations(), launch_translations(),
+        memory_translations(), stream_translations(), virtual_memory_translations()}) {
+    const auto found = std::ranges::find_if(group, is_wanted, &Translation::function);
     if (found != group.end()) return &*found;
   }
   return nullptr;
@@ -58,11 +81,17 @@ const Translation* translation_of(std::string_view function) {
 DriverFunction classify(std::string_view callback) {
   DriverFunction function{.per_thread_default = callback.ends_with("_ptsz") || callback.ends_with("_ptds")};
   if (function.per_thread_default) callback.remove_suffix(5);
-  function.name = callback.substr(0, callback.find("_v"));
-  function.translation = translation_of(callback);
+  function.name = without_version(callback);
+  function.translation = find_translation([&](std::string_view name) { return name == callback; });
+  const bool has_translated_version = find_translation([&](std::string_view name) {
+                                        return without_version(name) == function.name;
+                                      }) != nullptr;
   if (function.translation != nullptr) {
     function.call_class = CallClass::translated;
-  } else if (!matches(unsupported, function.name) && matches(harmless, function.name)) {
+  } else if (has_translated_version || matches(unsupported, function.name)) {
+    // Another version has other parameters.
+    function.call_class = CallClass::unsupported;
+  } else if (matches(harmless, function.name)) {
     function.call_class = CallClass::harmless;
   }
   return function;

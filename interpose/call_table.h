@@ -23,14 +23,16 @@ enum class CallClass {
   translated,
   // Changes nothing that a replay needs, so its callback stays off.
   harmless,
-  // Becomes a gap. So does any call that the table does not know.
+  // These two become gaps.
   unsupported,
+  // Newer than the table.
+  unknown,
 };
 
 struct DriverFunction {
   // Without _v2, _ptsz or _ptds.
   std::string name;
-  CallClass call_class = CallClass::unsupported;
+  CallClass call_class = CallClass::unknown;
   bool per_thread_default = false;
   const Translation* translation = nullptr;
 };

@@ -5,6 +5,11 @@
 namespace culprit {
 namespace {
 
+Copy* copy_in(Operation& operation) {
+  auto* graph = std::get_if<GraphLaunch>(&operation.body);
+  return graph != nullptr ? &graph->host_copies : std::get_if<Copy>(&operation.body);
+}
+
 bool is_readback(const Transfer& transfer) {
   return transfer.to.on_host() && !transfer.from.on_host() && transfer.to.bytes() != 0;
 }
@@ -34,7 +39,7 @@ void take_at_return(Operation& operation, Copy& copy, TraceWriter::Appender& app
 Frontier HostBuffers::entered(Operation& operation) {
   const std::scoped_lock lock(mutex_);
   operation.id = OpId{++places_};
-  if (const auto* copy = operation.as<Copy>()) {
+  if (const Copy* copy = copy_in(operation)) {
     for (const Transfer& transfer : copy->transfers) {
       if (transfer.to.on_host()) forget_readbacks(transfer.to.extent());
     }
@@ -51,9 +56,9 @@ Frontier HostBuffers::entered(Operation& operation) {
 }
 
 void HostBuffers::returned(Operation& operation, const Frontier& awaited, TraceWriter::Appender& appender) {
-  auto* copy = std::get_if<Copy>(&operation.body);
+  Copy* copy = copy_in(operation);
   if (copy != nullptr) take_at_return(operation, *copy, appender);
-  if (!operation.is<Copy, Memset, Free, Sync, HostFunctionRun, ContextDestroy>()) return;
+  if (!operation.is<Copy, GraphLaunch, Memset, Free, Sync, HostFunctionRun, ContextDestroy>()) return;
 
   const std::scoped_lock lock(mutex_);
   ordering_.complete(awaited);

@@ -112,7 +112,14 @@ void enable_callbacks(const Cupti& cupti, CUpti_SubscriberHandle subscriber,
   cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
 }
 
-void start_recording() {
+void on_tensor(void* address, int64_t size) {
+  the_recorder->guarded([&] {
+    the_recorder->tensor(
+        {Address{reinterpret_cast<uintptr_t>(address)}, static_cast<uint64_t>(std::abs(size))}, size < 0);
+  });
+}
+
+void start_recording(ShimHooks& hooks) {
   const Settings settings = settings_from_environment();
   int cuda_version = 0;
   check(cuda().cuDriverGetVersion(&cuda_version), "asking the driver's version");
@@ -124,21 +131,23 @@ void start_recording() {
     OutputFile output = create_output_file(settings);
     const std::string greeting = std::format("recording in full to {}, up to {}", output.path.string(),
                                              format_size(output.size_limit));
-    the_recorder = new Recorder(std::move(output), describe_process(cuda_version), functions);
+    the_recorder = new Recorder(std::move(output), describe_process(cuda_version), functions, hooks);
     say(greeting);
   } catch (...) {
     cupti.unsubscribe(subscriber);
     throw;
   }
   enable_callbacks(cupti, subscriber, functions);
+  hooks.tensor = on_tensor;
 }
 
 }  // namespace
 }  // namespace culprit
 
-extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
+// The shim calls this, not the driver.
+extern "C" __attribute__((visibility("default"))) int InitializeInjection(culprit::ShimHooks& hooks) {
   try {
-    if (culprit::the_recorder == nullptr) culprit::start_recording();
+    if (culprit::the_recorder == nullptr) culprit::start_recording(hooks);
   } catch (const std::exception& problem) {
     culprit::say(std::string("not recording: ") + problem.what());
     culprit::add_to_trace_list(std::format("process {} was not recorded: {}", getpid(), problem.what()));

@@ -56,7 +56,7 @@ bool is_capturing(CUstream handle) {
 // Chained kernels overlap by design, and a write between them would stop that.
 bool may_leave_breadcrumb(const Operation& operation) {
   const auto* launch = operation.as<Launch>();
-  if (launch == nullptr) return is_work(operation);
+  if (launch == nullptr) return is_work(operation) || operation.is<GraphLaunch>();
   return std::ranges::none_of(launch->attributes, [](const LaunchAttribute& attribute) {
     return attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
            attribute.value[0] != std::byte{0};
@@ -65,14 +65,17 @@ bool may_leave_breadcrumb(const Operation& operation) {
 
 }  // namespace
 
-Recorder::Recorder(OutputFile output, const Process& process, std::vector<DriverFunction> functions)
+Recorder::Recorder(OutputFile output, const Process& process, std::vector<DriverFunction> functions,
+                   const ShimHooks& hooks)
     : path_(std::move(output.path)),
       writer_(std::move(output.descriptor), output.id, {output.size_limit}),
       functions_(std::move(functions)),
       function_defined_(functions_.size()),
       stacks_(writer_),
       handles_(writer_),
-      code_(writer_) {
+      code_(writer_),
+      graphs_(writer_),
+      hooks_(hooks) {
   if (const int error = pthread_key_create(&thread_key_, end_thread)) {
     throw std::system_error(error, std::generic_category(), "pthread_key_create");
   }
@@ -116,9 +119,27 @@ void Recorder::entered(const Callback& callback) {
     operation.body = Gap{function.name + " cannot be replayed"};
   }
 
+  if (call.keep == Call::Keep::always) save_host_writes(call);
   fix_entry(call);
   if (call.keep == Call::Keep::always && !operation.is<StreamCreate>())
     call.awaited = host_buffers_.entered(operation);
+}
+
+void Recorder::save_host_writes(const Call& call) {
+  if (host_windows_.empty()) return;
+  if (const auto* launch = call.operation.as<Launch>()) save_host_writes(call, argument_words(*launch));
+  if (const auto* copy = call.operation.as<Copy>()) save_host_writes(call, {}, device_sources(*copy));
+}
+
+void Recorder::save_host_writes(const Call& call, std::span<const Address> pointers,
+                                std::span<const Range> ranges) {
+  host_windows_.look(pointers, ranges, call.thread.appender, [&](HostWrite write) {
+    record_now({.stack = stacks_.current(), .context = call.operation.context, .body = std::move(write)});
+  });
+}
+
+void Recorder::tensor(Range range, bool freed) {
+  record_now({.stack = stacks_.current(), .body = Tensor{range, freed}});
 }
 
 Tick Recorder::fix_entry(Call& call) {
@@ -157,7 +178,8 @@ void Recorder::finish(Call& call, const DriverFunction& function, const Callback
   const bool fatal = is_fatal(operation.result);
   if ((call.keep == Call::Keep::if_fatal && !fatal) || operation.result == Result{CUDA_ERROR_NOT_READY})
     return;
-  if (operation.succeeded() && !operation.stream && operation.is<Copy, Memset, Launch, HostFunction>()) {
+  if (operation.succeeded() && !operation.stream &&
+      operation.is<Copy, Memset, Launch, HostFunction, GraphLaunch>()) {
     operation.body = Gap{function.name + " used a stream that the recorder does not know"};
   }
 
@@ -195,7 +217,11 @@ void Recorder::record_now(Operation operation) {
 void Recorder::commit(ThreadState& thread, Operation& operation) {
   operation.thread = thread.id;
   operation.nanoseconds = static_cast<uint64_t>((std::chrono::steady_clock::now() - started_).count());
+  operation.nvtx_range = stacks_.nvtx_range(hooks_.nvtx_range());
   if (operation.succeeded() && creates(operation)) live_objects_.add(operation);
+  if (const auto* alloc = operation.as<Alloc>();
+      alloc != nullptr && operation.succeeded() && host_can_write(alloc->kind))
+    host_windows_.add(*alloc, operation.context);
   thread.appender.append(operation);
   live_objects_.open_segment_if_full(writer_);
 
@@ -215,6 +241,9 @@ void Recorder::use_stream(Call& call, CUstream handle) {
   call.stream_key = key_of(call, handle);
   if (captures_expected_ && is_capturing(call.stream_key.handle)) {
     call.keep = Call::Keep::never;
+    call.at_return = [this, captured = call.stream_key.handle](bool succeeded) {
+      if (succeeded) name_captured_node(captured);
+    };
     return;
   }
   call.stream = handles_.find_stream(call.stream_key);
@@ -226,6 +255,19 @@ void Recorder::use_stream(Call& call, CUstream handle) {
   call.context = call.stream->context;
   call.operation.context = call.context->id;
   call.operation.stream = call.stream->id;
+}
+
+// What the stream would now make a new node follow is the node that this call added, if it added one.
+void Recorder::name_captured_node(CUstream handle) {
+  CUstreamCaptureStatus status{};
+  const CUgraphNode* last = nullptr;
+  const CUgraphEdgeData* edges = nullptr;
+  size_t count = 0;
+  if (cuda().cuStreamGetCaptureInfo(handle, &status, nullptr, nullptr, &last, &edges, &count) ==
+          CUDA_SUCCESS &&
+      count == 1) {
+    graphs_.name_node(*last, stacks_.current());
+  }
 }
 
 StreamState Recorder::add_stream(Call& call, const StreamKey& key, StreamCreate create) {
@@ -251,6 +293,7 @@ void Recorder::destroying(CUcontext context) {
   Operation operation{.stack = stacks_.current(), .context = state->id, .body = ContextDestroy{}};
   handles_.forget_context(context);
   live_objects_.remove_all(state->id);
+  host_windows_.remove_all(state->id);
   record_now(std::move(operation));
 }
 

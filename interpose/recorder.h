@@ -8,9 +8,13 @@
 #include "interpose/call.h"
 #include "interpose/call_table.h"
 #include "interpose/host_buffers.h"
+#include "interpose/host_windows.h"
 #include "interpose/output_file.h"
+#include "interpose/shim/hooks.h"
 #include "interpose/stacks.h"
+#include "interpose/state/graphs.h"
 #include "interpose/state/live_objects.h"
+#include "interpose/state/physical_memory.h"
 
 namespace culprit {
 
@@ -38,12 +42,14 @@ struct Callback {
 class Recorder {
  public:
   // `functions` is indexed by ApiId.
-  Recorder(OutputFile output, const Process& process, std::vector<DriverFunction> functions);
+  Recorder(OutputFile output, const Process& process, std::vector<DriverFunction> functions,
+           const ShimHooks& hooks);
 
   void entered(const Callback& callback);
   void returned(const Callback& callback, Result result);
   void module_loaded(ModuleLoad load, CUcontext context, Bytes cubin);
   void destroying(CUcontext context);
+  void tensor(Range range, bool freed);
 
   // Records a moment that is no driver call.
   void record_now(Operation operation);
@@ -64,12 +70,22 @@ class Recorder {
   LiveObjects& live_objects() { return live_objects_; }
   CodeRegistry& code() { return code_; }
   HostBuffers& host_buffers() { return host_buffers_; }
+  HostWindows& host_windows() { return host_windows_; }
+  Graphs& graphs() { return graphs_; }
+  PhysicalMemory& physical_memory() { return physical_memory_; }
+  Stacks& stacks() { return stacks_; }
+
+  // Records what the host has written where the call is about to point the GPU.
+  void save_host_writes(const Call& call, std::span<const Address> pointers,
+                        std::span<const Range> ranges = {});
 
  private:
   ThreadState& this_thread();
   Tick next_tick() { return Tick{++ticks_}; }
   void finish(Call& call, const DriverFunction& function, const Callback& callback);
   void commit(ThreadState& thread, Operation& operation);
+  void save_host_writes(const Call& call);
+  void name_captured_node(CUstream handle);
   void say_once(const std::string& message);
   bool recording() const;
 
@@ -89,6 +105,10 @@ class Recorder {
   LiveObjects live_objects_;
   CodeRegistry code_;
   HostBuffers host_buffers_;
+  HostWindows host_windows_;
+  Graphs graphs_;
+  PhysicalMemory physical_memory_;
+  const ShimHooks& hooks_;
 
   std::atomic<bool> failure_said_ = false;
   std::mutex saying_;

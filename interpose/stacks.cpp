@@ -106,4 +106,13 @@ StackId Stacks::define(Hash key, std::span<void* const> addresses) {
   return stack.id;
 }
 
+NvtxId Stacks::nvtx_range(std::string_view text) {
+  if (text.empty()) return {};
+  const Hash key = hash_of(std::as_bytes(std::span(text)));
+  const std::scoped_lock lock(mutex_);
+  const auto [entry, added] = nvtx_ranges_.try_emplace(key, static_cast<uint32_t>(nvtx_ranges_.size() + 1));
+  if (added) writer_.define(NvtxRange{entry->second, std::string(text)});
+  return entry->second;
+}
+
 }  // namespace culprit

@@ -35,6 +35,8 @@ void print_heading(const Trace& trace) {
 void print_row(const Trace& trace, const Operation& operation) {
   std::string text = operation.is<Gap>() ? "GAP" : headline(trace, operation);
   if (const std::string more = details(trace, operation); !more.empty()) text += "  " + more;
+  if (operation.in_graph) text += std::format("  (graph #{})", operation.in_graph);
+  if (operation.nvtx_range) text += std::format("  [{}]", trace.nvtx_ranges.at(operation.nvtx_range).text);
   if (!operation.succeeded()) text += "  FAILED: " + error_name(operation.result);
   std::cout << std::format("{:>7} {:>10.6f} {:>6} {:>6}  {}\n", std::format("#{}", operation.id),
                            static_cast<double>(operation.nanoseconds) / 1e9, operation.thread,

@@ -10,12 +10,6 @@ namespace {
 
 constexpr std::hash<std::string_view> hash_name;
 
-CUfunction as_function(CUfunction handle) {
-  CUfunction function = nullptr;
-  return cuda().cuKernelGetFunction(&function, reinterpret_cast<CUkernel>(handle)) == CUDA_SUCCESS ? function
-                                                                                                   : handle;
-}
-
 const char* name_of(CUfunction function) {
   const char* name = nullptr;
   return cuda().cuFuncGetName(&name, function) == CUDA_SUCCESS ? name : nullptr;
@@ -45,6 +39,12 @@ std::vector<std::string_view> kernel_names_in(CUmodule module) {
 
 }  // namespace
 
+CUfunction as_function(CUfunction handle) {
+  CUfunction function = nullptr;
+  return cuda().cuKernelGetFunction(&function, reinterpret_cast<CUkernel>(handle)) == CUDA_SUCCESS ? function
+                                                                                                   : handle;
+}
+
 CUmodule module_of(CUfunction handle) {
   CUmodule module = nullptr;
   return cuda().cuFuncGetModule(&module, as_function(handle)) == CUDA_SUCCESS ? module : nullptr;
@@ -64,7 +64,16 @@ void CodeRegistry::loaded(ModuleLoad load, CUcontext context, Bytes cubin) {
   const std::scoped_lock lock(mutex_);
   entry.id = CodeId{++last_code_};
   writer_.define_code(entry.id, cubin);
+  const auto is_device_launch = [](std::string_view name) {
+    return name.find("LaunchDevice") != std::string_view::npos && name.find("cuda") != std::string_view::npos;
+  };
+  if (std::ranges::any_of(symbols.functions, is_device_launch)) with_device_launches_.insert(entry.id);
   cubins_[load] = std::move(entry);
+}
+
+bool CodeRegistry::launches_from_device(CodeId code) {
+  const std::shared_lock lock(mutex_);
+  return with_device_launches_.contains(code);
 }
 
 void CodeRegistry::unloading(ModuleLoad load) {

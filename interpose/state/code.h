@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <map>
+#include <set>
 #include <shared_mutex>
 #include <unordered_map>
 
@@ -32,6 +34,11 @@ class CodeRegistry {
   // None if it cannot be told. `symbol` is one that the module defines.
   CodeId code_of(CUmodule module, CUcontext context, std::string_view symbol);
 
+  // Until the program sets a cluster size on a function, no launch needs to ask for one.
+  void expect_cluster_sizes() { has_cluster_sizes_ = true; }
+  bool has_cluster_sizes() const { return has_cluster_sizes_; }
+  bool launches_from_device(CodeId code);
+
  private:
   struct Cubin {
     CodeId id;
@@ -51,13 +58,17 @@ class CodeRegistry {
   // Never held across a driver call, since the driver reports loads with locks of its own held.
   std::shared_mutex mutex_;
   uint32_t last_code_ = 0;
+  std::atomic<bool> has_cluster_sizes_ = false;
+  std::set<CodeId> with_device_launches_;
   std::map<ModuleLoad, Cubin> cubins_;
   std::unordered_map<CUmodule, CodeId> modules_;
   std::map<std::pair<CodeId, std::string>, Kernel> kernels_;
   std::map<std::pair<CUfunction, CUcontext>, const Kernel*> by_handle_;
 };
 
-// Null on failure. `handle` may be a CUkernel.
+// For these, `handle` may be a CUkernel.
+CUfunction as_function(CUfunction handle);
+// Null on failure.
 CUmodule module_of(CUfunction handle);
 
 }  // namespace culprit

@@ -1,5 +1,7 @@
 #include "interpose/state/handles.h"
 
+#include "interpose/say.h"
+
 namespace culprit {
 namespace {
 
@@ -27,6 +29,8 @@ ContextState* Handles::context(CUcontext current) {
   auto state = std::make_unique<ContextState>();
   state->id = ContextId{static_cast<uint32_t>(all_contexts_.size() + 1)};
   writer_.define(Context{state->id, describe_gpu(device)});
+  if (devices_.insert(device).second && devices_.size() == 2)
+    say("a second GPU is in use; its work is recorded and explained, but cannot be replayed");
   const std::scoped_lock lock(mutex_);
   return contexts_[current] = all_contexts_.emplace_back(std::move(state)).get();
 }

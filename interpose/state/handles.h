@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <shared_mutex>
 #include <unordered_map>
 
@@ -65,6 +66,7 @@ class Handles {
   // Serialises adding, which calls the driver and writes to the trace, without holding up look-ups.
   std::mutex adding_;
   uint32_t last_stream_ = 0;
+  std::set<CUdevice> devices_;
 };
 
 }  // namespace culprit

@@ -25,14 +25,10 @@ constexpr auto used_library = [](Call& call, const auto& p) { tie_loads(call, p.
 constexpr auto used_kernel = [](Call& call, const auto& p) { tie_loads(call, p.kernel); };
 constexpr auto used_function = [](Call& call, const auto& p) { tie_loads(call, p.hfunc); };
 
-// A replay derives the attributes that permit a launch from the launch itself. These change what it does.
+// A replay derives the attributes that permit a launch from the launch itself. A cluster size changes it.
 constexpr auto setting_attribute = [](Call& call, const auto& p) {
-  if (p.attrib >= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH &&
-      p.attrib <= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH) {
-    call.operation.body = Gap{"a cluster size set as a function attribute cannot be replayed"};
-  } else {
-    call.keep = Call::Keep::if_fatal;
-  }
+  if (p.attrib == CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) call.recorder.code().expect_cluster_sizes();
+  call.keep = Call::Keep::if_fatal;
 };
 
 void found_global(Call& call, const auto& p, auto handle) {

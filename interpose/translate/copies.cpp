@@ -1,12 +1,9 @@
-#include "interpose/translate/step.h"
+#include "interpose/translate/regions.h"
 
 namespace culprit {
 namespace {
 
-// Where the call's name or parameters say that one side lies. The driver's own answer comes first.
-enum class Side { host, device, either };
-
-class CopyBuilder {
+class CopyBuilder : public RegionMaker {
  public:
   CopyBuilder(Call& call, const auto& parameters) : call_(call) {
     if constexpr (requires { parameters.hStream; }) {
@@ -19,23 +16,18 @@ class CopyBuilder {
     }
   }
 
-  Region region(Address address, Side side, uint64_t width, uint64_t height = 1, uint64_t pitch = 0) {
-    const PointerFacts facts = width * height == 0 ? PointerFacts{} : ask_driver_about(address);
-    if (facts.synchronous && mode_ == CallMode::plain && facts.space == Space::device)
-      mode_ = CallMode::synchronous;
-    const Space unknown = side == Side::device ? Space::device : Space::pageable;
-    if (width * height == 0) return {address, unknown};
-    return {address, facts.space.value_or(unknown), width, height, height > 1 ? std::max(pitch, width) : 0};
-  }
-
   void copy(std::vector<Transfer> transfers, bool batch = false) {
-    call_.operation.body = Copy{std::move(transfers), mode_, batch};
+    call_.operation.body = Copy{std::move(transfers), mode(), batch};
   }
   void memset(Region to, uint64_t value, uint8_t element_size) {
-    call_.operation.body = Memset{to, value, element_size, mode_};
+    call_.operation.body = Memset{to, value, element_size, mode()};
   }
 
  private:
+  CallMode mode() const {
+    return mode_ == CallMode::plain && saw_synchronous_memory() ? CallMode::synchronous : mode_;
+  }
+
   Call& call_;
   CallMode mode_ = CallMode::async;
 };
@@ -59,42 +51,14 @@ constexpr auto copy_on_device = [](Call& call, const auto& p) {
   copy_bytes(call, p, p.dstDevice, Side::device, p.srcDevice, Side::device);
 };
 
-Side side_of(CUmemorytype type) {
-  if (type == CU_MEMORYTYPE_UNIFIED) return Side::either;
-  return type == CU_MEMORYTYPE_HOST ? Side::host : Side::device;
-}
-
-// Serves CUDA_MEMCPY2D and CUDA_MEMCPY3D, with one transfer for each plane.
 constexpr auto copy_shaped = [](Call& call, const auto& p) {
   CopyBuilder builder(call, p);
   if (p.pCopy == nullptr) return;
-  const auto& shape = *p.pCopy;
-  if (shape.srcMemoryType == CU_MEMORYTYPE_ARRAY || shape.dstMemoryType == CU_MEMORYTYPE_ARRAY) {
-    call.operation.body = Gap{"a copy to or from a CUDA array cannot be replayed"};
-    return;
-  }
-  const Address from =
-      (shape.srcMemoryType == CU_MEMORYTYPE_HOST ? address_of(shape.srcHost) : address_of(shape.srcDevice)) +
-      (shape.srcY * shape.srcPitch + shape.srcXInBytes);
-  const Address to =
-      (shape.dstMemoryType == CU_MEMORYTYPE_HOST ? address_of(shape.dstHost) : address_of(shape.dstDevice)) +
-      (shape.dstY * shape.dstPitch + shape.dstXInBytes);
-  std::vector<Transfer> planes;
-  const auto add_plane = [&](uint64_t from_offset, uint64_t to_offset) {
-    planes.push_back({builder.region(from + from_offset, side_of(shape.srcMemoryType), shape.WidthInBytes,
-                                     shape.Height, shape.srcPitch),
-                      builder.region(to + to_offset, side_of(shape.dstMemoryType), shape.WidthInBytes,
-                                     shape.Height, shape.dstPitch)});
-  };
-  if constexpr (requires { shape.Depth; }) {
-    for (uint64_t plane = 0; plane < shape.Depth; ++plane) {
-      add_plane((shape.srcZ + plane) * shape.srcHeight * shape.srcPitch,
-                (shape.dstZ + plane) * shape.dstHeight * shape.dstPitch);
-    }
+  if (auto planes = builder.planes(*p.pCopy)) {
+    builder.copy(std::move(*planes));
   } else {
-    add_plane(0, 0);
+    call.operation.body = Gap{"a copy to or from a CUDA array cannot be replayed"};
   }
-  builder.copy(std::move(planes));
 };
 
 constexpr auto copy_batch = [](Call& call, const auto& p) {

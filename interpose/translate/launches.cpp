@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "interpose/translate/step.h"
+#include "interpose/translate/launches.h"
 
 namespace culprit {
 namespace {
@@ -24,22 +24,24 @@ std::vector<std::byte> pack_arguments(const Kernel& kernel, void** each, void** 
   return packed;
 }
 
-// `shape` is the call's parameters or its CUlaunchConfig, which name these fields alike.
-Launch& begin_launch(Call& call, const auto& shape, CUfunction function, void** each, void** extra) {
-  call.recorder.use_stream(call, shape.hStream);
-  const Kernel& kernel =
-      call.recorder.code().kernel(function, call.context_handle, call.symbol, call.thread.loads);
-  return call.operation.body.emplace<Launch>(Launch{kernel.id,
-                                                    {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
-                                                    {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
-                                                    shape.sharedMemBytes,
-                                                    pack_arguments(kernel, each, extra)});
+// A size set on the function holds for every launch, so each launch is given it.
+void add_required_cluster_size(Launch& launch, CUfunction function) {
+  std::array<int, 3> size{};
+  for (size_t axis = 0; axis < size.size(); ++axis) {
+    cuda().cuFuncGetAttribute(
+        &size.at(axis), static_cast<CUfunction_attribute>(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + axis),
+        as_function(function));
+  }
+  if (size[0] == 0) return;
+  CUlaunchAttribute cluster{.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
+  cluster.value.clusterDim = {static_cast<unsigned>(size[0]), static_cast<unsigned>(size[1]),
+                              static_cast<unsigned>(size[2])};
+  add_attribute(launch, cluster);
 }
 
-void add_attribute(Launch& launch, const CUlaunchAttribute& attribute) {
-  LaunchAttribute& added = launch.attributes.emplace_back(LaunchAttribute{attribute.id});
-  static_assert(sizeof attribute.value == sizeof added.value);
-  std::memcpy(added.value.data(), &attribute.value, sizeof attribute.value);
+Launch& begin_launch(Call& call, const auto& shape, CUfunction function, void** each, void** extra) {
+  call.recorder.use_stream(call, shape.hStream);
+  return call.operation.body.emplace<Launch>(describe_launch(call, function, shape, each, extra));
 }
 
 void launching(Call& call, const cuLaunchKernel_params& p) {
@@ -63,12 +65,6 @@ void launching_with_attributes(Call& call, const cuLaunchKernelEx_params& p) {
       call.gap = "an event that a launch records cannot be replayed";
     }
   }
-}
-
-// It has its place in the stream, so that `explain` can blame it.
-void launching_graph(Call& call, const cuGraphLaunch_params& p) {
-  call.recorder.use_stream(call, p.hStream);
-  call.operation.body = Gap{"cuGraphLaunch cannot be replayed"};
 }
 
 // CUPTI shows only the queuing of a host function, so the function is wrapped to show when it runs.
@@ -129,12 +125,30 @@ constexpr std::array table{
     CULPRIT_ON_ENTRY(cuLaunchKernel, launching),
     CULPRIT_ON_ENTRY(cuLaunchKernelEx, launching_with_attributes),
     CULPRIT_ON_ENTRY(cuLaunchCooperativeKernel, launching_cooperative),
-    CULPRIT_ON_ENTRY(cuGraphLaunch, launching_graph),
     CULPRIT_ON_ENTRY(cuLaunchHostFunc, queuing_host_function),
     CULPRIT_ON_ENTRY(cuStreamAddCallback, queuing_callback),
 };
 
 }  // namespace
+
+Launch describe_launch(Call& call, CUfunction function, Dimensions grid, Dimensions block,
+                       unsigned shared_bytes, void** each, void** extra) {
+  CodeRegistry& code = call.recorder.code();
+  call.thread.loads.clear();
+  const Kernel& kernel = code.kernel(function, call.context_handle, call.symbol, call.thread.loads);
+  Launch launch{kernel.id, grid, block, shared_bytes, pack_arguments(kernel, each, extra)};
+  if (code.has_cluster_sizes()) add_required_cluster_size(launch, function);
+  if (code.launches_from_device(kernel.code)) call.gap = "a kernel that launches kernels cannot be replayed";
+  return launch;
+}
+
+void add_attribute(Launch& launch, const CUlaunchAttribute& attribute) {
+  std::erase_if(launch.attributes,
+                [&](const LaunchAttribute& earlier) { return earlier.id == attribute.id; });
+  LaunchAttribute& added = launch.attributes.emplace_back(LaunchAttribute{attribute.id});
+  static_assert(sizeof attribute.value == sizeof added.value);
+  std::memcpy(added.value.data(), &attribute.value, sizeof attribute.value);
+}
 
 std::span<const Translation> launch_translations() { return table; }
 

@@ -1,4 +1,4 @@
-#include "interpose/translate/step.h"
+#include "interpose/translate/memory.h"
 
 namespace culprit {
 namespace {
@@ -39,28 +39,6 @@ constexpr auto registering = [](Call& call, const auto& p) {
   call.operation.body = Alloc{MemoryKind::registered, {address_of(p.p), p.bytesize}};
 };
 
-// `kind` stands for an allocation that was not seen.
-void freeing(Call& call, Address address, MemoryKind kind) {
-  if (call.keep == Call::Keep::never) return;
-  // Programs free the null pointer to start CUDA.
-  if (!address) {
-    call.keep = Call::Keep::if_fatal;
-    return;
-  }
-  if (auto creation = call.recorder.live_objects().remove(address)) {
-    const Alloc alloc = *creation->as<Alloc>();
-    kind = alloc.kind;
-    if (!call.stream) call.operation.context = creation->context;
-    if (kind == MemoryKind::pinned || kind == MemoryKind::registered) {
-      call.recorder.host_buffers().releasing(alloc.range, call.operation, call.thread.appender);
-    }
-    call.at_return = [&recorder = call.recorder, creation = std::move(*creation)](bool succeeded) {
-      if (!succeeded) recorder.live_objects().add(creation);
-    };
-  }
-  call.operation.body = Free{kind, address};
-}
-
 void freeing_device(Call& call, const cuMemFree_v2_params& p) {
   freeing(call, address_of(p.dptr), MemoryKind::device);
 }
@@ -84,6 +62,7 @@ constexpr std::array table{
     CULPRIT_ON_BOTH(cuMemAllocFromPoolAsync, allocating_in_stream, got_from_pool),
     CULPRIT_ON_BOTH(cuMemAllocHost_v2, allocating<MemoryKind::pinned>, got_host_pointer),
     CULPRIT_ON_BOTH(cuMemHostAlloc, allocating<MemoryKind::pinned>, got_host_pointer),
+    CULPRIT_ON_BOTH(cuMemAllocManaged, allocating<MemoryKind::managed>, got_device_pointer),
     CULPRIT_ON_ENTRY(cuMemHostRegister_v2, registering),
     CULPRIT_ON_ENTRY(cuMemFree_v2, freeing_device),
     CULPRIT_ON_ENTRY(cuMemFreeAsync, freeing_in_stream),
@@ -94,6 +73,31 @@ constexpr std::array table{
 };
 
 }  // namespace
+
+uint64_t freeing(Call& call, Address address, MemoryKind kind) {
+  if (call.keep == Call::Keep::never) return 0;
+  // Programs free the null pointer to start CUDA.
+  if (!address) {
+    call.keep = Call::Keep::if_fatal;
+    return 0;
+  }
+  uint64_t size = 0;
+  if (auto creation = call.recorder.live_objects().remove(address)) {
+    const Alloc alloc = *creation->as<Alloc>();
+    kind = alloc.kind;
+    size = alloc.range.size;
+    if (!call.stream) call.operation.context = creation->context;
+    if (host_can_write(kind)) {
+      call.recorder.host_windows().remove(alloc.range);
+      call.recorder.host_buffers().releasing(alloc.range, call.operation, call.thread.appender);
+    }
+    call.at_return = [&recorder = call.recorder, creation = std::move(*creation)](bool succeeded) {
+      if (!succeeded) recorder.live_objects().add(creation);
+    };
+  }
+  call.operation.body = Free{kind, address};
+  return size;
+}
 
 std::span<const Translation> memory_translations() { return table; }
 

@@ -28,16 +28,20 @@ inline Address address_of(const void* pointer) { return Address{reinterpret_cast
 struct PointerFacts {
   // Nothing for pageable memory.
   std::optional<Space> space;
+  // Also for managed memory, for which older guides promised that a plain copy waits.
   bool synchronous = false;
 };
 
 inline PointerFacts ask_driver_about(Address address) {
-  std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS};
+  std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS,
+                        CU_POINTER_ATTRIBUTE_IS_MANAGED};
   unsigned type = 0;
   unsigned synchronous = 0;
-  std::array<void*, 2> answers{&type, &synchronous};
+  unsigned managed = 0;
+  std::array<void*, 3> answers{&type, &synchronous, &managed};
   cuda().cuPointerGetAttributes(attributes.size(), attributes.data(), answers.data(), address.value);
   if (type == 0) return {};
+  if (managed != 0) return {Space::device, true};
   return {type == CU_MEMORYTYPE_HOST ? Space::pinned : Space::device, synchronous != 0};
 }
 

@@ -36,6 +36,7 @@ void destroying_stream(Call& call, const cuStreamDestroy_v2_params& p) {
 
 constexpr auto syncing_stream = [](Call& call, const auto& p) {
   call.recorder.use_stream(call, p.hStream);
+  call.at_return = nullptr;
   call.operation.body = Sync{SyncScope::stream};
 };
 
@@ -66,6 +67,8 @@ void destroying_event(Call& call, const cuEventDestroy_v2_params& p) {
 template <Action action>
 constexpr auto queuing_event = [](Call& call, const auto& p) {
   call.recorder.use_stream(call, p.hStream);
+  // A captured event adds no node, so its stack must not replace the last node's.
+  call.at_return = nullptr;
   call.operation.body = EventCall{action, call.recorder.handles().event(p.hEvent)};
 };
 

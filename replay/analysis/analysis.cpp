@@ -3,6 +3,7 @@
 #include "replay/analysis/host_buffers.h"
 #include "replay/analysis/lifetimes.h"
 #include "replay/analysis/races.h"
+#include "replay/analysis/tensors.h"
 #include "replay/analysis/wild_pointers.h"
 
 namespace culprit {
@@ -25,6 +26,7 @@ Analysis analyze(const Model& model, const Footprints& footprints) {
   AllocationMap memory;
   RaceFinder races(model);
   LifetimeFinder lifetimes(model, memory, suspects);
+  FreedTensorFinder tensors(memory, suspects);
   DataFlow flow(model, footprints, memory, suspects);
 
   for (const Operation& operation : model.operations().first(footprints.last_measured.value)) {
@@ -37,6 +39,7 @@ Analysis analyze(const Model& model, const Footprints& footprints) {
       suspects.add(std::move(race));
     }
     lifetimes.add(operation, accesses);
+    tensors.add(operation, accesses);
     flow.add(operation);
     if (operation.id == footprints.faulted && operation.is<Launch>() && !footprints.foreign.empty()) {
       suspects.add(classify_foreign(model, memory, operation.id, footprints.foreign));

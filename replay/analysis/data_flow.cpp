@@ -19,7 +19,7 @@ void DataFlow::set(const Span& span, const Taint& taint) {
 
 void DataFlow::write(const Operation& writer, const Span& span, const Taint& taint) {
   set(span, taint);
-  if (model_.is_host_address(span.range.begin))
+  if (model_.host_can_write_at(span.range.begin))
     lent_to_gpu_.emplace(model_.precedence().known_complete_at(writer.id), span);
 }
 
@@ -36,11 +36,19 @@ void DataFlow::return_to_host(Tick now) {
 void DataFlow::add(const Operation& operation) {
   return_to_host(operation.entered);
   if (const auto* alloc = operation.as<Alloc>()) {
-    set({alloc->range}, is_host_memory(alloc->kind) ? Taint{.unrecorded = true} : Taint{.unwritten = true});
+    set({alloc->range}, host_can_write(alloc->kind) ? Taint{.unrecorded = true} : Taint{.unwritten = true});
   } else if (const auto* free = operation.as<Free>()) {
     if (const Allocation* allocation = memory_.last_at(free->address)) set({allocation->range}, {});
   } else if (const auto* copy = operation.as<Copy>()) {
     for (uint32_t index = 0; index < copy->transfers.size(); ++index) transfer(operation, index);
+  } else if (const auto* written = operation.as<HostWrite>()) {
+    for (const Range window : written->windows) {
+      std::vector<std::pair<Span, Taint>> saved;
+      taints_.for_each({window}, [&](const Span& common, const Taint& taint) {
+        if (taint.unrecorded) saved.emplace_back(common, Taint{.may_vary = taint.may_vary});
+      });
+      for (const auto& [span, taint] : saved) set(span, taint);
+    }
   } else if (operation.is<Memset>()) {
     for (const Access& access : footprints_.accesses_of(model_, operation)) write(operation, access.span, {});
   } else if (operation.is<Launch>()) {
@@ -61,7 +69,7 @@ void DataFlow::launch(const Operation& operation) {
       input.from_unwritten |= taint.unwritten;
       if (taint.unrecorded && !first_unrecorded_read_) first_unrecorded_read_ = operation.id;
       const Allocation* allocation = taint.unwritten ? memory_.last_at(common.first()) : nullptr;
-      if (allocation == nullptr || is_host_memory(allocation->kind)) return;
+      if (allocation == nullptr || host_can_write(allocation->kind)) return;
       const Suspect fresh{.kind = FindingKind::uninitialized_read,
                           .operation = operation.id,
                           .access = access.kind,

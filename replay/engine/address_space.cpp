@@ -13,8 +13,9 @@ constexpr uint64_t reservation_size = uint64_t{32} << 20;
 
 }  // namespace
 
+// Managed memory cannot be placed, and pinned memory behaves the same.
 AddressSpace::Location AddressSpace::location_of(MemoryKind kind) {
-  return kind == MemoryKind::pinned ? Location::host : Location::device;
+  return host_can_write(kind) ? Location::host : Location::device;
 }
 
 AddressSpace::AddressSpace(const Model& model, CUdevice device) : device_(device) {

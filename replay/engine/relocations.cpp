@@ -21,15 +21,16 @@ Address Relocations::operator()(Address recorded) const {
   return move->second.actual + (recorded - move->first);
 }
 
-std::vector<std::byte> Relocations::arguments_of(const Launch& launch) const {
-  std::vector<std::byte> arguments = launch.arguments;
-  if (moves_.empty()) return arguments;
-  for (size_t offset = 0; const Address word : argument_words(launch)) {
-    const Address actual = (*this)(word);
-    std::memcpy(&arguments[offset], &actual.value, sizeof actual);
-    offset += sizeof actual;
+std::vector<std::byte> Relocations::pointers_in(Bytes bytes) const {
+  std::vector<std::byte> result(bytes.begin(), bytes.end());
+  for (size_t offset = 0; !moves_.empty() && offset + sizeof(Address) <= result.size();
+       offset += sizeof(Address)) {
+    Address word;
+    std::memcpy(&word.value, &result[offset], sizeof word);
+    word = (*this)(word);
+    std::memcpy(&result[offset], &word.value, sizeof word);
   }
-  return arguments;
+  return result;
 }
 
 }  // namespace culprit

@@ -16,7 +16,8 @@ class Relocations {
 
   // Any other address stays as it is.
   Address operator()(Address recorded) const;
-  std::vector<std::byte> arguments_of(const Launch& launch) const;
+  // A copy of the bytes, with each aligned word that points at something moved.
+  std::vector<std::byte> pointers_in(Bytes bytes) const;
 
  private:
   struct Move {

@@ -76,7 +76,7 @@ class Run {
   }
 
   void launch_kernel(const Operation& operation, const Launch& launch, CUstream stream) {
-    std::vector<std::byte> arguments = relocations_.arguments_of(launch);
+    std::vector<std::byte> arguments = relocations_.pointers_in(launch.arguments);
     const auto queue_it = [&] { machine_.modules.launch(launch, arguments, stream); };
     if (machine_.probe) {
       machine_.probe->launch(operation, stream, queue_it);
@@ -123,15 +123,25 @@ class Run {
         change != sources.changes().end() && late_sources_.contains(copy.id)) {
       saved = change->second.later_bytes;
       if (!saved) {
-        vanished_source_.assign(from.bytes(), std::byte{0xff});
-        return packed_like(from, vanished_source_.data());
+        own_source_.assign(from.bytes(), std::byte{0xff});
+        return packed_like(from, own_source_.data());
       }
     }
-    return saved ? packed_like(from, model_.trace().blobs.get(*saved).data()) : relocated(from);
+    if (!saved) return relocated(from);
+    const Bytes bytes = model_.trace().blobs.get(*saved);
+    const Address to = copy.as<Copy>()->transfers[index].to.address;
+    if (relocations_(to) == to) return packed_like(from, bytes.data());
+    // Libraries point their module variables at each other.
+    own_source_ = relocations_.pointers_in(bytes);
+    return packed_like(from, own_source_.data());
   }
 
   void return_from(const Operation& call) {
-    machine_.lanes.wait_as_recorded(call, hashed_at_proof_.contains(call.id));
+    machine_.lanes.wait_as_recorded(
+        call, hashed_at_proof_.contains(call.id) || !model_.host_writes().patches(call.id).empty());
+    for (const HostPatch& patch : model_.host_writes().patches(call.id)) {
+      apply(patch, model_.trace().blobs, reinterpret_cast<std::byte*>(relocations_(patch.address).value));
+    }
     for (auto [entry, end] = hashed_at_proof_.equal_range(call.id); entry != end; ++entry) {
       outcome_.readbacks[entry->second] =
           hash_rows(relocated(destination_of(model_.readbacks()[entry->second])), plan_.ignored_byte);
@@ -144,7 +154,7 @@ class Run {
       injected_on_host_ = false;
     }
     // One at a time, everything is in the spare stream.
-    if (call.is<Free>() && !is_queued(call)) overwrite_before(call, machine_.lanes.spare());
+    if (call.is<Free, Tensor>() && !is_queued(call)) overwrite_before(call, machine_.lanes.spare());
     track_memory(call);
     if (call.is<Alloc>() && !is_queued(call)) overwrite_before(call, machine_.lanes.spare());
   }
@@ -188,7 +198,7 @@ class Run {
 
   Relocations relocations_;
   std::vector<std::byte> scratch_;
-  std::vector<std::byte> vanished_source_;
+  std::vector<std::byte> own_source_;
   OpId current_;
   bool injected_on_host_ = false;
   Outcome outcome_;

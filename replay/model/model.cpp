@@ -37,6 +37,13 @@ class Obstacles {
  private:
   bool uses_known_memory(const Operation& operation) const {
     if (const auto* memset = operation.as<Memset>()) return is_known(memset->to);
+    if (const auto* write = operation.as<HostWrite>()) {
+      return std::ranges::all_of(write->changed, [&](const HostPiece& piece) {
+        const Allocation* allocation = memory_.last_at(piece.address);
+        return allocation != nullptr && host_can_write(allocation->kind) &&
+               piece.address + trace_.blobs.size_of(piece.contents) <= allocation->range.end();
+      });
+    }
     const auto* copy = operation.as<Copy>();
     return copy == nullptr || std::ranges::all_of(copy->transfers, [&](const Transfer& transfer) {
              return (transfer.from.on_host() ? transfer.source.has_value() : is_known(transfer.from)) &&
@@ -70,12 +77,16 @@ Model::Model(Trace trace)
       host_sequence_(trim_host_sequence()),
       runs_(find_what_runs()),
       reaches_host_memory_(follow_memory()),
-      host_sources_(trace_, operations_, precedence_, reaches_host_memory_) {
+      host_sources_(trace_, operations_, precedence_, reaches_host_memory_),
+      host_writes_(trace_, operations_, precedence_, runs_) {
+  reuse_waits_.insert(host_writes_.waits().begin(), host_writes_.waits().end());
   find_readbacks();
   for (const Allocation& allocation : memory_.all()) {
     if (is_host_memory(allocation.kind)) host_ranges_.push_back(allocation.range);
+    if (allocation.kind == MemoryKind::managed) managed_ranges_.push_back(allocation.range);
   }
   host_ranges_ = joined(std::move(host_ranges_));
+  managed_ranges_ = joined(std::move(managed_ranges_));
 }
 
 std::span<const Operation> Model::find_replayable() {
@@ -83,8 +94,13 @@ std::span<const Operation> Model::find_replayable() {
     recorded_fault_ = fatal->result;
     end_ = fatal->returned;
     const auto blame = assign_blame(trace_);
-    for (const Candidate& candidate : blame->candidates)
+    for (const Candidate& candidate : blame->candidates) {
       sites_in_flight_.insert(site_of(trace_[candidate.operation]));
+      for (const Operation& node : std::span(trace_.operations).subspan(candidate.operation.value)) {
+        if (node.in_graph != candidate.operation) break;
+        sites_in_flight_.insert(site_of(node));
+      }
+    }
     // A launch that waits for its kernel, as under CUDA_LAUNCH_BLOCKING, returns that kernel's own fault.
     const auto* launch = fatal->as<Launch>();
     if (launch != nullptr && fatal->stream && trace_.kernels.at(launch->kernel).code) {
@@ -176,9 +192,10 @@ bool Model::is_recorded_fault(Result fault, std::span<const OpId> running) const
          });
 }
 
-bool Model::is_host_address(Address address) const {
-  const auto after = std::ranges::upper_bound(host_ranges_, address, {}, &Range::begin);
-  return after != host_ranges_.begin() && std::prev(after)->contains(address);
+bool Model::is_host_address(Address address) const { return any_contains(host_ranges_, address); }
+
+bool Model::host_can_write_at(Address address) const {
+  return is_host_address(address) || any_contains(managed_ranges_, address);
 }
 
 bool Model::has_work() const {

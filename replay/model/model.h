@@ -6,6 +6,7 @@
 #include "capture_format/allocations.h"
 #include "capture_format/precedence.h"
 #include "replay/model/host_sources.h"
+#include "replay/model/host_writes.h"
 #include "replay/model/plan.h"
 
 namespace culprit {
@@ -49,15 +50,18 @@ class Model {
   bool has_work() const;
 
   // What must finish before an allocation can take over its addresses. CUDA arranges that out of sight, so
-  // a replay has to, but a program cannot rely on it.
+  // a replay has to, but a program cannot rely on it. Likewise, what a host write must not overtake.
   std::span<const OpId> reuse_waits(OpId alloc) const;
 
   const std::vector<Allocation>& allocations() const { return memory_.all(); }
   // Whether it is pinned at any time in the trace.
   bool is_host_address(Address address) const;
+  // The same, for pinned or managed.
+  bool host_can_write_at(Address address) const;
   // Whether a kernel's arguments point into pinned memory.
   bool reaches_host_memory(OpId launch) const { return reaches_host_memory_[launch]; }
   const HostSources& host_sources() const { return host_sources_; }
+  const HostWrites& host_writes() const { return host_writes_; }
   const std::vector<Readback>& readbacks() const { return readbacks_; }
 
   // The plan that others start from: as recorded, with nothing added.
@@ -75,6 +79,7 @@ class Model {
   Result recorded_fault_;
   std::set<Site> sites_in_flight_;
   std::vector<Range> host_ranges_;
+  std::vector<Range> managed_ranges_;
   const Gpu* gpu_ = nullptr;
   Tick end_ = Precedence::never;
   AllocationMap memory_;
@@ -88,6 +93,7 @@ class Model {
   PerOperation<bool> runs_;
   PerOperation<bool> reaches_host_memory_;
   HostSources host_sources_;
+  HostWrites host_writes_;
 };
 
 }  // namespace culprit

@@ -51,4 +51,9 @@ std::vector<Range> joined(std::vector<Range> ranges) {
   return result;
 }
 
+bool any_contains(std::span<const Range> ranges, Address address) {
+  const auto after = std::ranges::upper_bound(ranges, address, {}, &Range::begin);
+  return after != ranges.begin() && std::prev(after)->contains(address);
+}
+
 }  // namespace culprit

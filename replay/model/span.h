@@ -34,4 +34,7 @@ std::optional<Span> intersection(const Span& one, const Span& other);
 // Sorted, with those that touch or overlap made one.
 std::vector<Range> joined(std::vector<Range> ranges);
 
+// For ranges that `joined` gave.
+bool any_contains(std::span<const Range> ranges, Address address);
+
 }  // namespace culprit

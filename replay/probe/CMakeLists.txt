@@ -17,7 +17,7 @@ function(culprit_fatbin name)
   add_custom_command(OUTPUT ${fatbin}
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --fatbin -std=c++20 ${generate_code} ${ARGN} -I${PROJECT_BINARY_DIR}/layers/replay_probe
             -I${sanitizer_headers} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu -o ${fatbin}
-    DEPENDS ${name}.cu probe_state.h)
+    DEPENDS ${name}.cu probe_state.h shadow_slots.cuh)
   add_custom_target(${name}_fatbin DEPENDS ${fatbin})
   install(FILES ${fatbin} DESTINATION lib/culprit)
 endfunction()

@@ -1,6 +1,6 @@
 // The probe's own kernels, which run between the recorded ones.
 
-#include "replay/probe/probe_state.h"
+#include "replay/probe/shadow_slots.cuh"
 
 namespace culprit::probe {
 namespace {
@@ -23,7 +23,7 @@ __device__ void for_each_dirty_word(const State& state, const Visit& visit) {
 
 }  // namespace
 
-// Counts every edge, and writes those that fit. Each window has an empty block on either side.
+// Counts every edge, and writes those that fit.
 extern "C" __global__ void culprit_harvest(State* state, Edge* edges, uint64_t capacity) {
   const auto emit = [&](uint64_t word, uint64_t mask) {
     if (const uint32_t index = atomicAdd(&state->launch.edges, 1); index < capacity)
@@ -32,8 +32,11 @@ extern "C" __global__ void culprit_harvest(State* state, Edge* edges, uint64_t c
   for_each_dirty_word(*state, [&](uint64_t word) {
     const Word mask = state->shadow[word];
     if (mask == 0) return;
-    if (state->shadow[word - planes] != mask) emit(word, mask);
-    if (state->shadow[word + planes] == 0) emit(word + planes, 0);
+    const uint64_t slot = word / block_words / slot_blocks;
+    const uint64_t in_page = word - (slot * slot_blocks + 1) * block_words;
+    const uint64_t place = uint64_t{state->slot_pages[slot] - 1} * page_lines * planes + in_page;
+    if (state->shadow[word - planes] != mask) emit(place, mask);
+    if (state->shadow[word + planes] == 0) emit(place + planes, 0);
   });
 }
 
@@ -42,6 +45,7 @@ extern "C" __global__ void culprit_clear(State* state) {
     state->shadow[word] = 0;
     state->is_dirty[word / block_words] = 0;
   });
+  for_each_index(state->slot_count, [&](uint64_t slot) { state->slot_pages[slot] = 0; });
 }
 
 // Marks as written each byte that differs from its saved copy.
@@ -54,12 +58,8 @@ extern "C" __global__ void culprit_compare(State* state, const uint8_t* now, con
       const uint64_t offset = index * line_bytes + bit - lead;
       if (offset < size && now[offset] != before[offset]) changed |= Word{1} << bit;
     }
-    const uint64_t line = shadow_byte / line_bytes + index;
-    changed &= ~state->shadow[line * planes + atomic_plane];
-    if (changed == 0) return;
-    state->shadow[line * planes + write_plane] |= changed;
-    if (atomicExch(&state->is_dirty[line / block_lines], 1) != 0) return;
-    state->dirty_list[atomicAdd(&state->launch.dirty_blocks, 1)] = static_cast<uint32_t>(line / block_lines);
+    const uint64_t line = changed == 0 ? 0 : line_in_slot(*state, shadow_byte / line_bytes + index);
+    if (line != 0) mark(*state, line, changed & ~state->shadow[line * planes + atomic_plane], write_plane);
   });
 }
 

@@ -2,17 +2,12 @@
 
 #include <sanitizer_patching.h>
 
-#include "replay/probe/probe_state.h"
+#include "replay/probe/shadow_slots.cuh"
 
 namespace culprit::probe {
 namespace {
 
 constexpr uint32_t update_flags = SANITIZER_MEMORY_DEVICE_FLAG_READ | SANITIZER_MEMORY_DEVICE_FLAG_WRITE;
-
-template <class Value>
-__device__ __forceinline__ Value fresh(const Value& value) {
-  return *static_cast<const volatile Value*>(&value);
-}
 
 __device__ __forceinline__ uint64_t mixed(uint64_t value) {
   value = (value ^ (value >> 31)) * 0x9e3779b97f4a7c15;
@@ -28,10 +23,6 @@ __device__ __forceinline__ uint64_t nanoseconds() {
   uint64_t now = 0;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
   return now;
-}
-
-__device__ __forceinline__ void observe(State& state, Observed what) {
-  if ((fresh(state.launch.observed) & what) == 0) atomicOr(&state.launch.observed, what);
 }
 
 // The last window that begins at or before the address, or else the first.
@@ -62,18 +53,10 @@ __device__ __forceinline__ void report_foreign(State& state, uint64_t address, u
   state.launch.foreign_pages[slot] = page;
 }
 
-__device__ __forceinline__ void mark(State& state, uint64_t line, Word bits, Plane plane) {
-  Word& word = state.shadow[line * planes + plane];
-  const Word before = fresh(word);
-  if ((before & bits) == bits) return;
-  atomicOr(&word, bits);
-  const uint64_t block = line / block_lines;
-  if (before != 0 || fresh(state.is_dirty[block]) != 0 || atomicExch(&state.is_dirty[block], 1) != 0) return;
-  state.dirty_list[atomicAdd(&state.launch.dirty_blocks, 1)] = static_cast<uint32_t>(block);
-}
-
 __device__ __forceinline__ void touch_line(State& state, uint64_t address, uint64_t line, Word bits,
                                            Plane plane) {
+  line = line_in_slot(state, line);
+  if (line == 0) return;
   const uint64_t key = mixed(address + (uint64_t{state.launch.salt} << 48));
   Word& writer = state.writers[key % writer_slots];
   const Word own = (key & ~Word{UINT32_MAX}) | block_number();

@@ -16,6 +16,11 @@ using Word = unsigned long long;
 constexpr uint32_t line_bytes = 64;
 constexpr uint32_t block_lines = 64;
 constexpr uint32_t block_bytes = line_bytes * block_lines;
+// A launch is lent a slot of the shadow for each page of bits that it touches, so a pool that is reserved and
+// never used costs nothing. An empty block lies before each slot and after the last.
+constexpr uint32_t page_blocks = 512;
+constexpr uint32_t page_lines = page_blocks * block_lines;
+constexpr uint32_t slot_blocks = page_blocks + 1;
 // In the order of AccessKind.
 enum Plane : uint32_t { read_plane, write_plane, atomic_plane, planes };
 
@@ -49,6 +54,7 @@ enum Observed : uint32_t {
   any_atomic = 2,
   read_across_blocks = 4,
   bulk_copy = 8,
+  out_of_slots = 16,
 };
 
 // The host sets this before each launch, and reads it back afterwards.
@@ -74,7 +80,10 @@ struct State {
 
   const Window* windows;
   uint32_t window_count;
-  // Indexed by line * planes + plane.
+  // For each slot, its page plus one; zero while it is free.
+  uint32_t* slot_pages;
+  uint32_t slot_count;
+  // Indexed by line * planes + plane, where the line is counted through the slots.
   Word* shadow;
   uint32_t* is_dirty;
   uint32_t* dirty_list;

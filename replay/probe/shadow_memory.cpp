@@ -9,6 +9,8 @@ namespace {
 using namespace probe;
 
 constexpr uint64_t most_edges = uint64_t{1} << 20;
+// Enough for a launch that touches 8 GiB.
+constexpr uint64_t most_slots = 4096;
 constexpr auto pinned = DeviceBuffer::Where::pinned;
 constexpr std::string_view measuring = "measuring footprints";
 
@@ -49,15 +51,16 @@ std::vector<ShadowMemory::Place> ShadowMemory::lay_out(std::vector<WatchedRange>
   return places;
 }
 
-uint64_t ShadowMemory::blocks() const {
-  return places_.empty() ? 1
-                         : (places_.back().shadow_byte + places_.back().range.actual.size) / block_bytes + 2;
+uint32_t ShadowMemory::slots() const {
+  const uint64_t end = places_.empty() ? 0 : places_.back().shadow_byte + places_.back().range.actual.size;
+  return static_cast<uint32_t>(std::min(end / (uint64_t{page_lines} * line_bytes) + 1, most_slots));
 }
 
 ShadowMemory::ShadowMemory(std::vector<WatchedRange> ranges, const std::filesystem::path& kernels)
     : places_(lay_out(std::move(ranges))),
       state_(sizeof(State)),
       windows_((places_.size() + 1) * sizeof(Window)),
+      slot_pages_(slots() * sizeof(uint32_t)),
       shadow_(blocks() * block_lines * planes * sizeof(Word)),
       is_dirty_(blocks() * sizeof(uint32_t)),
       dirty_list_(blocks() * sizeof(uint32_t)),
@@ -73,6 +76,8 @@ ShadowMemory::ShadowMemory(std::vector<WatchedRange> ranges, const std::filesyst
   const State state{{},
                     windows_.as<Window>(),
                     static_cast<uint32_t>(windows.size()),
+                    slot_pages_.as<uint32_t>(),
+                    slots(),
                     shadow_.as<Word>(),
                     is_dirty_.as<uint32_t>(),
                     dirty_list_.as<uint32_t>(),
@@ -118,12 +123,15 @@ ShadowMemory::Harvest ShadowMemory::harvest(CUstream stream) {
   launch(clear_, stream, state());
 
   const LaunchState& result = *read_back_.as<LaunchState>();
-  if (result.edges > most_edges) return {std::nullopt, result.observed};
+  if (result.edges > most_edges || (result.observed & out_of_slots) != 0)
+    return {std::nullopt, result.observed};
   return {decode({edges_.as<Edge>(), result.edges}), result.observed};
 }
 
 std::vector<Access> ShadowMemory::decode(std::span<Edge> edges) const {
-  std::ranges::sort(edges, {}, [](const Edge& edge) { return std::pair(edge.word % planes, edge.word); });
+  // Where a run crosses into the next page, its end there comes before its new start.
+  std::ranges::sort(edges, {},
+                    [](const Edge& edge) { return std::tuple(edge.word % planes, edge.word, edge.mask); });
   std::vector<Access> accesses;
   for (size_t index = 0; index + 1 < edges.size(); ++index) {
     const auto [word, mask] = edges[index];

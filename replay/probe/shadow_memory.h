@@ -31,7 +31,7 @@ class ShadowMemory {
   CUdeviceptr locate(Address recorded) const;
 
   struct Harvest {
-    // Nothing if the accesses are too scattered to keep.
+    // Nothing if the accesses are too many or too scattered to keep.
     std::optional<std::vector<Access>> accesses;
     uint32_t observed = 0;
   };
@@ -48,14 +48,16 @@ class ShadowMemory {
   };
 
   static std::vector<Place> lay_out(std::vector<WatchedRange> ranges);
-  uint64_t blocks() const;
+  uint32_t slots() const;
+  uint64_t blocks() const { return uint64_t{slots()} * probe::slot_blocks + 1; }
   const Place& place_of(Address recorded) const;
   std::vector<Access> decode(std::span<probe::Edge> edges) const;
 
   // By address in this process, and so by place in the shadow.
   std::vector<Place> places_;
   std::map<Address, size_t> by_recorded_;
-  DeviceBuffer state_, windows_, shadow_, is_dirty_, dirty_list_, writers_, edges_, foreign_, read_back_;
+  DeviceBuffer state_, windows_, slot_pages_, shadow_, is_dirty_, dirty_list_, writers_, edges_, foreign_,
+      read_back_;
   CUfunction harvest_ = nullptr;
   CUfunction clear_ = nullptr;
   CUfunction compare_ = nullptr;

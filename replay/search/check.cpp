@@ -99,13 +99,19 @@ class Checker {
   void leave_harmless(const SuspectGroup& group) {
     const Suspect& suspect = group.instances.front();
     const auto could_show_it = [&](const Readback& readback) { return readback.proof >= suspect.operation; };
-    if (std::ranges::any_of(model_.readbacks(), could_show_it)) {
+    // The host reads those results with no CUDA call, and the replay later puts back what it saw.
+    const bool unseen_results =
+        std::ranges::any_of(investigation_.control().measurement().footprints.of(suspect.operation).accesses,
+                            [&](const Access& access) {
+                              return writes(access.kind) && model_.host_can_write_at(access.span.first());
+                            });
+    if (!unseen_results && std::ranges::any_of(model_.readbacks(), could_show_it)) {
       leave_unproved(model_, group, "but it changes no stable readback", report_);
       return;
     }
     Finding finding = describe_suspect(model_, suspect, group.count);
     std::string why = std::format(
-        "{} (#{}); it does not fault, and nothing is read back after it that could show its effect",
+        "{} (#{}); it does not fault, and no copy to the host follows that is sure to show its effect",
         finding.summary, suspect.operation);
     investigation_.set_aside(std::move(finding), std::move(why), true);
   }

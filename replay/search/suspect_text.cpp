@@ -2,6 +2,7 @@
 
 #include "capture_format/units.h"
 #include "diagnose/names.h"
+#include "replay/analysis/tensors.h"
 #include "replay/analysis/wild_pointers.h"
 
 namespace culprit {
@@ -34,7 +35,10 @@ class Describer {
     return std::format("{} {} {}", name(suspect_.operation), verb(suspect_.access),
                        format_size(suspect_.size()));
   }
-  Range allocation() const { return trace_[suspect_.allocation].as<Alloc>()->range; }
+  Range allocation() const {
+    const Operation& made = trace_[suspect_.allocation];
+    return made.is<Tensor>() ? made.as<Tensor>()->range : made.as<Alloc>()->range;
+  }
 
   std::string place() const {
     const Address address = suspect_.first_byte();
@@ -54,6 +58,11 @@ class Describer {
   }
 
   std::string wait_advice(OpId waiter, OpId first) const {
+    if (trace_[waiter].in_graph && trace_[waiter].in_graph == trace_[first].in_graph)
+      return std::format("add an edge to the graph, from #{} to #{}", first, waiter);
+    // From outside, a node is its graph's launch.
+    if (trace_[waiter].in_graph) waiter = trace_[waiter].in_graph;
+    if (trace_[first].in_graph) first = trace_[first].in_graph;
     if (!trace_[waiter].stream)
       return std::format("synchronize stream {} before #{}", trace_[first].stream, waiter);
     return std::format("make stream {} wait, before #{}, for an event recorded after #{} in stream {}",
@@ -75,11 +84,32 @@ class Describer {
     finding.summary = std::format("{} that {} {}, and nothing orders them", access(), name(first),
                                   trace_[first].is<Alloc>() ? "allocates" : verb(suspect_.other_access));
     finding.facts.push_back(memory());
+    if (const auto reuse = tensor_reuse(trace_, suspect_.first_byte(), first, second)) {
+      finding.operations.insert(
+          finding.operations.end(),
+          {{Role::allocation, reuse->allocated}, {Role::free, reuse->freed}, {Role::reuse, reuse->reused}});
+      finding.facts.push_back({"tensor", std::format("the tensor allocated at #{} was freed at #{} and "
+                                                     "reused at #{}, while #{} could still be using it; "
+                                                     "record_stream on it would hold the block back",
+                                                     reuse->allocated, reuse->freed, reuse->reused, first)});
+    }
     return finding;
+  }
+
+  Finding freed_tensor() const {
+    return {.kind = FindingKind::use_after_free,
+            .summary = std::format("in a graph, {} of a tensor that was freed before the graph was launched",
+                                   access()),
+            .operations = {{Role::access, suspect_.operation},
+                           {Role::free, suspect_.other},
+                           {Role::allocation, suspect_.allocation}},
+            .facts = {{"memory", memory().text}},
+            .fix = "keep a reference to the tensor for as long as the graph may be replayed"};
   }
 
   Finding use_after_free() const {
     const OpId free = suspect_.other;
+    if (trace_[free].is<Tensor>()) return freed_tensor();
     return {.kind = FindingKind::use_after_free,
             .summary = suspect_.seen ? std::format("{} that {} has freed", access(), name(free))
                                      : std::format("{} that {} frees, and nothing makes the free wait",

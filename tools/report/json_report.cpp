@@ -55,10 +55,13 @@ Json finding_json(const Trace& trace, Symbolizer& symbols, const Finding& findin
 Json operation_json(const Trace& trace, Symbolizer& symbols, const Operation& operation) {
   Json stack = Json::array();
   for (const SourceFrame& frame : symbols.stack(operation)) stack.push_back(frame.text());
-  return {{"id", operation.id.value},
-          {"name", full_name(trace, operation)},
-          {"stream", operation.stream.value},
-          {"stack", std::move(stack)}};
+  Json json{{"id", operation.id.value},
+            {"name", full_name(trace, operation)},
+            {"stream", operation.stream.value},
+            {"stack", std::move(stack)}};
+  if (operation.in_graph) json["graph"] = operation.in_graph.value;
+  if (operation.nvtx_range) json["range"] = trace.nvtx_ranges.at(operation.nvtx_range).text;
+  return json;
 }
 
 std::string site_name(const Trace& trace, Symbolizer& symbols, const Operation& operation) {

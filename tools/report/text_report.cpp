@@ -29,11 +29,15 @@ std::string place_of(const Trace& trace, Symbolizer& symbols, OpId id) {
   return stack.empty() ? " by " + short_name(trace, trace[id]) : " in " + stack.front().text();
 }
 
+std::string lane_of(const Operation& operation) {
+  if (operation.in_graph) return std::format("graph #{}", operation.in_graph);
+  return operation.stream ? std::format("stream {}", operation.stream) : "";
+}
+
 std::vector<Row> rows_for(const Trace& trace, Symbolizer& symbols, const Involved& involved) {
   const Operation& operation = trace[involved.operation];
   std::vector<Row> rows{{std::string(role_name(involved.role)), std::format("#{}", operation.id),
-                         headline(trace, operation),
-                         operation.stream ? std::format("stream {}", operation.stream) : ""}};
+                         headline(trace, operation), lane_of(operation)}};
   const std::vector<SourceFrame>& stack = symbols.stack(operation);
   const size_t shown =
       std::min(stack.size(), involved.role == Role::echo || involved.role == Role::witness ? 1 : most_frames);
@@ -42,6 +46,8 @@ std::vector<Row> rows_for(const Trace& trace, Symbolizer& symbols, const Involve
     rows[index][4] = function_of(stack[index]);
     rows[index][5] = stack[index].place();
   }
+  if (operation.nvtx_range)
+    rows.push_back({"", "", "", "", "in range", trace.nvtx_ranges.at(operation.nvtx_range).text});
   for (Row& row : rows) std::ranges::transform(row, row.begin(), printable);
   return rows;
 }

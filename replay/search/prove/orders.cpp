@@ -116,10 +116,13 @@ bool conclude_flip(Investigation& investigation, const Suspect& suspect, uint64_
 }
 
 bool prove_order(Investigation& investigation, const SuspectGroup& group) {
+  const Model& model = investigation.model();
+  if (model.trace()[group.instances.front().other].is<Tensor>())
+    return prove_uninitialized_read(investigation, group);
   bool already_ordered = true;
   for (const Suspect& suspect : group.instances) {
     Plan plan = flip_plan(investigation, suspect);
-    if (!schedule(investigation.model(), plan)) continue;
+    if (!schedule(model, plan)) continue;
     already_ordered = false;
     auto proof = investigation.prove(plan);
     if (!proof) {
@@ -131,7 +134,17 @@ bool prove_order(Investigation& investigation, const SuspectGroup& group) {
     conclude_flip(investigation, suspect, group.count, *proof);
     return true;
   }
-  return already_ordered || casts_doubt(investigation, group.instances.front());
+  const Suspect& suspect = group.instances.front();
+  if (const auto [first, second] = pair_of(suspect);
+      already_ordered && !schedule(model, {.waits = {{first, second}}})) {
+    Finding finding = describe_suspect(model, suspect, group.count);
+    std::string why = std::format(
+        "{}; a replay cannot run #{} before #{}, because of memory reused or written by the host between "
+        "them",
+        finding.summary, second, first);
+    investigation.set_aside(std::move(finding), std::move(why), true);
+  }
+  return already_ordered || casts_doubt(investigation, suspect);
 }
 
 }  // namespace culprit

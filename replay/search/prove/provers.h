@@ -11,7 +11,7 @@ namespace culprit {
 bool prove_order(Investigation& investigation, const SuspectGroup& group);
 // Runs the copy with the later bytes.
 bool prove_host_buffer_race(Investigation& investigation, const SuspectGroup& group);
-// Two fill bytes, two outcomes.
+// Two fill bytes, two outcomes. That also proves a read of a freed tensor.
 bool prove_uninitialized_read(Investigation& investigation, const SuspectGroup& group);
 
 // Jitters the warps of every kernel that uses shared memory, and asks racecheck about those that change.

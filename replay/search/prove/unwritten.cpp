@@ -22,8 +22,7 @@ Plan filling(const Investigation& investigation, const Suspect& suspect, OpId be
 // the later one's symptom.
 bool is_reported(const Report& report, const Suspect& suspect) {
   return std::ranges::any_of(report.findings, [&](const Finding& finding) {
-    return finding.kind == FindingKind::uninitialized_read &&
-           finding.operations.back().operation == suspect.allocation;
+    return finding.kind == suspect.kind && finding.operations.back().operation == suspect.allocation;
   });
 }
 
@@ -36,8 +35,9 @@ bool prove_uninitialized_read(Investigation& investigation, const SuspectGroup& 
       // Filling just before the launch shows that this reader is one that matters.
       const Plan at_launch = filling(investigation, suspect, suspect.operation, value);
       if (!investigation.shows(at_launch, investigation.run(at_launch))) continue;
-      // Filling at the allocation is the proof: a write that the probe missed would undo it.
-      const auto proof = investigation.prove(filling(investigation, suspect, suspect.allocation, value));
+      // Filling at the allocation, or at the free, is the proof: a write that the probe missed would undo it.
+      const auto proof = investigation.prove(
+          filling(investigation, suspect, suspect.other ? suspect.other : suspect.allocation, value));
       if (!proof || proof->mends) continue;
       Finding finding = describe_suspect(investigation.model(), suspect, group.count);
       finding.facts.push_back(proof->fact(std::format("with {:#x} in those bytes", value), "with zeros"));

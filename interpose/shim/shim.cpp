@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "interpose/shim/hooks.h"
+
 namespace {
 
 constexpr const char* injection_variable = "CUDA_INJECTION64_PATH";
@@ -24,6 +26,7 @@ Function* from_libc(const char* name) {
 __attribute__((constructor)) void ask_driver_to_inject() {
   Dl_info self{};
   if (dladdr(own_path, &self) == 0 || realpath(self.dli_fname, own_path) == nullptr) return;
+  from_libc<int(const char*, const char*, int)>("setenv")("NVTX_INJECTION64_PATH", own_path, 0);
   const char* injected = from_libc<char*(const char*)>("getenv")(injection_variable);
   if (injected == nullptr || *injected == '\0') {
     from_libc<int(const char*, const char*, int)>("setenv")(injection_variable, own_path, 1);
@@ -33,6 +36,11 @@ __attribute__((constructor)) void ask_driver_to_inject() {
 }
 
 }  // namespace
+
+culprit::ShimHooks& culprit::shim_hooks() {
+  static constinit ShimHooks hooks{open_nvtx_ranges};
+  return hooks;
+}
 
 // The driver calls this from cuInit.
 extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
@@ -47,5 +55,5 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
     std::fprintf(stderr, "culprit: not recording: %s\n", dlerror());
     return 1;
   }
-  return reinterpret_cast<int (*)()>(start)();
+  return reinterpret_cast<int (*)(culprit::ShimHooks&)>(start)(culprit::shim_hooks());
 }

@@ -1,0 +1,54 @@
+#include "replay/analysis/tensors.h"
+
+#include <ranges>
+
+namespace culprit {
+
+void FreedTensorFinder::add(const Operation& operation, std::span<const Access> accesses) {
+  if (const auto* tensor = operation.as<Tensor>()) {
+    if (!tensor->freed) {
+      live_[tensor->range.begin] = operation.id;
+      stale_.erase({tensor->range});
+    } else if (const auto made = live_.extract(tensor->range.begin)) {
+      stale_.assign({tensor->range}, {made.mapped(), operation.id});
+    }
+  }
+  if (stale_.empty()) return;
+  if (const auto* alloc = operation.as<Alloc>()) stale_.erase({alloc->range});
+
+  std::map<Freed, std::vector<Span>> read;
+  for (const Access& access : operation.in_graph ? accesses : std::span<const Access>{}) {
+    if (access.kind != AccessKind::read) continue;
+    stale_.for_each(access.span, [&](const Span& common, const Freed& tensor) {
+      // Memory that has gone back to CUDA is the lifetime check's.
+      const Allocation* allocation = memory_.last_at(common.first());
+      if (allocation == nullptr || allocation->freed_by) return;
+      if (const auto inside = intersection(common, {allocation->range})) read[tensor].push_back(*inside);
+    });
+  }
+  for (auto& [tensor, bytes] : read) {
+    suspects_.add({FindingKind::use_after_free, operation.id, AccessKind::read, tensor.freed,
+                   AccessKind::write, tensor.allocated, std::move(bytes)});
+  }
+  for (const Access& access : accesses) {
+    if (writes(access.kind) || is_assumed(access.kind)) stale_.erase(access.span);
+  }
+}
+
+std::optional<TensorReuse> tensor_reuse(const Trace& trace, Address address, OpId first, OpId second) {
+  TensorReuse reuse;
+  for (const Operation& operation : std::span(trace.operations).first(second.value) | std::views::reverse) {
+    const auto* tensor = operation.as<Tensor>();
+    if (operation.id < first && !reuse.freed) return std::nullopt;
+    if (tensor == nullptr || !tensor->range.contains(address)) continue;
+    if (operation.id < first) {
+      reuse.allocated = operation.id;
+      return tensor->freed || !reuse.reused ? std::nullopt : std::optional(reuse);
+    }
+    if (tensor->freed) reuse.freed = operation.id;
+    if (!tensor->freed && !reuse.reused) reuse.reused = operation.id;
+  }
+  return std::nullopt;
+}
+
+}  // namespace culprit

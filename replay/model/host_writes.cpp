@@ -1,0 +1,137 @@
+#include "replay/model/host_writes.h"
+
+#include <algorithm>
+#include <set>
+
+#include "replay/model/span.h"
+
+namespace culprit {
+namespace {
+
+// The GPU work that may touch each page of the windows.
+class PageUsers {
+ public:
+  PageUsers(std::span<const Operation> operations, const Precedence& precedence) : precedence_(precedence) {
+    for (const Operation& operation : operations) {
+      if (const auto* write = operation.as<HostWrite>())
+        windows_.insert(windows_.end(), write->windows.begin(), write->windows.end());
+    }
+    windows_ = joined(std::move(windows_));
+  }
+
+  bool empty() const { return windows_.empty(); }
+
+  void add(Range range, const Operation& user) {
+    auto window = std::ranges::upper_bound(windows_, range.begin, {}, &Range::end);
+    for (; window != windows_.end() && window->begin < range.end(); ++window) {
+      const Range pages =
+          rounded_out(intersection({range}, {*window}).value_or(Span{}).range, host_page_size);
+      for (Address page = pages.begin; page < pages.end(); page = page + host_page_size)
+        pages_[page][user.stream] = user.id;
+    }
+  }
+
+  struct Use {
+    // By work since the piece was last put in place whole.
+    bool touched = false;
+    std::vector<OpId> unfinished;
+  };
+
+  // Forgets the users if all are finished, since the piece is then put in place whole.
+  Use take(Address piece, Tick now) {
+    const auto page = pages_.find(rounded_out({piece, 1}, host_page_size).begin);
+    if (page == pages_.end()) return {};
+    Use use{true};
+    for (const auto [stream, user] : page->second) {
+      if (precedence_.known_complete_at(user) > now) use.unfinished.push_back(user);
+    }
+    // Two allocations can share a page, and the other's piece has not been put in place.
+    if (use.unfinished.empty() && page->first == piece && !shared_.contains(piece)) pages_.erase(page);
+    return use;
+  }
+
+  void note_piece(Address piece) {
+    if (piece.value % host_page_size != 0) shared_.insert(rounded_out({piece, 1}, host_page_size).begin);
+  }
+
+ private:
+  const Precedence& precedence_;
+  std::vector<Range> windows_;
+  std::unordered_map<Address, std::map<StreamId, OpId>> pages_;
+  std::set<Address> shared_;
+};
+
+void add_named_targets(const Operation& operation, PageUsers& users) {
+  if (const auto* memset = operation.as<Memset>()) users.add(memset->to.extent(), operation);
+  if (const auto* copy = operation.as<Copy>()) {
+    for (const Transfer& transfer : copy->transfers) users.add(transfer.to.extent(), operation);
+  }
+}
+
+}  // namespace
+
+void apply(const HostPatch& patch, const BlobStore& blobs, std::byte* memory) {
+  const Bytes now = blobs.get(patch.contents);
+  if (!patch.only_changes) {
+    std::ranges::copy(now, memory);
+    return;
+  }
+  const Bytes before = patch.last_look ? blobs.get(*patch.last_look) : Bytes{};
+  for (size_t offset = 0; offset < now.size(); ++offset) {
+    if (now[offset] != (offset < before.size() ? before[offset] : std::byte{0})) memory[offset] = now[offset];
+  }
+}
+
+HostWrites::HostWrites(const Trace& trace, std::span<const Operation> operations,
+                       const Precedence& precedence, const PerOperation<bool>& runs) {
+  PageUsers users(operations, precedence);
+  if (users.empty()) return;
+  std::map<Address, Hash> pieces;
+  // Each thread's latest look, which is for its next launch.
+  std::map<ThreadId, OpId> looks;
+
+  for (const Operation& operation : operations) {
+    if (!runs[operation.id]) continue;
+    if (const auto* alloc = operation.as<Alloc>())
+      pieces.erase(pieces.lower_bound(alloc->range.begin), pieces.lower_bound(alloc->range.end()));
+    add_named_targets(operation, users);
+    const bool is_whole_call =
+        operation.in_graph ? operation.is<GraphLaunch>() : operation.is<Launch, Copy>();
+    if (const auto look = is_whole_call ? looks.extract(operation.thread) : decltype(looks)::node_type{}) {
+      for (const Range window : trace[look.mapped()].as<HostWrite>()->windows) users.add(window, operation);
+    }
+    const auto* write = operation.as<HostWrite>();
+    if (write == nullptr) continue;
+    looks[operation.thread] = operation.id;
+
+    std::map<Address, std::optional<Hash>> last_looks;
+    for (const HostPiece& piece : write->changed) {
+      const auto [entry, added] = pieces.try_emplace(piece.address, piece.contents);
+      last_looks[piece.address] =
+          added ? std::nullopt : std::optional(std::exchange(entry->second, piece.contents));
+      users.note_piece(piece.address);
+    }
+    std::set<OpId> waits;
+    for (const Range window : write->windows) {
+      for (auto piece = pieces.lower_bound(window.begin);
+           piece != pieces.end() && piece->first < window.end(); ++piece) {
+        const auto [touched, unfinished] = users.take(piece->first, operation.entered);
+        const auto changed = last_looks.find(piece->first);
+        // Bytes that look unchanged may have been set by the GPU and set back by the host.
+        if (unfinished.empty() && (touched || changed != last_looks.end()))
+          patches_[operation.id].push_back({piece->first, piece->second});
+        if (unfinished.empty() || changed == last_looks.end()) continue;
+        patches_[operation.id].push_back({piece->first, piece->second, true, changed->second});
+        waits.insert(unfinished.begin(), unfinished.end());
+      }
+    }
+    if (!waits.empty()) waits_[operation.id].assign(waits.begin(), waits.end());
+  }
+}
+
+std::span<const HostPatch> HostWrites::patches(OpId host_write) const {
+  const auto found = patches_.find(host_write);
+  return found == patches_.end() ? std::span<const HostPatch>{} : found->second;
+}
+
+}  // namespace culprit
