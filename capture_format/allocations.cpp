@@ -46,8 +46,9 @@ const Allocation* AllocationMap::nearest_live(Address address) const {
   const auto split = pieces_.upper_bound(address);
   const auto above = std::find_if(split, pieces_.end(), is_live);
   const auto below = std::find_if(std::make_reverse_iterator(split), pieces_.rend(), is_live);
-  if (below == pieces_.rend())
+  if (below == pieces_.rend()) {
     return above == pieces_.end() ? nullptr : &allocations_[above->second.allocation];
+  }
   const bool above_is_nearer = above != pieces_.end() && address >= below->second.end &&
                                above->first - address <= address - below->second.end;
   return &allocations_[above_is_nearer ? above->second.allocation : below->second.allocation];

@@ -15,8 +15,9 @@ constexpr uint64_t largest_shared_chunk = uint64_t{256} << 10;
 
 int allocate_on_disk(const Descriptor& file, uint64_t offset, uint64_t size) {
   int error = EINTR;
-  while (error == EINTR)
+  while (error == EINTR) {
     error = posix_fallocate(file.get(), static_cast<off_t>(offset), static_cast<off_t>(size));
+  }
   return error;
 }
 

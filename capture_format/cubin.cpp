@@ -22,8 +22,9 @@ std::optional<Entry> entry_at(Bytes bytes, uint64_t offset, uint64_t index) {
 }
 
 Bytes contents(Bytes file, const std::optional<Elf64_Shdr>& section) {
-  if (!section || section->sh_offset > file.size() || section->sh_size > file.size() - section->sh_offset)
+  if (!section || section->sh_offset > file.size() || section->sh_size > file.size() - section->sh_offset) {
     return {};
+  }
   return file.subspan(section->sh_offset, section->sh_size);
 }
 

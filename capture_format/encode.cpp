@@ -148,8 +148,9 @@ void put(BodyBuilder body, const Launch& launch) {
   out.setBlockZ(launch.block[2]);
   out.setSharedBytes(launch.shared_bytes);
   out.setArguments(data_of(launch.arguments));
-  if (!launch.attributes.empty())
+  if (!launch.attributes.empty()) {
     put_each(out.initAttributes(count_of(launch.attributes)), launch.attributes);
+  }
 }
 
 void put(BodyBuilder body, const HostFunctionRun& run) {
@@ -204,8 +205,9 @@ void put(schema::Operation::Builder out, const Operation& operation, uint64_t se
   out.setContext(operation.context.value);
   out.setStream(operation.stream.value);
   out.setLeftBreadcrumb(operation.left_breadcrumb);
-  if (!operation.finished.empty())
+  if (!operation.finished.empty()) {
     put_each(out.initFinished(count_of(operation.finished)), operation.finished);
+  }
   if (!operation.sightings.empty()) {
     put_each(out.initSightings(count_of(operation.sightings)), operation.sightings);
   }

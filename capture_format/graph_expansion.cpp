@@ -28,8 +28,9 @@ EventId edge_from(GraphExecId exec, uint64_t place) {
 class Expander {
  public:
   explicit Expander(const Trace& trace) : trace_(trace) {
-    for (const Operation& operation : trace.operations)
+    for (const Operation& operation : trace.operations) {
       last_stream_ = std::max(last_stream_, operation.stream);
+    }
   }
 
   void add(Operation operation) {

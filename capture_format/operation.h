@@ -254,7 +254,6 @@ inline bool host_can_write(MemoryKind kind) { return is_host_memory(kind) || kin
 // Operations with the same site are one line of the program, run again.
 struct Site {
   StackId stack;
-  NvtxId nvtx_range;
   ApiId api;
   KernelId kernel;
   auto operator<=>(const Site&) const = default;

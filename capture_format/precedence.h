@@ -36,6 +36,9 @@ class Precedence {
   // The run that ended a queued host function, which holds its stream until then.
   OpId end_of(OpId host_function) const { return nodes_[host_function].end; }
 
+  // The operation cannot start before the host has reached this tick: its own, or a host function's end.
+  Tick released_at(OpId queued) const { return nodes_[queued].released_at; }
+
   // When a call first proved the operation complete to the host; `never` if none did.
   Tick known_complete_at(OpId queued) const { return nodes_[queued].known_complete_at; }
   static constexpr Tick never{UINT64_MAX};
@@ -50,7 +53,6 @@ class Precedence {
     std::shared_ptr<const Frontier> after;
     Frontier waits;
     Frontier awaited;
-    // The operation cannot start before the host has reached this tick.
     Tick released_at;
     Tick known_complete_at = never;
   };

@@ -39,8 +39,9 @@ bool TraceWriter::segment_is_full() const {
 void TraceWriter::open_segment(std::span<const Operation* const> live) {
   const std::scoped_lock lock(mutex_);
   const SegmentId id{current_id_.load().value + 1};
-  for (const Operation* creation : live)
+  for (const Operation* creation : live) {
     chunks_.append(id, RecordKind::message, encoder_.live_object(*creation));
+  }
   current_ = std::make_shared<Segment>();
   current_->id = id;
   current_begin_ = file_.size();
@@ -48,8 +49,9 @@ void TraceWriter::open_segment(std::span<const Operation* const> live) {
 }
 
 void TraceWriter::Appender::choose_segment() {
-  if (std::exchange(segment_chosen_, true) || (segment_ && segment_->id == writer_.current_id_.load()))
+  if (std::exchange(segment_chosen_, true) || (segment_ && segment_->id == writer_.current_id_.load())) {
     return;
+  }
   const std::scoped_lock lock(writer_.mutex_);
   segment_ = writer_.current_;
 }

@@ -19,8 +19,9 @@ std::vector<OpId> predecessors(const Precedence& precedence, OpId queued) {
 PerOperation<bool> find_finished(const Trace& trace, const Precedence& precedence) {
   std::unordered_map<StreamId, Tick> reached;
   for (const Operation& operation : trace.operations) {
-    for (const Breadcrumb crumb : operation.finished)
+    for (const Breadcrumb crumb : operation.finished) {
       reached[crumb.stream] = std::max(reached[crumb.stream], crumb.returned);
+    }
   }
   PerOperation<bool> finished(trace.operations.size());
   for (const Operation& operation : std::views::reverse(trace.operations)) {
@@ -57,8 +58,9 @@ void find_candidates(const Trace& trace, Blame& blame) {
     if (could_start) {
       // Breadcrumbs cannot go inside a graph, so it is a candidate as a whole.
       const OpId whole = operation.in_graph ? operation.in_graph : id;
-      if (blame.candidates.empty() || blame.candidates.back().operation != whole)
+      if (blame.candidates.empty() || blame.candidates.back().operation != whole) {
         blame.candidates.push_back({whole});
+      }
     } else {
       ++blame.waiting;
     }

@@ -58,8 +58,9 @@ std::string launch_details(const Kernel& kernel, const Launch& launch) {
 }
 
 std::string sync_details(const Sync& sync) {
-  if (sync.scope != SyncScope::event)
+  if (sync.scope != SyncScope::event) {
     return sync.scope == SyncScope::stream ? "the stream" : "the whole context";
+  }
   std::string text;
   for (const EventId event : sync.events) text += std::format("{}event {}", text.empty() ? "" : ", ", event);
   return text;

@@ -76,8 +76,9 @@ Finding fault_finding(const Trace& trace, const Blame& blame) {
                                            " waiting, and never started"});
   }
   for (const auto& [id, context] : trace.contexts) {
-    if (!surfaced.context || id == surfaced.context)
+    if (!surfaced.context || id == surfaced.context) {
       finding.facts.push_back({"gpu", describe(context.gpu, trace.process)});
+    }
   }
   finding.command = command_for("replay", trace, {"--sync"});
   return finding;

@@ -36,8 +36,9 @@ std::string demangle(const std::string& symbol) {
 
 std::string without_signature(std::string_view function) {
   std::string name(function);
-  for (size_t found = 0; (found = name.find(anonymous)) != std::string::npos;)
+  for (size_t found = 0; (found = name.find(anonymous)) != std::string::npos;) {
     name.erase(found, anonymous.size());
+  }
   const size_t close = name.rfind(')');
   const size_t open = close == std::string::npos ? close : last_at_top_level(name, close + 1, '(');
   if (open == std::string::npos || open == 0) return name;

@@ -44,8 +44,9 @@ void drop_cuda_frames(std::vector<SourceFrame>& frames, const std::string& kerne
   }
   // The host function that stands for the kernel has the kernel's name and line.
   if (own != frames.end() && !kernel.empty() &&
-      last_component(own->source.function) == last_component(kernel))
+      last_component(own->source.function) == last_component(kernel)) {
     ++own;
+  }
   frames.erase(frames.begin(), own);
 }
 
@@ -53,8 +54,9 @@ void drop_start_up_frames(std::vector<SourceFrame>& frames) {
   const auto main =
       std::ranges::find(frames, "main", [](const SourceFrame& frame) { return frame.source.function; });
   if (main != frames.end()) frames.erase(main + 1, frames.end());
-  while (!frames.empty() && starts_with_any(frames.back().binary, {"libc.so", "libpthread.so"}))
+  while (!frames.empty() && starts_with_any(frames.back().binary, {"libc.so", "libpthread.so"})) {
     frames.pop_back();
+  }
 }
 
 }  // namespace
@@ -71,8 +73,9 @@ std::string SourceFrame::text() const {
 void require_folders(const std::vector<fs::path>& folders) {
   for (const fs::path& folder : folders) {
     std::error_code ignored;
-    if (!fs::is_directory(folder, ignored))
+    if (!fs::is_directory(folder, ignored)) {
       throw BadInput(std::format("--symbols: {} is not a folder", folder.string()));
+    }
   }
 }
 
@@ -85,8 +88,9 @@ void Symbolizer::index_folders() {
   for (const fs::path& folder : std::exchange(unindexed_, {})) {
     for (const auto& entry :
          fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
-      if (auto id = DebugInfo(entry.path()).build_id(); !id.empty())
+      if (auto id = DebugInfo(entry.path()).build_id(); !id.empty()) {
         indexed_.emplace_back(std::move(id), entry.path());
+      }
     }
   }
 }
@@ -104,8 +108,9 @@ const DebugInfo* Symbolizer::debug_info(BinaryId id) {
     files.emplace_back(binary.path);
     for (const fs::path& file : files) {
       DebugInfo info(file);
-      if (info.build_id() == binary.build_id && (!best || (!best->has_lines() && info.has_lines())))
+      if (info.build_id() == binary.build_id && (!best || (!best->has_lines() && info.has_lines()))) {
         best = std::move(info);
+      }
     }
   }
   return best ? &*best : nullptr;

@@ -20,8 +20,9 @@ void* require_symbol(void* library, const char* name) {
 
 Driver load_driver() {
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr)
+  if (library == nullptr) {
     throw CannotTell("this needs a GPU, and there is no NVIDIA driver here (libcuda.so.1)");
+  }
   Driver driver;
 #define CULPRIT_QUOTE(name) #name
 #define CULPRIT_LOAD(name) \

@@ -32,8 +32,9 @@ std::string normalised(std::string_view word) {
 
 size_t index_in(Words valid, std::string_view word, std::string_view problem) {
   const auto found = std::ranges::find(valid, normalised(word));
-  if (found == valid.end())
+  if (found == valid.end()) {
     throw BadInput(std::format("'{}' {}; {}", trimmed(word), problem, suggest(normalised(word), valid)));
+  }
   return static_cast<size_t>(found - valid.begin());
 }
 
@@ -47,8 +48,9 @@ std::vector<std::string_view> split_fields(std::string_view text) {
     if (letter == '(' || letter == '<') ++depth;
     if (letter == ')' || letter == '>') --depth;
     if (letter != ',' || (depth > 0 && index < text.size())) continue;
-    if (const auto field = trimmed(text.substr(start, index - start)); !field.empty())
+    if (const auto field = trimmed(text.substr(start, index - start)); !field.empty()) {
       fields.push_back(field);
+    }
     start = index + 1;
   }
   return fields;
@@ -81,8 +83,9 @@ Fault parse_fault(std::string_view value) {
   const size_t colon = value.find(':');
   Fault fault{static_cast<Fault::Kind>(index_in(fault_kinds, value.substr(0, colon), "is not a fault"))};
   if (fault.kind != Fault::Kind::delay) {
-    if (colon != std::string_view::npos)
+    if (colon != std::string_view::npos) {
       throw BadInput(std::format("'{}' takes no value", value.substr(0, colon)));
+    }
     return fault;
   }
   const auto delay = colon == std::string_view::npos ? std::nullopt : parse_duration(value.substr(colon + 1));
@@ -101,8 +104,9 @@ void set_field(Rule& rule, std::string_view key, std::string_view value) {
   if (key == "thread") rule.thread = ThreadId{static_cast<uint32_t>(number(value, UINT32_MAX))};
   if (key == "skip") rule.skip = number(value, UINT64_MAX);
   if (key == "count") rule.count = number(value, UINT64_MAX);
-  if (key == "percent")
+  if (key == "percent") {
     rule.percent = number(value.substr(0, value.size() - (value.ends_with('%') ? 1 : 0)), 100);
+  }
   if (key == "min-bytes") {
     const auto size = parse_size(value);
     if (!size) throw BadInput(std::format("'{}' is not a size such as 4096 or 64M", value));
@@ -127,8 +131,9 @@ Rule parse_fields(std::string_view text) {
   std::set<std::string_view> given;
   for (const std::string_view field : split_fields(text)) {
     const size_t equals = field.find('=');
-    if (equals == std::string_view::npos)
+    if (equals == std::string_view::npos) {
       throw BadInput(std::format("'{}' is not of the form key=value", field));
+    }
     const std::string_view key = keys.at(index_in(keys, field.substr(0, equals), "is not a key"));
     try {
       if (!given.insert(key).second) throw BadInput("it is given twice");

@@ -27,11 +27,13 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 std::string suggest(std::string_view wrong, std::span<const std::string_view> valid) {
   const auto distance = [&](std::string_view word) { return edit_distance(wrong, word); };
   const std::string_view nearest = std::ranges::min(valid, {}, distance);
-  if (distance(nearest) <= std::min<size_t>(2, nearest.size() / 2))
+  if (distance(nearest) <= std::min<size_t>(2, nearest.size() / 2)) {
     return std::format("did you mean '{}'?", nearest);
+  }
   std::string list;
-  for (const std::string_view word : valid)
+  for (const std::string_view word : valid) {
     list += std::format("{}{}", list.empty() ? "use one of " : ", ", word);
+  }
   return list;
 }
 

@@ -32,8 +32,9 @@ std::vector<path> search_folders() {
   folders.emplace_back();
   for (const char* toolkit : {static_cast<const char*>(std::getenv("CUDA_HOME")), "/usr/local/cuda"}) {
     if (toolkit == nullptr || *toolkit == '\0') continue;
-    for (const char* folder : {"lib64", "lib", "extras/CUPTI/lib64"})
+    for (const char* folder : {"lib64", "lib", "extras/CUPTI/lib64"}) {
       folders.push_back(path(toolkit) / folder);
+    }
   }
   return folders;
 }

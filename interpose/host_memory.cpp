@@ -22,8 +22,9 @@ bool read_in_pieces(const Region& region, const Consume& consume) {
       const iovec from{reinterpret_cast<void*>((region.row(row).begin + offset).value), size};
       const ssize_t read = process_vm_readv(self, &to, 1, &from, 1, 0);
       // A sandbox that forbids the call must not make every buffer look freed.
-      if (read < 0 && errno != EFAULT)
+      if (read < 0 && errno != EFAULT) {
         throw std::system_error(errno, std::generic_category(), "process_vm_readv");
+      }
       if (read != static_cast<ssize_t>(size)) return false;
       consume(Bytes(piece.data(), size));
     }

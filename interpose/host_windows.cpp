@@ -51,9 +51,10 @@ void HostWindows::look(std::span<const Address> pointers, std::span<const Range>
                        [&](Range range) { return range.size != 0 && holder_of(range.begin) != nullptr; });
   for (const Address pointer : pointers) {
     const Watched* watched = holder_of(pointer);
-    if (watched != nullptr)
+    if (watched != nullptr) {
       wanted.push_back({pointer, watched->alloc.range.size <= largest_whole_window ? largest_whole_window
                                                                                    : window_in_pool});
+    }
   }
   if (wanted.empty()) return;
 

@@ -102,8 +102,9 @@ CUpti_SubscriberHandle subscribe(const Cupti& cupti) {
 void enable_callbacks(const Cupti& cupti, CUpti_SubscriberHandle subscriber,
                       std::span<const DriverFunction> functions) {
   for (uint32_t id = 0; id < functions.size(); ++id) {
-    if (functions[id].call_class != CallClass::harmless)
+    if (functions[id].call_class != CallClass::harmless) {
       cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    }
   }
   for (const auto id : {CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_MODULE_LOADED,
                         CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING}) {

@@ -121,8 +121,9 @@ void Recorder::entered(const Callback& callback) {
 
   if (call.keep == Call::Keep::always) save_host_writes(call);
   fix_entry(call);
-  if (call.keep == Call::Keep::always && !operation.is<StreamCreate>())
+  if (call.keep == Call::Keep::always && !operation.is<StreamCreate>()) {
     call.awaited = host_buffers_.entered(operation);
+  }
 }
 
 void Recorder::save_host_writes(const Call& call) {
@@ -176,8 +177,9 @@ void Recorder::finish(Call& call, const DriverFunction& function, const Callback
     function.translation->succeeded(call, callback.parameters);
   }
   const bool fatal = is_fatal(operation.result);
-  if ((call.keep == Call::Keep::if_fatal && !fatal) || operation.result == Result{CUDA_ERROR_NOT_READY})
+  if ((call.keep == Call::Keep::if_fatal && !fatal) || operation.result == Result{CUDA_ERROR_NOT_READY}) {
     return;
+  }
   if (operation.succeeded() && !operation.stream &&
       operation.is<Copy, Memset, Launch, HostFunction, GraphLaunch>()) {
     operation.body = Gap{function.name + " used a stream that the recorder does not know"};
@@ -220,8 +222,9 @@ void Recorder::commit(ThreadState& thread, Operation& operation) {
   operation.nvtx_range = stacks_.nvtx_range(hooks_.nvtx_range());
   if (operation.succeeded() && creates(operation)) live_objects_.add(operation);
   if (const auto* alloc = operation.as<Alloc>();
-      alloc != nullptr && operation.succeeded() && host_can_write(alloc->kind))
+      alloc != nullptr && operation.succeeded() && host_can_write(alloc->kind)) {
     host_windows_.add(*alloc, operation.context);
+  }
   thread.appender.append(operation);
   live_objects_.open_segment_if_full(writer_);
 
@@ -232,8 +235,9 @@ void Recorder::commit(ThreadState& thread, Operation& operation) {
     say_once(std::format("{}; for the operation to blame, run: culprit explain {}",
                          error_name(operation.result), path_.string()));
   }
-  if (writer_.stopped() == StopReason::size_limit)
+  if (writer_.stopped() == StopReason::size_limit) {
     say_once("stopped recording: the trace reached its size limit");
+  }
   if (writer_.stopped() == StopReason::disk_full) say_once("stopped recording: the disk is full");
 }
 
@@ -248,8 +252,9 @@ void Recorder::use_stream(Call& call, CUstream handle) {
   }
   call.stream = handles_.find_stream(call.stream_key);
   if (!call.stream && call.context != nullptr) {
-    if (const auto kind = kind_of(call.stream_key.handle))
+    if (const auto kind = kind_of(call.stream_key.handle)) {
       call.stream = add_stream(call, call.stream_key, {*kind});
+    }
   }
   if (!call.stream) return;
   call.context = call.stream->context;

@@ -16,8 +16,9 @@ namespace {
 void set_max_size(Settings& settings, const std::string& value) {
   settings.max_size = parse_size(value);
   if (!settings.max_size) throw BadInput(std::format("'{}' is not a size such as 64M or 8G", value));
-  if (*settings.max_size < 64 << 10)
+  if (*settings.max_size < 64 << 10) {
     throw BadInput(std::format("'{}' is under the smallest limit, 64K", value));
+  }
 }
 
 constexpr auto table = std::to_array<Setting>({

@@ -54,8 +54,9 @@ int locate_in(dl_phdr_info* binary, size_t, void* frames) {
       return segment.p_type == PT_LOAD &&
              frame.address - binary->dlpi_addr - segment.p_vaddr < segment.p_memsz;
     };
-    if (frame.found || std::ranges::none_of(std::span(binary->dlpi_phdr, binary->dlpi_phnum), holds_frame))
+    if (frame.found || std::ranges::none_of(std::span(binary->dlpi_phdr, binary->dlpi_phnum), holds_frame)) {
       continue;
+    }
     frame = {frame.address, true, binary->dlpi_addr, binary->dlpi_name, build_id_of(*binary)};
   }
   return 0;

@@ -11,8 +11,9 @@ namespace {
 
 double default_timeout_seconds(const Model& model) {
   uint64_t nanoseconds = 0;
-  for (const Operation& operation : model.operations())
+  for (const Operation& operation : model.operations()) {
     nanoseconds = std::max(nanoseconds, operation.nanoseconds);
+  }
   return std::min(60 + 10 * static_cast<double>(nanoseconds) / 1e9, 1e7);
 }
 

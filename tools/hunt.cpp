@@ -20,15 +20,17 @@ fs::path make_folder(const fs::path& wanted) {
   std::error_code error;
   if (wanted.empty()) {
     for (int number = 1; !error || error == std::errc::file_exists; ++number) {
-      if (fs::path folder = std::format("culprit-hunt-{}", number); fs::create_directory(folder, error))
+      if (fs::path folder = std::format("culprit-hunt-{}", number); fs::create_directory(folder, error)) {
         return folder;
+      }
     }
     throw BadInput("cannot create a folder here: " + error.message());
   }
   fs::create_directories(wanted, error);
   if (error) throw BadInput(std::format("-o: cannot create {}: {}", wanted.string(), error.message()));
-  if (!fs::is_empty(wanted))
+  if (!fs::is_empty(wanted)) {
     throw BadInput(std::format("-o: {} is not empty; name a new folder", wanted.string()));
+  }
   return wanted;
 }
 
@@ -125,9 +127,10 @@ int hunt_command(const HuntOptions& options) {
   if (verification) report.verify(*verification);
 
   const std::string text = report.text();
-  if (output.wants_text())
+  if (output.wants_text()) {
     std::cout << text << printable("the traces, plans and report are in " + folder.string()) << '\n'
               << std::flush;
+  }
   output.write_json(report.json());
   JsonOutput(folder / "report.json").write_json(report.json());
   std::ofstream(folder / "report.txt") << text;

@@ -11,8 +11,9 @@ namespace fs = std::filesystem;
 
 fs::path in_lib(const fs::path& name) {
   fs::path path = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" / name;
-  if (!fs::exists(path))
+  if (!fs::exists(path)) {
     throw CannotTell(std::format("{} is missing; keep culprit's bin/ and lib/ together", path.string()));
+  }
   return path;
 }
 

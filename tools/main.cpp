@@ -25,6 +25,18 @@ CLI::Validator whole_number(uint64_t least = 0, uint64_t most = UINT64_MAX) {
           ""};
 }
 
+CLI::Validator seconds() {
+  return {[](const std::string& text) {
+            const auto time = parse_duration(text + "s");
+            const bool usable = time && *time >= std::chrono::milliseconds(1) &&
+                                *time <= std::chrono::days(100) &&
+                                std::isdigit(static_cast<unsigned char>(text.back())) != 0;
+            return usable ? std::string()
+                          : std::format("'{}' is not a number of seconds between 0.001 and 100 days", text);
+          },
+          ""};
+}
+
 void add_output_options(CLI::App& sub, auto& options) {
   sub.add_option("--symbols", options.symbols, "A folder of binaries or debug files, matched by build id")
       ->type_name("DIR")
@@ -67,7 +79,7 @@ std::pair<CLI::App&, Options&> add_command(CLI::App& app, const char* name, cons
     sub.add_option("--timeout", options->timeout_seconds,
                    "Limit for one replay (default: 60 s plus ten times the recording's length)")
         ->type_name("SECONDS")
-        ->check(CLI::Range(0.001, 1e7).description(""));
+        ->check(seconds());
   }
   return {sub, *options};
 }
@@ -130,7 +142,7 @@ void add_fuzz(CLI::App& app, int& exit_code) {
 void add_search_limits(CLI::App& sub, SearchLimits& limits) {
   sub.add_option("--budget", limits.budget_seconds, "Stop searching after this long (default: 600)")
       ->type_name("SECONDS")
-      ->check(CLI::Range(0.001, 1e7).description(""));
+      ->check(seconds());
   sub.add_option("--only", limits.only, "Only suspects with a matching function or file in a stack")
       ->type_name("GLOB");
 }

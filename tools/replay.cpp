@@ -10,6 +10,7 @@ int replay_command(const ReplayOptions& options) {
   const std::optional<Plan> saved =
       options.plan.empty() ? std::nullopt : std::optional(read_plan(options.plan));
   std::vector<std::string> rules;
+  rules.reserve(options.inject.size());
   for (const std::string& rule : options.inject) rules.push_back(parse_rule(rule).text);
 
   return run_on_gpu(options, [&](const Bench& bench) {

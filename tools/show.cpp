@@ -67,8 +67,9 @@ int show_command(const ShowOptions& options) {
     if (!output.wants_text()) continue;
     print_row(trace, operation);
     if (!options.stacks) continue;
-    for (const SourceFrame& frame : output.symbols().stack(operation))
+    for (const SourceFrame& frame : output.symbols().stack(operation)) {
       std::cout << std::format("{:36}{}\n", "", printable(frame.text()));
+    }
   }
   output.write_json({{"trace", trace_json(trace)}, {"operations", std::move(rows)}});
   return exit_clean;

@@ -27,8 +27,9 @@ int push(const char* name) {
   OpenRanges& open = open_ranges;
   if (open.depth++ < deepest) {
     const size_t length = open.lengths[open.depth - 1] = std::strlen(open.text);
-    if (name != nullptr)
+    if (name != nullptr) {
       std::snprintf(open.text + length, sizeof open.text - length, "%s%s", length == 0 ? "" : " > ", name);
+    }
   }
   return NVTX_NO_PUSH_POP_TRACKING;
 }

@@ -28,8 +28,9 @@ __attribute__((visibility("default"))) void reportMemoryUsageToProfiler(void* ad
                                                 "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"));
   }
   if (const auto record = culprit::shim_hooks().tensor.load();
-      record != nullptr && device.type == cuda_device)
+      record != nullptr && device.type == cuda_device) {
     record(address, size);
+  }
   if (const Function next = original) next(address, size, allocated, reserved, device);
 }
 

@@ -87,8 +87,9 @@ void CodeRegistry::tie(CUmodule module, std::span<const ModuleLoad> loads) {
   if (module == nullptr || loads.size() != 1) return;
   const std::scoped_lock lock(mutex_);
   const auto cubin = cubins_.find(loads.front());
-  if (cubin != cubins_.end() && modules_.try_emplace(module, cubin->second.id).second)
+  if (cubin != cubins_.end() && modules_.try_emplace(module, cubin->second.id).second) {
     cubin->second.module = module;
+  }
 }
 
 std::vector<CodeRegistry::Cubin*> CodeRegistry::untied_defining(CUcontext context, std::string_view symbol) {
@@ -123,8 +124,9 @@ const Kernel& CodeRegistry::kernel(CUfunction handle, CUcontext context, const c
                                    const std::vector<ModuleLoad>& loads) {
   {
     const std::shared_lock lock(mutex_);
-    if (const auto known = by_handle_.find({handle, context}); known != by_handle_.end())
+    if (const auto known = by_handle_.find({handle, context}); known != by_handle_.end()) {
       return *known->second;
+    }
   }
   CUfunction function = as_function(handle);
   const char* name = name_of(function);

@@ -38,8 +38,9 @@ GraphVersion summarize(const Graph& graph, GraphExecId exec) {
   if (graph.nodes.size() > Graph::most_nodes) version.gap = "a graph with so many nodes cannot be replayed";
   for (const GraphNode& node : graph.nodes) {
     if (const auto* gap = std::get_if<Gap>(&node.body)) version.gap = gap->reason;
-    if (const auto* launch = std::get_if<Launch>(&node.body))
+    if (const auto* launch = std::get_if<Launch>(&node.body)) {
       std::ranges::copy(argument_words(*launch), std::back_inserter(version.pointers));
+    }
     if (const auto* copy = std::get_if<Copy>(&node.body)) {
       std::ranges::copy(device_sources(*copy), std::back_inserter(version.sources));
       std::ranges::copy_if(

@@ -29,8 +29,9 @@ ContextState* Handles::context(CUcontext current) {
   auto state = std::make_unique<ContextState>();
   state->id = ContextId{static_cast<uint32_t>(all_contexts_.size() + 1)};
   writer_.define(Context{state->id, describe_gpu(device)});
-  if (devices_.insert(device).second && devices_.size() == 2)
+  if (devices_.insert(device).second && devices_.size() == 2) {
     say("a second GPU is in use; its work is recorded and explained, but cannot be replayed");
+  }
   const std::scoped_lock lock(mutex_);
   return contexts_[current] = all_contexts_.emplace_back(std::move(state)).get();
 }
@@ -38,8 +39,9 @@ ContextState* Handles::context(CUcontext current) {
 void Handles::forget_context(CUcontext handle) {
   const std::scoped_lock lock(mutex_);
   const auto context = contexts_.extract(handle);
-  if (context)
+  if (context) {
     std::erase_if(streams_, [&](const auto& stream) { return stream.second.context == context.mapped(); });
+  }
 }
 
 void Handles::report_all_breadcrumbs(std::vector<Breadcrumb>& finished) const {

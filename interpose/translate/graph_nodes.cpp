@@ -26,10 +26,12 @@ Body kernel_with_attributes(Call& call, CUgraphNode node) {
     // Each of these is unset while its first field is zero.
     if (launch == nullptr ||
         cuda().cuGraphKernelNodeGetAttribute(node, id, &attribute.value) != CUDA_SUCCESS ||
-        attribute.value.cooperative == 0)
+        attribute.value.cooperative == 0) {
       continue;
-    if (id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)
+    }
+    if (id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE) {
       return Gap{"a graph that the GPU can change cannot be replayed"};
+    }
     add_attribute(*launch, attribute);
   }
   return body;
@@ -115,8 +117,9 @@ std::vector<LiveNode> read_nodes(Call& call, CUgraph graph) {
         LiveNode{handle, call.recorder.graphs().stack_of(handle), {}, work_of(call, handle, type)});
     for (const uint32_t earlier : after[index]) node.after.push_back(places[earlier]);
     std::ranges::sort(node.after);
-    if (type == CU_GRAPH_NODE_TYPE_GRAPH)
+    if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
       node.children = read_nodes(call, ask(cuda().cuGraphChildGraphNodeGetGraph, handle));
+    }
   }
   return nodes;
 }

@@ -27,8 +27,9 @@ void set_work(Call& call, const auto& p, Body work) {
   call.recorder.graphs().change_node(p.hGraphExec, p.hNode, [&](LiveNode& node) {
     // Setting a kernel's parameters leaves its attributes as they were.
     auto* launch = std::get_if<Launch>(&work);
-    if (const auto* former = std::get_if<Launch>(&node.body); former != nullptr && launch != nullptr)
+    if (const auto* former = std::get_if<Launch>(&node.body); former != nullptr && launch != nullptr) {
       launch->attributes = former->attributes;
+    }
     node.body = std::move(work);
   });
 }

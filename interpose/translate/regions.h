@@ -22,8 +22,9 @@ class RegionMaker {
 
   // One transfer for each plane of a CUDA_MEMCPY2D or CUDA_MEMCPY3D. Nothing if a side is an array.
   std::optional<std::vector<Transfer>> planes(const auto& shape) {
-    if (shape.srcMemoryType == CU_MEMORYTYPE_ARRAY || shape.dstMemoryType == CU_MEMORYTYPE_ARRAY)
+    if (shape.srcMemoryType == CU_MEMORYTYPE_ARRAY || shape.dstMemoryType == CU_MEMORYTYPE_ARRAY) {
       return std::nullopt;
+    }
     const Address from = (shape.srcMemoryType == CU_MEMORYTYPE_HOST ? address_of(shape.srcHost)
                                                                     : address_of(shape.srcDevice)) +
                          (shape.srcY * shape.srcPitch + shape.srcXInBytes);

@@ -34,8 +34,9 @@ Analysis analyze(const Model& model, const Footprints& footprints) {
     const std::vector<Access> accesses = footprints.accesses_of(model, operation);
     if (const auto* alloc = operation.as<Alloc>()) races.forget(alloc->range);
     for (Suspect& race : accesses.empty() ? std::vector<Suspect>{} : races.add(operation, accesses)) {
-      if (const Allocation* allocation = memory.last_at(race.first_byte()))
+      if (const Allocation* allocation = memory.last_at(race.first_byte())) {
         race.allocation = allocation->made_by;
+      }
       suspects.add(std::move(race));
     }
     lifetimes.add(operation, accesses);

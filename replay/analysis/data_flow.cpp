@@ -19,8 +19,9 @@ void DataFlow::set(const Span& span, const Taint& taint) {
 
 void DataFlow::write(const Operation& writer, const Span& span, const Taint& taint) {
   set(span, taint);
-  if (model_.host_can_write_at(span.range.begin))
+  if (model_.host_can_write_at(span.range.begin)) {
     lent_to_gpu_.emplace(model_.precedence().known_complete_at(writer.id), span);
+  }
 }
 
 void DataFlow::return_to_host(Tick now) {
@@ -82,17 +83,19 @@ void DataFlow::launch(const Operation& operation) {
   for (auto& [allocation, suspect] : unwritten_reads) suspects_.add(std::move(suspect));
 
   for (const Access& access : footprint.accesses) {
-    if (access.kind == AccessKind::write || access.kind == AccessKind::atomic)
+    if (access.kind == AccessKind::write || access.kind == AccessKind::atomic) {
       write(operation, access.span, input);
+    }
   }
   // Where the probe is blind, a kernel may have written the very bytes that were there already.
   for (const Access& access : footprint.accesses) {
     if (!is_assumed(access.kind)) continue;
     std::vector<std::pair<Span, Taint>> changed;
     taints_.for_each(access.span, [&](const Span& common, const Taint& taint) {
-      if (taint.unwritten)
+      if (taint.unwritten) {
         changed.emplace_back(common,
                              Taint{.from_unwritten = true, .may_vary = taint.may_vary || input.may_vary});
+      }
     });
     for (const auto& [span, taint] : changed) set(span, taint);
   }

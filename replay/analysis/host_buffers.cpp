@@ -9,13 +9,13 @@ namespace {
 
 // An operation that writes host memory, and where, if that is known. A host function that follows a copy is
 // none: the recorder looks at the source before the function runs.
-struct HostWrite {
+struct HostWriter {
   OpId operation;
   std::optional<Range> range;
 };
 
-std::vector<HostWrite> host_writes(const Model& model, const Footprints& footprints) {
-  std::vector<HostWrite> found;
+std::vector<HostWriter> host_writers(const Model& model, const Footprints& footprints) {
+  std::vector<HostWriter> found;
   // To the trace's end, because the recorder also saw what ran after a gap.
   for (const Operation& operation : model.trace().operations) {
     const bool replayed = model.runs(operation.id) && operation.id <= footprints.last_measured;
@@ -40,7 +40,7 @@ std::vector<HostWrite> host_writes(const Model& model, const Footprints& footpri
 void find_changed_sources(const Model& model, const Footprints& footprints, SuspectList& suspects) {
   const auto& changes = model.host_sources().changes();
   if (changes.empty()) return;
-  std::vector<HostWrite> written = host_writes(model, footprints);
+  std::vector<HostWriter> written = host_writers(model, footprints);
   // Most writes are to the device, far from every source.
   SpanMap<bool> sources;
   const auto source_of = [&](HostSources::TransferKey key) {
@@ -48,19 +48,19 @@ void find_changed_sources(const Model& model, const Footprints& footprints, Susp
   };
   for (const auto& [key, change] : changes) sources.assign({source_of(key)}, true);
   std::erase_if(written,
-                [&](const HostWrite& write) { return write.range && !sources.has_any({*write.range}); });
+                [&](const HostWriter& write) { return write.range && !sources.has_any({*write.range}); });
 
   OpId last_copy;
   for (const auto& [key, change] : changes) {
     const OpId copy = key.first;
     if (!model.runs(copy) || copy == last_copy) continue;
     const Range source = source_of(key);
-    const auto explains = [&](const HostWrite& write) {
+    const auto explains = [&](const HostWriter& write) {
       return (!write.range || write.range->overlaps(source)) &&
              (!model.runs(write.operation) || model.precedence().ordered(copy, write.operation));
     };
-    const auto first = std::ranges::upper_bound(written, copy, {}, &HostWrite::operation);
-    const auto last = std::partition_point(first, written.end(), [&](const HostWrite& write) {
+    const auto first = std::ranges::upper_bound(written, copy, {}, &HostWriter::operation);
+    const auto last = std::partition_point(first, written.end(), [&](const HostWriter& write) {
       return model.trace()[write.operation].entered < model.trace()[change.witness].returned;
     });
     if (change.later_bytes && std::any_of(first, last, explains)) continue;

@@ -5,8 +5,9 @@ namespace culprit {
 LifetimeFinder::LifetimeFinder(const Model& model, const AllocationMap& memory, SuspectList& suspects)
     : model_(model), memory_(memory), suspects_(suspects) {
   for (const Allocation& allocation : model.allocations()) {
-    if (allocation.kind != MemoryKind::registered)
+    if (allocation.kind != MemoryKind::registered) {
       dead_.assign({rounded_out(allocation.range, gpu_page_size)}, true);
+    }
   }
   // Kernels use a module's variable before the program asks where it is.
   for (const Operation& operation : model.operations()) {
@@ -69,8 +70,9 @@ void LifetimeFinder::find_stray(const Operation& operation, std::span<const Acce
   for (const AccessKind kind : {AccessKind::write, AccessKind::atomic, AccessKind::read}) {
     std::vector<Span> bytes;
     for (const Access& access : accesses) {
-      if (access.kind == kind)
+      if (access.kind == kind) {
         dead_.for_each(access.span, [&](const Span& common, bool) { bytes.push_back(common); });
+      }
     }
     if (bytes.empty()) continue;
     suspects_.add(classify_stray(operation, accesses, kind, std::move(bytes)));

@@ -14,8 +14,9 @@ std::vector<Address> pointers_in(const Operation& operation) {
   if (const auto* memset = operation.as<Memset>()) return {memset->to.address};
   std::vector<Address> pointers;
   if (const auto* copy = operation.as<Copy>()) {
-    for (const Transfer& transfer : copy->transfers)
+    for (const Transfer& transfer : copy->transfers) {
       pointers.insert(pointers.end(), {transfer.from.address, transfer.to.address});
+    }
   }
   return pointers;
 }
@@ -29,8 +30,10 @@ std::vector<OpId> find_pools(const Model& model) {
     memory.apply(operation);
     for (const Address pointer : pointers_in(operation)) {
       const Allocation* allocation = pointer.value % block_alignment == 0 ? memory.last_at(pointer) : nullptr;
-      if (allocation == nullptr || allocation->range.size < smallest_pool || is_host_memory(allocation->kind))
+      if (allocation == nullptr || allocation->range.size < smallest_pool ||
+          is_host_memory(allocation->kind)) {
         continue;
+      }
       if (auto& seen = blocks[allocation->made_by]; seen.size() < fewest_blocks) seen.insert(pointer);
     }
   }

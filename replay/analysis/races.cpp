@@ -18,10 +18,12 @@ std::vector<Suspect> RaceFinder::add(const Operation& operation, std::span<const
     for (const Access& access : accesses) find_in(history, operation, access, found);
   }
 
-  History& own = histories_[operation.stream];
+  const Tick released = precedence.released_at(operation.id);
+  History& own = histories_[{operation.stream, released > issued_at(operation) ? released : Tick{}}];
   own.last = operation.id;
-  for (const Access& access : accesses)
+  for (const Access& access : accesses) {
     own.latest.at(static_cast<size_t>(access.kind)).assign(access.span, operation.id);
+  }
 
   std::vector<Suspect> suspects;
   suspects.reserve(found.size());

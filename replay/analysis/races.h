@@ -34,7 +34,9 @@ class RaceFinder {
 
   const Model& model_;
   // Streams with work that the host does not yet know to be complete.
-  std::map<StreamId, History> histories_;
+  // Work that a host function holds back may run after what is issued next, so it must not hide what came
+  // before it, and has a history for that function's end.
+  std::map<std::pair<StreamId, Tick>, History> histories_;
 };
 
 }  // namespace culprit

@@ -72,8 +72,9 @@ void AddressSpace::map(Extent& extent, Location location) {
     const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                          .location = location == Location::host ? on_host : on_device};
     const CUresult result = cuda().cuMemCreate(&backing.handle, size, &properties, 0);
-    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
       throw CannotTell("the replay needs more memory than is free here");
+    }
     check(result, "allocating memory for the replay");
   }
   if (extent.mapped != location) {
@@ -85,13 +86,15 @@ void AddressSpace::map(Extent& extent, Location location) {
           "mapping the recorded addresses");
     extent.mapped = location;
   }
-  if (!std::exchange(backing.filled, true))
+  if (!std::exchange(backing.filled, true)) {
     check(cuda().cuMemsetD8Async(begin.value, fill_, size, nullptr), "filling memory");
+  }
 }
 
 void AddressSpace::unmap(Extent& extent) {
-  if (std::exchange(extent.mapped, std::nullopt))
+  if (std::exchange(extent.mapped, std::nullopt)) {
     check(cuda().cuMemUnmap(extent.range.begin.value, extent.range.size), "unmapping memory");
+  }
 }
 
 void AddressSpace::reset(uint8_t fill) {

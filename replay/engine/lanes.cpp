@@ -48,8 +48,9 @@ std::vector<OpId> Lanes::stream_waits(OpId queued) const {
   if (!is_queued(model_.trace()[queued])) return {};
   std::vector<OpId> waits(model_.reuse_waits(queued).begin(), model_.reuse_waits(queued).end());
   for (const Mark mark : model_.precedence().waits(queued)) waits.push_back(mark.operation);
-  for (auto [extra, end] = extra_waits_.equal_range(queued); extra != end; ++extra)
+  for (auto [extra, end] = extra_waits_.equal_range(queued); extra != end; ++extra) {
     waits.push_back(extra->second);
+  }
   return waits;
 }
 
@@ -92,8 +93,9 @@ CUstream Lanes::begin(const Operation& queued) {
   if (!one_at_a_time_) {
     wait_on_host(timing_waits(queued));
     for (const OpId earlier : stream_waits(queued.id)) {
-      if (CUevent event = take_event(earlier))
+      if (CUevent event = take_event(earlier)) {
         check(cuda().cuStreamWaitEvent(lane.stream, event, 0), "ordering streams");
+      }
     }
   }
   lane.work.push_back(queued.id);
@@ -110,10 +112,12 @@ void Lanes::end(const Operation& queued, bool ran_on_gpu) {
   } else {
     lane.work.pop_back();
   }
-  if (const auto waits = waits_left_.find(queued.id); waits == waits_left_.end() || waits->second == 0)
+  if (const auto waits = waits_left_.find(queued.id); waits == waits_left_.end() || waits->second == 0) {
     return;
-  if (spare_events_.empty())
+  }
+  if (spare_events_.empty()) {
     check(cuda().cuEventCreate(&spare_events_.emplace_back(), CU_EVENT_DISABLE_TIMING), "creating an event");
+  }
   check(cuda().cuEventRecord(events_[queued.id] = spare_events_.back(), lane.stream), "ordering streams");
   spare_events_.pop_back();
 }

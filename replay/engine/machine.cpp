@@ -41,11 +41,13 @@ CUcontext open_context(const Model& model, CUdevice device) {
   std::map<uint32_t, uint64_t> limits;
   for (const Operation& operation : model.operations()) {
     const auto* set = operation.as<SetLimit>();
-    if (set != nullptr && operation.succeeded())
+    if (set != nullptr && operation.succeeded()) {
       limits[set->limit] = std::max(limits[set->limit], set->value);
+    }
   }
-  for (const auto [limit, value] : limits)
+  for (const auto [limit, value] : limits) {
     check(cuda().cuCtxSetLimit(static_cast<CUlimit>(limit), value), "setting a limit");
+  }
   return context;
 }
 
@@ -88,8 +90,9 @@ Machine::Machine(const Model& model, const std::optional<Instruments>& instrumen
 
 void Machine::reset(const Plan& plan) {
   if (!plan.inject.empty() && !fault_kernels) fault_kernels.emplace();
-  for (const WatchedRange& stand_in : stand_ins)
+  for (const WatchedRange& stand_in : stand_ins) {
     std::memset(reinterpret_cast<void*>(stand_in.actual.begin.value), plan.fill, stand_in.actual.size);
+  }
   modules.restore_variables();
   memory.reset(plan.fill);
   lanes.reset(plan);

@@ -28,8 +28,9 @@ Modules::Modules(const Model& model) {
   for (const Operation& operation : model.operations()) {
     if (!operation.succeeded()) continue;
     if (const auto* launch = operation.as<Launch>()) prepare(model.trace(), *launch);
-    if (const auto* global = operation.as<Global>(); global != nullptr && global->code)
+    if (const auto* global = operation.as<Global>(); global != nullptr && global->code) {
       load(model.trace(), global->code);
+    }
   }
 }
 
@@ -43,11 +44,14 @@ CUmodule Modules::load(const Trace& trace, CodeId code) {
     Variable variable;
     size_t size = 0;
     // Shared memory and the driver's own symbols are in the table too, and are not found here.
-    if (cuda().cuModuleGetGlobal(&variable.address, &size, module, std::string(name).c_str()) != CUDA_SUCCESS)
+    if (cuda().cuModuleGetGlobal(&variable.address, &size, module, std::string(name).c_str()) !=
+        CUDA_SUCCESS) {
       continue;
+    }
     variable.initial.resize(size);
-    if (cuda().cuMemcpyDtoH(variable.initial.data(), variable.address, size) == CUDA_SUCCESS)
+    if (cuda().cuMemcpyDtoH(variable.initial.data(), variable.address, size) == CUDA_SUCCESS) {
       variables_.push_back(std::move(variable));
+    }
   }
   return module;
 }
@@ -103,8 +107,9 @@ std::vector<WatchedRange> Modules::variable_ranges(const Model& model) const {
   std::map<Address, Address> recorded;
   for (const Operation& operation : model.operations()) {
     const auto* global = operation.as<Global>();
-    if (global != nullptr && global->code && operation.succeeded())
+    if (global != nullptr && global->code && operation.succeeded()) {
       recorded[address_of(*global)] = global->range.begin;
+    }
   }
   constexpr uint64_t beyond_any_pointer = uint64_t{1} << 59;
   std::vector<WatchedRange> ranges;

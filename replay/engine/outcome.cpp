@@ -17,8 +17,9 @@ std::string encode_reply(const Reply& reply) {
             {"readbacks", Json::array()},
             {"seconds", outcome.seconds}};
     for (const OpId id : outcome.running) json["running"].push_back(id.value);
-    for (const auto& hash : outcome.readbacks)
+    for (const auto& hash : outcome.readbacks) {
       json["readbacks"].push_back(hash ? Json{hash->low, hash->high} : Json());
+    }
   }
   // Footprints are binary, and follow the one line of JSON.
   const auto* ran = std::get_if<Outcome>(&reply);

@@ -16,8 +16,9 @@ namespace {
 std::optional<uint64_t> number_after(std::string_view text, size_t position, int base) {
   uint64_t number = 0;
   if (position > text.size() ||
-      std::from_chars(text.begin() + position, text.end(), number, base).ec != std::errc{})
+      std::from_chars(text.begin() + position, text.end(), number, base).ec != std::errc{}) {
     return std::nullopt;
+  }
   return number;
 }
 
@@ -67,8 +68,9 @@ std::vector<RacecheckAccess> racecheck_errors(std::string_view log) {
   std::istringstream lines{std::string(log)};
   bool in_error = false;
   for (std::string line; std::getline(lines, line);) {
-    if (line.find("Race reported between") != std::string::npos)
+    if (line.find("Race reported between") != std::string::npos) {
       in_error = line.find("Error: ") != std::string::npos;
+    }
     const auto access = in_error ? parse_access(line) : std::nullopt;
     if (access && std::ranges::find(accesses, *access) == accesses.end()) accesses.push_back(*access);
   }

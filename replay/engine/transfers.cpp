@@ -68,8 +68,9 @@ void fill_span(const Span& span, uint8_t value, CUstream stream) {
   // Each byte of the pattern is one column.
   for (uint64_t offset = 0; offset < std::min(Span::period, span.range.size); ++offset) {
     const Range byte{span.range.begin + offset, 1};
-    if (!Span{byte, span.mask}.empty())
+    if (!Span{byte, span.mask}.empty()) {
       fill(byte, (span.range.size - offset + Span::period - 1) / Span::period);
+    }
   }
 }
 

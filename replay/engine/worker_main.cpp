@@ -20,12 +20,14 @@ void run_plans(Channel& channel, const Model& model, const std::optional<Instrum
     // That is how the API refuses a device.
     const bool refused =
         problem.result == Result{CUDA_ERROR_UNKNOWN} || problem.result == Result{CUDA_ERROR_NOT_SUPPORTED};
-    if (refused && instruments && instruments->sanitizer != nullptr)
+    if (refused && instruments && instruments->sanitizer != nullptr) {
       throw SanitizerUnavailable(problem.what());
+    }
     throw;
   }
-  while (const auto request = channel.receive())
+  while (const auto request = channel.receive()) {
     channel.send(encode_reply(run_plan(model, *machine, parse_plan(*request))));
+  }
 }
 
 void serve(const char* trace_path, std::string_view mode, const char* why_not) {

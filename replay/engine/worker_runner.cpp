@@ -111,8 +111,9 @@ Outcome WorkerRunner::run(const Plan& plan) {
     stop(true);
     const auto& refusal = std::get<Refusal>(reply);
     if (refusal.kind == Refusal::Kind::bad_input) throw BadInput(refusal.message);
-    if (refusal.kind == Refusal::Kind::cannot_tell || attempt == layouts_to_try)
+    if (refusal.kind == Refusal::Kind::cannot_tell || attempt == layouts_to_try) {
       throw CannotTell(refusal.message);
+    }
     if (refusal.kind == Refusal::Kind::sanitizer_unavailable) why_unpatched_ = refusal.message;
   }
 }

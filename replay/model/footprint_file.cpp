@@ -109,8 +109,9 @@ std::optional<Footprints> deserialize(Bytes bytes, const Model& model) {
     Footprints footprints;
     walk(reader, footprints, model);
     if (footprints.launches.size() != model.operations().size() + 1 ||
-        footprints.readbacks.size() != model.readbacks().size())
+        footprints.readbacks.size() != model.readbacks().size()) {
       return std::nullopt;
+    }
     return footprints;
   } catch (const BadInput&) {
     return std::nullopt;

@@ -22,8 +22,9 @@ std::vector<Access> Footprints::accesses_of(const Model& model, const Operation&
   for (uint32_t index = 0; copy != nullptr && index < copy->transfers.size(); ++index) {
     const Transfer& transfer = copy->transfers[index];
     // A replay sends saved bytes, and does not read the host's buffer.
-    if (!model.host_sources().bytes_for(operation, index))
+    if (!model.host_sources().bytes_for(operation, index)) {
       add_rows(accesses, transfer.from, AccessKind::read);
+    }
     add_rows(accesses, transfer.to, AccessKind::write);
   }
   return accesses;

@@ -25,8 +25,9 @@ class HostWriters {
   HostWriters(const Trace& trace, const Precedence& precedence) : trace_(trace), precedence_(precedence) {}
 
   void add(const Operation& operation, bool reaches_host_memory) {
-    if (reaches_host_memory || operation.is<HostFunction>())
+    if (reaches_host_memory || operation.is<HostFunction>()) {
       anywhere_[operation.stream].push_back(operation.id);
+    }
     if (operation.is<HostFunction>()) host_functions_.push_back(operation.id);
     const auto add_region = [&](const Region& region) {
       if (region.on_host()) regions_[region.address] = {region, operation.id};

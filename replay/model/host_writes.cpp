@@ -13,8 +13,9 @@ class PageUsers {
  public:
   PageUsers(std::span<const Operation> operations, const Precedence& precedence) : precedence_(precedence) {
     for (const Operation& operation : operations) {
-      if (const auto* write = operation.as<HostWrite>())
+      if (const auto* write = operation.as<HostWrite>()) {
         windows_.insert(windows_.end(), write->windows.begin(), write->windows.end());
+      }
     }
     windows_ = joined(std::move(windows_));
   }
@@ -26,8 +27,9 @@ class PageUsers {
     for (; window != windows_.end() && window->begin < range.end(); ++window) {
       const Range pages =
           rounded_out(intersection({range}, {*window}).value_or(Span{}).range, host_page_size);
-      for (Address page = pages.begin; page < pages.end(); page = page + host_page_size)
+      for (Address page = pages.begin; page < pages.end(); page = page + host_page_size) {
         pages_[page][user.stream] = user.id;
+      }
     }
   }
 
@@ -92,8 +94,9 @@ HostWrites::HostWrites(const Trace& trace, std::span<const Operation> operations
 
   for (const Operation& operation : operations) {
     if (!runs[operation.id]) continue;
-    if (const auto* alloc = operation.as<Alloc>())
+    if (const auto* alloc = operation.as<Alloc>()) {
       pieces.erase(pieces.lower_bound(alloc->range.begin), pieces.lower_bound(alloc->range.end()));
+    }
     add_named_targets(operation, users);
     const bool is_whole_call =
         operation.in_graph ? operation.is<GraphLaunch>() : operation.is<Launch, Copy>();
@@ -118,8 +121,9 @@ HostWrites::HostWrites(const Trace& trace, std::span<const Operation> operations
         const auto [touched, unfinished] = users.take(piece->first, operation.entered);
         const auto changed = last_looks.find(piece->first);
         // Bytes that look unchanged may have been set by the GPU and set back by the host.
-        if (unfinished.empty() && (touched || changed != last_looks.end()))
+        if (unfinished.empty() && (touched || changed != last_looks.end())) {
           patches_[operation.id].push_back({piece->first, piece->second});
+        }
         if (unfinished.empty() || changed == last_looks.end()) continue;
         patches_[operation.id].push_back({piece->first, piece->second, true, changed->second});
         waits.insert(unfinished.begin(), unfinished.end());

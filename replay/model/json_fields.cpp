@@ -22,8 +22,9 @@ void for_each_field(const Json& object, std::span<const std::string_view> valid,
   for (const auto& [written, value] : object.items()) {
     std::string key = lowercase(trimmed(written));
     std::ranges::replace(key, '-', '_');
-    if (std::ranges::find(valid, key) == valid.end())
+    if (std::ranges::find(valid, key) == valid.end()) {
       throw BadInput(std::format("'{}' is not a key; {}", written, suggest(key, valid)));
+    }
     try {
       if (!value.is_null()) read(key, value);
     } catch (const BadInput& problem) {
@@ -42,8 +43,9 @@ uint64_t number(const Json& value, uint64_t most) {
   if (value.is_number_unsigned()) result = value.get<uint64_t>();
   // Reports write an operation as #41.
   if (value.is_string()) result = parse_count(text(value).substr(text(value).starts_with('#') ? 1 : 0));
-  if (value.is_number_float() && value >= 0 && value < 0x1p53 && value == value.get<uint64_t>())
+  if (value.is_number_float() && value >= 0 && value < 0x1p53 && value == value.get<uint64_t>()) {
     result = value.get<uint64_t>();
+  }
   if (!result) reject(value, "a whole number");
   if (*result > most) throw BadInput(std::format("{} is over {}", *result, most));
   return *result;

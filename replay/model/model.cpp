@@ -21,8 +21,9 @@ class Obstacles {
       if (gpu_ == nullptr) gpu_ = &used;
       if (gpu_->uuid != used.uuid) return "work on a second GPU cannot be replayed";
     }
-    if (const auto* global = operation.as<Global>(); global != nullptr && global->code)
+    if (const auto* global = operation.as<Global>(); global != nullptr && global->code) {
       globals_[global->range.begin] = global->range;
+    }
     if (const auto* launch = operation.as<Launch>();
         launch != nullptr && !trace_.kernels.at(launch->kernel).code) {
       return std::format("the code of {} was not recorded", short_name(trace_, operation));
@@ -153,8 +154,9 @@ PerOperation<bool> Model::follow_memory() {
         if (is_queued(trace_[free])) {
           reuse_waits_[operation.id].push_back(free);
         } else if (trace_[free].returned > operation.returned) {
-          for (const Mark mark : precedence_.awaited(free))
+          for (const Mark mark : precedence_.awaited(free)) {
             reuse_waits_[operation.id].push_back(mark.operation);
+          }
         }
       }
     } else if (const auto* launch = operation.as<Launch>()) {
@@ -175,8 +177,9 @@ void Model::find_readbacks() {
       const Operation* operation = trace_.entered_at(sighting.copy);
       const Copy* copy = operation != nullptr && runs(operation->id) ? operation->as<Copy>() : nullptr;
       if (sighting.what != Sighting::readback || copy == nullptr ||
-          sighting.transfer >= copy->transfers.size())
+          sighting.transfer >= copy->transfers.size()) {
         continue;
+      }
       const Transfer& transfer = copy->transfers[sighting.transfer];
       if (transfer.to.on_host() && !transfer.from.on_host()) {
         readbacks_.push_back({operation->id, sighting.transfer, step.operation, sighting.contents});

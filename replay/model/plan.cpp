@@ -76,8 +76,9 @@ Overwrite read_overwrite(const Json& item) {
     if (key == "mask") overwrite.bytes.mask = number(value);
     if (key == "value") overwrite.value = read_byte(value);
   });
-  if (!overwrite.before || overwrite.bytes.range.size == 0)
+  if (!overwrite.before || overwrite.bytes.range.size == 0) {
     throw BadInput("each needs 'before', 'address' and 'size'");
+  }
   return overwrite;
 }
 
@@ -86,19 +87,22 @@ Jitter read_jitter(const Json& object) {
   for_each_field(object, jitter_keys, [&](std::string_view key, const Json& value) {
     if (key == "launches") jitter.launches = read_list(value, read_id);
     if (key == "nanoseconds") jitter.nanoseconds = number(value, longest_jitter_nanoseconds);
-    if (key == "offsets")
+    if (key == "offsets") {
       jitter.offsets = read_list(value, [](const Json& offset) { return number(offset); });
+    }
   });
-  if (jitter.launches.empty() || jitter.nanoseconds == 0)
+  if (jitter.launches.empty() || jitter.nanoseconds == 0) {
     throw BadInput("it needs 'launches' and 'nanoseconds'");
+  }
   return jitter;
 }
 
 Order read_order(const Json& value) {
   const std::string word = lowercase(trimmed(text(value)));
   const auto* found = std::ranges::find(orders, word);
-  if (found == orders.end())
+  if (found == orders.end()) {
     throw BadInput(std::format("'{}' is not an order; {}", word, suggest(word, orders)));
+  }
   return static_cast<Order>(found - orders.begin());
 }
 
@@ -115,8 +119,9 @@ void read_field(Plan& plan, std::string_view key, const Json& value) {
   if (key == "seed") plan.seed = number(value);
   if (key == "seeded_steps") plan.seeded_steps = number(value);
   if (key == "waits") plan.waits = read_list(value, read_wait);
-  if (key == "inject")
+  if (key == "inject") {
     plan.inject = read_list(value, [](const Json& rule) { return parse_rule(text(rule)).text; });
+  }
   if (key == "fill") plan.fill = read_byte(value);
   if (key == "unmap_freed") plan.unmap_freed = truth(value);
   if (key == "overwrites") plan.overwrites = read_list(value, read_overwrite);
@@ -178,8 +183,9 @@ Plan parse_plan(std::string_view json) {
     has_seed |= key == "seed";
   });
   if (plan.order == Order::seeded && !has_seed) throw BadInput("seed: the order 'seeded' needs one");
-  if (plan.seeded_steps && plan.order != Order::seeded)
+  if (plan.seeded_steps && plan.order != Order::seeded) {
     throw BadInput("seeded_steps: it needs the order 'seeded'");
+  }
   if (plan.order == Order::recorded) {
     for (const auto& [key, used] :
          {std::pair("overwrites", !plan.overwrites.empty()), std::pair("probe", plan.probe),

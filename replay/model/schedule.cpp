@@ -136,8 +136,9 @@ class Scheduler {
     require(precedence_.previous(id));
     for (const Mark mark : precedence_.waits(id)) require(mark.operation);
     std::ranges::for_each(model_.reuse_waits(id), require);
-    if (const auto extra = extra_waits_.find(id); extra != extra_waits_.end())
+    if (const auto extra = extra_waits_.find(id); extra != extra_waits_.end()) {
       std::ranges::for_each(extra->second, require);
+    }
     return blocker;
   }
 
@@ -167,8 +168,9 @@ std::optional<std::vector<Step>> schedule(const Model& model, const Plan& plan) 
 std::vector<StreamId> working_streams(const Model& model) {
   std::vector<StreamId> working;
   for (const auto& [stream, queued] : model.precedence().streams()) {
-    if (std::ranges::any_of(queued, [&](OpId id) { return is_work(model.trace()[id]); }))
+    if (std::ranges::any_of(queued, [&](OpId id) { return is_work(model.trace()[id]); })) {
       working.push_back(stream);
+    }
   }
   return working;
 }
@@ -181,8 +183,9 @@ uint64_t seed_delaying(const Model& model, StreamId stream) {
 std::vector<OpId> work_order(const Model& model, const std::vector<Step>& steps) {
   std::vector<OpId> order;
   for (const Step step : steps) {
-    if (step.kind == Step::Kind::run && is_work(model.trace()[step.operation]))
+    if (step.kind == Step::Kind::run && is_work(model.trace()[step.operation])) {
       order.push_back(step.operation);
+    }
   }
   return order;
 }

@@ -24,8 +24,9 @@ void validate_waits(const Model& model, std::string_view key, const std::vector<
     require(model, key, wait.after, queued,
             [](const Operation& after) { return is_queued(after) || after.is<Free>(); });
   }
-  if (!waits.empty() && !schedule(model, {.waits = waits}))
+  if (!waits.empty() && !schedule(model, {.waits = waits})) {
     reject(key, "they ask for an order that the program's own waits rule out");
+  }
 }
 
 void validate_overwrite(const Model& model, const Overwrite& overwrite) {
@@ -59,8 +60,9 @@ void validate(const Model& model, const Plan& plan) {
   const auto& changes = model.host_sources().changes();
   for (const OpId id : plan.late_sources) {
     const auto change = changes.lower_bound({id, 0});
-    if (change == changes.end() || change->first.first != id)
+    if (change == changes.end() || change->first.first != id) {
       reject("late_sources", std::format("#{} is not a copy whose source changed", id));
+    }
   }
 }
 

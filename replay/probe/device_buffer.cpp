@@ -9,8 +9,9 @@ DeviceBuffer::DeviceBuffer(uint64_t size, Where where) : size_(size), where_(whe
   const CUresult result = where == Where::device ? cuda().cuMemAlloc(&address_, size)
                                                  : cuda().cuMemHostAlloc(reinterpret_cast<void**>(&address_),
                                                                          size, CU_MEMHOSTALLOC_DEVICEMAP);
-  if (result == CUDA_ERROR_OUT_OF_MEMORY)
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
     throw CannotTell(std::format("measuring needs {} more memory than is free here", format_size(size)));
+  }
   check(result, "allocating the probe's memory");
   check(cuda().cuMemsetD8Async(address_, 0, size, nullptr), "clearing the probe's memory");
   wait_for_gpu();

@@ -10,8 +10,9 @@ constexpr uint32_t block_words = block_lines * planes;
 template <class Visit>
 __device__ void for_each_index(uint64_t count, const Visit& visit) {
   const uint64_t stride = uint64_t{gridDim.x} * blockDim.x;
-  for (uint64_t index = uint64_t{blockIdx.x} * blockDim.x + threadIdx.x; index < count; index += stride)
+  for (uint64_t index = uint64_t{blockIdx.x} * blockDim.x + threadIdx.x; index < count; index += stride) {
     visit(index);
+  }
 }
 
 template <class Visit>
@@ -26,8 +27,9 @@ __device__ void for_each_dirty_word(const State& state, const Visit& visit) {
 // Counts every edge, and writes those that fit.
 extern "C" __global__ void culprit_harvest(State* state, Edge* edges, uint64_t capacity) {
   const auto emit = [&](uint64_t word, uint64_t mask) {
-    if (const uint32_t index = atomicAdd(&state->launch.edges, 1); index < capacity)
+    if (const uint32_t index = atomicAdd(&state->launch.edges, 1); index < capacity) {
       edges[index] = {word, mask};
+    }
   };
   for_each_dirty_word(*state, [&](uint64_t word) {
     const Word mask = state->shadow[word];

@@ -81,8 +81,9 @@ __device__ __forceinline__ void touch(State& state, uint64_t address, uint32_t s
   const uint32_t shift = place % line_bytes;
   const Word bytes = size >= line_bytes ? ~Word{0} : (Word{1} << size) - 1;
   touch_line(state, address, place / line_bytes, bytes << shift, plane);
-  if (shift + size > line_bytes)
+  if (shift + size > line_bytes) {
     touch_line(state, address, place / line_bytes + 1, bytes >> (line_bytes - shift), plane);
+  }
 }
 
 __device__ __forceinline__ bool is_jitter_site(const LaunchState& launch, uint64_t offset) {
@@ -104,8 +105,9 @@ __device__ __forceinline__ void jitter(LaunchState& launch, uint64_t pc) {
   const uint64_t draw = mixed(mixed(mixed(launch.jitter_seed + offset) + block_number()) + warp);
   // Half do not sleep at all, so that some always run far ahead of others.
   const uint64_t until = now + ((draw & 1) != 0 ? 0 : (draw >> 1) % launch.jitter_nanoseconds);
-  for (uint32_t naps = 0; naps < launch.jitter_nanoseconds / 16 && nanoseconds() < until; ++naps)
+  for (uint32_t naps = 0; naps < launch.jitter_nanoseconds / 16 && nanoseconds() < until; ++naps) {
     __nanosleep(500);
+  }
 }
 
 }  // namespace
@@ -117,8 +119,9 @@ extern "C" __device__ __noinline__ SanitizerPatchResult culprit_global_access(vo
                                                                               uint32_t flags, const void*) {
   auto* state = static_cast<State*>(data);
   if (state == nullptr || state->launch.measuring == 0 ||
-      (flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH) != 0)
+      (flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH) != 0) {
     return SANITIZER_PATCH_SUCCESS;
+  }
   Plane plane = write_plane;
   if ((flags & update_flags) == update_flags || (flags & SANITIZER_MEMORY_DEVICE_FLAG_ATOMSYS) != 0) {
     plane = atomic_plane;

@@ -42,8 +42,9 @@ Probe::Probe(const Model& model, const SanitizerApi* sanitizer, std::string why_
 }
 
 void Probe::begin_run(const Plan& plan) {
-  if (sanitizer_ == nullptr && !plan.jitter.launches.empty())
+  if (sanitizer_ == nullptr && !plan.jitter.launches.empty()) {
     throw CannotTell("jitter needs the Sanitizer API: " + why_not_);
+  }
   plan_ = plan;
   std::ranges::sort(plan_.jitter.launches);
   footprints_ = {.without_sanitizer = why_not_,
@@ -70,8 +71,9 @@ void Probe::jitter(const Operation& operation, CUstream stream, const std::funct
       .jitter_seed = seeded_draw(plan_.seed, operation.id.value),
       .kernel_pc = sanitizer_->first_pc(kernels_.at(kernel).module, model_.trace().kernels.at(kernel).name)};
   for (const uint64_t offset : plan_.jitter.offsets) {
-    if (state.jitter_sites < probe::most_jitter_sites)
+    if (state.jitter_sites < probe::most_jitter_sites) {
       state.jitter_offsets[state.jitter_sites++] = static_cast<uint32_t>(offset);
+    }
   }
   shadow_.begin_launch(state, stream);
   queue_it();
@@ -80,8 +82,9 @@ void Probe::jitter(const Operation& operation, CUstream stream, const std::funct
 
 void Probe::measure(const Operation& operation, CUstream stream, const std::function<void()>& queue_it) {
   const Launch& launch = *operation.as<Launch>();
-  for (; memory_known_to_ < operation.id; ++memory_known_to_.value)
+  for (; memory_known_to_ < operation.id; ++memory_known_to_.value) {
     memory_.apply(model_.operations()[memory_known_to_.value]);
+  }
   const std::vector<Range> unseen =
       sanitizer_ != nullptr ? ranges_in_tensor_maps(launch, model_.trace().kernels.at(launch.kernel), memory_)
                             : ranges_in_arguments(launch, memory_);
@@ -109,8 +112,9 @@ void Probe::measure(const Operation& operation, CUstream stream, const std::func
     if (!all_unseen && reads_first_byte(footprint.accesses, range)) continue;
     footprint.partly_blind = true;
     footprint.accesses.push_back({{range}, AccessKind::assumed_read});
-    if (!accesses || std::ranges::find(saved, range) == saved.end())
+    if (!accesses || std::ranges::find(saved, range) == saved.end()) {
       footprint.accesses.push_back({{range}, AccessKind::assumed_write});
+    }
   }
 }
 
@@ -122,8 +126,9 @@ std::vector<Range> Probe::save_copies(const std::vector<Range>& ranges, CUstream
     saved.push_back(range);
     total += range.size;
   }
-  if (total != 0 && (!saved_copies_ || saved_copies_->size() < total))
+  if (total != 0 && (!saved_copies_ || saved_copies_->size() < total)) {
     saved_copies_.emplace(std::bit_ceil(total));
+  }
   for (uint64_t offset = 0; const Range range : saved) {
     check(cuda().cuMemcpyAsync(saved_copies_->address() + offset, shadow_.locate(range.begin), range.size,
                                stream),

@@ -76,8 +76,9 @@ void SanitizerApi::patch(CUmodule module) const {
       {SANITIZER_INSTRUCTION_BULK_COPY_SHARED_TO_GLOBAL, "culprit_bulk_copy"},
       {SANITIZER_INSTRUCTION_BULK_REDUCTION_SHARED_TO_GLOBAL, "culprit_bulk_copy"},
   });
-  for (const auto& [instruction, function] : patches)
+  for (const auto& [instruction, function] : patches) {
     CULPRIT_CALL(sanitizerPatchInstructions, instruction, module, function);
+  }
   CULPRIT_CALL(sanitizerPatchModule, module);
 }
 

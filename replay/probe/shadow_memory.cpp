@@ -123,8 +123,9 @@ ShadowMemory::Harvest ShadowMemory::harvest(CUstream stream) {
   launch(clear_, stream, state());
 
   const LaunchState& result = *read_back_.as<LaunchState>();
-  if (result.edges > most_edges || (result.observed & out_of_slots) != 0)
+  if (result.edges > most_edges || (result.observed & out_of_slots) != 0) {
     return {std::nullopt, result.observed};
+  }
   return {decode({edges_.as<Edge>(), result.edges}), result.observed};
 }
 
@@ -149,8 +150,9 @@ std::vector<Access> ShadowMemory::decode(std::span<Edge> edges) const {
 std::vector<Access> ShadowMemory::foreign_accesses() const {
   std::vector<Access> accesses;
   for (const ForeignAccess& entry : std::span(foreign_.as<ForeignAccess>(), foreign_slots)) {
-    if (entry.size != 0)
+    if (entry.size != 0) {
       accesses.push_back({{{Address{entry.address}, entry.size}}, static_cast<AccessKind>(entry.plane)});
+    }
   }
   return accesses;
 }

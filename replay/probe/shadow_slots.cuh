@@ -21,8 +21,9 @@ __device__ __forceinline__ uint64_t line_in_slot(State& state, uint64_t line) {
   for (uint32_t tried = 0; tried < state.slot_count; ++tried) {
     uint32_t owner = fresh(state.slot_pages[slot]);
     if (owner == 0) owner = atomicCAS(&state.slot_pages[slot], 0, page + 1);
-    if (owner == 0 || owner == page + 1)
+    if (owner == 0 || owner == page + 1) {
       return (uint64_t{slot} * slot_blocks + 1) * block_lines + line % page_lines;
+    }
     if ((fresh(state.launch.observed) & out_of_slots) != 0) return 0;
     slot = slot + 1 == state.slot_count ? 0 : slot + 1;
   }

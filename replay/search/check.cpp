@@ -26,8 +26,9 @@ std::vector<const SuspectGroup*> groups_in_scope(const Analysis& analysis, const
   for (const SuspectGroup& group : analysis.suspects) {
     const Suspect& suspect = group.instances.front();
     if (in_scope(suspect.operation) ||
-        (suspect.other && suspect.kind != FindingKind::host_buffer_race && in_scope(suspect.other)))
+        (suspect.other && suspect.kind != FindingKind::host_buffer_race && in_scope(suspect.other))) {
       groups.push_back(&group);
+    }
   }
   return groups;
 }

@@ -42,10 +42,11 @@ Control::Control(const Bench& bench, Plan plan)
   for (int run = 1; run <= repeats; ++run) {
     bench.progress(std::format("control {} of {}", run, repeats));
     const Outcome outcome = bench.runner.run(plan_);
-    if (outcome.timed_out)
+    if (outcome.timed_out) {
       throw CannotTell(
           "the control did not finish in time; its kernels may wait for each other, or --timeout may be too "
           "short");
+    }
     if (run == 1) outcome_ = outcome;
     if (outcome.fault != outcome_.fault) {
       throw CannotTell(
@@ -115,8 +116,9 @@ const Readback* Control::first_unlike_recording(const Outcome& outcome) {
   for (size_t index = 0; index < outcome.readbacks.size(); ++index) {
     const Readback& readback = model_.readbacks()[index];
     if (both_reached_and_differ(outcome.readbacks[index], readback.recorded) &&
-        !may_differ_from_recording(index))
+        !may_differ_from_recording(index)) {
       return &readback;
+    }
   }
   return nullptr;
 }
@@ -136,8 +138,9 @@ std::string Control::divergence(const Outcome& outcome) {
     return std::format("the replay is not faithful: {} first read back other bytes than were recorded",
                        mention(trace, readback->copy));
   }
-  if (!outcome.fault)
+  if (!outcome.fault) {
     return std::format("the recorded {} did not happen again", error_name(model_.recorded_fault()));
+  }
   const std::string where = outcome.running.empty() ? "it" : mention(trace, outcome.running.front());
   return std::format("the replay is not faithful: {} met {}, which the program did not", where,
                      error_name(outcome.fault));

@@ -9,8 +9,9 @@ Report fuzz(const Bench& bench, const FuzzOptions& options) {
   Report report = begin_report(bench.model);
   if (!bench.model.has_work()) return report;
   Investigation investigation(bench, report);
-  if (investigation.control().outcome().fault && investigation.control().is_faithful())
+  if (investigation.control().outcome().fault && investigation.control().is_faithful()) {
     report_fault_in_any_order(investigation);
+  }
 
   uint64_t runs = 0;
   for (; runs < options.runs && report.findings.empty(); ++runs) {
@@ -20,8 +21,9 @@ Report fuzz(const Bench& bench, const FuzzOptions& options) {
   report.runs = runs;
   report.checked = std::format("{} {}", counted(runs, "legal order", "legal orders"),
                                report.set_aside.empty() ? "changed nothing" : "gave no evidence of a race");
-  if (bench.model.readbacks().empty())
+  if (bench.model.readbacks().empty()) {
     report.notes.emplace_back("the trace has no readback, so only a fault could have shown");
+  }
   investigation.finish();
   return report;
 }

@@ -60,8 +60,9 @@ std::optional<Proof> Investigation::confirm(const Plan& plan, const Outcome& fir
   const Plan control = control_of(plan);
   for (int again = 1; again < repeats; ++again) {
     if (shows(plan, run(plan), trust) &&
-        (control == control_.plan() || !control_.differ(reference, run(control), trust)))
+        (control == control_.plan() || !control_.differ(reference, run(control), trust))) {
       continue;
+    }
     note_erratic();
     return std::nullopt;
   }
@@ -122,14 +123,17 @@ void Investigation::finish() {
   }
   control_.report_missing_input(report_);
   if (!report_.findings.empty()) return;
-  if (!control_.is_faithful())
+  if (!control_.is_faithful()) {
     report_.doubts.push_back(control_.divergence(control_.outcome()) +
                              ", and nothing tried matched the recording");
-  if (timeouts_ != 0)
+  }
+  if (timeouts_ != 0) {
     report_.doubts.push_back(counted(timeouts_, "replay", "replays") + " did not finish in time");
-  if (erratic_ != 0)
+  }
+  if (erratic_ != 0) {
     report_.doubts.push_back(counted(erratic_, "plan", "plans") +
                              " changed the outcome once, but not every time");
+  }
 }
 
 }  // namespace culprit

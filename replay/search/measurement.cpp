@@ -58,8 +58,9 @@ Plan probe_plan(const Model& model) {
 Measurement measure(const Bench& bench, const Plan& plan) {
   bench.progress("measuring what each kernel touches");
   const Outcome outcome = bench.runner.run(plan);
-  if (outcome.timed_out)
+  if (outcome.timed_out) {
     throw CannotTell("the instrumented replay did not finish in time; --timeout may be too short");
+  }
   auto footprints = deserialize(std::as_bytes(std::span(outcome.footprints)), bench.model);
   if (!footprints) throw CannotTell("the instrumented replay gave no footprints");
   bench.progress("looking for suspects");

@@ -15,8 +15,9 @@ SuspectGroup suspect_for(Control& control, const Flip& flip) {
        measured != nullptr ? std::span(measured->analysis.suspects) : std::span<const SuspectGroup>{}) {
     for (const Suspect& suspect : group.instances) {
       if (suspect.kind == FindingKind::race && suspect.other == flip.first &&
-          suspect.operation == flip.second)
+          suspect.operation == flip.second) {
         return {{suspect}, group.count};
+      }
     }
   }
   return {{{.kind = FindingKind::race, .operation = flip.second, .other = flip.first}}, 1};

@@ -25,11 +25,13 @@ bool writes_host_memory(const Model& model, const Footprint& footprint) {
 
 bool may_signal_host(const Model& model, const Footprints* footprints, const Operation& operation) {
   if (const auto* memset = operation.as<Memset>()) return is_flag(memset->to);
-  if (const auto* copy = operation.as<Copy>())
+  if (const auto* copy = operation.as<Copy>()) {
     return std::ranges::any_of(copy->transfers, is_flag, &Transfer::to);
+  }
   if (!operation.is<Launch>()) return false;
-  if (was_measured(footprints, operation.id) && footprints->without_sanitizer.empty())
+  if (was_measured(footprints, operation.id) && footprints->without_sanitizer.empty()) {
     return writes_host_memory(model, footprints->of(operation.id));
+  }
   return model.reaches_host_memory(operation.id);
 }
 
@@ -53,12 +55,14 @@ bool host_may_poll(const Model& model) {
 Overlap overlap_of(const Model& model, const Footprints* footprints, OpId one, OpId other) {
   const Trace& trace = model.trace();
   const bool both_kernels = trace[one].is<Launch>() && trace[other].is<Launch>();
-  if (!was_measured(footprints, one) || !was_measured(footprints, other))
+  if (!was_measured(footprints, one) || !was_measured(footprints, other)) {
     return both_kernels ? Overlap::maybe_atomics : Overlap::conflict;
+  }
 
   std::array<SpanMap<bool>, 5> touched;
-  for (const Access& access : footprints->accesses_of(model, trace[one]))
+  for (const Access& access : footprints->accesses_of(model, trace[one])) {
     touched.at(static_cast<size_t>(access.kind)).assign(access.span, true);
+  }
   const bool atomics_unseen = both_kernels && !footprints->without_sanitizer.empty();
   Overlap overlap = Overlap::none;
   for (const Access& access : footprints->accesses_of(model, trace[other])) {
@@ -87,8 +91,9 @@ std::vector<Wait> waits_between_sites(const Model& model, OpId first, OpId secon
       });
       for (const auto [stream, earlier] : pending) {
         const Wait wait{operation.id, earlier};
-        if (wait != waits.front() && !model.precedence().ordered(earlier, operation.id))
+        if (wait != waits.front() && !model.precedence().ordered(earlier, operation.id)) {
           waits.push_back(wait);
+        }
       }
     }
     if (site == first_site) pending[operation.stream] = operation.id;

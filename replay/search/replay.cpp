@@ -91,8 +91,9 @@ void judge_against_control(const Bench& bench, const Plan& plan, const Outcome& 
   // Results that vary by themselves can slip through five controls, but not as a change every time.
   const int runs = outcome.fault ? 1 : repeats;
   int failed = 1;
-  for (int again = 1; again < runs; ++again)
+  for (int again = 1; again < runs; ++again) {
     failed += control.differ(reference, bench.runner.run(plan), trust) ? 1 : 0;
+  }
   const int controls = control_of(plan) == control.plan() ? repeats : 1;
   const std::string proof =
       std::format("{} in {} of {}; in the control: 0 of {}", symptom_words(outcome.fault, changed), failed,
@@ -108,8 +109,9 @@ void judge_against_control(const Bench& bench, const Plan& plan, const Outcome& 
 void report_strays(const Bench& bench, const Plan& plan, Report& report) {
   const Measurement measured = measure(bench, plan);
   for (const SuspectGroup& group : measured.analysis.suspects) {
-    if (!group.instances.front().seen || !is_real_stray(bench.model, measured, group.instances.front()))
+    if (!group.instances.front().seen || !is_real_stray(bench.model, measured, group.instances.front())) {
       continue;
+    }
     report.findings.emplace_back(describe_stray(bench.model, measured, group)).reproduced = true;
   }
   sort_by_severity(report.findings);
@@ -133,8 +135,9 @@ Report replay(const Bench& bench, const Plan& plan) {
     return report;
   }
   const Injections injections = choose_injections(model, plan);
-  for (const std::string& rule : injections.unused_rules)
+  for (const std::string& rule : injections.unused_rules) {
     report.notes.push_back(std::format("the rule \"{}\" matched nothing", rule));
+  }
 
   bench.progress("replaying");
   const Outcome outcome = bench.runner.run(plan);

@@ -11,8 +11,9 @@ namespace culprit {
 Report replay_under_sanitizer(const Bench& bench, const Plan& plan, const std::string& tool) {
   const Model& model = bench.model;
   validate(model, plan);
-  if (plan.is_instrumented())
+  if (plan.is_instrumented()) {
     throw BadInput("--sanitizer: this plan patches kernels itself, and so cannot run under another tool");
+  }
   Report report = begin_report(model);
   if (!model.has_work()) return report;
 
@@ -21,9 +22,10 @@ Report replay_under_sanitizer(const Bench& bench, const Plan& plan, const std::s
   if (!run) throw CannotTell("found no compute-sanitizer on the PATH, in CUDA_HOME or in /usr/local/cuda");
   const Outcome& outcome = run->outcome;
   for (size_t index = 0; index < outcome.readbacks.size(); ++index) {
-    if (outcome.readbacks[index])
+    if (outcome.readbacks[index]) {
       ++(outcome.readbacks[index] == model.readbacks()[index].recorded ? report.readbacks.same
                                                                        : report.readbacks.differ);
+    }
   }
   report.checked = tool + " reports nothing";
 

@@ -47,8 +47,9 @@ class Describer {
     const std::string which =
         std::format("allocation #{} ({})", suspect_.allocation, format_size(range.size));
     if (range.contains(address)) return std::format("at offset {} of {}", address - range.begin, which);
-    if (address < range.begin)
+    if (address < range.begin) {
       return std::format("at {:#x}, {} before {}", address, format_size(range.begin - address), which);
+    }
     if (address == range.end()) return std::format("at {:#x}, just past the end of {}", address, which);
     return std::format("at {:#x}, {} past the end of {}", address, format_size(address - range.end()), which);
   }
@@ -58,13 +59,15 @@ class Describer {
   }
 
   std::string wait_advice(OpId waiter, OpId first) const {
-    if (trace_[waiter].in_graph && trace_[waiter].in_graph == trace_[first].in_graph)
+    if (trace_[waiter].in_graph && trace_[waiter].in_graph == trace_[first].in_graph) {
       return std::format("add an edge to the graph, from #{} to #{}", first, waiter);
+    }
     // From outside, a node is its graph's launch.
     if (trace_[waiter].in_graph) waiter = trace_[waiter].in_graph;
     if (trace_[first].in_graph) first = trace_[first].in_graph;
-    if (!trace_[waiter].stream)
+    if (!trace_[waiter].stream) {
       return std::format("synchronize stream {} before #{}", trace_[first].stream, waiter);
+    }
     return std::format("make stream {} wait, before #{}, for an event recorded after #{} in stream {}",
                        trace_[waiter].stream, waiter, first, trace_[first].stream);
   }
@@ -165,9 +168,10 @@ class Describer {
       finding.summary = std::format("{} at {:#x}, which is {}", access(), address,
                                     host_uses.at(static_cast<size_t>(host->use)));
       finding.fix = "give the kernel a device or pinned copy of that memory";
-      if (suspect_.other)
+      if (suspect_.other) {
         finding.operations.push_back(
             {Role::carrier, suspect_.other, "this copy carried the host pointer to the device"});
+      }
       return finding;
     }
     finding.summary = std::format("{} at {:#x}, far from any allocation", access(), address);

@@ -16,8 +16,9 @@ Finding symptom_of(const Model& model, const Outcome& outcome, const Readback* c
   }
   Finding finding{.kind = FindingKind::fault, .error = outcome.fault, .reproduced = true};
   const bool sole = outcome.running.size() == 1;
-  for (const OpId id : outcome.running)
+  for (const OpId id : outcome.running) {
     finding.operations.push_back({sole ? Role::guilty : Role::candidate, id});
+  }
   finding.summary = sole ? std::format("{} causes {}", short_name(trace, trace[outcome.running.front()]),
                                        error_name(outcome.fault))
                          : std::format("{} with {} in flight", error_name(outcome.fault),

@@ -27,8 +27,9 @@ std::string read_file(const std::filesystem::path& path) {
 void write_file(const std::filesystem::path& path, std::string_view contents) {
   // A new file, because a trace may still have the old one mapped.
   std::filesystem::remove(path);
-  if (!(std::ofstream(path) << contents << std::flush))
+  if (!(std::ofstream(path) << contents << std::flush)) {
     throw std::runtime_error("cannot write " + path.string());
+  }
 }
 
 TraceWriter new_writer(const std::filesystem::path& path, WriterLimits limits) {

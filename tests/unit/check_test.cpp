@@ -164,8 +164,9 @@ TEST_F(Check, ARaceCountsOnlyIfOneOfItsSidesIsInScope) {
 
 TEST_F(Check, ForkedStreamsFromOneSiteGiveOneFinding) {
   std::vector<OpId> forks(4);
-  for (uint64_t index = 0; index < forks.size(); ++index)
+  for (uint64_t index = 0; index < forks.size(); ++index) {
     forks[index] = kernel(stream(), "fill", {writing(part(data, index * 64, 64))});
+  }
   const OpId download = read_back(one, data);
   goes_wrong = [&](const Plan&) {
     return std::ranges::any_of(forks, [&](OpId fork) { return ran_before(download, fork); });

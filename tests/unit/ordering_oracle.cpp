@@ -68,8 +68,9 @@ OrderingOracle::OrderingOracle(const Trace& trace)
     for (std::vector<size_t> open = successors; !open.empty();) {
       const size_t next = open.back();
       open.pop_back();
-      if (std::exchange(reached[next], 1) == 0)
+      if (std::exchange(reached[next], 1) == 0) {
         open.insert(open.end(), edges_[next].begin(), edges_[next].end());
+      }
     }
   }
 }

@@ -150,8 +150,9 @@ TEST(OrderingProperty, OneMissingWaitAmongNStreamsFlipsWithinNSeeds) {
       const OpId use = b.launch(consumer);
       const Model model(b.build());
       bool flipped = false;
-      for (uint64_t seed = 0; seed < streams; ++seed)
+      for (uint64_t seed = 0; seed < streams; ++seed) {
         flipped |= runs_before(model, seeded(seed), use, unawaited);
+      }
       EXPECT_TRUE(flipped) << forgotten << " of " << streams;
     }
   }

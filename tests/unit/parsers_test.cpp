@@ -93,8 +93,9 @@ TEST(RuleParser, NamesTheKeyAtFault) {
 
 std::vector<OpId> hit(const Model& model, const std::string& rule, uint64_t seed = 0) {
   std::vector<OpId> ids;
-  for (const auto& [id, faults] : choose_injections(model, {.seed = seed, .inject = {rule}}).faults)
+  for (const auto& [id, faults] : choose_injections(model, {.seed = seed, .inject = {rule}}).faults) {
     ids.push_back(id);
+  }
   return ids;
 }
 

@@ -16,8 +16,9 @@ constexpr uint64_t seeds = 300;
 
 // So that no two suspects are grouped.
 Trace with_a_site_for_each_call(Trace trace) {
-  for (Operation& operation : trace.operations)
+  for (Operation& operation : trace.operations) {
     operation.stack = StackId{static_cast<uint32_t>(operation.id.value)};
+  }
   return trace;
 }
 
@@ -50,8 +51,9 @@ struct Experiment {
     const Footprints footprints = random_footprints(model, seed);
     for (const Operation& operation : model.operations()) {
       if (!model.runs(operation.id)) continue;
-      for (const Access& access : footprints.accesses_of(model, operation))
+      for (const Access& access : footprints.accesses_of(model, operation)) {
         touched[operation.id][access.kind].merge(bytes_in(access.span));
+      }
     }
     const Analysis analysis = analyze(model, footprints);
     for (const SuspectGroup& group : analysis.suspects) {

@@ -25,8 +25,9 @@ class Search : public ::testing::Test, protected TraceBuilder, protected Runner 
       saw(download, download, Sighting::readback, "right");
     };
     const auto innocents = [&] {
-      for (int count = 0; count < 20; ++count)
+      for (int count = 0; count < 20; ++count) {
         launch(streams[seeded_draw(seed, last().value) % streams.size()], "innocent");
+      }
     };
     read_back();
     innocents();
@@ -197,8 +198,9 @@ TEST_F(Search, AFaultInEveryOrderIsNoRaceWhenAReadbackIsUnlikeTheRecording) {
   };
   const Report report = fuzzed();
   EXPECT_NE(report.verdict(), Verdict::clean);
-  for (const Finding& finding : report.findings)
+  for (const Finding& finding : report.findings) {
     EXPECT_NE(finding.kind, FindingKind::race) << finding.summary;
+  }
 }
 
 TEST_F(Search, AFailureThatDoesNotRepeatIsInconclusive) {

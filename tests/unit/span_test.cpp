@@ -50,8 +50,9 @@ TEST(Span, JoinedRangesCoverTheSameBytesAndDoNotTouch) {
     Dice dice(seed);
     std::vector<Range> ranges;
     ByteSet expected;
-    for (uint64_t count = dice.below(6); count != 0; --count)
+    for (uint64_t count = dice.below(6); count != 0; --count) {
       expected.merge(bytes_in({ranges.emplace_back(dice.span_within(window).range)}));
+    }
     ByteSet covered;
     Address end;
     for (const Range range : joined(ranges)) {
@@ -72,8 +73,9 @@ void expect_same_within(const Span& query, const SpanMap<uint64_t>& map, ByteMap
   map.for_each(query, [&](const Span& span, uint64_t value) {
     EXPECT_FALSE(span.empty());
     EXPECT_LE(std::exchange(reached, span.range.begin), span.range.begin);
-    for (const uint64_t address : bytes_in(span))
+    for (const uint64_t address : bytes_in(span)) {
       ASSERT_TRUE(visited.emplace(address, value).second) << "a byte was visited twice";
+    }
   });
   EXPECT_EQ(visited, expected);
   EXPECT_EQ(map.has_any(query), !expected.empty());

@@ -40,8 +40,9 @@ std::vector<pid_t> descendants() {
   const auto children = children_by_parent();
   std::vector<pid_t> found{getpid()};
   for (size_t next = 0; next < found.size(); ++next) {
-    for (auto [child, end] = children.equal_range(found[next]); child != end; ++child)
+    for (auto [child, end] = children.equal_range(found[next]); child != end; ++child) {
       found.push_back(child->second);
+    }
   }
   found.erase(found.begin());
   return found;

@@ -25,8 +25,9 @@ namespace fs = std::filesystem;
 class TraceList {
  public:
   TraceList() : path_(fs::temp_directory_path() / "culprit-traces-XXXXXX") {
-    if (!Descriptor(mkstemp(path_.data())))
+    if (!Descriptor(mkstemp(path_.data()))) {
       throw BadInput(std::format("cannot create {}: {}", path_, std::strerror(errno)));
+    }
   }
   TraceList(const TraceList&) = delete;
   ~TraceList() { unlink(path_.c_str()); }
@@ -125,8 +126,9 @@ Recording record_program(const RecordOptions& options, StopPolicy policy) {
   const TraceList list;
   variables[trace_list_variable] = list.path();
   variables[output_variable] = prepare_output(options);
-  if (policy.on_interrupt)
+  if (policy.on_interrupt) {
     policy.still_busy = [&] { return std::ranges::any_of(list.read().traces, is_being_written); };
+  }
   const ExitStatus status = run_command(options.command, variables, policy);
   Recording recording = list.read();
   recording.status = status;

@@ -76,8 +76,9 @@ ExitStatus run_command(const std::vector<std::string>& command,
   if (policy.on_interrupt) adopt_orphans();
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int number : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2})
+  for (const int number : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2}) {
     sigaddset(&signals, number);
+  }
   sigset_t original;
   sigprocmask(SIG_BLOCK, &signals, &original);
   // If it were ignored, the child's status would be lost.

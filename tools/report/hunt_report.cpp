@@ -21,8 +21,9 @@ void HuntReport::add(const Model& model, Symbolizer& symbols, const Report& repo
   if (!report.doubts.empty()) return;
   std::set<Site> seen;
   for (const Operation& operation : model.operations()) {
-    if (model.runs(operation.id) && seen.insert(site_of(operation)).second && checked(operation))
+    if (model.runs(operation.id) && seen.insert(site_of(operation)).second && checked(operation)) {
       sites_checked_.insert(site_name(trace, symbols, operation));
+    }
   }
 }
 
@@ -47,10 +48,12 @@ Verdict HuntReport::verdict() const {
 
 std::string HuntReport::text() const {
   std::string text;
-  for (const Part& part : parts_)
+  for (const Part& part : parts_) {
     text += parts_.size() == 1 ? part.text : std::format("== {}\n{}\n", printable(part.heading), part.text);
-  for (const std::string& doubt : doubts_)
+  }
+  for (const std::string& doubt : doubts_) {
     text += std::format("{}: {}\n", verdict() == Verdict::found ? "note" : "cannot tell", printable(doubt));
+  }
   for (const std::string& note : notes_) text += std::format("note: {}\n", printable(note));
   for (const auto& [id, summary, status, reason] : verified_.value_or(std::vector<Verification::Result>{})) {
     text += printable(std::format("{}: {}, {}{}{}", Verification::status_name(status), id, summary,
@@ -69,10 +72,12 @@ Json HuntReport::json() const {
   Json traces = Json::array();
   for (const Part& part : parts_) {
     operations += part.json["operations"].get<uint64_t>();
-    for (const auto& [key, count] : part.json["readbacks"].items())
+    for (const auto& [key, count] : part.json["readbacks"].items()) {
       readbacks[key] = readbacks[key].get<uint64_t>() + count.get<uint64_t>();
-    for (const Json& finding : part.json["findings"])
+    }
+    for (const Json& finding : part.json["findings"]) {
       findings.emplace_back(finding)["trace"] = part.json["trace"]["path"];
+    }
     notes.insert(notes.end(), part.json["notes"].begin(), part.json["notes"].end());
     unproved.insert(unproved.end(), part.json["unproved"].begin(), part.json["unproved"].end());
     traces.emplace_back(part.json["trace"])["verdict"] = part.json["verdict"];

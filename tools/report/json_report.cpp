@@ -96,9 +96,9 @@ Json json_report(const Trace& trace, Symbolizer& symbols, const Report& report) 
   Json unproved = Json::array();
   for (const Finding& suspect : report.unproved) {
     notes.push_back(note_text(trace, symbols, suspect));
-    unproved.push_back(finding_id(trace, symbols, suspect));
+    unproved.push_back(finding_json(trace, symbols, suspect));
   }
-  for (const Finding& suspect : report.set_aside) unproved.push_back(finding_id(trace, symbols, suspect));
+  for (const Finding& suspect : report.set_aside) unproved.push_back(finding_json(trace, symbols, suspect));
   Json json{{"verdict", verdict_name(report.verdict())},
             {"operations", report.operations},
             {"readbacks",

@@ -22,8 +22,9 @@ namespace fs = std::filesystem;
 
 void check_writable(const fs::path& path) {
   if (fs::is_directory(path)) cannot_write(path, "it is a folder");
-  if (access((fs::exists(path) ? path : fs::absolute(path).parent_path()).c_str(), W_OK) != 0)
+  if (access((fs::exists(path) ? path : fs::absolute(path).parent_path()).c_str(), W_OK) != 0) {
     cannot_write(path, std::strerror(errno));
+  }
   if (!fs::is_regular_file(path)) return;
   std::array<char, file_magic.size()> start{};
   std::ifstream(path).read(start.data(), start.size());

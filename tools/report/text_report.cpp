@@ -46,8 +46,9 @@ std::vector<Row> rows_for(const Trace& trace, Symbolizer& symbols, const Involve
     rows[index][4] = function_of(stack[index]);
     rows[index][5] = stack[index].place();
   }
-  if (operation.nvtx_range)
+  if (operation.nvtx_range) {
     rows.push_back({"", "", "", "", "in range", trace.nvtx_ranges.at(operation.nvtx_range).text});
+  }
   for (Row& row : rows) std::ranges::transform(row, row.begin(), printable);
   return rows;
 }
@@ -64,8 +65,9 @@ std::string finding_text(const Trace& trace, Symbolizer& symbols, const Finding&
                                      ? std::format("{}, made{}", fact.text, place_of(trace, symbols, fact.at))
                                      : fact.text});
   }
-  if (finding.count > 1)
+  if (finding.count > 1) {
     facts.push_back({"count", std::format("the same lines do this {} times in the trace", finding.count)});
+  }
   if (!finding.fix.empty()) facts.push_back({"fix", finding.fix});
   if (!finding.command.empty()) facts.push_back({finding.plan.empty() ? "next" : "rerun", finding.command});
 
@@ -85,18 +87,21 @@ std::string finding_text(const Trace& trace, Symbolizer& symbols, const Finding&
     text.resize(text.find_last_not_of(' ') + 1);
     text += '\n';
   }
-  for (const Fact& fact : facts)
+  for (const Fact& fact : facts) {
     text += std::format("  {:{}}  {}\n", fact.label, widths[0], printable(fact.text));
+  }
   return text;
 }
 
 std::string totals(const Report& report) {
   std::string text = counted(report.operations, "operation", "operations");
   const auto [same, differ, unstable] = report.readbacks;
-  if (same + differ + unstable != 0)
+  if (same + differ + unstable != 0) {
     text += std::format("; readbacks: {} same, {} differ, {} unstable", same, differ, unstable);
-  if (report.runs.value_or(0) != 0)
+  }
+  if (report.runs.value_or(0) != 0) {
     text += std::format("; {} tried", counted(*report.runs, "order", "orders"));
+  }
   return text;
 }
 
@@ -118,16 +123,18 @@ std::string text_report(const Trace& trace, Symbolizer& symbols, const Report& r
   for (std::string line; std::getline(tool_output, line);) text += printable(line) + '\n';
   for (const Finding& finding : report.findings) text += finding_text(trace, symbols, finding) + '\n';
   const char* doubt_label = report.findings.empty() ? "cannot tell" : "note";
-  for (const std::string& doubt : report.doubts)
+  for (const std::string& doubt : report.doubts) {
     text += std::format("{}: {}\n", doubt_label, printable(doubt));
+  }
   for (const std::string& note : report.notes) text += std::format("note: {}\n", printable(note));
   for (const Finding& unproved :
        std::span(report.unproved).first(std::min(report.unproved.size(), most_unproved))) {
     text += std::format("note: {}\n", printable(note_text(trace, symbols, unproved)));
   }
-  if (report.unproved.size() > most_unproved)
+  if (report.unproved.size() > most_unproved) {
     text += std::format("note: {} more like those are in the JSON report\n",
                         report.unproved.size() - most_unproved);
+  }
   if (report.verdict() == Verdict::clean) text += std::format("clean: {}\n", report.checked);
   return text + totals(report) + '\n';
 }

@@ -7,12 +7,16 @@
 
 namespace culprit {
 
-Verification::Earlier Verification::read_finding(const Json& finding) {
-  Earlier earlier{finding.at("id"), finding.at("kind"), finding.at("summary")};
-  for (const Json& operation : finding.at("operations")) {
-    if (operation.contains("site")) earlier.sites.push_back(operation["site"]);
+std::vector<Verification::Earlier> Verification::read_findings(const Json& list) {
+  std::vector<Earlier> findings;
+  for (const Json& finding : list) {
+    Earlier& earlier =
+        findings.emplace_back(Earlier{finding.at("id"), finding.at("kind"), finding.at("summary")});
+    for (const Json& operation : finding.at("operations")) {
+      if (operation.contains("site")) earlier.sites.push_back(operation["site"]);
+    }
   }
-  return earlier;
+  return findings;
 }
 
 Verification::Verification(const std::filesystem::path& report) {
@@ -21,7 +25,7 @@ Verification::Verification(const std::filesystem::path& report) {
     const MappedFile file(path);
     const Json json =
         json_fields::parse_json({reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size()});
-    for (const Json& finding : json.at("findings")) findings_.push_back(read_finding(finding));
+    findings_ = read_findings(json.at("findings"));
     if (findings_.empty()) throw BadInput("it has no findings to verify");
   } catch (const Json::exception&) {
     throw BadInput(std::format("--verify: {} is not a JSON report of culprit's", path.string()));
@@ -32,9 +36,8 @@ Verification::Verification(const std::filesystem::path& report) {
 
 std::vector<Verification::Result> Verification::judge(const Json& report,
                                                       const std::set<std::string>& sites) const {
-  std::vector<Earlier> now;
-  for (const Json& finding : report.at("findings")) now.push_back(read_finding(finding));
-  const Json& unproved = report.at("unproved");
+  const std::vector<Earlier> now = read_findings(report.at("findings"));
+  const std::vector<Earlier> unproved = read_findings(report.at("unproved"));
 
   std::vector<Result> results;
   for (const Earlier& earlier : findings_) {
@@ -47,7 +50,7 @@ std::vector<Verification::Result> Verification::judge(const Json& report,
         std::ranges::find_if(earlier.sites, [&](const std::string& site) { return !sites.contains(site); });
     if (std::ranges::any_of(now, is_same)) {
       result.status = Status::still_there;
-    } else if (std::find(unproved.begin(), unproved.end(), earlier.id) != unproved.end()) {
+    } else if (std::ranges::any_of(unproved, is_same)) {
       result.reason = "it is still a suspect, though this run gave no evidence against it";
     } else if (missing != earlier.sites.end()) {
       result.reason = *missing + " did not run, or its process could not be checked in full";

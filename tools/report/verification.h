@@ -33,7 +33,7 @@ class Verification {
     std::vector<std::string> sites;
   };
 
-  static Earlier read_finding(const Json& finding);
+  static std::vector<Earlier> read_findings(const Json& list);
 
   std::vector<Earlier> findings_;
 };

@@ -62,8 +62,9 @@ class KernelRaceSearch {
  private:
   static Plan jittering(Plan plan, std::span<const std::vector<OpId>> kernels) {
     plan.jitter.launches.clear();
-    for (const std::vector<OpId>& launches : kernels)
+    for (const std::vector<OpId>& launches : kernels) {
       plan.jitter.launches.insert(plan.jitter.launches.end(), launches.begin(), launches.end());
+    }
     return plan;
   }
 

@@ -49,16 +49,18 @@ bool set_aside(Investigation& investigation, const Suspect& suspect, const Proof
   };
 
   const Overlap overlap = overlap_of(model, footprints, first, second);
-  if (overlap == Overlap::only_atomics)
+  if (overlap == Overlap::only_atomics) {
     return because(", but they share only atomic updates, and the live host would adapt to their order",
                    false);
+  }
   if (overlap == Overlap::maybe_atomics && !proof.error) {
     return because("; that is a race unless both update the memory atomically, which could not be measured",
                    true);
   }
   // If the program itself ran the pair the other way round, nothing in it orders them.
-  if (!control.is_sound() || model.is_recorded_fault(proof.failing.fault, proof.failing.running))
+  if (!control.is_sound() || model.is_recorded_fault(proof.failing.fault, proof.failing.running)) {
     return false;
+  }
   const OpId signal = possible_signal(model, footprints, first, second);
   return signal &&
          because(std::format(", but the host may order them by polling the pinned memory that {} writes",
@@ -68,8 +70,9 @@ bool set_aside(Investigation& investigation, const Suspect& suspect, const Proof
 
 // The pair conflicts, and flipping it changes a readback every time, but atomics upstream might do that too.
 bool casts_doubt(Investigation& investigation, const Suspect& suspect) {
-  if (std::ranges::none_of(investigation.control().measurement().analysis.readbacks, &Taint::may_vary))
+  if (std::ranges::none_of(investigation.control().measurement().analysis.readbacks, &Taint::may_vary)) {
     return false;
+  }
   const auto proof = investigation.prove(flip_plan(investigation, suspect), Trust::steady);
   if (!proof) return false;
   if (set_aside(investigation, suspect, *proof)) return true;
@@ -117,8 +120,9 @@ bool conclude_flip(Investigation& investigation, const Suspect& suspect, uint64_
 
 bool prove_order(Investigation& investigation, const SuspectGroup& group) {
   const Model& model = investigation.model();
-  if (model.trace()[group.instances.front().other].is<Tensor>())
+  if (model.trace()[group.instances.front().other].is<Tensor>()) {
     return prove_uninitialized_read(investigation, group);
+  }
   bool already_ordered = true;
   for (const Suspect& suspect : group.instances) {
     Plan plan = flip_plan(investigation, suspect);

@@ -22,8 +22,9 @@ bool has_same_stray(const Model& model, const Measurement& measurement, const Su
 
 bool is_real_stray(const Model& model, const Measurement& measurement, const Suspect& suspect) {
   // A fault counts only if the program met it too. Otherwise it is the replay that lacks something.
-  if (ended_the_run(measurement, suspect))
+  if (ended_the_run(measurement, suspect)) {
     return model.is_recorded_fault(measurement.footprints.fault, {&suspect.operation, 1});
+  }
   const OpId unreliable_from = measurement.analysis.unreliable_from;
   return !unreliable_from || suspect.operation < unreliable_from;
 }
@@ -44,8 +45,9 @@ void prove_strays(Investigation& investigation, std::span<const SuspectGroup* co
   try {
     for (; runs < repeats; ++runs) {
       const Measurement again = measure(investigation.bench(), plan);
-      for (size_t index = 0; index < groups.size(); ++index)
+      for (size_t index = 0; index < groups.size(); ++index) {
         seen[index] += has_same_stray(model, again, groups[index]->instances.front()) ? 1 : 0;
+      }
     }
   } catch (const OutOfTime&) {
     // What the probe has seen is evidence already.
