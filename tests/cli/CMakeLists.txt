@@ -1,6 +1,10 @@
 add_executable(write_escapes_trace write_escapes_trace.cpp)
 target_link_libraries(write_escapes_trace PRIVATE test_support)
 
+add_library(stand_in_c10 SHARED stand_in_c10.cpp)
+target_link_libraries(stand_in_c10 PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(stand_in_c10 PROPERTIES OUTPUT_NAME c10 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 set(variables
   CULPRIT_BUILD=${PROJECT_BINARY_DIR} CULPRIT_CMAKE=${CMAKE_COMMAND} CULPRIT_READELF=${CMAKE_READELF}
   PYTHONDONTWRITEBYTECODE=1)

@@ -26,7 +26,7 @@ class Shell:
         self.environment = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("CULPRIT_", "CUDA_INJECTION", "LD_PRELOAD"))
+            if not name.startswith(("CULPRIT_", "CUDA_INJECTION", "NVTX_INJECTION", "LD_PRELOAD"))
         }
         self.environment.update(CUDA_VISIBLE_DEVICES="", TMPDIR=str(folder))
 

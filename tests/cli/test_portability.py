@@ -84,9 +84,13 @@ def test_the_shim_needs_only_glibc_and_the_recorder_no_cpp_runtime(prefix):
     assert not any(re.match(r"libstdc|libgcc", name) for name in needed_beyond_glibc(unwinder(prefix)))
 
 
-@pytest.mark.parametrize("library", [SHIM, RECORDER])
-def test_only_the_entry_is_exported(prefix, library):
-    assert exports(prefix / library) == {"InitializeInjection"}
+def test_only_the_entries_are_exported(prefix):
+    assert exports(prefix / RECORDER) == {"InitializeInjection"}
+    assert exports(prefix / SHIM) == {
+        "InitializeInjection",
+        "InitializeInjectionNvtx2",
+        "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE",
+    }
 
 
 def unwinder(prefix):

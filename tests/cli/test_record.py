@@ -62,11 +62,12 @@ def test_record_keeps_other_preloads(shell):
 
 PYTHON = """
 import os, subprocess, sys
-print(sorted(os.environ.items() - {(k, os.environ.get(k)) for k in ("LD_PRELOAD", "CUDA_INJECTION64_PATH")}))
+own = ("LD_PRELOAD", "CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH")
+print(sorted(item for item in os.environ.items() if item[0] not in own))
 print(os.listdir("/proc/self/fd"), len(os.listdir("/proc/self/task")), subprocess.getoutput("echo child"))
 sys.exit(5)
 """
-BASH = "env | grep -v -e ^LD_PRELOAD= -e ^CUDA_INJECTION64_PATH= | sort; trap; (echo child >&2); exit 5"
+BASH = "env | grep -Ev '^(LD_PRELOAD|(CUDA|NVTX)_INJECTION64_PATH)=' | sort; trap; (echo child >&2); exit 5"
 
 
 @pytest.mark.parametrize(
@@ -92,3 +93,25 @@ def test_the_preload_gives_way_to_another_tool(shell):
     result = shell.run("printenv", variable, LD_PRELOAD=shell.shim, **{variable: "libother.so"})
     assert result.stdout == "libother.so\n"
     assert "not recording" in result.stderr
+
+
+def test_the_preload_asks_for_nvtx_ranges_unless_another_tool_has(shell):
+    variable = "NVTX_INJECTION64_PATH"
+    assert shell.run("printenv", variable, LD_PRELOAD=shell.shim).stdout == f"{shell.shim}\n"
+    result = shell.run("printenv", variable, LD_PRELOAD=shell.shim, **{variable: "libother.so"})
+    assert result.stdout == "libother.so\n"
+
+
+TORCH = """
+import ctypes, sys
+library = ctypes.CDLL(sys.argv[1], ctypes.RTLD_LOCAL)
+print(library.is_interposed(), flush=True)
+library.report_a_block()
+"""
+
+
+def test_the_preload_passes_pytorchs_reports_on_to_a_private_libc10(shell):
+    command = (sys.executable, "-c", TORCH, shell.build / "tests/cli/libc10.so")
+    report = "0x1000 -512 3 4 1 2\n"
+    assert shell.run(*command).stdout == "0\n" + report
+    assert shell.run(*command, LD_PRELOAD=shell.shim).stdout == "1\n" + report

@@ -49,14 +49,20 @@ void write_trace(const Trace& trace, const std::filesystem::path& path) {
   define_all(trace.stacks);
   for (const auto& [id, code] : trace.code) writer.define_code(id, trace.blobs.get(code.cubin));
   define_all(trace.kernels);
+  define_all(trace.graphs);
+  define_all(trace.nvtx_ranges);
   if (!trace.host_memory.ranges.empty()) writer.define(trace.host_memory);
 
   TraceWriter::Appender appender(writer);
   for (const Operation& operation : trace.operations) {
-    if (const auto* copy = operation.as<Copy>()) {
+    const auto* launch = operation.as<GraphLaunch>();
+    if (const Copy* copy = launch != nullptr ? &launch->host_copies : operation.as<Copy>()) {
       for (const Transfer& transfer : copy->transfers) {
         if (transfer.source) appender.save(trace.blobs.get(*transfer.source));
       }
+    }
+    if (const auto* write = operation.as<HostWrite>()) {
+      for (const HostPiece& piece : write->changed) appender.save(trace.blobs.get(piece.contents));
     }
     for (const BufferSighting& sighting : operation.sightings) {
       if (sighting.what == Sighting::changed_source) appender.save(trace.blobs.get(sighting.contents));

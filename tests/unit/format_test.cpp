@@ -6,12 +6,29 @@
 #include <thread>
 
 #include "capture_format/compact.h"
+#include "capture_format/graph_expansion.h"
 #include "checks.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_builder.h"
 
 namespace culprit::testing {
 namespace {
+
+void add_framework_operations(TraceBuilder& b, StreamId stream, const Transfer& upload,
+                              const Launch& launch) {
+  const Region managed = b.alloc(MemoryKind::managed, 8192);
+  b.call("", HostWrite{{managed.extent()}, {{managed.address + 4096, b.blob(bytes_of("a piece"))}}});
+  b.call("", Tensor{{managed.address + 512, 1024}, true});
+  b.trace().nvtx_ranges[NvtxId{5}] = {NvtxId{5}, "step > forward"};
+  b.trace().graphs[GraphId{6}] = {GraphId{6},
+                                  {{{}, {}, Copy{{{upload.from, upload.to}}, CallMode::async, true}},
+                                   {{}, {}, Memset{managed, 3, 1}},
+                                   {StackId{4}, {0, 1}, launch}}};
+  const Transfer saved{upload.from, upload.to, b.blob(bytes_of(std::string(64, 'g')))};
+  const GraphLaunch graph{GraphId{6}, GraphExecId{7}, {{saved}, CallMode::async, true}};
+  b[b.call("cuGraphLaunch", graph, stream)].nvtx_range = NvtxId{5};
+  b.free(managed);
+}
 
 // Every kind of operation and definition, with no two fields alike.
 Trace one_of_everything() {
@@ -55,7 +72,8 @@ Trace one_of_everything() {
   b[sync].sightings.back().transfer = 1;
   b.call("cuModuleGetGlobal", Global{CodeId{1}, "table", {Address{0x1000}, 24}});
   b.call("cuCtxSetLimit", SetLimit{2, 1 << 20});
-  b.gap("cuGraphLaunch cannot be replayed", stream);
+  add_framework_operations(b, stream, upload, Launch(*b[launch].as<Launch>()));
+  b.gap("cuStreamWaitValue32 cannot be replayed", stream);
   b.fail(b.call("cuMemGetInfo", FailedCall{}));
   b.free(pinned);
   b.destroy(stream);
@@ -63,7 +81,8 @@ Trace one_of_everything() {
   return b.build();
 }
 
-void expect_same(const Trace& read, const Trace& written) {
+void expect_same(const Trace& read, Trace written) {
+  number_and_expand_graphs(written);
   ASSERT_EQ(read.operations.size(), written.operations.size());
   for (const Operation& operation : written.operations) {
     EXPECT_TRUE(read[operation.id] == operation) << kind_name(operation) << " #" << operation.id.value;
@@ -79,6 +98,8 @@ void expect_same(const Trace& read, const Trace& written) {
   EXPECT_TRUE(read.stacks == written.stacks);
   EXPECT_TRUE(read.code == written.code);
   EXPECT_TRUE(read.kernels == written.kernels);
+  EXPECT_TRUE(read.graphs == written.graphs);
+  EXPECT_TRUE(read.nvtx_ranges == written.nvtx_ranges);
   EXPECT_TRUE(read.host_memory == written.host_memory);
 }
 
@@ -117,9 +138,9 @@ TEST_F(Format, EveryOperationAndDefinitionRoundTrips) {
   std::set<size_t> kinds;
   for (const Operation& operation : written.operations) kinds.insert(operation.body.index());
   ASSERT_EQ(kinds.size(), std::variant_size_v<Body>) << "add the new kind to one_of_everything";
-  static_assert(std::variant_size_v<Definition> == 8, "add the new kind to one_of_everything");
+  static_assert(std::variant_size_v<Definition> == 10, "add the new kind to one_of_everything");
   write_trace(written, path);
-  expect_same(read_trace(path), written);
+  expect_same(read_trace(path), one_of_everything());
 }
 
 TEST_F(Format, ManyThreadsLoseNothingWhileSegmentsTurnOver) {
@@ -220,7 +241,7 @@ TEST_F(Format, CompactionKeepsEverything) {
   EXPECT_EQ(status(path).permissions(), std::filesystem::perms{0600});
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(path.parent_path()), {}), 1);
   EXPECT_EQ(read_trace(path).id, id);
-  expect_same(read_trace(path), written);
+  expect_same(read_trace(path), one_of_everything());
 }
 
 TEST_F(Format, CompactionLeavesATraceThatIsStillBeingWritten) {

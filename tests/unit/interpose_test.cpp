@@ -22,11 +22,31 @@ TEST(CallTable, VariantsCollapse) {
 }
 
 TEST(CallTable, TranslatesWhatAReplayNeeds) {
-  for (const char* name :
-       {"cuMemAlloc_v2", "cuMemAllocAsync_ptsz", "cuMemHostAlloc", "cuMemFree_v2", "cuMemcpy2D_v2_ptds",
-        "cuMemcpyBatchAsync_v2_ptsz", "cuMemsetD8Async", "cuLaunchKernel", "cuLaunchKernelEx_ptsz",
-        "cuLaunchHostFunc", "cuStreamWaitEvent", "cuEventQuery", "cuStreamQuery_ptsz", "cuCtxSynchronize",
-        "cuCtxSynchronize_v2", "cuModuleGetGlobal_v2"}) {
+  for (const char* name : {"cuMemAlloc_v2",
+                           "cuMemAllocAsync_ptsz",
+                           "cuMemHostAlloc",
+                           "cuMemFree_v2",
+                           "cuMemcpy2D_v2_ptds",
+                           "cuMemcpyBatchAsync_v2_ptsz",
+                           "cuMemsetD8Async",
+                           "cuLaunchKernel",
+                           "cuLaunchKernelEx_ptsz",
+                           "cuLaunchHostFunc",
+                           "cuStreamWaitEvent",
+                           "cuEventQuery",
+                           "cuStreamQuery_ptsz",
+                           "cuCtxSynchronize",
+                           "cuCtxSynchronize_v2",
+                           "cuModuleGetGlobal_v2",
+                           "cuMemAllocManaged",
+                           "cuMemCreate",
+                           "cuMemMap",
+                           "cuMemUnmap",
+                           "cuGraphLaunch_ptsz",
+                           "cuGraphInstantiateWithFlags",
+                           "cuGraphExecUpdate_v2",
+                           "cuGraphExecKernelNodeSetParams_v2",
+                           "cuGraphNodeSetEnabled"}) {
     EXPECT_EQ(classify(name).call_class, CallClass::translated) << name;
     EXPECT_NE(classify(name).translation, nullptr) << name;
   }
@@ -39,12 +59,18 @@ TEST(CallTable, QuestionsAreHarmless) {
   }
 }
 
-TEST(CallTable, WhatIsUnknownOrHidesWorkIsAGap) {
+TEST(CallTable, ACallNewerThanTheTableIsUnknown) {
+  EXPECT_EQ(classify("cuSomethingNew").call_class, CallClass::unknown);
+  EXPECT_EQ(classify("cuSomethingNew").translation, nullptr);
+}
+
+TEST(CallTable, WhatHidesWorkIsAGap) {
   // cuMemAlloc with no _v2 is the 32-bit call, with other parameters.
   for (const char* name :
-       {"cuSomethingNew", "cuMemAlloc", "cuMemcpyAsync_v9", "cuGraphLaunch_v9_ptsz", "cuGraphicsMapResources",
-        "cuMemAllocManaged", "cuMemMap", "cuMemPoolImportPointer", "cuStreamWaitValue32_v2", "cuCtxWaitEvent",
-        "cuIpcOpenEventHandle", "cuIpcGetEventHandle", "cuIpcGetMemHandle", "cuMemcpyPeer"}) {
+       {"cuMemAlloc", "cuMemcpyAsync_v9", "cuGraphLaunch_v9_ptsz", "cuGraphicsMapResources",
+        "cuGraphExecHostNodeSetParams", "cuGraphExecUpdate_v9", "cuCtxEnablePeerAccess",
+        "cuMemPoolImportPointer", "cuStreamWaitValue32_v2", "cuCtxWaitEvent", "cuIpcOpenEventHandle",
+        "cuIpcGetEventHandle", "cuIpcGetMemHandle", "cuMemcpyPeer"}) {
     EXPECT_EQ(classify(name).call_class, CallClass::unsupported) << name;
   }
 }
