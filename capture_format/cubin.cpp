@@ -28,14 +28,17 @@ Bytes contents(Bytes file, const std::optional<Elf64_Shdr>& section) {
   return file.subspan(section->sh_offset, section->sh_size);
 }
 
-void collect(Bytes table, Bytes names, CubinSymbols& symbols) {
+void collect(Bytes table, Bytes names, const auto& section_contents, CubinSymbols& symbols) {
   const std::string_view text(reinterpret_cast<const char*>(names.data()), names.size());
   for (uint64_t index = 0; const auto symbol = entry_at<Elf64_Sym>(table, 0, index); ++index) {
     if (symbol->st_shndx == SHN_UNDEF || symbol->st_name >= text.size()) continue;
     const std::string_view name =
         text.substr(symbol->st_name, text.find('\0', symbol->st_name) - symbol->st_name);
     const unsigned type = ELF64_ST_TYPE(symbol->st_info);
-    if (type == STT_FUNC) symbols.functions.push_back(name);
+    if (type == STT_FUNC) {
+      symbols.functions.push_back(name);
+      symbols.code.push_back(section_contents(symbol->st_shndx));
+    }
     if (type == STT_OBJECT || type == cuda_object) symbols.variables.push_back(name);
   }
 }
@@ -49,7 +52,8 @@ CubinSymbols cubin_symbols(Bytes cubin) {
   const auto section = [&](uint64_t index) { return entry_at<Elf64_Shdr>(cubin, header->e_shoff, index); };
   for (uint64_t index = 0; const auto candidate = section(index); ++index) {
     if (candidate->sh_type != SHT_SYMTAB) continue;
-    collect(contents(cubin, candidate), contents(cubin, section(candidate->sh_link)), symbols);
+    const auto section_contents = [&](uint64_t number) { return contents(cubin, section(number)); };
+    collect(section_contents(index), section_contents(candidate->sh_link), section_contents, symbols);
     break;
   }
   return symbols;

@@ -10,6 +10,8 @@ namespace culprit {
 // The names point into the cubin.
 struct CubinSymbols {
   std::vector<std::string_view> functions;
+  // For each function, the section that holds its instructions.
+  std::vector<Bytes> code;
   std::vector<std::string_view> variables;
 };
 

@@ -99,7 +99,8 @@ std::optional<Blame> assign_blame(const Trace& trace) {
   Blame blame{surfaced->id};
   find_candidates(trace, blame);
   // With nothing else in flight it waited for its own fault, as under CUDA_LAUNCH_BLOCKING.
-  if (blame.candidates.empty() && is_work(*surfaced)) blame.candidates.push_back({surfaced->id});
+  if (blame.candidates.empty() && (is_work(*surfaced) || surfaced->is<GraphLaunch>()))
+    blame.candidates.push_back({surfaced->id});
   rank(trace, blame.candidates);
   for (const Operation& operation : trace.operations) {
     if (is_fatal(operation.result) && operation.id != surfaced->id) blame.echoes.push_back(operation.id);

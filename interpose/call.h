@@ -28,7 +28,7 @@ struct Call {
 
   Operation operation;
   Keep keep = Keep::always;
-  // Why, though it was translated, a replay cannot go past it.
+  // Why, though it was translated, a replay cannot go on. Known at the entry, the gap precedes the call.
   std::string gap;
   Frontier awaited;
   // Runs at the return, with whether the call succeeded.

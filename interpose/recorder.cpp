@@ -119,11 +119,22 @@ void Recorder::entered(const Callback& callback) {
     operation.body = Gap{function.name + " cannot be replayed"};
   }
 
-  if (call.keep == Call::Keep::always) save_host_writes(call);
+  if (call.keep == Call::Keep::always) {
+    record_gap(call);
+    save_host_writes(call);
+  }
   fix_entry(call);
   if (call.keep == Call::Keep::always && !operation.is<StreamCreate>()) {
     call.awaited = host_buffers_.entered(operation);
   }
+}
+
+void Recorder::record_gap(Call& call) {
+  if (call.gap.empty()) return;
+  record_now({.api = call.operation.api,
+              .stack = stacks_.current(),
+              .context = call.operation.context,
+              .body = Gap{std::exchange(call.gap, {})}});
 }
 
 void Recorder::save_host_writes(const Call& call) {
@@ -199,12 +210,7 @@ void Recorder::finish(Call& call, const DriverFunction& function, const Callback
     host_buffers_.returned(operation, call.awaited, call.thread.appender);
   }
   commit(call.thread, operation);
-  if (operation.succeeded() && !call.gap.empty()) {
-    record_now({.api = operation.api,
-                .stack = operation.stack,
-                .context = operation.context,
-                .body = Gap{call.gap}});
-  }
+  if (operation.succeeded()) record_gap(call);
 }
 
 void Recorder::record_now(Operation operation) {

@@ -84,6 +84,7 @@ class Recorder {
   Tick next_tick() { return Tick{++ticks_}; }
   void finish(Call& call, const DriverFunction& function, const Callback& callback);
   void commit(ThreadState& thread, Operation& operation);
+  void record_gap(Call& call);
   void save_host_writes(const Call& call);
   void name_captured_node(CUstream handle);
   void say_once(const std::string& message);

@@ -138,6 +138,8 @@ Launch describe_launch(Call& call, CUfunction function, Dimensions grid, Dimensi
   const Kernel& kernel = code.kernel(function, call.context_handle, call.symbol, call.thread.loads);
   Launch launch{kernel.id, grid, block, shared_bytes, pack_arguments(kernel, each, extra)};
   if (code.has_cluster_sizes()) add_required_cluster_size(launch, function);
+  if (kernel.name.find("ncclDevKernel") != std::string::npos)
+    call.gap = "an NCCL kernel waits for other ranks, and cannot be replayed";
   if (code.launches_from_device(kernel.code)) call.gap = "a kernel that launches kernels cannot be replayed";
   return launch;
 }

@@ -36,6 +36,18 @@ void got_from_pool(Call& call, const cuMemAllocFromPoolAsync_params& p) {
   }
 }
 
+void got_managed(Call& call, const cuMemAllocManaged_params& p) {
+  got_device_pointer(call, p);
+  CUdevice device = 0;
+  int concurrent = 0;
+  cuda().cuCtxGetDevice(&device);
+  cuda().cuDeviceGetAttribute(&concurrent, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, device);
+  // Looking for the host's writes would then crash the program whenever a kernel runs.
+  if (concurrent == 0)
+    call.operation.body =
+        Gap{"managed memory cannot be recorded on a GPU that does not share it with the host"};
+}
+
 constexpr auto registering = [](Call& call, const auto& p) {
   call.operation.body = Alloc{MemoryKind::registered, {address_of(p.p), p.bytesize}};
 };
@@ -63,7 +75,7 @@ constexpr std::array table{
     CULPRIT_ON_BOTH(cuMemAllocFromPoolAsync, allocating_in_stream, got_from_pool),
     CULPRIT_ON_BOTH(cuMemAllocHost_v2, allocating<MemoryKind::pinned>, got_host_pointer),
     CULPRIT_ON_BOTH(cuMemHostAlloc, allocating<MemoryKind::pinned>, got_host_pointer),
-    CULPRIT_ON_BOTH(cuMemAllocManaged, allocating<MemoryKind::managed>, got_device_pointer),
+    CULPRIT_ON_BOTH(cuMemAllocManaged, allocating<MemoryKind::managed>, got_managed),
     CULPRIT_ON_ENTRY(cuMemHostRegister_v2, registering),
     CULPRIT_ON_ENTRY(cuMemFree_v2, freeing_device),
     CULPRIT_ON_ENTRY(cuMemFreeAsync, freeing_in_stream),
@@ -93,7 +105,10 @@ uint64_t freeing(Call& call, Address address, MemoryKind kind) {
       call.recorder.host_buffers().releasing(alloc.range, call.operation, call.thread.appender);
     }
     call.at_return = [&recorder = call.recorder, creation = std::move(*creation)](bool succeeded) {
-      if (!succeeded) recorder.live_objects().add(creation);
+      if (succeeded) return;
+      recorder.live_objects().add(creation);
+      if (const Alloc& kept = *creation.as<Alloc>(); host_can_write(kept.kind))
+        recorder.host_windows().add(kept, creation.context);
     };
   }
   call.operation.body = Free{kind, address};

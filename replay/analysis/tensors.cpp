@@ -4,14 +4,25 @@
 
 namespace culprit {
 
+void FreedTensorFinder::note_read(const Span& span) {
+  auto tensor = live_.upper_bound(span.range.begin);
+  if (tensor != live_.begin()) --tensor;
+  for (; tensor != live_.end() && tensor->first < span.range.end(); ++tensor) {
+    if (intersection(span, {tensor->second.range})) tensor->second.read_by_graph = true;
+  }
+}
+
 void FreedTensorFinder::add(const Operation& operation, std::span<const Access> accesses) {
   if (const auto* tensor = operation.as<Tensor>()) {
     if (!tensor->freed) {
-      live_[tensor->range.begin] = operation.id;
+      live_[tensor->range.begin] = {tensor->range, operation.id};
       stale_.erase({tensor->range});
-    } else if (const auto made = live_.extract(tensor->range.begin)) {
-      stale_.assign({tensor->range}, {made.mapped(), operation.id});
+    } else if (const auto made = live_.extract(tensor->range.begin); made && made.mapped().read_by_graph) {
+      stale_.assign({tensor->range}, {made.mapped().allocated, operation.id});
     }
+  }
+  for (const Access& access : accesses) {
+    if (operation.in_graph && access.kind == AccessKind::read) note_read(access.span);
   }
   if (stale_.empty()) return;
   if (const auto* alloc = operation.as<Alloc>()) stale_.erase({alloc->range});

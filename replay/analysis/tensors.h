@@ -5,8 +5,9 @@
 
 namespace culprit {
 
-// Finds nodes of a graph that read a freed tensor. A graph's own temporaries are freed too, during its
-// capture, but the graph writes those before it reads them.
+// Finds nodes of a graph that read a tensor which was freed since an earlier launch read it. Tensors in a
+// graph's private pool are rightly freed while it lives: its temporaries during the capture, and the inputs
+// that torch.compile gives it before the first launch.
 class FreedTensorFinder {
  public:
   FreedTensorFinder(const AllocationMap& memory, SuspectList& suspects)
@@ -22,9 +23,17 @@ class FreedTensorFinder {
     auto operator<=>(const Freed&) const = default;
   };
 
+  struct Live {
+    Range range;
+    OpId allocated;
+    bool read_by_graph = false;
+  };
+
+  void note_read(const Span& span);
+
   const AllocationMap& memory_;
   SuspectList& suspects_;
-  std::unordered_map<Address, OpId> live_;
+  std::map<Address, Live> live_;
   // Bytes that nothing has written or allocated since their tensor was freed.
   SpanMap<Freed> stale_;
 };

@@ -104,7 +104,9 @@ HostSources::HostSources(const Trace& trace, std::span<const Operation> operatio
         if (bytes && trace.blobs.size_of(*bytes) != transfer.from.bytes()) continue;
         if (bytes && writers.may_fill(transfer.from, operation)) {
           filled_late_[{operation.id, index}] = bytes;
-        } else {
+        } else if (precedence.known_complete_at(operation.id) >= trace[later->second.witness].entered) {
+          // The recorder does not follow a graph's event nodes, and so may have looked after the host was
+          // free to write.
           changes_[{operation.id, index}] = later->second;
         }
       }

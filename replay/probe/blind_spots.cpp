@@ -1,48 +1,71 @@
 #include "replay/probe/blind_spots.h"
 
 #include <algorithm>
+#include <cstring>
 
-#include "driver/driver.h"
+#include "capture_format/cubin.h"
 
 namespace culprit {
-namespace {
 
-std::vector<Range> ranges_from(const std::vector<Address>& pointers, const AllocationMap& memory) {
-  std::map<Address, Address> lowest_by_end;
-  for (const Address pointer : pointers) {
-    const Allocation* allocation = memory.last_at(pointer);
-    if (allocation == nullptr || allocation->freed_by) continue;
-    Address& lowest = lowest_by_end.try_emplace(allocation->range.end(), pointer).first->second;
-    lowest = std::min(lowest, pointer);
+// NVIDIA does not document the encoding. These are the low bits of UTMALDG, UTMASTG, UTMAREDG, UBLKCP and
+// UBLKRED as nvcc emits them for sm_90, sm_100 and sm_120.
+bool has_bulk_copies(Bytes instructions) {
+  constexpr size_t instruction_bytes = 16;
+  constexpr std::array<uint16_t, 5> opcodes{0x1b4, 0x1b5, 0x1b6, 0x1ba, 0x1bb};
+  for (size_t offset = 0; offset + instruction_bytes <= instructions.size(); offset += instruction_bytes) {
+    uint16_t low = 0;
+    std::memcpy(&low, &instructions[offset], sizeof low);
+    if (std::ranges::find(opcodes, low & 0x1ff) != opcodes.end()) return true;
   }
-  std::vector<Range> ranges;
-  ranges.reserve(lowest_by_end.size());
-  for (const auto [end, lowest] : lowest_by_end) ranges.push_back({lowest, end - lowest});
-  return ranges;
+  return false;
 }
 
-}  // namespace
-
-std::vector<Range> ranges_in_arguments(const Launch& launch, const AllocationMap& memory) {
-  return ranges_from(argument_words(launch), memory);
+BlindSpots::BlindSpots(const Model& model) : model_(model) {
+  if (model.gpu()->compute_capability < 90) return;
+  const Trace& trace = model.trace();
+  std::map<CodeId, CubinSymbols> cubins;
+  for (const auto& [id, kernel] : trace.kernels) {
+    if (!kernel.code) continue;
+    const auto [entry, added] = cubins.try_emplace(kernel.code);
+    CubinSymbols& symbols = entry->second;
+    if (added) symbols = cubin_symbols(trace.blobs.get(trace.code.at(kernel.code).cubin));
+    const auto index =
+        static_cast<size_t>(std::ranges::find(symbols.functions, kernel.name) - symbols.functions.begin());
+    if (index < symbols.code.size() && has_bulk_copies(symbols.code[index])) with_bulk_copies_.insert(id);
+  }
 }
 
-// A map is 128 opaque bytes, aligned to 64 within its parameter. It begins with its tensor's address.
-// A struct that only looks like one costs a comparison, and is then seen to have been touched in plain sight.
-std::vector<Range> ranges_in_tensor_maps(const Launch& launch, const Kernel& kernel,
-                                         const AllocationMap& memory) {
-  constexpr uint64_t alignment = 64;
-  const std::vector<Address> words = argument_words(launch);
-  std::vector<Address> tensors;
-  for (const Parameter parameter : kernel.parameters) {
-    if (parameter.offset % 16 != 0 || parameter.size % alignment != 0) continue;
-    const uint64_t end =
-        std::min<uint64_t>(uint64_t{parameter.offset} + parameter.size, launch.arguments.size());
-    for (uint64_t offset = parameter.offset; offset + sizeof(CUtensorMap) <= end; offset += alignment) {
-      tensors.push_back(words[offset / sizeof(Address)]);
+void BlindSpots::rewind() {
+  memory_ = {};
+  tensors_.clear();
+  known_operations_ = 0;
+}
+
+std::vector<Range> BlindSpots::ranges_of(const Operation& launch) {
+  for (; known_operations_ < launch.id.value; ++known_operations_) {
+    const Operation& operation = model_.operations()[known_operations_];
+    memory_.apply(operation);
+    if (const auto* tensor = operation.as<Tensor>()) {
+      tensors_.erase(tensor->range.begin);
+      if (!tensor->freed) tensors_[tensor->range.begin] = tensor->range;
     }
   }
-  return ranges_from(tensors, memory);
+  std::vector<Range> ranges;
+  for (const Address pointer : argument_words(*launch.as<Launch>())) {
+    const Allocation* allocation = memory_.last_at(pointer);
+    if (allocation == nullptr || allocation->freed_by) continue;
+    Range range{pointer, allocation->range.end() - pointer};
+    if (const auto after = tensors_.upper_bound(pointer);
+        after != tensors_.begin() && std::prev(after)->second.contains(pointer)) {
+      // A tensor may lie across several mappings.
+      const Range tensor = std::prev(after)->second;
+      if (memory_.last_at(tensor.begin) != nullptr &&
+          memory_.last_at(Address{tensor.end().value - 1}) != nullptr)
+        range = tensor;
+    }
+    ranges.push_back(range);
+  }
+  return joined(std::move(ranges));
 }
 
 }  // namespace culprit

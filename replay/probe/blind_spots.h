@@ -1,17 +1,33 @@
 #pragma once
 
-#include "capture_format/allocations.h"
-#include "replay/model/footprints.h"
+#include <set>
 
-// What a launch may touch where the patches do not show it: from a pointer to the end of its allocation.
+#include "replay/model/model.h"
 
 namespace culprit {
 
-// For every pointer among the arguments. The ranges are disjoint.
-std::vector<Range> ranges_in_arguments(const Launch& launch, const AllocationMap& memory);
+// Whether the instructions, of Hopper or later, copy through tensor maps or in bulk. The patches do not see
+// that.
+bool has_bulk_copies(Bytes instructions);
 
-// For every tensor map among them. The copies that go through one are invisible to the patches.
-std::vector<Range> ranges_in_tensor_maps(const Launch& launch, const Kernel& kernel,
-                                         const AllocationMap& memory);
+// What a launch may touch where the patches do not show it.
+class BlindSpots {
+ public:
+  explicit BlindSpots(const Model& model);
+
+  bool hides_accesses(KernelId kernel) const { return with_bulk_copies_.contains(kernel); }
+
+  // For each pointer among the arguments, tensor maps included: its tensor, or else all from there to the end
+  // of its allocation. The ranges are disjoint. Launches must be asked about in the order of issue.
+  std::vector<Range> ranges_of(const Operation& launch);
+  void rewind();
+
+ private:
+  const Model& model_;
+  std::set<KernelId> with_bulk_copies_;
+  AllocationMap memory_;
+  std::map<Address, Range> tensors_;
+  size_t known_operations_ = 0;
+};
 
 }  // namespace culprit

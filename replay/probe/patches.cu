@@ -99,7 +99,7 @@ __device__ __forceinline__ void jitter(LaunchState& launch, uint64_t pc) {
   // Only for a while after the first sleep, or a large kernel would never end.
   const uint64_t now = nanoseconds();
   if (fresh(launch.jitter_began) == 0) atomicCAS(&launch.jitter_began, 0, now);
-  if (now > fresh(launch.jitter_began) + 20'000'000 + uint64_t{64} * launch.jitter_nanoseconds) return;
+  if (now > fresh(launch.jitter_began) + 4'000'000 + uint64_t{16} * launch.jitter_nanoseconds) return;
 
   const uint32_t warp = ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) / 32;
   const uint64_t draw = mixed(mixed(mixed(launch.jitter_seed + offset) + block_number()) + warp);
@@ -151,13 +151,6 @@ extern "C" __device__ __noinline__ SanitizerPatchResult culprit_shared_access(vo
   if (state->launch.measuring == 0) return SANITIZER_PATCH_SUCCESS;
   if ((flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) != 0) observe(*state, shared_write);
   if ((flags & update_flags) == update_flags) observe(*state, any_atomic);
-  return SANITIZER_PATCH_SUCCESS;
-}
-
-// Serves every kind of bulk copy, whose further arguments it leaves alone: their bytes are found by
-// comparison.
-extern "C" __device__ __noinline__ SanitizerPatchResult culprit_bulk_copy(void* data) {
-  if (data != nullptr) observe(*static_cast<State*>(data), bulk_copy);
   return SANITIZER_PATCH_SUCCESS;
 }
 

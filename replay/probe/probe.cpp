@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "capture_format/error.h"
-#include "replay/probe/blind_spots.h"
 
 namespace culprit {
 namespace {
@@ -16,12 +15,6 @@ constexpr uint64_t few_accesses = 64;
 
 Address page_of(const Access& access) { return rounded_out(access.span.range, gpu_page_size).begin; }
 
-bool reads_first_byte(const std::vector<Access>& accesses, Range range) {
-  return std::ranges::any_of(accesses, [&](const Access& access) {
-    return reads(access.kind) && intersection(access.span, {{range.begin, 1}});
-  });
-}
-
 }  // namespace
 
 Probe::Probe(const Model& model, const SanitizerApi* sanitizer, std::string why_not,
@@ -31,7 +24,8 @@ Probe::Probe(const Model& model, const SanitizerApi* sanitizer, std::string why_
       sanitizer_(sanitizer),
       why_not_(std::move(why_not)),
       kernels_(kernels),
-      shadow_(std::move(ranges), private_files / "harvest.fatbin") {
+      shadow_(std::move(ranges), private_files / "harvest.fatbin"),
+      blind_spots_(model) {
   if (sanitizer == nullptr) return;
   sanitizer->add_patches(private_files / "patches.fatbin", context);
   std::set<CUmodule> patched;
@@ -50,8 +44,8 @@ void Probe::begin_run(const Plan& plan) {
   footprints_ = {.without_sanitizer = why_not_,
                  .launches = std::vector<Footprint>(plan.probe ? model_.operations().size() + 1 : 0)};
   accesses_kept_ = 0;
-  memory_ = {};
-  memory_known_to_ = {};
+  blind_spots_.rewind();
+  last_begun_ = {};
 }
 
 void Probe::launch(const Operation& operation, CUstream stream, const std::function<void()>& queue_it) {
@@ -81,13 +75,9 @@ void Probe::jitter(const Operation& operation, CUstream stream, const std::funct
 }
 
 void Probe::measure(const Operation& operation, CUstream stream, const std::function<void()>& queue_it) {
-  const Launch& launch = *operation.as<Launch>();
-  for (; memory_known_to_ < operation.id; ++memory_known_to_.value) {
-    memory_.apply(model_.operations()[memory_known_to_.value]);
-  }
-  const std::vector<Range> unseen =
-      sanitizer_ != nullptr ? ranges_in_tensor_maps(launch, model_.trace().kernels.at(launch.kernel), memory_)
-                            : ranges_in_arguments(launch, memory_);
+  last_begun_ = operation.id;
+  const bool blind = sanitizer_ == nullptr || blind_spots_.hides_accesses(operation.as<Launch>()->kernel);
+  const std::vector<Range> unseen = blind ? blind_spots_.ranges_of(operation) : std::vector<Range>{};
   const std::vector<Range> saved = save_copies(unseen, stream);
 
   shadow_.begin_launch({.salt = ++salt_, .measuring = 1}, stream);
@@ -107,10 +97,8 @@ void Probe::measure(const Operation& operation, CUstream stream, const std::func
                .may_vary = (observed & (probe::any_atomic | probe::read_across_blocks)) != 0};
   accesses_kept_ += footprint.accesses.size();
 
-  const bool all_unseen = !accesses || (observed & probe::bulk_copy) != 0;
-  for (const Range range : all_unseen ? ranges_in_arguments(launch, memory_) : unseen) {
-    if (!all_unseen && reads_first_byte(footprint.accesses, range)) continue;
-    footprint.partly_blind = true;
+  footprint.partly_blind = blind || !accesses;
+  for (const Range range : accesses ? unseen : blind_spots_.ranges_of(operation)) {
     footprint.accesses.push_back({{range}, AccessKind::assumed_read});
     if (!accesses || std::ranges::find(saved, range) == saved.end()) {
       footprint.accesses.push_back({{range}, AccessKind::assumed_write});
@@ -142,7 +130,7 @@ Footprints Probe::end_run(Result fault, std::span<const OpId> running) {
   footprints_.fault = fault;
   footprints_.last_measured = OpId{model_.operations().size()};
   if (fault) {
-    footprints_.faulted = footprints_.last_measured = running.empty() ? memory_known_to_ : running.front();
+    footprints_.faulted = footprints_.last_measured = running.empty() ? last_begun_ : running.front();
     footprints_.foreign = shadow_.foreign_accesses();
     std::erase_if(footprints_.foreign,
                   [&](const Access& access) { return harmless_pages_.contains(page_of(access)); });

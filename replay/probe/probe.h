@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "replay/probe/blind_spots.h"
 #include "replay/probe/sanitizer_api.h"
 #include "replay/probe/shadow_memory.h"
 
@@ -42,8 +43,8 @@ class Probe {
   Plan plan_;
   Footprints footprints_;
   uint64_t accesses_kept_ = 0;
-  AllocationMap memory_;
-  OpId memory_known_to_;
+  BlindSpots blind_spots_;
+  OpId last_begun_;
   // Pages outside the recorded memory that launches touched without a fault: the driver's own.
   std::set<Address> harmless_pages_;
 };

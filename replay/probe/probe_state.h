@@ -53,8 +53,7 @@ enum Observed : uint32_t {
   shared_write = 1,
   any_atomic = 2,
   read_across_blocks = 4,
-  bulk_copy = 8,
-  out_of_slots = 16,
+  out_of_slots = 8,
 };
 
 // The host sets this before each launch, and reads it back afterwards.

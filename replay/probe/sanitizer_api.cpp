@@ -72,9 +72,6 @@ void SanitizerApi::patch(CUmodule module) const {
       {SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS, "culprit_global_access"},
       {SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, "culprit_shared_access"},
       {SANITIZER_INSTRUCTION_MEMCPY_ASYNC, "culprit_async_copy"},
-      {SANITIZER_INSTRUCTION_BULK_COPY_GLOBAL_TO_SHARED, "culprit_bulk_copy"},
-      {SANITIZER_INSTRUCTION_BULK_COPY_SHARED_TO_GLOBAL, "culprit_bulk_copy"},
-      {SANITIZER_INSTRUCTION_BULK_REDUCTION_SHARED_TO_GLOBAL, "culprit_bulk_copy"},
   });
   for (const auto& [instruction, function] : patches) {
     CULPRIT_CALL(sanitizerPatchInstructions, instruction, module, function);

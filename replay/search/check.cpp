@@ -101,11 +101,14 @@ class Checker {
     const Suspect& suspect = group.instances.front();
     const auto could_show_it = [&](const Readback& readback) { return readback.proof >= suspect.operation; };
     // The host reads those results with no CUDA call, and the replay later puts back what it saw.
-    const bool unseen_results =
-        std::ranges::any_of(investigation_.control().measurement().footprints.of(suspect.operation).accesses,
-                            [&](const Access& access) {
-                              return writes(access.kind) && model_.host_can_write_at(access.span.first());
-                            });
+    const Footprints& footprints = investigation_.control().measurement().footprints;
+    const OpId earliest = suspect.other ? std::min(suspect.operation, suspect.other) : suspect.operation;
+    const bool unseen_results = std::ranges::any_of(
+        std::span(footprints.launches).subspan(earliest.value), [&](const Footprint& footprint) {
+          return std::ranges::any_of(footprint.accesses, [&](const Access& access) {
+            return writes(access.kind) && model_.host_can_write_at(access.span.first());
+          });
+        });
     if (!unseen_results && std::ranges::any_of(model_.readbacks(), could_show_it)) {
       leave_unproved(model_, group, "but it changes no stable readback", report_);
       return;

@@ -9,6 +9,9 @@ from numba import cuda
 BLOCKS = 256
 THREADS = 256
 
+# numba-cuda still looks for this name, which NumPy 2.5 removed.
+vars(numpy).setdefault("row_stack", numpy.vstack)
+
 
 def add_twice(terms: numpy.ndarray, sums: numpy.ndarray) -> None:
     row = cuda.grid(1)

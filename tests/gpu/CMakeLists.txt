@@ -6,7 +6,7 @@ list(TRANSFORM groups REPLACE "^test_(.*)\\.py$" "\\1")
 foreach(group IN LISTS groups)
   add_test(NAME gpu.${group} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${group})
   set_tests_properties(gpu.${group} PROPERTIES
-    LABELS gpu RUN_SERIAL ON SKIP_RETURN_CODE 77 TIMEOUT 900
+    LABELS gpu RUN_SERIAL ON SKIP_RETURN_CODE 77 TIMEOUT 480
     ENVIRONMENT
       "CULPRIT_PREFIX=${PROJECT_BINARY_DIR};CULPRIT_SAMPLES=${PROJECT_BINARY_DIR}/samples;CUDA_HOME=${toolkit}")
 endforeach()

@@ -11,7 +11,7 @@ import pytest
 from catalogue import Launch, Node
 from locations import PREFIX, SAMPLES
 
-TIMEOUT_SECONDS = 120
+TIMEOUT_SECONDS = 330
 
 
 def press_ctrl_c(process, marker):

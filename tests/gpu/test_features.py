@@ -6,7 +6,13 @@ import pytest
 # The counts are the samples' readbacks. Before Hopper, every_launch_kind makes only one.
 @pytest.mark.parametrize(
     ("sample", "readbacks"),
-    [("uses_graph", 2), ("every_graph_feature", 14), ("every_memory_kind", 15), ("every_launch_kind", 1)],
+    [
+        ("uses_graph", 2),
+        ("every_graph_feature", 14),
+        ("every_memory_kind", 15),
+        ("every_launch_kind", 1),
+        ("two_contexts", 2),
+    ],
 )
 def test_it_records_with_no_gap_and_replays_the_same(bench, sample, readbacks):
     assert bench.record(sample).stdout == "PASS\n"
@@ -27,6 +33,15 @@ def test_explain_blames_a_graph_and_a_replay_names_the_kernel_in_it(bench):
     replayed = bench.report("replay", "--sync", exits=1)
     assert guilty(explained)["name"] == "cuGraphLaunch"
     bench.assert_launched_at(guilty(replayed), "reset_row", "main", "graph_fault.cu")
+
+
+def test_a_launch_from_the_device_is_warned_of_and_what_precedes_it_is_checked(bench):
+    done = bench.record("launches_from_device")
+    assert done.stdout == "PASS\n"
+    assert "launches kernels" in done.stderr
+    report = bench.report("replay", exits=3)
+    assert "launches kernels" in report["text"]
+    assert (report["readbacks"]["same"], report["readbacks"]["differ"]) == (1, 0)
 
 
 def test_kernels_that_wait_for_each_other_end_at_the_time_limit(bench):

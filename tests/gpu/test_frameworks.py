@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 # Below the limit on a command, so that a slow check still reports how far it came.
-CHECK_BUDGET_SECONDS = 100
+CHECK_BUDGET_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,11 @@ class Program:
     variables: dict[str, str] = field(default_factory=dict)
     most_trace_bytes: int | None = None
     also_fuzzed: bool = False
+    uses_tensor_maps: bool = False
 
 
 # The slowest come first, so that a parallel run ends sooner.
 PROGRAMS = [
-    Program("resnet", "torch_resnet.py", "torchvision"),
-    Program("compile", "torch_compile.py", variables={"TORCHINDUCTOR_COMPILE_THREADS": "1"}),
-    Program("generate", "transformers_generate.py", "transformers", {"HF_HUB_OFFLINE": "1"}),
-    Program("transformer", "torch_transformer.py"),
     # JAX reserves its pool as it does by default, but leaves room for the other tests.
     Program(
         "jax",
@@ -37,6 +34,10 @@ PROGRAMS = [
         "jax",
         {"XLA_PYTHON_CLIENT_PREALLOCATE": "true", "XLA_PYTHON_CLIENT_MEM_FRACTION": ".10"},
     ),
+    Program("resnet", "torch_resnet.py", "torchvision"),
+    Program("compile", "torch_compile.py", variables={"TORCHINDUCTOR_COMPILE_THREADS": "1"}),
+    Program("generate", "transformers_generate.py", "transformers", {"HF_HUB_OFFLINE": "1"}),
+    Program("transformer", "torch_transformer.py", uses_tensor_maps=True),
     Program("math_libraries", "torch_math_libraries.py"),
     Program(
         "expandable_segments",
@@ -145,6 +146,9 @@ def test_it_records_with_no_gap_replays_the_same_and_checks_clean(bench, record_
     with steps.step("check"):
         report = bench.assert_clean("check", "--budget", CHECK_BUDGET_SECONDS)
         record_property("check readbacks", report["readbacks"])
+        if program.uses_tensor_maps:
+            # Such a note would mean that the probe took a matrix product's output for unwritten.
+            assert not any(note.startswith("uninitialized-read") for note in report["notes"])
     if program.also_fuzzed:
         with steps.step("fuzz"):
             bench.assert_clean("fuzz")

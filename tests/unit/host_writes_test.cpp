@@ -142,7 +142,15 @@ TEST_F(Tensors, ANodeThatReadsAFreedTensorIsASuspect) {
   EXPECT_FALSE(suspect.seen);
 }
 
+// torch.compile does this with the inputs that it keeps in the graph's private pool.
+TEST_F(Tensors, AnInputLetGoBeforeTheFirstLaunchIsFine) {
+  drop(input);
+  node("consume", {reading(input)});
+  expect_none();
+}
+
 TEST_F(Tensors, AGraphsOwnTemporaryIsFine) {
+  node("in_time", {reading(input)});
   drop(input);
   node("produce", {writing(input)});
   node("consume", {reading(input)});
@@ -150,6 +158,7 @@ TEST_F(Tensors, AGraphsOwnTemporaryIsFine) {
 }
 
 TEST_F(Tensors, ANewTensorInThePlaceOfAFreedOneMayBeRead) {
+  node("in_time", {reading(input)});
   drop(input);
   make(input);
   node("consume", {reading(input)});

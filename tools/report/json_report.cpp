@@ -78,13 +78,10 @@ Json trace_json(const Trace& trace) {
     if (std::find(gpus.begin(), gpus.end(), gpu) == gpus.end()) gpus.push_back(gpu);
   }
   const Process& process = trace.process;
-  return {{"path", trace.path.string()},
-          {"id", std::format("{:016x}", trace.id)},
-          {"program", process.program},
-          {"host", process.host},
-          {"pid", process.pid},
-          {"driver", process.driver},
-          {"cuda_version", process.cuda_version},
+  return {{"path", trace.path.string()}, {"id", std::format("{:016x}", trace.id)},
+          {"program", process.program},  {"host", process.host},
+          {"pid", process.pid},          {"preloaded", process.preloaded},
+          {"driver", process.driver},    {"cuda_version", process.cuda_version},
           {"gpus", std::move(gpus)}};
 }
 
