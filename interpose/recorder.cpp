@@ -53,7 +53,8 @@ bool is_capturing(CUstream handle) {
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-// Chained kernels overlap by design, and a write between them would stop that.
+// Chained kernels overlap by design, and a write between them would stop that. The first of a chain cannot
+// be told from any other kernel, and so gets one all the same.
 bool may_leave_breadcrumb(const Operation& operation) {
   const auto* launch = operation.as<Launch>();
   if (launch == nullptr) return is_work(operation) || operation.is<GraphLaunch>();

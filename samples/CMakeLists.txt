@@ -1,5 +1,5 @@
 # Cubins only: an older driver refuses this toolkit's PTX.
-set(CULPRIT_SAMPLE_ARCHITECTURES "80-real;90-real" CACHE STRING "The GPUs that the samples are built for")
+set(CULPRIT_SAMPLE_ARCHITECTURES "75-real;80-real;90-real;100-real;120-real" CACHE STRING "The GPUs that the samples are built for")
 set(CMAKE_CUDA_ARCHITECTURES ${CULPRIT_SAMPLE_ARCHITECTURES})
 enable_language(CUDA)
 set(CMAKE_CUDA_STANDARD 20)
@@ -109,9 +109,6 @@ target_link_libraries(two_contexts PRIVATE CUDA::cuda_driver)
 culprit_sample(correct/uses_graph)
 culprit_sample(correct/uses_texture)
 culprit_sample(correct/waits_for_other_kernel)
-
-# The demo must run on whatever GPU a newcomer has.
-set_target_properties(missing_wait PROPERTIES CUDA_ARCHITECTURES "75-real;80-real;90-real;100-real;120-real")
 
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} frameworks/*.py)
 foreach(script IN LISTS scripts)

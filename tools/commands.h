@@ -76,6 +76,7 @@ struct HuntOptions : SearchLimits {
   std::vector<std::filesystem::path> symbols;
   std::filesystem::path json;
   std::filesystem::path verify;
+  std::optional<double> timeout_seconds;
   std::optional<std::chrono::nanoseconds> run_for;
   uint64_t until_fail = 1;
 };

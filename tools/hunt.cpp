@@ -75,7 +75,8 @@ bool check_process(const HuntOptions& options, const fs::path& trace_path, Chann
     return operation.is<Gap>() || (is_work(operation) && in_scope(operation));
   };
   if (std::ranges::none_of(trace.operations, matters)) return false;
-  report.add(model, symbols, check_model(model, symbols, options.only, std::nullopt, deadline), in_scope);
+  report.add(model, symbols, check_model(model, symbols, options.only, options.timeout_seconds, deadline),
+             in_scope);
   return true;
 }
 

@@ -75,7 +75,7 @@ std::pair<CLI::App&, Options&> add_command(CLI::App& app, const char* name, cons
         ->type_name("");
     add_output_options(sub, *options);
   }
-  if constexpr (std::is_base_of_v<GpuOptions, Options>) {
+  if constexpr (requires { options->timeout_seconds; }) {
     sub.add_option("--timeout", options->timeout_seconds,
                    "Limit for one replay (default: 60 s plus ten times the recording's length)")
         ->type_name("SECONDS")
@@ -87,6 +87,7 @@ std::pair<CLI::App&, Options&> add_command(CLI::App& app, const char* name, cons
 void add_record(CLI::App& app, int& exit_code) {
   const auto [sub, options] =
       add_command(app, "record", "Run a command once and record its CUDA calls", record_command, exit_code);
+  sub.footer("It exits as the command did.");
   add_command_to_record(sub, options, true);
   sub.add_flag("--force", options.force, "Replace the trace if it exists");
 }
@@ -143,7 +144,8 @@ void add_search_limits(CLI::App& sub, SearchLimits& limits) {
   sub.add_option("--budget", limits.budget_seconds, "Stop searching after this long (default: 600)")
       ->type_name("SECONDS")
       ->check(seconds());
-  sub.add_option("--only", limits.only, "Only suspects with a matching function or file in a stack")
+  sub.add_option("--only", limits.only,
+                 "Only suspects with a matching kernel, or function, file or file:line in a stack")
       ->type_name("GLOB");
 }
 

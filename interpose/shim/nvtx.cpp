@@ -36,7 +36,9 @@ int push(const char* name) {
 
 int pop() {
   OpenRanges& open = open_ranges;
-  if (open.depth != 0 && --open.depth < deepest) open.text[open.lengths[open.depth]] = '\0';
+  if (open.depth == 0) return NVTX_NO_PUSH_POP_TRACKING;
+  --open.depth;
+  if (open.depth < deepest) open.text[open.lengths[open.depth]] = '\0';
   return NVTX_NO_PUSH_POP_TRACKING;
 }
 

@@ -65,7 +65,8 @@ void CodeRegistry::loaded(ModuleLoad load, CUcontext context, Bytes cubin) {
   entry.id = CodeId{++last_code_};
   writer_.define_code(entry.id, cubin);
   const auto is_device_launch = [](std::string_view name) {
-    return name.find("LaunchDevice") != std::string_view::npos && name.find("cuda") != std::string_view::npos;
+    return name.find("cuda") != std::string_view::npos &&
+           (name.find("LaunchDevice") != std::string_view::npos || name.ends_with("GraphLaunch"));
   };
   if (std::ranges::any_of(symbols.functions, is_device_launch)) with_device_launches_.insert(entry.id);
   cubins_[load] = std::move(entry);

@@ -94,6 +94,21 @@ EventId Handles::add_event(CUevent handle) {
 void Handles::forget_event(CUevent handle) {
   const std::scoped_lock lock(mutex_);
   events_.erase(handle);
+  captured_events_.erase(handle);
+}
+
+void Handles::set_captured(CUevent handle, bool captured) {
+  const std::scoped_lock lock(mutex_);
+  if (captured) {
+    captured_events_.insert(handle);
+  } else {
+    captured_events_.erase(handle);
+  }
+}
+
+bool Handles::is_captured(CUevent handle) const {
+  const std::shared_lock lock(mutex_);
+  return captured_events_.contains(handle);
 }
 
 }  // namespace culprit

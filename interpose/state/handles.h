@@ -53,6 +53,9 @@ class Handles {
   EventId event(CUevent handle) const;
   EventId add_event(CUevent handle);
   void forget_event(CUevent handle);
+  // Whether its latest record was captured into a graph, so that a wait for it is only an edge there.
+  void set_captured(CUevent handle, bool captured);
+  bool is_captured(CUevent handle) const;
 
  private:
   TraceWriter& writer_;
@@ -61,6 +64,7 @@ class Handles {
   std::unordered_map<CUcontext, ContextState*> contexts_;
   std::map<StreamKey, StreamState> streams_;
   std::unordered_map<CUevent, EventId> events_;
+  std::set<CUevent> captured_events_;
   uint64_t last_event_ = 0;
 
   // Serialises adding, which calls the driver and writes to the trace, without holding up look-ups.

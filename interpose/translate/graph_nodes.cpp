@@ -12,7 +12,7 @@ constexpr std::string_view reading = "reading a graph";
 
 template <class Parameters>
 Parameters ask(CUresult (*get)(CUgraphNode, Parameters*), CUgraphNode node) {
-  Parameters parameters{};
+  Parameters parameters{};  // NOLINT(bugprone-invalid-enum-default-initialization): the driver fills it
   check(get(node, &parameters), reading);
   return parameters;
 }

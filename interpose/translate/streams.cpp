@@ -69,7 +69,16 @@ constexpr auto queuing_event = [](Call& call, const auto& p) {
   call.recorder.use_stream(call, p.hStream);
   // A captured event adds no node, so its stack must not replace the last node's.
   call.at_return = nullptr;
-  call.operation.body = EventCall{action, call.recorder.handles().event(p.hEvent)};
+  Handles& handles = call.recorder.handles();
+  call.operation.body = EventCall{action, handles.event(p.hEvent)};
+  if (action == Action::wait) {
+    if (handles.is_captured(p.hEvent)) call.keep = Call::Keep::never;
+    return;
+  }
+  bool captured = call.keep == Call::Keep::never;
+  // An external record becomes a node, which records the event at each launch.
+  if constexpr (requires { p.flags; }) captured &= (p.flags & CU_EVENT_RECORD_EXTERNAL) == 0;
+  handles.set_captured(p.hEvent, captured);
 };
 
 constexpr auto syncing_event = [](Call& call, const auto& p) {

@@ -36,7 +36,8 @@ __global__ void wait_then_double(const int* values, int* doubled) {
 __global__ void use_heap(int* result, int value) {
   void* block = malloc(large_block);
   if (!block) return;
-  volatile int* last = static_cast<int*>(block) + large_block / sizeof(int) - 1;
+  constexpr size_t count = large_block / sizeof(int);
+  volatile int* last = static_cast<int*>(block) + count - 1;
   *last = value;
   *result = *last;
   free(block);

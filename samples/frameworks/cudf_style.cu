@@ -19,7 +19,8 @@ constexpr int tasks = 8;
 constexpr int batches = 2;
 
 // Sorts a batch of descending keys, doubled, and checks their running sums.
-bool run_batch(int first, rmm::device_async_resource_ref memory, rmm::mr::pool_memory_resource& pinned) {
+bool run_batch(int first, const rmm::device_async_resource_ref& memory,
+               rmm::mr::pool_memory_resource& pinned) {
   const cuda::stream_ref stream{cudaStreamPerThread};
   int* input = static_cast<int*>(pinned.allocate(stream, column::bytes, rmm::CUDA_ALLOCATION_ALIGNMENT));
   // The block is ready in the order of the stream, which the host is no part of.

@@ -155,7 +155,7 @@ BUGS = [
     ),
     Bug(
         "empty_group",
-        "spark-rapids 3697",
+        "Guilty kernel beside a bystander",
         OUT_OF_BOUNDS + INVALID_POINTER,
         {"access": Launch("group_max", "Aggregation::start")},
         passes=False,
@@ -163,7 +163,7 @@ BUGS = [
     ),
     Bug(
         "host_null_mask",
-        "gluten 12357",
+        "Host pointer in a table",
         INVALID_POINTER,
         {"access": Launch("sum_columns"), "carrier": Call("cuMemcpyHtoDAsync", "send_table")},
         passes=False,
@@ -171,7 +171,7 @@ BUGS = [
     ),
     Bug(
         "false_lead",
-        "spark-rapids 11835",
+        "Kernel race behind a false lead",
         KERNEL_RACE,
         {"guilty": Launch("decode_page")},
         note="uninitialized-read",

@@ -65,6 +65,7 @@ class Check : public ::testing::Test, protected MeasuredProgram, protected Runne
     const Finding& finding = report.findings.at(0);
     EXPECT_EQ(kind_name(finding.kind), kind_name(kind));
     std::vector<OpId> named;
+    named.reserve(finding.operations.size());
     for (const Involved& involved : finding.operations) named.push_back(involved.operation);
     EXPECT_EQ(named, operations);
     EXPECT_TRUE(finding.reproduced);

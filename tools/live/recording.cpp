@@ -113,6 +113,9 @@ std::map<std::string, std::string> preload_variables() {
     const char* others = std::getenv("LD_PRELOAD");
     variables["LD_PRELOAD"] =
         others != nullptr && *others != '\0' ? std::format("{}:{}", others, library) : library;
+  } else {
+    std::cerr << "culprit: PyTorch's tensors will not be recorded, because culprit's path holds a space or a "
+                 "colon\n";
   }
   return variables;
 }
