@@ -82,6 +82,8 @@ culprit_sample(correct/atomics_from_two_streams)
 culprit_sample(correct/block_reduction)
 # GCC takes one of CUB's empty structs for uninitialised.
 culprit_sample(correct/cub_scan OPTIONS -Xcompiler=-Wno-maybe-uninitialized)
+# CUB opens NVTX ranges, and NVTX loads its tool at run time.
+target_link_libraries(cub_scan PRIVATE ${CMAKE_DL_LIBS})
 culprit_sample(correct/every_graph_feature)
 culprit_sample(correct/every_launch_kind)
 culprit_sample(correct/every_memory_kind)
