@@ -18,6 +18,8 @@ dependencies:
   - cuda-cudart-static
   - cuda-driver-dev
   - cuda-nvtx-dev
+  - cuda-nvml-dev
+  - openjdk=17  # The recorder needs its headers, and the tests a JVM.
   - capnproto
   - libunwind
   - elfutils
