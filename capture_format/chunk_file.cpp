@@ -5,8 +5,9 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <system_error>
+
+#include "capture_format/chunk.h"
 
 namespace culprit {
 namespace {
@@ -21,21 +22,6 @@ int allocate_on_disk(const Descriptor& file, uint64_t offset, uint64_t size) {
   return error;
 }
 
-void publish(GuardedSize& field, uint64_t size, uint64_t owner) {
-  std::atomic_ref(field.word).store(GuardedSize::of(size, owner).word, std::memory_order_release);
-}
-
-Hash commit(ChunkHeader& chunk, RecordKind kind, Bytes payload) {
-  const uint64_t used = chunk.committed.size();
-  std::byte* place = reinterpret_cast<std::byte*>(&chunk + 1) + used;
-  std::ranges::copy(payload, place + sizeof(RecordHeader));
-  // Hashed where it now lies: a racing program may be changing the original.
-  const RecordHeader record{kind, payload.size(), hash_of({place + sizeof(RecordHeader), payload.size()})};
-  std::memcpy(place, &record, sizeof record);
-  publish(chunk.committed, used + record_footprint(payload.size()), chunk.owner());
-  return record.checksum;
-}
-
 // Keeps written pages out of the recorded program's resident size. The file still has them.
 void release_pages(ChunkHeader& chunk) {
   const auto page = static_cast<uintptr_t>(getpagesize());
@@ -47,8 +33,8 @@ void release_pages(ChunkHeader& chunk) {
 
 }  // namespace
 
-ChunkFile::ChunkFile(Descriptor file, TraceId id, uint64_t size_limit)
-    : file_(std::move(file)), size_limit_(std::min(size_limit, GuardedSize::mask)) {
+ChunkFile::ChunkFile(Descriptor file, TraceId id, uint64_t size_limit, uint64_t kept_for_ring)
+    : file_(std::move(file)), size_limit_(std::min(size_limit, GuardedSize::mask)), kept_for_ring_(kept_for_ring) {
   if (const int error = allocate_on_disk(file_, 0, sizeof(FileHeader))) {
     throw std::system_error(error, std::generic_category());
   }
@@ -59,38 +45,40 @@ ChunkFile::ChunkFile(Descriptor file, TraceId id, uint64_t size_limit)
 
 ChunkHeader* ChunkFile::add_chunk(SegmentId segment, uint64_t capacity) {
   const std::scoped_lock lock(growing_);
+  if (size() + capacity + kept_for_ring_ > size_limit_) stop(StopReason::size_limit);
+  return stopped() == StopReason::none ? grow(segment, capacity) : nullptr;
+}
+
+ChunkHeader* ChunkFile::add_ring(uint64_t capacity) {
+  const std::scoped_lock lock(growing_);
+  return grow(holds_ring, std::min(capacity, size_limit_ - size()) / 8 * 8);
+}
+
+ChunkHeader* ChunkFile::grow(SegmentId segment, uint64_t capacity) {
   const uint64_t offset = size();
-  if (offset + capacity > size_limit_) stop(StopReason::size_limit);
-  if (stopped() != StopReason::none) return nullptr;
   if (allocate_on_disk(file_, offset, capacity) != 0) {
     stop(StopReason::disk_full);
     return nullptr;
   }
-  auto* chunk = new (mapping_.get() + offset) ChunkHeader{segment, capacity};
-  publish(chunk->committed, 0, chunk->owner());
+  ChunkHeader* chunk = start_chunk(mapping_.get() + offset, segment, capacity);
+  if (segment == holds_ring) {
+    const GuardedSize start = GuardedSize::of(0, chunk->owner());
+    new (chunk + 1) RingHeader{start, start};
+  }
   publish(header().end, offset + capacity, header().owner());
   return chunk;
 }
 
-void ChunkFile::stop(StopReason reason) {
-  StopReason running = StopReason::none;
-  std::atomic_ref(header().stopped).compare_exchange_strong(running, reason);
-}
-
-StopReason ChunkFile::stopped() const { return std::atomic_ref(header().stopped).load(); }
+void ChunkFile::stop(StopReason reason) { set_stopped(header().stopped, reason); }
+StopReason ChunkFile::stopped() const { return get_stopped(header().stopped); }
 
 uint64_t ChunkFile::size() const { return std::atomic_ref(header().end.word).load() & GuardedSize::mask; }
-
-bool ChunkAppender::has_room(SegmentId segment, uint64_t footprint) const {
-  return chunk_ != nullptr && chunk_->segment == segment &&
-         sizeof(ChunkHeader) + chunk_->committed.size() + footprint <= chunk_->capacity;
-}
 
 std::optional<Hash> ChunkAppender::append(SegmentId segment, RecordKind kind, Bytes payload) {
   if (file_.stopped() != StopReason::none) return std::nullopt;
   const uint64_t footprint = record_footprint(payload.size());
 
-  if (!has_room(segment, footprint)) {
+  if (chunk_ == nullptr || chunk_->segment != segment || !has_room(*chunk_, footprint)) {
     // What is left of the last segment's chunk is lost, so a new segment starts small again.
     if (chunk_ != nullptr && chunk_->segment != segment) next_capacity_ = first_capacity;
     // A large record gets a chunk that fits it exactly, and the open chunk stays open.
@@ -98,7 +86,7 @@ std::optional<Hash> ChunkAppender::append(SegmentId segment, RecordKind kind, By
     ChunkHeader* added = file_.add_chunk(segment, alone ? sizeof(ChunkHeader) + footprint : next_capacity_);
     if (added == nullptr) return std::nullopt;
     if (alone) {
-      const Hash checksum = commit(*added, kind, payload);
+      const Hash checksum = commit_record(*added, kind, payload);
       release_pages(*added);
       return checksum;
     }
@@ -106,7 +94,7 @@ std::optional<Hash> ChunkAppender::append(SegmentId segment, RecordKind kind, By
     chunk_ = added;
     next_capacity_ = std::min(next_capacity_ * 2, largest_shared_chunk);
   }
-  return commit(*chunk_, kind, payload);
+  return commit_record(*chunk_, kind, payload);
 }
 
 }  // namespace culprit

@@ -13,10 +13,12 @@ namespace culprit {
 class ChunkFile {
  public:
   // Takes an empty file. Throws std::system_error.
-  ChunkFile(Descriptor file, TraceId id, uint64_t size_limit);
+  ChunkFile(Descriptor file, TraceId id, uint64_t size_limit, uint64_t kept_for_ring = 0);
 
   // Null once the file has stopped, which it does when it has no room.
   ChunkHeader* add_chunk(SegmentId segment, uint64_t capacity);
+  // An empty ring, which may take what the other chunks had to leave. Null if the disk is full.
+  ChunkHeader* add_ring(uint64_t capacity);
 
   // The first reason stands.
   void stop(StopReason reason);
@@ -25,9 +27,11 @@ class ChunkFile {
 
  private:
   FileHeader& header() const { return *reinterpret_cast<FileHeader*>(mapping_.get()); }
+  ChunkHeader* grow(SegmentId segment, uint64_t capacity);
 
   Descriptor file_;
   uint64_t size_limit_;
+  uint64_t kept_for_ring_;
   Mapping mapping_;
   std::mutex growing_;
 };
@@ -41,8 +45,6 @@ class ChunkAppender {
   std::optional<Hash> append(SegmentId segment, RecordKind kind, Bytes payload);
 
  private:
-  bool has_room(SegmentId segment, uint64_t footprint) const;
-
   ChunkFile& file_;
   ChunkHeader* chunk_ = nullptr;
   // Starts small for threads that make few calls, and doubles.

@@ -7,18 +7,48 @@
 #include <system_error>
 
 #include "capture_format/blob_store.h"
+#include "capture_format/chunk.h"
 #include "capture_format/chunk_file.h"
 #include "capture_format/records.h"
+#include "capture_format/ring.h"
 
 namespace culprit {
 namespace {
+
+// Into a ring that they just fill, with one chunk for each segment.
+bool copy_ring(std::span<const Record> records, StopReason stopped, ChunkFile& copy) {
+  std::map<SegmentId, uint64_t> capacities;
+  for (const Record& record : records) {
+    capacities.try_emplace(record.segment, sizeof(ChunkHeader)).first->second += record_footprint(record.payload.size());
+  }
+  uint64_t total = 0;
+  for (const auto [segment, capacity] : capacities) total += capacity;
+  ChunkHeader* holder = copy.add_ring(Ring::holder_for(total));
+  if (holder == nullptr) return false;
+  Ring ring(*holder);
+  ChunkHeader* chunk = nullptr;
+  for (const Record& record : records) {
+    if (chunk != nullptr && chunk->segment > record.segment) return false;
+    if (chunk == nullptr || chunk->segment != record.segment) {
+      chunk = ring.add_chunk(record.segment, capacities.at(record.segment));
+    }
+    commit_record(*chunk, record.kind, record.payload);
+  }
+  ring.stop(stopped);
+  return true;
+}
 
 // False if the copy is not whole.
 bool copy_packed(Bytes original, const FileSummary& summary, Descriptor destination) {
   // Generous, because records are laid into chunks afresh.
   ChunkFile copy(std::move(destination), summary.header.id, 2 * original.size() + (uint64_t{64} << 20));
   std::map<SegmentId, ChunkAppender> appenders;
+  std::vector<Record> in_ring;
   scan_records(original, [&](const Record& record) {
+    if (record.in_ring) {
+      in_ring.push_back(record);
+      return;
+    }
     ChunkAppender& appender = appenders.try_emplace(record.segment, copy).first->second;
     if (record.kind == RecordKind::blob) {
       const std::vector<std::byte> packed = pack_blob(record.checksum, record.payload);
@@ -30,6 +60,7 @@ bool copy_packed(Bytes original, const FileSummary& summary, Descriptor destinat
     appender.append(record.segment, record.kind, record.payload);
   });
   if (copy.stopped() != StopReason::none) return false;
+  if (summary.ring && !copy_ring(in_ring, summary.ring->stopped, copy)) return false;
   copy.stop(summary.header.stopped);
   return copy.size() < original.size();
 }

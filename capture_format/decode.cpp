@@ -69,6 +69,8 @@ BufferSighting get(schema::BufferSighting::Reader in) {
 }
 
 Frame get(schema::Stack::Frame::Reader in) { return {BinaryId{in.getBinary()}, in.getOffset()}; }
+SourceLine get(schema::SourceLine::Reader in) { return {text(in.getFunction()), text(in.getFile()), in.getLine()}; }
+FrameName get(schema::Stack::Name::Reader in) { return {in.getFrame(), get(in.getSource())}; }
 Parameter get(schema::Kernel::Parameter::Reader in) { return {in.getOffset(), in.getSize()}; }
 
 HostRange get(schema::HostMemory::HostRange::Reader in) {
@@ -186,7 +188,10 @@ StoredOperation get(schema::Operation::Reader in) {
                       .left_breadcrumb = in.getLeftBreadcrumb(),
                       .finished = get_each(in.getFinished()),
                       .sightings = get_each(in.getSightings()),
-                      .body = get(in.getBody())};
+                      .body = get(in.getBody()),
+                      .injected = {enum_up_to<Injection::Effect::fault>(in.getInjected().getEffect()),
+                                   text(in.getInjected().getRule())}};
+  if (auto* gap = std::get_if<Gap>(&operation.body)) gap->hides_work = !in.getHidesNoWork();
   require(operation.returned.value < tick_limit, "a tick is out of range");
   require(operation.entered && operation.entered < operation.returned, "a call returns before it is entered");
   require(operation.stream || !operation.succeeded() ||
@@ -215,7 +220,10 @@ Binary get(schema::Binary::Reader in) {
   return {BinaryId{in.getId()}, text(in.getPath()), {build_id.begin(), build_id.end()}};
 }
 
-Stack get(schema::Stack::Reader in) { return {StackId{in.getId()}, get_each(in.getFrames())}; }
+Stack get(schema::Stack::Reader in) {
+  return {StackId{in.getId()}, get_each(in.getFrames()), get_each(in.getNames()), get_each(in.getManaged()), StackKey{in.getKey()}};
+}
+
 Code get(schema::Code::Reader in) { return {CodeId{in.getId()}, get(in.getCubin())}; }
 
 Kernel get(schema::Kernel::Reader in) {
@@ -242,6 +250,17 @@ Graph get(schema::Graph::Reader in) {
 
 NvtxRange get(schema::NvtxRange::Reader in) { return {NvtxId{in.getId()}, text(in.getText())}; }
 
+Health get(schema::Health::Reader in) {
+  const auto count = [](int64_t stored) { return stored < 0 ? std::nullopt : std::optional<uint64_t>(stored); };
+  Health health{ContextId{in.getContext()}, text(in.getUnavailable()), count(in.getCorrectedErrors()),
+                count(in.getUncorrectedErrors()), count(in.getRetiredPages()), in.getRetirementPending()};
+  if (in.getXidsWatched()) {
+    health.xids.emplace();
+    for (const uint32_t xid : in.getXids()) health.xids->push_back(xid);
+  }
+  return health;
+}
+
 std::variant<StoredOperation, Definition> get(schema::Entry::Reader in) {
   using Which = schema::Entry::Which;
   switch (in.which()) {
@@ -255,6 +274,7 @@ std::variant<StoredOperation, Definition> get(schema::Entry::Reader in) {
     case Which::CODE: return get(in.getCode());
     case Which::GRAPH: return get(in.getGraph());
     case Which::NVTX_RANGE: return get(in.getNvtxRange());
+    case Which::HEALTH: return get(in.getHealth());
     case Which::KERNEL: return get(in.getKernel());
     case Which::HOST_MEMORY: return HostMemory{get_each(in.getHostMemory().getRanges())};
   }

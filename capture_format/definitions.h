@@ -54,9 +54,26 @@ struct Frame {
   auto operator<=>(const Frame&) const = default;
 };
 
+// Any part may be unknown, and is then empty.
+struct SourceLine {
+  std::string function;
+  std::string file;
+  int line = 0;
+  bool operator==(const SourceLine&) const = default;
+};
+
+struct FrameName {
+  uint32_t frame = 0;
+  SourceLine source;
+  bool operator==(const FrameName&) const = default;
+};
+
 struct Stack {
   StackId id;
   std::vector<Frame> frames;
+  std::vector<FrameName> names;
+  std::vector<SourceLine> managed;
+  StackKey key;
   bool operator==(const Stack&) const = default;
 };
 
@@ -112,7 +129,19 @@ struct NvtxRange {
   bool operator==(const NvtxRange&) const = default;
 };
 
+struct Health {
+  ContextId context;
+  std::string unavailable;
+  std::optional<uint64_t> corrected_errors;
+  std::optional<uint64_t> uncorrected_errors;
+  std::optional<uint64_t> retired_pages;
+  bool retirement_pending = false;
+  // Nothing if they could not be watched.
+  std::optional<std::vector<uint32_t>> xids;
+  bool operator==(const Health&) const = default;
+};
+
 using Definition =
-    std::variant<Process, Context, Api, Binary, Stack, Code, Kernel, HostMemory, Graph, NvtxRange>;
+    std::variant<Process, Context, Api, Binary, Stack, Code, Kernel, HostMemory, Graph, NvtxRange, Health>;
 
 }  // namespace culprit

@@ -57,6 +57,17 @@ void put(schema::Stack::Frame::Builder out, Frame frame) {
   out.setOffset(frame.offset);
 }
 
+void put(schema::SourceLine::Builder out, const SourceLine& source) {
+  out.setFunction(text(source.function));
+  out.setFile(text(source.file));
+  out.setLine(source.line);
+}
+
+void put(schema::Stack::Name::Builder out, const FrameName& name) {
+  out.setFrame(name.frame);
+  put(out.initSource(), name.source);
+}
+
 void put(schema::Kernel::Parameter::Builder out, Parameter parameter) {
   out.setOffset(parameter.offset);
   out.setSize(parameter.size);
@@ -211,6 +222,12 @@ void put(schema::Operation::Builder out, const Operation& operation, uint64_t se
   if (!operation.sightings.empty()) {
     put_each(out.initSightings(count_of(operation.sightings)), operation.sightings);
   }
+  if (operation.injected) {
+    auto injected = out.initInjected();
+    injected.setEffect(static_cast<schema::Injection::Effect>(operation.injected.effect));
+    injected.setRule(text(operation.injected.rule));
+  }
+  if (const auto* gap = operation.as<Gap>()) out.setHidesNoWork(!gap->hides_work);
   std::visit([&](const auto& body) { put(out.getBody(), body); }, operation.body);
 }
 
@@ -250,6 +267,9 @@ void put(schema::Entry::Builder entry, const Stack& stack) {
   auto out = entry.initStack();
   out.setId(stack.id.value);
   put_each(out.initFrames(count_of(stack.frames)), stack.frames);
+  put_each(out.initNames(count_of(stack.names)), stack.names);
+  put_each(out.initManaged(count_of(stack.managed)), stack.managed);
+  out.setKey(stack.key.value);
 }
 
 void put(schema::Entry::Builder entry, const Code& code) {
@@ -287,6 +307,19 @@ void put(schema::Entry::Builder entry, const NvtxRange& range) {
 
 void put(schema::Entry::Builder entry, const HostMemory& memory) {
   put_each(entry.initHostMemory().initRanges(count_of(memory.ranges)), memory.ranges);
+}
+
+void put(schema::Entry::Builder entry, const Health& health) {
+  const auto count = [](std::optional<uint64_t> known) { return known ? static_cast<int64_t>(*known) : -1; };
+  auto out = entry.initHealth();
+  out.setContext(health.context.value);
+  out.setUnavailable(text(health.unavailable));
+  out.setCorrectedErrors(count(health.corrected_errors));
+  out.setUncorrectedErrors(count(health.uncorrected_errors));
+  out.setRetiredPages(count(health.retired_pages));
+  out.setRetirementPending(health.retirement_pending);
+  out.setXidsWatched(health.xids.has_value());
+  if (health.xids) out.setXids(kj::arrayPtr(health.xids->data(), health.xids->size()));
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ struct Hash {
 };
 
 Hash hash_of(Bytes bytes);
+inline Hash hash_of_text(std::string_view text) { return hash_of(std::as_bytes(std::span(text))); }
 
 // A well-mixed number that depends on its arguments alone, on every machine and in every release.
 uint64_t seeded_draw(uint64_t seed, uint64_t key);

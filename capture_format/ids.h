@@ -31,6 +31,9 @@ using NvtxId = Strong<struct NvtxTag, uint32_t>;
 using KernelId = Strong<struct KernelTag, uint32_t>;
 using StackId = Strong<struct StackTag, uint32_t>;
 
+// Names a stack alike in every run of one build.
+using StackKey = Strong<struct StackKeyTag, uint64_t>;
+
 // A place in the recorded process's unified address space.
 using Address = Strong<struct AddressTag, uint64_t>;
 constexpr Address operator+(Address address, uint64_t bytes) { return Address{address.value + bytes}; }

@@ -4,10 +4,11 @@
 //
 //   file   = FileHeader chunk*
 //   chunk  = ChunkHeader record* unused space       one writer, one segment
+//          | ChunkHeader RingHeader chunk*           the ring, of which there is at most one
 //   record = RecordHeader payload padding to 8
 //
-// A record exists once its chunk's `committed` covers it, and a chunk once the file's `end` does. Each is
-// one atomic store, so the file is whole at every instant and needs no closing.
+// A record exists once its chunk's `committed` covers it, and a chunk once the file's `end` or the ring's
+// `head` does. Each is one atomic store, so the file is whole at every instant and needs no closing.
 
 #include <array>
 
@@ -19,10 +20,10 @@ namespace culprit {
 // Starts with a high byte and holds a line ending, so that a transfer as text is noticed.
 constexpr std::array<char, 12> file_magic{'\x89', 'c', 'u',  'l',  'p',    'r',
                                           'i',    't', '\r', '\n', '\x1a', '\n'};
-constexpr uint32_t format_version = 1;
+constexpr uint32_t format_version = 2;
 
 // Why a trace ends before its process did.
-enum class StopReason : uint32_t { none, size_limit, disk_full, recorder_failed };
+enum class StopReason : uint32_t { none, size_limit, disk_full, recorder_failed, ring_keeps_fault };
 
 // A changing size under 2^44, with check bits over it and the header that it belongs to.
 struct GuardedSize {
@@ -50,6 +51,8 @@ static_assert(sizeof(FileHeader) == 64);
 constexpr SegmentId shared_table{0};
 // Marks a chunk whose segment was reclaimed. Its contents mean nothing.
 constexpr SegmentId reclaimed{UINT64_MAX};
+// Marks the chunk that holds the ring.
+constexpr SegmentId holds_ring{UINT64_MAX - 1};
 
 struct ChunkHeader {
   SegmentId segment;
@@ -61,6 +64,17 @@ struct ChunkHeader {
   uint64_t owner() const { return seeded_draw(segment.value, capacity); }
 };
 static_assert(sizeof(ChunkHeader) == 24);
+
+// The ring's chunks run from `tail` to `head`, round its end. Its segments are numbered from 1 by themselves.
+// They hold no blobs, and repeat each definition that they use unless the shared table has it.
+struct RingHeader {
+  // Offsets from the end of this header, owned like the chunk around it. They are equal in an empty ring.
+  GuardedSize tail;
+  GuardedSize head;
+  StopReason stopped = StopReason::none;
+  uint32_t reserved = 0;
+};
+static_assert(sizeof(RingHeader) == 24);
 
 enum class RecordKind : uint64_t {
   // An Entry of trace.capnp, with its segment table.

@@ -174,6 +174,7 @@ struct Tensor {
 
 struct Gap {
   std::string reason;
+  bool hides_work = true;
   bool operator==(const Gap&) const = default;
 };
 
@@ -199,6 +200,15 @@ struct BufferSighting {
   bool operator==(const BufferSighting&) const = default;
 };
 
+struct Injection {
+  enum class Effect { none, delay, error, data, fault };
+  Effect effect{};
+  std::string rule;
+
+  explicit operator bool() const { return effect != Effect::none; }
+  bool operator==(const Injection&) const = default;
+};
+
 struct Operation {
   // Not stored: the reader numbers operations.
   OpId id;
@@ -216,6 +226,7 @@ struct Operation {
   std::vector<Breadcrumb> finished;
   std::vector<BufferSighting> sightings;
   Body body;
+  Injection injected;
 
   // Not stored. A graph's nodes lie in streams of their own, and its edges are events that no call names.
   OpId in_graph;
@@ -247,6 +258,8 @@ bool is_work(const Operation& operation);
 inline bool is_host_memory(MemoryKind kind) {
   return kind == MemoryKind::pinned || kind == MemoryKind::registered;
 }
+
+inline bool is_device_memory(MemoryKind kind) { return kind == MemoryKind::device || kind == MemoryKind::pool; }
 
 // Whether the program can write it with no CUDA call.
 inline bool host_can_write(MemoryKind kind) { return is_host_memory(kind) || kind == MemoryKind::managed; }

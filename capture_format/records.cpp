@@ -1,7 +1,9 @@
 #include "capture_format/records.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
+#include <vector>
 
 #include "capture_format/error.h"
 
@@ -29,44 +31,116 @@ FileHeader read_file_header(Bytes file) {
                                header.version, format_version));
   }
   if (header.version == 0 || !header.end.intact(header.owner()) ||
-      header.stopped > StopReason::recorder_failed) {
+      header.stopped > StopReason::ring_keeps_fault) {
     corrupt(0, "a damaged header");
   }
   return header;
 }
 
-void scan_chunk(Bytes file, uint64_t begin, const ChunkHeader& chunk,
-                const std::function<void(const Record&)>& visit) {
-  const uint64_t end = begin + chunk.committed.size();
-  for (uint64_t offset = begin; offset < end && offset + sizeof(RecordHeader) <= file.size();) {
-    const auto record = read_at<RecordHeader>(file, offset);
-    if (record.kind < RecordKind::message || record.kind > RecordKind::packed_blob || record.size > end ||
-        offset + record_footprint(record.size) > end) {
-      corrupt(offset, "a damaged record");
-    }
-    if (offset + sizeof record + record.size > file.size()) return;
-    const Bytes payload = file.subspan(offset + sizeof record, record.size);
-    if (hash_of(payload) != record.checksum) corrupt(offset, "a wrong checksum");
-    visit({chunk.segment, record.kind, record.checksum, payload});
-    offset += record_footprint(record.size);
+ChunkHeader read_chunk_header(Bytes bytes, uint64_t offset, uint64_t end) {
+  const auto chunk = read_at<ChunkHeader>(bytes, offset);
+  if (!chunk.committed.intact(chunk.owner()) || chunk.capacity % 8 != 0 || chunk.capacity > end - offset ||
+      sizeof chunk + chunk.committed.size() > chunk.capacity) {
+    corrupt(offset, "a damaged chunk");
   }
+  return chunk;
 }
+
+// Until the ring's tail moves, a recorder only adds to what its header covers.
+std::vector<std::byte> steady_copy(Bytes ring) {
+  std::vector<std::byte> copy(ring.size());
+  for (int attempt = 0; attempt < 100; ++attempt) {
+    std::memcpy(copy.data(), ring.data(), sizeof(RingHeader));
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    // In rising pieces, so that a chunk's header is no newer than its records.
+    for (size_t offset = sizeof(RingHeader); offset + 8 <= ring.size(); offset += 8) {
+      const uint64_t word = *reinterpret_cast<const volatile uint64_t*>(ring.data() + offset);
+      std::memcpy(&copy[offset], &word, sizeof word);
+    }
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    if (read_at<RingHeader>(ring, 0).tail.word == read_at<RingHeader>(copy, 0).tail.word) return copy;
+  }
+  throw BadInput("its process overwrites it faster than it can be read; pause or end the process");
+}
+
+class Scanner {
+ public:
+  Scanner(const std::function<void(const Record&)>& visit, const ScanOptions& options)
+      : visit_(visit), options_(options) {}
+
+  void chunk(Bytes bytes, uint64_t at, const ChunkHeader& chunk, bool in_ring) const {
+    if (chunk.segment == reclaimed || !options_.wants_chunk(chunk.segment, in_ring)) return;
+    const uint64_t end = at + sizeof chunk + chunk.committed.size();
+    for (uint64_t offset = at + sizeof chunk; offset < end && offset + sizeof(RecordHeader) <= bytes.size();) {
+      const auto record = read_at<RecordHeader>(bytes, offset);
+      if (record.kind < RecordKind::message || record.kind > (in_ring ? RecordKind::message : RecordKind::packed_blob) ||
+          record.size > end || offset + record_footprint(record.size) > end) {
+        corrupt(offset, "a damaged record");
+      }
+      if (offset + sizeof record + record.size > bytes.size()) return;
+      if (record.kind == RecordKind::message || options_.wants_blobs) {
+        const Bytes payload = bytes.subspan(offset + sizeof record, record.size);
+        if (hash_of(payload) != record.checksum) corrupt(offset, "a wrong checksum");
+        visit_({chunk.segment, record.kind, record.checksum, payload, in_ring});
+      }
+      offset += record_footprint(record.size);
+    }
+  }
+
+  // `contents` follow the holder's header, and may be cut short.
+  RingHeader ring(Bytes contents, const ChunkHeader& holder) const {
+    if (holder.capacity < sizeof holder + sizeof(RingHeader)) corrupt(0, "a damaged ring");
+    if (contents.size() < sizeof(RingHeader)) return {};
+    const std::vector<std::byte> copy = options_.ring_may_turn ? steady_copy(contents) : std::vector<std::byte>{};
+    if (!copy.empty()) contents = copy;
+    const auto header = read_at<RingHeader>(contents, 0);
+    const Bytes space = contents.subspan(sizeof header);
+    const uint64_t size = holder.capacity - sizeof holder - sizeof header;
+    const auto is_sound = [&](GuardedSize place) {
+      return place.intact(holder.owner()) && place.size() < size && place.size() % 8 == 0;
+    };
+    if (!is_sound(header.tail) || !is_sound(header.head) || header.stopped > StopReason::ring_keeps_fault) {
+      corrupt(0, "a damaged ring");
+    }
+    const bool turns = header.tail.size() > header.head.size();
+    ring_chunks(space, header.tail.size(), turns ? size : header.head.size());
+    if (turns) ring_chunks(space, 0, header.head.size());
+    return header;
+  }
+
+ private:
+  void ring_chunks(Bytes space, uint64_t offset, uint64_t end) const {
+    while (offset < end && offset + sizeof(ChunkHeader) <= space.size()) {
+      const ChunkHeader header = read_chunk_header(space, offset, end);
+      chunk(space, offset, header, true);
+      offset += header.capacity;
+    }
+  }
+
+  const std::function<void(const Record&)>& visit_;
+  const ScanOptions& options_;
+};
 
 }  // namespace
 
-FileSummary scan_records(Bytes file, const std::function<void(const Record&)>& visit) {
-  const FileHeader header = read_file_header(file);
-  const uint64_t end = header.end.size();
-  for (uint64_t offset = sizeof header; offset + sizeof(ChunkHeader) <= std::min(end, file.size());) {
-    const auto chunk = read_at<ChunkHeader>(file, offset);
-    if (!chunk.committed.intact(chunk.owner()) || chunk.capacity % 8 != 0 || chunk.capacity > end - offset ||
-        sizeof chunk + chunk.committed.size() > chunk.capacity) {
-      corrupt(offset, "a damaged chunk");
+FileSummary scan_records(Bytes file, const std::function<void(const Record&)>& visit, const ScanOptions& options) {
+  FileSummary summary{read_file_header(file)};
+  const uint64_t end = summary.header.end.size();
+  summary.torn = file.size() < end;
+  const Scanner scanner(visit, options);
+  for (uint64_t offset = sizeof(FileHeader); offset + sizeof(ChunkHeader) <= std::min(end, file.size());) {
+    const ChunkHeader chunk = read_chunk_header(file, offset, end);
+    if (chunk.segment != holds_ring) {
+      scanner.chunk(file, offset, chunk, false);
+    } else if (summary.ring) {
+      corrupt(offset, "a second ring");
+    } else {
+      const Bytes holder = file.subspan(offset, std::min(chunk.capacity, file.size() - offset));
+      summary.ring = scanner.ring(holder.subspan(sizeof chunk), chunk);
     }
-    if (chunk.segment != reclaimed) scan_chunk(file, offset + sizeof chunk, chunk, visit);
     offset += chunk.capacity;
   }
-  return {header, file.size() < end};
+  return summary;
 }
 
 }  // namespace culprit

@@ -4,6 +4,8 @@
 #include <array>
 #include <string_view>
 
+#include "capture_format/units.h"
+
 namespace culprit {
 namespace {
 
@@ -63,6 +65,12 @@ bool is_fatal(Result result) {
 std::string error_name(Result result) {
   const KnownError* error = look_up(result);
   return error != nullptr ? std::string(error->name) : std::format("CUDA error {}", result);
+}
+
+std::optional<Result> error_named(std::string_view name) {
+  const auto* found =
+      std::ranges::find(known_errors, lowercase(name), [](const KnownError& error) { return lowercase(error.name); });
+  return found == known_errors.end() ? std::nullopt : std::optional(Result{found->code});
 }
 
 }  // namespace culprit

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "capture_format/ids.h"
@@ -14,5 +15,10 @@ bool is_fatal(Result result);
 
 // The runtime's name for the code, which is the one in users' logs.
 std::string error_name(Result result);
+
+// From that name, in any letter case.
+std::optional<Result> error_named(std::string_view name);
+
+constexpr Result out_of_memory{2};
 
 }  // namespace culprit

@@ -1,5 +1,5 @@
 @0xd3c8f1a94be27650;
-# The messages in a culprit trace, format version 1. layout.h describes the file around them.
+# The messages in a culprit trace, format version 2. layout.h describes the file around them.
 #
 # Released traces must open in every later release. Add fields and union members with higher ordinals;
 # never renumber one or change its meaning. Raise the version in layout.h when an older reader would
@@ -29,9 +29,10 @@ struct Entry {
 
     liveObject @1 :Operation;
     # A segment opens with a copy of the operation that created each object then alive, so that it
-    # can be read when earlier segments are gone.
+    # can be read when earlier segments are gone. So it does with the last failed allocations, and
+    # with a gap for each stream's unfinished work, which has the return tick of the latest.
 
-    # The rest make up the shared table. Each is committed before anything that refers to it.
+    # The rest are definitions. Of two with one id, the later counts.
     process @2 :Process;
     context @3 :Context;
     api @4 :Api;
@@ -42,6 +43,7 @@ struct Entry {
     hostMemory @9 :HostMemory;
     graph @10 :Graph;
     nvtxRange @11 :NvtxRange;
+    health @12 :Health;
   }
 }
 
@@ -72,6 +74,9 @@ struct Operation {
 
   sightings @12 :List(BufferSighting);
 
+  injected @33 :Injection;
+  hidesNoWork @34 :Bool;  # For a gap: it stops a replay, but no GPU work can have run unseen in it.
+
   body :union {
     failedCall @13 :Void;     # A call that matters only because it failed.
     gap @14 :Text;            # Why what happened here is not known. It is queued if it has a stream.
@@ -92,6 +97,21 @@ struct Operation {
     graphLaunch @30 :GraphLaunch;
     hostWrite @31 :HostWrite;
     tensor @32 :Tensor;
+  }
+}
+
+struct Injection {
+  # What culprit did to the call on purpose. `result` is the injected code if the call was refused or the
+  # code is fatal; any other call ran, and has its own.
+  effect @0 :Effect;  # The strongest, if several rules matched.
+  rule @1 :Text;
+
+  enum Effect {
+    none @0;
+    delay @1;
+    error @2;  # The program was given another result.
+    data @3;   # The work was dropped, or a bit was flipped after it.
+    fault @4;  # A kernel that faults was queued before it.
   }
 }
 
@@ -281,11 +301,25 @@ struct Binary {
 struct Stack {
   id @0 :UInt32;
   frames @1 :List(Frame);  # Innermost first.
+  names @2 :List(Name);    # For frames whose binary may be gone when the trace is read.
+  managed @3 :List(SourceLine);  # The Java or Python frames that made the call, innermost first.
+  key @4 :UInt64;          # The same in every run of the same build.
+
+  struct Name {
+    frame @0 :UInt32;  # An index. Inlined functions give a frame several names, innermost first.
+    source @1 :SourceLine;
+  }
 
   struct Frame {
     binary @0 :UInt32;
     offset @1 :UInt64;  # The return address, less the binary's load bias.
   }
+}
+
+struct SourceLine {
+  function @0 :Text;
+  file @1 :Text;
+  line @2 :Int32;
 }
 
 struct Code {
@@ -373,4 +407,16 @@ struct Tensor {
 struct NvtxRange {
   id @0 :UInt32;
   text @1 :Text;  # The names of the thread's open ranges, outermost first, joined by " > ".
+}
+
+struct Health {
+  # What NVML said of a context's GPU at the first fatal error. A count is -1 if it would not say.
+  context @0 :UInt32;
+  unavailable @1 :Text;          # Why NVML could not be asked, if it could not.
+  correctedErrors @2 :Int64;     # ECC, since the driver loaded.
+  uncorrectedErrors @3 :Int64;
+  retiredPages @4 :Int64;        # From Ampere on, remapped rows.
+  retirementPending @5 :Bool;    # Or failed.
+  xidsWatched @6 :Bool;
+  xids @7 :List(UInt32);         # On this GPU, from any process, since the context was first used.
 }

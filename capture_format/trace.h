@@ -28,8 +28,12 @@ struct Trace {
   std::unordered_map<KernelId, Kernel> kernels;
   std::unordered_map<GraphId, Graph> graphs;
   std::unordered_map<NvtxId, NvtxRange> nvtx_ranges;
-  // Empty unless the process met a fatal error.
+  // These two are empty unless the process met a fatal error.
   HostMemory host_memory;
+  std::map<ContextId, Health> health;
+  // What was recorded in flight mode cannot be replayed.
+  bool starts_in_flight_mode = false;
+  bool ends_in_flight_mode = false;
   BlobStore blobs;
   MappedFile file;
 
@@ -47,6 +51,9 @@ struct Trace {
 
 // Throws BadInput, with the path and the cause in one line. A torn tail is no error: it becomes a gap.
 Trace read_trace(const std::filesystem::path& path);
+
+// For the report of a fault: only the last segments, with no buffer contents and no code.
+Trace read_end_of_trace(const std::filesystem::path& path);
 
 // A vector with one element for each operation of a trace.
 template <class Value>

@@ -2,6 +2,8 @@
 
 #include <sys/file.h>
 
+#include <system_error>
+
 namespace culprit {
 namespace {
 
@@ -10,41 +12,97 @@ Descriptor locked(Descriptor file) {
   return file;
 }
 
+uint64_t ring_size(const WriterLimits& limits) {
+  return limits.mode == Mode::flight ? limits.file_size : std::min(default_ring_size, limits.file_size / 4);
+}
+
 }  // namespace
 
-TraceWriter::TraceWriter(Descriptor file, TraceId id, WriterLimits limits)
-    : file_(locked(std::move(file)), id, limits.file_size),
-      segment_size_(limits.segment_size),
+TraceWriter::TraceWriter(Descriptor file, TraceId id, WriterLimits limits, LiveObjectSource live_objects)
+    : limits_(limits),
+      live_objects_(std::move(live_objects)),
+      file_(locked(std::move(file)), id, limits.file_size, ring_size(limits)),
       chunks_(file_) {
-  open_segment({});
+  if (limits.mode == Mode::full) {
+    current_ = std::make_shared<Segment>(SegmentId{1}, limits.segment_size, limits.segment_operations);
+    current_id_ = current_->id;
+  } else if (flight() == nullptr) {
+    throw std::system_error(ENOSPC, std::generic_category());
+  }
+}
+
+FlightLog* TraceWriter::flight() {
+  if (FlightLog* started = flight_) return started;
+  if (limits_.mode == Mode::full && file_.stopped() != StopReason::size_limit) return nullptr;
+  const std::scoped_lock lock(mutex_);
+  if (flight_log_ || no_room_for_ring_) return flight_;
+  if (ChunkHeader* holder = file_.add_ring(ring_size(limits_))) {
+    flight_log_.emplace(*holder, live_objects_);
+    if (keeps_all_) flight_log_->keep_all();
+    flight_ = &*flight_log_;
+  } else {
+    no_room_for_ring_ = true;
+  }
+  return flight_;
 }
 
 void TraceWriter::define(const Definition& definition) {
-  const std::scoped_lock lock(mutex_);
-  chunks_.append(shared_table, RecordKind::message, encoder_.definition(definition));
+  if (saves_data()) {
+    const std::scoped_lock lock(mutex_);
+    if (chunks_.append(shared_table, RecordKind::message, encoder_.definition(definition))) return;
+  }
+  if (FlightLog* log = flight()) log->define(definition);
 }
 
 void TraceWriter::define_code(CodeId id, Bytes cubin) {
+  if (!saves_data()) return;
   const Hash name = hash_of(cubin);
   const std::scoped_lock lock(mutex_);
   if (cubins_.insert(name).second) chunks_.append(shared_table, RecordKind::blob, cubin);
   chunks_.append(shared_table, RecordKind::message, encoder_.definition(Code{id, name}));
 }
 
-bool TraceWriter::segment_is_full() const {
-  const uint64_t begin = current_begin_;
-  return file_.size() - begin >= segment_size_;
+uint64_t TraceWriter::epoch() const {
+  const FlightLog* log = flight_;
+  return log != nullptr ? log->epoch() : 0;
 }
 
-void TraceWriter::open_segment(std::span<const Operation* const> live) {
+void TraceWriter::keep_all() {
   const std::scoped_lock lock(mutex_);
-  const SegmentId id{current_id_.load().value + 1};
-  for (const Operation* creation : live) {
-    chunks_.append(id, RecordKind::message, encoder_.live_object(*creation));
+  keeps_all_ = true;
+  if (flight_log_) flight_log_->keep_all();
+}
+
+void TraceWriter::stop(StopReason reason) {
+  if (FlightLog* log = flight()) {
+    log->stop(reason);
+  } else {
+    file_.stop(reason);
   }
-  current_ = std::make_shared<Segment>();
-  current_->id = id;
-  current_begin_ = file_.size();
+}
+
+StopReason TraceWriter::stopped() const {
+  const FlightLog* log = flight_;
+  if (log != nullptr) return log->stopped();
+  // At the size limit the ring takes over, if the disk has room for it.
+  const StopReason reason = file_.stopped();
+  if (reason != StopReason::size_limit) return reason;
+  return no_room_for_ring_ ? StopReason::disk_full : StopReason::none;
+}
+
+void TraceWriter::open_segment_after(SegmentId full) {
+  const std::scoped_lock lock(mutex_);
+  // A fault stays in the last segment.
+  if (current_->id != full || keeps_all_) return;
+  const SegmentId id{full.value + 1};
+  uint64_t live = 0;
+  live_objects_([&](const Operation& creation) {
+    chunks_.append(id, RecordKind::message, encoder_.live_object(creation));
+    ++live;
+  });
+  // Openings must not crowd out the operations.
+  const uint64_t operations = std::max(limits_.segment_operations, 4 * live);
+  current_ = std::make_shared<Segment>(id, file_.size() + limits_.segment_size, last_serial_ + operations);
   current_id_ = id;
 }
 
@@ -57,6 +115,7 @@ void TraceWriter::Appender::choose_segment() {
 }
 
 Hash TraceWriter::Appender::save(Bytes bytes) {
+  if (!writer_.saves_data()) return {};
   choose_segment();
   Hash name = hash_of(bytes);
   {
@@ -71,9 +130,19 @@ Hash TraceWriter::Appender::save(Bytes bytes) {
 }
 
 void TraceWriter::Appender::append(const Operation& operation) {
-  choose_segment();
-  chunks_.append(segment_->id, RecordKind::message, encoder_.operation(operation, ++writer_.last_serial_));
-  segment_chosen_ = false;
+  const uint64_t serial = ++writer_.last_serial_;
+  const Bytes message = encoder_.operation(operation, serial);
+  if (writer_.saves_data()) {
+    choose_segment();
+    segment_chosen_ = false;
+    if (chunks_.append(segment_->id, RecordKind::message, message)) {
+      if (serial >= segment_->last_serial || writer_.file_.size() >= segment_->last_byte) {
+        writer_.open_segment_after(segment_->id);
+      }
+      return;
+    }
+  }
+  if (FlightLog* log = writer_.flight()) log->append(operation, message);
 }
 
 }  // namespace culprit

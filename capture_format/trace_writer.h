@@ -6,32 +6,47 @@
 #include <unordered_set>
 
 #include "capture_format/chunk_file.h"
-#include "capture_format/encode.h"
+#include "capture_format/flight_log.h"
 
 namespace culprit {
 
-struct WriterLimits {
-  uint64_t file_size = 0;
-  uint64_t segment_size = uint64_t{256} << 20;
+constexpr uint64_t default_ring_size = uint64_t{64} << 20;
+
+enum class Mode {
+  // All that a replay needs, until the file is nearly at its limit; then flight.
+  full,
+  // Only the latest operations, with no buffer contents and no code.
+  flight,
 };
 
-// Writes a trace from any number of threads. Once the file has stopped, every write does nothing.
+struct WriterLimits {
+  uint64_t file_size = 0;
+  Mode mode = Mode::full;
+  uint64_t segment_size = uint64_t{256} << 20;
+  // Keeps the report of a fault quick, which reads the last two segments.
+  uint64_t segment_operations = uint64_t{1} << 17;
+};
+
+// Writes a trace from any number of threads. Once it has stopped, every write does nothing.
 class TraceWriter {
   struct Segment;
 
  public:
   // Takes an empty file, and holds a lock on it for as long as it may write. Throws std::system_error.
-  TraceWriter(Descriptor file, TraceId id, WriterLimits limits);
+  // `live_objects` is called during an append, and must not write.
+  TraceWriter(Descriptor file, TraceId id, WriterLimits limits, LiveObjectSource live_objects = [](const auto&) {});
 
   void define(const Definition& definition);
   void define_code(CodeId id, Bytes cubin);
 
-  bool segment_is_full() const;
-  // `live` holds the operations that created the objects now alive.
-  void open_segment(std::span<const Operation* const> live);
+  // Whether buffer contents and code are still saved.
+  bool saves_data() const { return flight_ == nullptr && file_.stopped() == StopReason::none; }
+  // See FlightLog.
+  uint64_t epoch() const;
+  void keep_all();
 
-  void stop(StopReason reason) { file_.stop(reason); }
-  StopReason stopped() const { return file_.stopped(); }
+  void stop(StopReason reason);
+  StopReason stopped() const;
 
   // One thread's way into the trace.
   class Appender {
@@ -55,18 +70,29 @@ class TraceWriter {
  private:
   struct Segment {
     SegmentId id;
+    // The file's size, and the count of operations, at which it is full.
+    uint64_t last_byte = 0;
+    uint64_t last_serial = 0;
     std::mutex mutex;
     std::unordered_set<Hash> blobs;
   };
 
+  void open_segment_after(SegmentId full);
+  // Starts it if the rest of the file is full. Null if there is none.
+  FlightLog* flight();
+
+  WriterLimits limits_;
+  LiveObjectSource live_objects_;
   ChunkFile file_;
-  uint64_t segment_size_;
   std::atomic<uint64_t> last_serial_ = 0;
   std::atomic<SegmentId> current_id_;
-  std::atomic<uint64_t> current_begin_ = 0;
+  std::atomic<FlightLog*> flight_ = nullptr;
+  std::atomic<bool> no_room_for_ring_ = false;
 
   // Guards all below.
   std::mutex mutex_;
+  std::optional<FlightLog> flight_log_;
+  bool keeps_all_ = false;
   std::shared_ptr<Segment> current_;
   std::unordered_set<Hash> cubins_;
   ChunkAppender chunks_;

@@ -39,6 +39,11 @@ std::string format_size(uint64_t bytes) {
   return digits + ' ' + names.at(unit);
 }
 
+std::string format_duration(std::chrono::nanoseconds time) {
+  const auto microseconds = std::chrono::ceil<std::chrono::microseconds>(time).count();
+  return microseconds % 1000 == 0 ? std::format("{}ms", microseconds / 1000) : std::format("{}us", microseconds);
+}
+
 std::string counted(uint64_t count, std::string_view one, std::string_view many) {
   return std::format("{} {}", count, count == 1 ? one : many);
 }

@@ -11,6 +11,9 @@ namespace culprit {
 // "512 bytes", "64 KiB", "1.5 GiB".
 std::string format_size(uint64_t bytes);
 
+// "250us", "100ms": what parse_duration reads.
+std::string format_duration(std::chrono::nanoseconds time);
+
 // "1 launch", "3 launches".
 std::string counted(uint64_t count, std::string_view one, std::string_view many);
 

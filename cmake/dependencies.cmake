@@ -27,3 +27,8 @@ find_path(cupti_headers cupti.h REQUIRED
   HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include)
 add_library(cuda_headers INTERFACE IMPORTED)
 target_include_directories(cuda_headers INTERFACE ${CUDAToolkit_INCLUDE_DIRS} ${cupti_headers})
+
+# The same for the JVM, whose frames the recorder reads where the program has one.
+find_path(jvm_include jvmti.h REQUIRED HINTS $ENV{JAVA_HOME}/include NO_CMAKE_FIND_ROOT_PATH)
+add_library(jvm_headers INTERFACE IMPORTED)
+target_include_directories(jvm_headers INTERFACE ${jvm_include} ${jvm_include}/linux)

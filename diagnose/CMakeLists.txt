@@ -1,4 +1,8 @@
-culprit_layer(diagnose SOURCES blame.cpp describe.cpp explain.cpp names.cpp report.cpp USES capture_format)
+culprit_layer(diagnose
+  SOURCES
+    blame.cpp describe.cpp explain.cpp failures.cpp fleet.cpp health.cpp names.cpp pointers.cpp printable.cpp
+    report.cpp
+  USES capture_format)
 
 # Apart, so that only what prints source lines needs libdw.
 culprit_layer(diagnose_symbols SOURCES debug_info.cpp symbols.cpp USES diagnose PRIVATELY_USES shared::dw)

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "capture_format/allocations.h"
 #include "capture_format/precedence.h"
 
 namespace culprit {
@@ -41,8 +40,7 @@ PerOperation<bool> find_finished(const Trace& trace, const Precedence& precedenc
   return finished;
 }
 
-void find_candidates(const Trace& trace, Blame& blame) {
-  const Precedence precedence(trace.operations);
+void find_candidates(const Trace& trace, const Precedence& precedence, Blame& blame) {
   const PerOperation<bool> finished = find_finished(trace, precedence);
   // Whether what follows the operation can have started.
   PerOperation<bool> passable(trace.operations.size());
@@ -67,28 +65,27 @@ void find_candidates(const Trace& trace, Blame& blame) {
   }
 }
 
-std::string stale_pointer(const AllocationMap& memory, const Launch& launch) {
-  for (const Address word : argument_words(launch)) {
-    const Allocation* allocation = memory.last_at(word);
-    if (allocation != nullptr && allocation->freed_by) {
-      return std::format("its argument {:#x} points into allocation #{}, which #{} had freed", word,
-                         allocation->made_by, allocation->freed_by);
+void rank(const Trace& trace, const Precedence& precedence, Blame& blame) {
+  PointerCheck pointers(trace, precedence, trace[blame.surfaced].returned);
+  for (Candidate& candidate : blame.candidates) candidate.pointer = pointers.worst_of(candidate.operation);
+  // The driver checks the addresses of a copy or memset before it runs, so those seldom fault.
+  std::ranges::stable_sort(blame.candidates, {}, [&](const Candidate& candidate) {
+    return std::pair(candidate.pointer.kind, trace[candidate.operation].is<Copy, Memset>());
+  });
+}
+
+// A kernel that was injected behind unfinished work had not started, and so did not cause the fault.
+OpId find_injection(const Trace& trace, const Blame& blame) {
+  const Operation& surfaced = trace[blame.surfaced];
+  if (surfaced.injected.effect == Injection::Effect::error) return surfaced.id;
+  for (const Operation& operation : trace.operations) {
+    if (operation.injected.effect != Injection::Effect::fault || operation.entered > surfaced.returned) continue;
+    if (!operation.succeeded() || !(is_work(operation) || operation.is<GraphLaunch>()) ||
+        std::ranges::find(blame.candidates, operation.id, &Candidate::operation) != blame.candidates.end()) {
+      return operation.id;
     }
   }
   return {};
-}
-
-void rank(const Trace& trace, std::vector<Candidate>& candidates) {
-  AllocationMap memory;
-  auto next = trace.operations.begin();
-  for (Candidate& candidate : candidates) {
-    for (; next->id < candidate.operation; ++next) memory.apply(*next);
-    if (const auto* launch = next->as<Launch>()) candidate.reason = stale_pointer(memory, *launch);
-  }
-  // The driver checks the addresses of a copy or memset before it runs, so those seldom fault.
-  std::ranges::stable_sort(candidates, {}, [&](const Candidate& candidate) {
-    return std::pair(candidate.reason.empty(), trace[candidate.operation].is<Copy, Memset>());
-  });
 }
 
 }  // namespace
@@ -97,13 +94,15 @@ std::optional<Blame> assign_blame(const Trace& trace) {
   const Operation* surfaced = trace.first_fatal_error();
   if (surfaced == nullptr) return std::nullopt;
   Blame blame{surfaced->id};
-  find_candidates(trace, blame);
+  const Precedence precedence(trace.operations);
+  find_candidates(trace, precedence, blame);
   // With nothing else in flight it waited for its own fault, as under CUDA_LAUNCH_BLOCKING.
   if (blame.candidates.empty() && (is_work(*surfaced) || surfaced->is<GraphLaunch>()))
     blame.candidates.push_back({surfaced->id});
-  rank(trace, blame.candidates);
+  rank(trace, precedence, blame);
+  blame.injected = find_injection(trace, blame);
   for (const Operation& operation : trace.operations) {
-    if (is_fatal(operation.result) && operation.id != surfaced->id) blame.echoes.push_back(operation.id);
+    if (!operation.succeeded() && operation.returned > surfaced->returned) blame.echoes.push_back(operation.id);
   }
   return blame;
 }

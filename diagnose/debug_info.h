@@ -5,17 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "capture_format/definitions.h"
+
 struct Dwfl;
 struct Dwfl_Module;
 
 namespace culprit {
-
-// Any part may be unknown, and is then empty.
-struct SourceLine {
-  std::string function;
-  std::string file;
-  int line = 0;
-};
 
 // The symbols and line tables of one executable, library or separate debug file.
 class DebugInfo {

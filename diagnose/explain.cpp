@@ -2,31 +2,26 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "capture_format/units.h"
 #include "diagnose/blame.h"
 #include "diagnose/describe.h"
+#include "diagnose/failures.h"
+#include "diagnose/health.h"
 #include "diagnose/names.h"
 
 namespace culprit {
 namespace {
 
-constexpr size_t most_candidates_listed = 8;
+constexpr size_t most_candidates_listed = 32;
 constexpr size_t most_echoes_listed = 3;
-
-std::string shell_word(std::string_view word) {
-  constexpr std::string_view plain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
-  if (!word.empty() && word.find_first_not_of(plain) == std::string_view::npos) return std::string(word);
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
-}
 
 // Work that a gap hides may have been running too.
 bool has_unseen_work(const Trace& trace, const Operation& surfaced) {
   return std::ranges::any_of(trace.operations, [&](const Operation& operation) {
-    return operation.is<Gap>() && operation.succeeded() && !operation.stream &&
+    const auto* gap = operation.as<Gap>();
+    return gap != nullptr && gap->hides_work && operation.succeeded() && !operation.stream &&
            operation.entered < surfaced.returned;
   });
 }
@@ -52,17 +47,37 @@ std::string summary_of(const Trace& trace, const Blame& blame, bool certain) {
                      short_name(trace, surfaced));
 }
 
-Finding fault_finding(const Trace& trace, const Blame& blame) {
+Finding injected_finding(const Trace& trace, const Blame& blame) {
+  const Result error = trace[blame.surfaced].result;
+  const Operation& injected = trace[blame.injected];
+  return {.kind = FindingKind::fault,
+          .summary = std::format("{} was injected at {}", error_name(error), short_name(trace, injected)),
+          .error = error,
+          .operations = {{Role::injected, injected.id}},
+          .facts = {{"rule", injected.injected.rule}}};
+}
+
+Finding blamed_finding(const Trace& trace, const Blame& blame) {
   const Operation& surfaced = trace[blame.surfaced];
   const bool certain = blame.candidates.size() == 1 && !has_unseen_work(trace, surfaced);
   Finding finding{FindingKind::fault, summary_of(trace, blame, certain), surfaced.result};
-
   for (const Candidate& candidate :
        std::span(blame.candidates).first(std::min(blame.candidates.size(), most_candidates_listed))) {
-    finding.operations.push_back(
-        {certain ? Role::guilty : Role::candidate, candidate.operation, candidate.reason});
+    finding.operations.push_back({certain ? Role::guilty : Role::candidate, candidate.operation, candidate.pointer.text});
   }
-  finding.operations.push_back({Role::surfaced, surfaced.id});
+  if (!trace.ends_in_flight_mode) {
+    finding.command = command_for("replay", trace, {"--sync"});
+  } else if (!certain) {
+    finding.facts.push_back({"next", "set CULPRIT_SYNC=1 to leave fewer in flight, or run the job under `culprit hunt`"});
+  }
+  return finding;
+}
+
+Finding fault_finding(const Trace& trace, const Blame& blame) {
+  const Operation& surfaced = trace[blame.surfaced];
+  Finding finding = blame.injected ? injected_finding(trace, blame) : blamed_finding(trace, blame);
+  const std::vector<Fact> closing = std::exchange(finding.facts, {});
+  if (blame.injected != surfaced.id) finding.operations.push_back({Role::surfaced, surfaced.id});
   for (const OpId echo : std::span(blame.echoes).first(std::min(blame.echoes.size(), most_echoes_listed))) {
     finding.operations.push_back({Role::echo, echo});
   }
@@ -71,32 +86,45 @@ Finding fault_finding(const Trace& trace, const Blame& blame) {
     finding.facts.push_back({"echoes", counted(blame.echoes.size(), "later call", "later calls") +
                                            " failed only because the fault had killed the context"});
   }
-  if (blame.waiting != 0) {
+  if (blame.waiting != 0 && !blame.injected) {
     finding.facts.push_back({"queued", counted(blame.waiting, "more operation was", "more operations were") +
                                            " waiting, and never started"});
   }
+  std::ranges::move(last_failed_allocations(trace, surfaced), std::back_inserter(finding.facts));
   for (const auto& [id, context] : trace.contexts) {
-    if (!surfaced.context || id == surfaced.context) {
-      finding.facts.push_back({"gpu", describe(context.gpu, trace.process)});
+    if (surfaced.context && id != surfaced.context) continue;
+    finding.facts.push_back({"gpu", describe(context.gpu, trace.process)});
+    if (const auto health = trace.health.find(id); health != trace.health.end()) {
+      finding.facts.push_back({"health", describe(health->second)});
     }
   }
-  finding.command = command_for("replay", trace, {"--sync"});
+  finding.facts.insert(finding.facts.end(), closing.begin(), closing.end());
   return finding;
 }
 
-// One line for each distinct text, naming its first operation.
+// One line for each distinct text, naming its first operation, in the order of those.
 std::vector<std::string> grouped(const Trace& trace,
                                  const std::function<std::string(const Operation&)>& text_of) {
   std::map<std::string, std::vector<OpId>> groups;
   for (const Operation& operation : trace.operations) {
     if (std::string text = text_of(operation); !text.empty()) groups[std::move(text)].push_back(operation.id);
   }
-  std::vector<std::string> lines;
+  std::map<OpId, std::string> by_first;
   for (const auto& [text, ids] : groups) {
     const std::string more = ids.size() == 1 ? "" : std::format(" and {} more", ids.size() - 1);
-    lines.push_back(std::format("{} (#{}{})", text, ids.front(), more));
+    by_first[ids.front()] = std::format("{} (#{}{})", text, ids.front(), more);
   }
-  return lines;
+  const auto lines = std::views::values(by_first);
+  return {lines.begin(), lines.end()};
+}
+
+std::string trouble_with(const Trace& trace, const Operation& operation) {
+  const std::string& rule = operation.injected.rule;
+  if (operation.succeeded()) {
+    return operation.injected ? std::format("the rule \"{}\" was injected at {}", rule, short_name(trace, operation)) : "";
+  }
+  return std::format("{} failed with {}{}", short_name(trace, operation), error_name(operation.result),
+                     operation.injected.effect == Injection::Effect::error ? std::format(", injected by the rule \"{}\"", rule) : "");
 }
 
 }  // namespace
@@ -110,11 +138,22 @@ Report explain(const Trace& trace) {
     return gap != nullptr && operation.succeeded() ? "the trace has a gap: " + gap->reason : "";
   });
   if (std::ranges::none_of(trace.operations, is_work)) report.doubts.emplace_back("no GPU work was recorded");
+  const Operation* fault = trace.first_fatal_error();
   report.notes = grouped(trace, [&](const Operation& operation) {
-    if (operation.succeeded() || is_fatal(operation.result)) return std::string();
-    return std::format("{} failed with {}", short_name(trace, operation), error_name(operation.result));
+    const bool is_told = fault != nullptr && (operation.returned >= fault->returned || operation.injected.effect == Injection::Effect::fault);
+    return is_told ? "" : trouble_with(trace, operation);
   });
+  if (std::string note = knock_on_note(trace); !note.empty()) report.notes.push_back(std::move(note));
   return report;
+}
+
+std::string shell_word(std::string_view word) {
+  constexpr std::string_view plain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+  if (!word.empty() && word.find_first_not_of(plain) == std::string_view::npos) return std::string(word);
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
 }
 
 std::string command_for(std::string_view subcommand, const Trace& trace,

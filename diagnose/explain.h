@@ -8,6 +8,8 @@ namespace culprit {
 // What the trace alone says: what failed, which operation is to blame, and what was in flight.
 Report explain(const Trace& trace);
 
+std::string shell_word(std::string_view word);
+
 // A shell line that runs a culprit subcommand on this trace.
 std::string command_for(std::string_view subcommand, const Trace& trace,
                         const std::vector<std::string>& arguments = {});

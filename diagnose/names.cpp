@@ -60,6 +60,7 @@ std::string without_templates(std::string_view function) {
 
 std::string full_name(const Trace& trace, const Operation& operation) {
   if (const auto* launch = operation.as<Launch>()) return demangle(trace.kernels.at(launch->kernel).name);
+  if (operation.is<Gap>() && operation.stream && !operation.api) return "earlier work";
   return std::string(trace.api_name(operation));
 }
 
@@ -69,13 +70,16 @@ std::string short_name(const Trace& trace, const Operation& operation) {
   return name.size() <= longest_short_name ? name : without_templates(full);
 }
 
-bool name_matches(const Trace& trace, const Operation& operation, const std::string& glob) {
-  const std::string full = full_name(trace, operation);
-  const auto* launch = operation.as<Launch>();
-  const std::array spellings{full, without_signature(full), without_templates(full),
-                             launch != nullptr ? trace.kernels.at(launch->kernel).name : full};
+bool symbol_matches(const std::string& symbol, const std::string& glob) {
+  const std::string full = demangle(symbol);
+  const std::array spellings{full, without_signature(full), without_templates(full), symbol};
   return std::ranges::any_of(
       spellings, [&](const std::string& name) { return fnmatch(glob.c_str(), name.c_str(), 0) == 0; });
+}
+
+bool name_matches(const Trace& trace, const Operation& operation, const std::string& glob) {
+  const auto* launch = operation.as<Launch>();
+  return symbol_matches(launch != nullptr ? trace.kernels.at(launch->kernel).name : full_name(trace, operation), glob);
 }
 
 }  // namespace culprit

@@ -20,7 +20,8 @@ std::string full_name(const Trace& trace, const Operation& operation);
 // The same, short enough for a sentence.
 std::string short_name(const Trace& trace, const Operation& operation);
 
-// Whether the pattern matches any spelling of the operation's name: mangled, full or short.
+// Whether the pattern matches any spelling of the name: mangled, full or short.
+bool symbol_matches(const std::string& symbol, const std::string& glob);
 bool name_matches(const Trace& trace, const Operation& operation, const std::string& glob);
 
 }  // namespace culprit

@@ -19,7 +19,8 @@ enum class FindingKind {
   kernel_race,
   uninitialized_read,
   fault,
-  wrong_result
+  wrong_result,
+  program_failed
 };
 
 // The part that an operation plays in a finding.
@@ -32,6 +33,8 @@ enum class Role {
   readback,
   access,
   copy,
+  injected,
+  delayed,
   // Those that only surround it, and that a fix may well move or remove.
   surfaced,
   echo,
@@ -95,7 +98,9 @@ struct Report {
   std::string checked;
   // What another tool printed about the replay.
   std::string tool_output;
+  // Orders of a replay, or seeds of the live program.
   std::optional<uint64_t> runs;
+  bool live = false;
   std::optional<double> replay_seconds;
 
   Verdict verdict() const {

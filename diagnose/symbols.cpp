@@ -59,9 +59,15 @@ void drop_start_up_frames(std::vector<SourceFrame>& frames) {
   }
 }
 
+void drop_interpreter_frames(std::vector<SourceFrame>& frames) {
+  const auto is_interpreters = [](const SourceFrame& frame) { return starts_with_any(frame.binary, {"python", "libpython"}); };
+  frames.erase(std::ranges::find_if(frames, is_interpreters), frames.end());
+}
+
 }  // namespace
 
 std::string SourceFrame::place() const {
+  if (managed && source.line == 0) return source.file.empty() ? "unknown source" : fs::path(source.file).filename().string();
   if (source.file.empty()) return std::format("{}{}{:#x}", binary, binary.empty() ? "" : "+", offset);
   return std::format("{}:{}", fs::path(source.file).filename().string(), source.line);
 }
@@ -116,17 +122,50 @@ const DebugInfo* Symbolizer::debug_info(BinaryId id) {
   return best ? &*best : nullptr;
 }
 
-std::vector<SourceFrame> Symbolizer::resolve(StackId stack) {
+std::vector<SourceLine> Symbolizer::lines_of(const Stack& stack, uint32_t index) {
+  const Frame frame = stack.frames[index];
+  const auto [entry, added] = lines_.try_emplace(frame, 1);
+  const DebugInfo* info = added && frame.binary ? debug_info(frame.binary) : nullptr;
+  // A return address may already be on the next line.
+  if (info != nullptr) entry->second = info->lines_at(frame.offset - 1);
+
+  std::vector<SourceLine> saved;
+  for (const FrameName& name : stack.names) {
+    if (name.frame == index) saved.push_back(name.source);
+  }
+  const auto detail = [](const SourceLine& line) { return std::pair(!line.file.empty(), !line.function.empty()); };
+  return !saved.empty() && detail(saved.front()) > detail(entry->second.front()) ? saved : entry->second;
+}
+
+std::vector<SourceFrame> Symbolizer::resolve(StackId id) {
+  const Stack& stack = trace_.stacks.at(id);
   std::vector<SourceFrame> frames;
-  for (const Frame frame : trace_.stacks.at(stack).frames) {
-    const auto [entry, added] = lines_.try_emplace(frame, 1);
-    const DebugInfo* info = added && frame.binary ? debug_info(frame.binary) : nullptr;
-    // A return address may already be on the next line.
-    if (info != nullptr) entry->second = info->lines_at(frame.offset - 1);
+  for (uint32_t index = 0; const Frame frame : stack.frames) {
     const std::string binary = frame.binary ? fs::path(trace_.binaries.at(frame.binary).path).filename() : "";
-    for (const SourceLine& line : entry->second) frames.push_back({line, binary, frame.offset});
+    for (SourceLine& line : lines_of(stack, index++)) frames.push_back({std::move(line), binary, frame.offset});
   }
   return frames;
+}
+
+Stack Symbolizer::named(StackId id) {
+  const Stack& stack = trace_.stacks.at(id);
+  Stack copy = stack;
+  copy.names.clear();
+  for (uint32_t index = 0; index < stack.frames.size(); ++index) {
+    for (SourceLine& line : lines_of(stack, index)) {
+      if (line != SourceLine{}) copy.names.push_back({index, std::move(line)});
+    }
+  }
+  return copy;
+}
+
+const SourceFrame* Symbolizer::caller(const Operation& operation) {
+  const std::vector<SourceFrame>& frames = stack(operation);
+  const auto own = std::ranges::find_if(frames, [](const SourceFrame& frame) {
+    return frame.managed && frame.source.line != 0 && frame.source.file.find("-packages/") == std::string::npos;
+  });
+  if (own != frames.end()) return &*own;
+  return frames.empty() ? nullptr : &frames.front();
 }
 
 const std::vector<SourceFrame>& Symbolizer::stack(const Operation& operation) {
@@ -137,6 +176,9 @@ const std::vector<SourceFrame>& Symbolizer::stack(const Operation& operation) {
     entry->second = resolve(operation.stack);
     drop_cuda_frames(entry->second, launch != nullptr ? full_name(trace_, operation) : "");
     drop_start_up_frames(entry->second);
+    const std::vector<SourceLine>& managed = trace_.stacks.at(operation.stack).managed;
+    if (!managed.empty()) drop_interpreter_frames(entry->second);
+    for (const SourceLine& line : managed) entry->second.push_back({.source = line, .managed = true});
   }
   return entry->second;
 }

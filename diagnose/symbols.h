@@ -12,6 +12,8 @@ struct SourceFrame {
   // The file's name, without its folder.
   std::string binary;
   uint64_t offset = 0;
+  // A Java or Python frame.
+  bool managed = false;
 
   // "join.cu:131", or "libcudf.so+0x1a2b" where there are no line tables.
   std::string place() const;
@@ -29,9 +31,16 @@ class Symbolizer {
   Symbolizer(const Trace& trace, std::vector<std::filesystem::path> folders);
 
   // The program's own frames, innermost first: CUDA's, its launch stubs' and libc's start-up are left out.
+  // Java's or Python's follow the native ones.
   const std::vector<SourceFrame>& stack(const Operation& operation);
+  // The frame that says best where the call was made; null if there is none.
+  const SourceFrame* caller(const Operation& operation);
+
+  // The stack, with all that is known of its frames written into it.
+  Stack named(StackId id);
 
  private:
+  std::vector<SourceLine> lines_of(const Stack& stack, uint32_t index);
   std::vector<SourceFrame> resolve(StackId stack);
   const DebugInfo* debug_info(BinaryId id);
   void index_folders();

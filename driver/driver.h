@@ -25,7 +25,7 @@
   X(cuStreamCreateWithPriority) X(cuStreamGetFlags) X(cuStreamIsCapturing) \
   X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamWriteValue64) X(cuEventCreate) X(cuEventRecord) \
   X(cuEventSynchronize) X(cuModuleLoad) X(cuMemAlloc) X(cuMemFree) X(cuMemFreeHost) \
-  X(cuFuncGetAttribute) X(cuStreamGetCaptureInfo) X(cuGraphGetNodes) X(cuGraphGetEdges) X(cuGraphNodeGetType) \
+  X(cuFuncLoad) X(cuFuncGetAttribute) X(cuStreamGetCaptureInfo) X(cuGraphGetNodes) X(cuGraphGetEdges) X(cuGraphNodeGetType) \
   X(cuGraphKernelNodeGetParams) X(cuGraphKernelNodeGetAttribute) X(cuGraphMemcpyNodeGetParams) \
   X(cuGraphMemsetNodeGetParams) X(cuGraphChildGraphNodeGetGraph) X(cuGraphEventRecordNodeGetEvent) \
   X(cuGraphEventWaitNodeGetEvent) X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams)
@@ -54,6 +54,18 @@ inline void check(CUresult result, std::string_view doing) {
 }
 
 inline void wait_for_gpu() { check(cuda().cuCtxSynchronize(), "waiting for the GPU"); }
+
+// In the default mode, many calls would invalidate a graph capture on another thread.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { cuda().cuThreadExchangeStreamCaptureMode(&other_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { exchange_(&other_); }
+
+ private:
+  decltype(&::cuThreadExchangeStreamCaptureMode) exchange_ = cuda().cuThreadExchangeStreamCaptureMode;
+  CUstreamCaptureMode other_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
 
 Gpu describe_gpu(CUdevice device);
 

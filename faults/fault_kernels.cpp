@@ -20,6 +20,40 @@ constexpr const char* source = R"(
   trap;
 }
 
+.extern .func __assertfail(.param .b64 text, .param .b64 file, .param .b32 line, .param .b64 function,
+                           .param .b64 character_size);
+
+// "injected"
+.global .b8 word[9] = {105, 110, 106, 101, 99, 116, 101, 100, 0};
+
+.visible .entry culprit_assert(.param .u64 unused) {
+  .reg .u64 text;
+  .param .b64 message;
+  .param .b64 file;
+  .param .b32 line;
+  .param .b64 function;
+  .param .b64 character_size;
+  cvta.global.u64 text, word;
+  st.param.b64 [message], text;
+  st.param.b64 [file], text;
+  st.param.b32 [line], 0;
+  st.param.b64 [function], text;
+  st.param.b64 [character_size], 1;
+  call.uni __assertfail, (message, file, line, function, character_size);
+  ret;
+}
+
+// The mask lies above the address.
+.visible .entry culprit_flip(.param .u64 mask_and_address) {
+  .reg .u64 target, mask, value;
+  ld.param.u64 target, [mask_and_address];
+  shr.u64 mask, target, 56;
+  and.b64 target, target, 0x00ffffffffffffff;
+  ld.global.u8 value, [target];
+  xor.b64 value, value, mask;
+  st.global.u8 [target], value;
+}
+
 .visible .entry culprit_delay(.param .u64 nanoseconds) {
   .reg .u64 rounds, now, end;
   .reg .pred early, again;
@@ -54,6 +88,8 @@ FaultKernels::FaultKernels() {
   check(cuda().cuModuleLoadData(&module, source), doing);
   check(cuda().cuModuleGetFunction(&wild_store_, module, "culprit_wild_store"), doing);
   check(cuda().cuModuleGetFunction(&trap_, module, "culprit_trap"), doing);
+  check(cuda().cuModuleGetFunction(&assert_, module, "culprit_assert"), doing);
+  check(cuda().cuModuleGetFunction(&flip_, module, "culprit_flip"), doing);
   check(cuda().cuModuleGetFunction(&delay_, module, "culprit_delay"), doing);
 }
 
@@ -64,8 +100,13 @@ void FaultKernels::launch(Fault fault, CUstream stream) const {
     case Fault::Kind::delay:
       launch_one_thread(delay_, static_cast<uint64_t>(fault.delay.count()), stream);
       break;
-    case Fault::Kind::drop: break;
+    case Fault::Kind::assertion: launch_one_thread(assert_, 0, stream); break;
+    default: break;
   }
+}
+
+void FaultKernels::flip(Address byte, uint8_t mask, CUstream stream) const {
+  launch_one_thread(flip_, uint64_t{mask} << 56 | byte.value, stream);
 }
 
 }  // namespace culprit

@@ -10,13 +10,16 @@ class FaultKernels {
  public:
   FaultKernels();
 
-  // A drop needs no kernel, and does nothing here.
+  // Does nothing for a fault that runs no kernel first.
   void launch(Fault fault, CUstream stream) const;
+  void flip(Address byte, uint8_t mask, CUstream stream) const;
 
  private:
   CUfunction wild_store_ = nullptr;
   CUfunction trap_ = nullptr;
+  CUfunction assert_ = nullptr;
   CUfunction delay_ = nullptr;
+  CUfunction flip_ = nullptr;
 };
 
 }  // namespace culprit

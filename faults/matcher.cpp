@@ -1,19 +1,11 @@
 #include "faults/matcher.h"
 
+#include <utility>
+
+#include "capture_format/units.h"
+
 namespace culprit {
 namespace {
-
-CallKind kind_of(const Operation& call) {
-  if (const auto* alloc = call.as<Alloc>()) {
-    return alloc->kind == MemoryKind::device || alloc->kind == MemoryKind::pool ? CallKind::alloc
-                                                                                : CallKind::host_alloc;
-  }
-  if (call.is<Free>()) return CallKind::free;
-  if (call.is<Copy>()) return CallKind::copy;
-  if (call.is<Memset>()) return CallKind::memset;
-  if (call.is<Launch>()) return CallKind::launch;
-  return call.is<Sync>() ? CallKind::sync : CallKind::other;
-}
 
 uint64_t bytes_of(const Operation& call) {
   if (const auto* alloc = call.as<Alloc>()) return alloc->range.size;
@@ -25,14 +17,36 @@ uint64_t bytes_of(const Operation& call) {
   return total;
 }
 
-bool selects(const Rule& rule, const Operation& call, std::string_view api,
-             const Matcher::NameTest& kernel_matches) {
-  const auto* kind = std::get_if<CallKind>(&rule.on);
-  return (kind != nullptr ? *kind == kind_of(call) : std::get<std::string>(rule.on) == api) &&
-         (rule.fault.kind != Fault::Kind::drop || is_work(call)) &&
-         rule.stream.value_or(call.stream) == call.stream &&
-         rule.thread.value_or(call.thread) == call.thread && bytes_of(call) >= rule.min_bytes &&
-         (!rule.kernel || (call.is<Launch>() && kernel_matches(*rule.kernel)));
+bool fits(const Selector& selector, const Subject& subject) {
+  const ApiName& api = selector.runtime ? subject.runtime : subject.driver;
+  if (api.callback == 0) return false;
+  const auto* name = std::get_if<std::string>(&selector.callback);
+  if (name == nullptr) return std::get<uint32_t>(selector.callback) == api.callback;
+  return *name == "*" || (name->size() == api.exact.size() && *name == lowercase(api.exact));
+}
+
+bool is_on(const Rule& rule, const Subject& subject) {
+  if (const auto* kind = std::get_if<CallKind>(&rule.on)) return *kind == subject.kind;
+  if (const auto* selector = std::get_if<Selector>(&rule.on)) return fits(*selector, subject);
+  const auto& name = std::get<std::string>(rule.on);
+  return name == subject.driver.plain || name == subject.runtime.plain;
+}
+
+bool can_take(Fault fault, const Subject& subject) {
+  const Operation& call = subject.call;
+  if (fault.kind == Fault::Kind::drop) return call.is<Copy, Memset, Launch, GraphLaunch>();
+  if (fault.kind == Fault::Kind::bit_flip) return subject.has_context && call.is<Copy, Memset, Launch>();
+  return subject.has_context || !fault.runs_kernel_first();
+}
+
+bool passes_filters(const Rule& rule, const Subject& subject) {
+  const Operation& call = subject.call;
+  const uint64_t bytes = bytes_of(call);
+  return rule.stream.value_or(call.stream) == call.stream && rule.thread.value_or(call.thread) == call.thread &&
+         bytes >= rule.min_bytes &&
+         (!rule.cap || bytes > *rule.cap - std::min(*rule.cap, subject.device_bytes_in_use)) &&
+         (!rule.kernel || (call.is<Launch>() && subject.kernel_matches(*rule.kernel))) &&
+         (!rule.site || *rule.site == subject.site());
 }
 
 }  // namespace
@@ -41,25 +55,43 @@ Matcher::Matcher(std::vector<Rule> rules, uint64_t seed) : seed_(seed) {
   for (Rule& rule : rules) rules_.push_back({std::move(rule)});
 }
 
-std::vector<Fault> Matcher::match(const Operation& call, std::string_view api,
-                                  const NameTest& kernel_matches) {
-  std::vector<Fault> faults;
+std::vector<Hit> Matcher::match(const Subject& subject) {
+  std::vector<Hit> hits;
+  bool driver_selected = false;
+  bool runtime_selected = false;
   for (uint64_t index = 0; auto& [rule, seen, injected] : rules_) {
-    const uint64_t rule_seed = seeded_draw(seed_, index++);
-    if (injected == rule.count || !selects(rule, call, api, kernel_matches) || ++seen <= rule.skip) continue;
-    if (seeded_draw(rule_seed, seen) % 100 >= rule.percent) continue;
+    const uint64_t rule_index = index++;
+    if (!is_on(rule, subject)) continue;
+    // Even a selector that is spent hides those after it.
+    const auto* selector = std::get_if<Selector>(&rule.on);
+    if (selector != nullptr && std::exchange(selector->runtime ? runtime_selected : driver_selected, true)) continue;
+    if (injected == rule.count || !can_take(rule.fault, subject) || !passes_filters(rule, subject) ||
+        ++seen <= rule.skip) {
+      continue;
+    }
+    const uint64_t draw = seeded_draw(seeded_draw(seed_, rule_index), seen);
+    if (draw % 100 >= rule.percent) continue;
     ++injected;
-    faults.push_back(rule.fault);
+    hits.emplace_back(Hit{rule.fault, rule.text}).fault.draw = draw / 100;
   }
-  return faults;
+  return hits;
 }
 
 std::vector<std::string> Matcher::unused_rules() const {
   std::vector<std::string> texts;
-  for (const Counted& counted : rules_) {
-    if (counted.injected == 0) texts.push_back(counted.rule.text);
+  for (const auto& [rule, seen, injected] : rules_) {
+    const bool only_hides = std::holds_alternative<Selector>(rule.on) && (rule.percent == 0 || rule.count == 0);
+    if (injected == 0 && !only_hides && !rule.cap) texts.push_back(rule.text);
   }
   return texts;
+}
+
+std::optional<uint64_t> Matcher::memory_cap() const {
+  std::optional<uint64_t> least;
+  for (const Counted& counted : rules_) {
+    if (const auto cap = counted.rule.cap) least = std::min(*cap, least.value_or(*cap));
+  }
+  return least;
 }
 
 }  // namespace culprit

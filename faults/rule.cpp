@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <set>
 #include <vector>
 
@@ -17,12 +18,13 @@ using Words = std::span<const std::string_view>;
 // The first two are in the order of their enums.
 constexpr auto call_kinds =
     std::to_array<std::string_view>({"alloc", "host-alloc", "free", "copy", "memset", "launch", "sync"});
-constexpr auto fault_kinds = std::to_array<std::string_view>({"illegal-address", "trap", "delay", "drop"});
+constexpr auto fault_kinds = std::to_array<std::string_view>({"illegal-address", "trap", "assert", "delay", "drop", "bitflip", "error", "sticky", "oom"});
 constexpr auto keys = std::to_array<std::string_view>(
-    {"on", "do", "kernel", "stream", "thread", "min-bytes", "skip", "count", "percent"});
+    {"on", "do", "kernel", "stream", "thread", "site", "min-bytes", "cap", "skip", "count", "percent"});
 
-// A kernel that waits holds a GPU that others may share.
-constexpr std::chrono::seconds longest_delay{10};
+constexpr auto api_names = std::to_array<std::string_view>({
+#include <api_names.inc>
+});
 
 std::string normalised(std::string_view word) {
   std::string result = lowercase(trimmed(word));
@@ -69,29 +71,57 @@ uint64_t number(std::string_view value, uint64_t most) {
   return *parsed;
 }
 
-std::variant<CallKind, std::string> parse_target(std::string_view value) {
-  if (value.starts_with("cuda")) {
-    throw BadInput(std::format(
-        "'{}' is a runtime call; give a kind such as copy, or the driver call that `culprit show` lists",
-        value));
+uint64_t size(std::string_view value) {
+  const auto bytes = parse_size(value);
+  if (!bytes) throw BadInput(std::format("'{}' is not a size such as 4096 or 64M", value));
+  return *bytes;
+}
+
+decltype(Rule::on) parse_target(std::string_view value) {
+  if (!lowercase(value).starts_with("cu")) {
+    return static_cast<CallKind>(index_in(call_kinds, value, "is not a kind of call or a CUDA function"));
   }
-  if (value.starts_with("cu")) return std::string(value.substr(0, value.find('_')));
-  return static_cast<CallKind>(index_in(call_kinds, value, "is not a kind of call or a driver function"));
+  const std::string_view name = value.substr(0, value.find('_'));
+  const auto* found = std::ranges::find(api_names, lowercase(name), lowercase);
+  if (found != api_names.end()) return std::string(*found);
+  throw BadInput(std::format("'{}' is not a CUDA function; did you mean '{}'?", value, nearest(name, api_names)));
+}
+
+SiteKey parse_site(std::string_view value) {
+  SiteKey site;
+  const auto [end, error] = std::from_chars(value.begin(), value.end(), site.value, 16);
+  if (error != std::errc{} || end != value.end()) {
+    throw BadInput(std::format("'{}' is not a site, as `culprit show --stacks` prints them", value));
+  }
+  return site;
+}
+
+Result parse_code(std::string_view whole, std::string_view code) {
+  const auto number = parse_count(code);
+  const auto result = number && *number <= 999 ? Result{static_cast<int32_t>(*number)} : error_named(trimmed(code));
+  if (!result || !*result) {
+    throw BadInput(std::format("'{}' needs a CUDA error from 1 to 999, or its name, as in error:701", whole));
+  }
+  return *result;
 }
 
 Fault parse_fault(std::string_view value) {
   const size_t colon = value.find(':');
-  Fault fault{static_cast<Fault::Kind>(index_in(fault_kinds, value.substr(0, colon), "is not a fault"))};
-  if (fault.kind != Fault::Kind::delay) {
-    if (colon != std::string_view::npos) {
-      throw BadInput(std::format("'{}' takes no value", value.substr(0, colon)));
-    }
-    return fault;
+  const std::string_view word = value.substr(0, colon);
+  const std::string_view argument = colon == std::string_view::npos ? "" : value.substr(colon + 1);
+  const size_t index = index_in(fault_kinds, word, "is not a fault");
+  const bool is_oom = fault_kinds.at(index) == "oom";
+  Fault fault = is_oom ? Fault{.kind = Fault::Kind::error, .code = out_of_memory} : Fault{static_cast<Fault::Kind>(index)};
+  if (fault.kind == Fault::Kind::delay) {
+    const auto delay = parse_duration(argument);
+    if (!delay) throw BadInput(std::format("'{}' needs a time with a unit, as in delay:5ms", value));
+    if (*delay > longest_delay) throw BadInput(std::format("a delay is at most {} s", longest_delay.count()));
+    fault.delay = *delay;
+  } else if (fault.changes_result() && !is_oom) {
+    fault.code = parse_code(value, argument);
+  } else if (colon != std::string_view::npos) {
+    throw BadInput(std::format("'{}' takes no value", word));
   }
-  const auto delay = colon == std::string_view::npos ? std::nullopt : parse_duration(value.substr(colon + 1));
-  if (!delay) throw BadInput(std::format("'{}' needs a time with a unit, as in delay:5ms", value));
-  if (*delay > longest_delay) throw BadInput(std::format("a delay is at most {} s", longest_delay.count()));
-  fault.delay = *delay;
   return fault;
 }
 
@@ -107,23 +137,28 @@ void set_field(Rule& rule, std::string_view key, std::string_view value) {
   if (key == "percent") {
     rule.percent = number(value.substr(0, value.size() - (value.ends_with('%') ? 1 : 0)), 100);
   }
-  if (key == "min-bytes") {
-    const auto size = parse_size(value);
-    if (!size) throw BadInput(std::format("'{}' is not a size such as 4096 or 64M", value));
-    rule.min_bytes = *size;
-  }
+  if (key == "site") rule.site = parse_site(value);
+  if (key == "min-bytes") rule.min_bytes = size(value);
+  if (key == "cap") rule.cap = size(value);
 }
 
 void check_combination(const Rule& rule, const std::set<std::string_view>& given) {
   if (!given.contains("on")) throw BadInput("on: it is missing; say which calls, as in on=launch");
   if (!given.contains("do")) throw BadInput("do: it is missing; say which fault, as in do=illegal-address");
   const auto* kind = std::get_if<CallKind>(&rule.on);
+  if (rule.cap && (kind == nullptr || *kind != CallKind::alloc)) throw BadInput("cap: it applies only to on=alloc");
   if (kind == nullptr) return;
   if (rule.kernel && *kind != CallKind::launch) throw BadInput("kernel: it applies only to on=launch");
-  if (rule.fault.kind == Fault::Kind::drop && *kind != CallKind::copy && *kind != CallKind::memset &&
-      *kind != CallKind::launch) {
-    throw BadInput("do: only a copy, a memset or a launch can be dropped");
+  if (*kind == CallKind::copy || *kind == CallKind::memset || *kind == CallKind::launch) return;
+  if (rule.fault.kind == Fault::Kind::drop) throw BadInput("do: only a copy, a memset or a launch can be dropped");
+  if (rule.fault.kind == Fault::Kind::bit_flip) {
+    throw BadInput("do: a bit can be flipped only after a copy, a memset or a launch");
   }
+}
+
+std::string_view without_comment(std::string_view line) {
+  if (line.starts_with('#')) return {};
+  return line.substr(0, std::min(line.find(" #"), line.find("\t#")));
 }
 
 Rule parse_fields(std::string_view text) {
@@ -148,6 +183,23 @@ Rule parse_fields(std::string_view text) {
 
 }  // namespace
 
+CallKind call_kind_of(const Operation& call) {
+  if (const auto* alloc = call.as<Alloc>()) return is_device_memory(alloc->kind) ? CallKind::alloc : CallKind::host_alloc;
+  if (call.is<Free>()) return CallKind::free;
+  if (call.is<Copy>()) return CallKind::copy;
+  if (call.is<Memset>()) return CallKind::memset;
+  if (call.is<Launch>()) return CallKind::launch;
+  return call.is<Sync>() ? CallKind::sync : CallKind::other;
+}
+
+std::string_view call_kind_name(CallKind kind) { return call_kinds.at(static_cast<size_t>(kind)); }
+
+bool Rule::names_runtime_call() const {
+  if (const auto* selector = std::get_if<Selector>(&on)) return selector->runtime;
+  const auto* name = std::get_if<std::string>(&on);
+  return name != nullptr && name->starts_with("cuda");
+}
+
 Rule parse_rule(std::string_view text) {
   try {
     return parse_fields(text);
@@ -155,5 +207,30 @@ Rule parse_rule(std::string_view text) {
     throw BadInput(std::format("in the rule \"{}\": {}", trimmed(text), problem.what()));
   }
 }
+
+std::vector<Rule> parse_rules(std::string_view text) {
+  const auto take_until = [](std::string_view& rest, std::string_view ends) {
+    const std::string_view taken = rest.substr(0, rest.find_first_of(ends));
+    rest.remove_prefix(std::min(rest.size(), taken.size() + 1));
+    return trimmed(taken);
+  };
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  if (text.find('\0') != std::string_view::npos) throw BadInput("it is not text in UTF-8");
+  std::vector<Rule> rules;
+  while (!text.empty()) {
+    for (std::string_view line = without_comment(take_until(text, "\r\n")); !line.empty();) {
+      if (const std::string_view rule = take_until(line, ";"); !rule.empty()) rules.push_back(parse_rule(unquoted(rule)));
+    }
+  }
+  return rules;
+}
+
+std::string rule_for_one_call(CallKind kind, SiteKey site, uint64_t skip, std::string_view action) {
+  return std::format("on={},site={:016x},{}count=1,do={}", call_kind_name(kind), site,
+                     skip == 0 ? "" : std::format("skip={},", skip), action);
+}
+
+Rule memory_cap_rule(uint64_t bytes) { return parse_rule(std::format("on=alloc,cap={},do=oom", bytes)); }
 
 }  // namespace culprit

@@ -24,11 +24,14 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
+std::string_view nearest(std::string_view wrong, std::span<const std::string_view> valid) {
+  return std::ranges::min(valid, {}, [&](std::string_view word) { return edit_distance(wrong, word); });
+}
+
 std::string suggest(std::string_view wrong, std::span<const std::string_view> valid) {
-  const auto distance = [&](std::string_view word) { return edit_distance(wrong, word); };
-  const std::string_view nearest = std::ranges::min(valid, {}, distance);
-  if (distance(nearest) <= std::min<size_t>(2, nearest.size() / 2)) {
-    return std::format("did you mean '{}'?", nearest);
+  const std::string_view best = nearest(wrong, valid);
+  if (edit_distance(wrong, best) <= std::min<size_t>(2, best.size() / 2)) {
+    return std::format("did you mean '{}'?", best);
   }
   std::string list;
   for (const std::string_view word : valid) {

@@ -1,15 +1,18 @@
 # `culprit record` shares the settings; nothing else here leaves the recorded process.
-culprit_layer(interpose_settings SOURCES settings.cpp USES capture_format)
+culprit_layer(interpose_settings SOURCES settings.cpp USES faults)
 
 culprit_layer(interpose
   SOURCES
     breadcrumbs.cpp call_table.cpp cupti_library.cpp host_buffers.cpp host_memory.cpp host_windows.cpp
-    output_file.cpp recorder.cpp stacks.cpp
+    output_file.cpp recorder.cpp say.cpp
+    alarm/alarm.cpp alarm/child.cpp alarm/health.cpp
+    inject/injector.cpp inject/rulebook.cpp
+    stacks/binaries.cpp stacks/java.cpp stacks/python.cpp stacks/stacks.cpp
     state/code.cpp state/graphs.cpp state/handles.cpp state/live_objects.cpp
     translate/code.cpp translate/copies.cpp translate/graph_nodes.cpp translate/graphs.cpp
     translate/launches.cpp translate/memory.cpp translate/streams.cpp translate/virtual_memory.cpp
-  USES interpose_settings driver
-  PRIVATELY_USES shared::unwind)
+  USES interpose_settings diagnose
+  PRIVATELY_USES shared::unwind jvm_headers)
 
 add_library(culprit_recorder MODULE injection.cpp)
 target_link_libraries(culprit_recorder PRIVATE interpose)

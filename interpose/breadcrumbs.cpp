@@ -20,14 +20,11 @@ bool raise_to(std::atomic<Tick>& field, Tick tick) {
 // its pages across a fork, where a private one would be copied away from under the GPU.
 Breadcrumbs::Breadcrumbs()
     : words_(map_memory(capacity * sizeof(Tick), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS)) {
-  // In the default mode, registering would invalidate a graph capture on another thread.
-  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-  cuda().cuThreadExchangeStreamCaptureMode(&mode);
+  const RelaxedCapture relaxed;
   if (cuda().cuMemHostRegister(words_.get(), capacity * sizeof(Tick), CU_MEMHOSTREGISTER_DEVICEMAP) ==
       CUDA_SUCCESS) {
     cuda().cuMemHostGetDevicePointer(&words_on_device_, words_.get(), 0);
   }
-  cuda().cuThreadExchangeStreamCaptureMode(&mode);
 }
 
 Breadcrumbs::Slot* Breadcrumbs::claim(StreamId stream) {
@@ -74,6 +71,13 @@ void Breadcrumbs::report_new(std::vector<Breadcrumb>& finished) {
 void Breadcrumbs::report_all(std::vector<Breadcrumb>& finished) const {
   for (size_t index = 0, used = used_; index < used; ++index) {
     if (const Tick tick = written(index)) finished.push_back({slots_[index].stream, tick});
+  }
+}
+
+void Breadcrumbs::report_unfinished(std::vector<Breadcrumb>& unfinished) const {
+  for (size_t index = 0, used = used_; index < used; ++index) {
+    const Tick requested = slots_[index].requested;
+    if (written(index) < requested) unfinished.push_back({slots_[index].stream, requested});
   }
 }
 

@@ -33,6 +33,8 @@ class Breadcrumbs {
   // Adds the breadcrumbs that no call has reported yet.
   void report_new(std::vector<Breadcrumb>& finished);
   void report_all(std::vector<Breadcrumb>& finished) const;
+  // The last breadcrumb of each stream that has not reached it yet.
+  void report_unfinished(std::vector<Breadcrumb>& unfinished) const;
 
  private:
   static constexpr size_t capacity = 4096;

@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "capture_format/ordering.h"
+#include "faults/rule.h"
+#include "interpose/stacks/stacks.h"
 #include "interpose/state/code.h"
 #include "interpose/state/handles.h"
 
@@ -10,6 +12,19 @@ namespace culprit {
 
 class Recorder;
 struct ThreadState;
+
+// What the injector does to a call.
+struct Tampering {
+  // What the program is told.
+  std::optional<Result> result;
+  // Either way its parameters are spoiled. A dropped call still seems to succeed.
+  bool refused = false;
+  bool dropped = false;
+  bool sticks = false;
+  // A draw for each bit to flip.
+  std::vector<uint64_t> flips;
+  uint64_t reserved_bytes = 0;
+};
 
 // A driver call in progress, on its way to becoming an operation.
 struct Call {
@@ -25,14 +40,21 @@ struct Call {
   ContextState* context = nullptr;
   StreamKey stream_key;
   std::optional<StreamState> stream;
+  const Kernel* kernel = nullptr;
+  std::optional<KnownStack> stack;
 
   Operation operation;
   Keep keep = Keep::always;
   // Why, though it was translated, a replay cannot go on. Known at the entry, the gap precedes the call.
   std::string gap;
   Frontier awaited;
-  // Runs at the return, with whether the call succeeded.
+  bool is_open_work = false;
+  // Runs at the return, with whether the call took effect.
   std::function<void(bool)> at_return;
+
+  // What rules take it for, where its operation would mislead them.
+  std::optional<CallKind> rule_kind;
+  Tampering tampering;
 };
 
 }  // namespace culprit

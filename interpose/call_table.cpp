@@ -35,7 +35,7 @@ constexpr auto unsupported = std::to_array<const char*>({
 constexpr auto harmless = std::to_array<const char*>({
     // Questions.
     "cuInit", "cuDriverGet*", "cuGetErrorName", "cuGetErrorString", "cuGetExportTable", "cuGetProcAddress",
-    "cuDeviceGet*", "cuDeviceCanAccessPeer", "cuDeviceComputeCapability", "cuDeviceTotalMem", "cuCtxGet*",
+    "cuDeviceGet*", "cuDeviceCanAccessPeer", "cuDeviceComputeCapability", "cuCtxGet*",
     "cuStreamGet*", "cuStreamIsCapturing", "cuMemGet*", "cuMemHostGet*", "cuMemRangeGet*", "cuPointerGet*",
     "cuModuleGet*", "cuModuleEnumerateFunctions", "cuLibraryGet*", "cuLibraryEnumerateKernels", "cuKernelGet*",
     "cuFuncGet*", "cuFuncIsLoaded", "cuOccupancy*", 
@@ -54,6 +54,14 @@ constexpr auto harmless = std::to_array<const char*>({
     "cuMemAddressReserve", "cuMemAddressFree", "cuMemSetAccess", "cuMemRetainAllocationHandle",
     // Tools.
     "cuProfiler*", "cuLogs*", "cuCoredump*", "cuDeviceRegisterAsyncNotification", "cuDeviceUnregisterAsyncNotification",
+});
+
+// The harmless calls that go on working in a dead context. Frameworks make some of them all the time.
+constexpr auto unaffected_by_faults = std::to_array<const char*>({
+    "cuInit", "cuDriverGet*", "cuGet*", "cuDevice*", "cuCtxGetCurrent", "cuCtxGetDevice", "cuCtxGetId",
+    "cuCtxGetApiVersion", "cuCtxGetFlags", "cuCtxSetCurrent", "cuCtxPushCurrent", "cuCtxPopCurrent", "cuCtxCreate",
+    "cuCtxDestroy", "cuThreadExchangeStreamCaptureMode", "cuPointerGet*", "cuKernelGet*", "cuFuncGet*",
+    "cuLibraryGet*", "cuLibraryUnload", "cuTensorMap*", "cuLink*", "cuLogs*", "cuCoredump*",
 });
 // clang-format on
 
@@ -80,6 +88,7 @@ const Translation* find_translation(const std::function<bool(std::string_view)>&
 
 DriverFunction classify(std::string_view callback) {
   DriverFunction function{.per_thread_default = callback.ends_with("_ptsz") || callback.ends_with("_ptds")};
+  function.exact_name = callback;
   if (function.per_thread_default) callback.remove_suffix(5);
   function.name = without_version(callback);
   function.translation = find_translation([&](std::string_view name) { return name == callback; });
@@ -94,6 +103,7 @@ DriverFunction classify(std::string_view callback) {
   } else if (matches(harmless, function.name)) {
     function.call_class = CallClass::harmless;
   }
+  function.reports_faults = function.call_class != CallClass::harmless || !matches(unaffected_by_faults, function.name);
   return function;
 }
 

@@ -15,13 +15,15 @@ struct Translation {
   // With the _v2 that decides its parameters, but no _ptsz or _ptds.
   std::string_view function;
   Step entered = nullptr;
+  // Changes the parameters of an allocation, free, copy, memset or launch so that it has no effect.
+  void (*spoil)(void* parameters) = nullptr;
   // Adds the call's outputs. May be null.
   Step succeeded = nullptr;
 };
 
 enum class CallClass {
   translated,
-  // Changes nothing that a replay needs, so its callback stays off.
+  // Changes nothing that a replay needs, so it is recorded only if a fatal error shows in it.
   harmless,
   // These two become gaps.
   unsupported,
@@ -35,6 +37,9 @@ struct DriverFunction {
   CallClass call_class = CallClass::unknown;
   bool per_thread_default = false;
   const Translation* translation = nullptr;
+  std::string exact_name;
+  // Whether it fails once the context is dead. The callbacks of the others stay off, unless rules need them.
+  bool reports_faults = false;
 };
 
 // Takes CUPTI's name for a driver callback.

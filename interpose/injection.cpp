@@ -4,7 +4,6 @@
 
 #include <cerrno>
 
-#include "capture_format/units.h"
 #include "interpose/cupti_library.h"
 #include "interpose/recorder.h"
 #include "interpose/say.h"
@@ -16,12 +15,19 @@ namespace {
 Recorder* the_recorder = nullptr;
 
 void on_driver_call(Recorder& recorder, CUpti_CallbackId id, const CUpti_CallbackData& data) {
-  const Callback callback{ApiId{id}, data.functionParams, data.context, data.symbolName};
+  const Callback callback{ApiId{id}, const_cast<void*>(data.functionParams), data.context, data.symbolName};
   if (data.callbackSite == CUPTI_API_ENTER) {
     recorder.entered(callback);
-  } else {
-    recorder.returned(callback, Result{*static_cast<const CUresult*>(data.functionReturnValue)});
+    return;
   }
+  auto& result = *static_cast<CUresult*>(data.functionReturnValue);
+  const Result shown = recorder.returned(callback, Result{result});
+  if (shown != Result{result}) result = static_cast<CUresult>(shown.value);
+}
+
+void on_runtime_call(Recorder& recorder, CUpti_CallbackId id, const CUpti_CallbackData& data) {
+  const std::string_view name = data.functionName;
+  recorder.in_runtime_call(data.callbackSite == CUPTI_API_ENTER ? ApiName{name.substr(0, name.find('_')), name, id} : ApiName{});
 }
 
 void on_resource(Recorder& recorder, CUpti_CallbackId id, const CUpti_ResourceData& data) {
@@ -43,6 +49,8 @@ void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
   recorder.guarded([&] {
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
       on_driver_call(recorder, id, *static_cast<const CUpti_CallbackData*>(data));
+    } else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
+      on_runtime_call(recorder, id, *static_cast<const CUpti_CallbackData*>(data));
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
       on_resource(recorder, id, *static_cast<const CUpti_ResourceData*>(data));
     } else {
@@ -100,10 +108,15 @@ CUpti_SubscriberHandle subscribe(const Cupti& cupti) {
 }
 
 void enable_callbacks(const Cupti& cupti, CUpti_SubscriberHandle subscriber,
-                      std::span<const DriverFunction> functions) {
+                      std::span<const DriverFunction> functions, Injector* injector) {
   for (uint32_t id = 0; id < functions.size(); ++id) {
-    if (functions[id].call_class != CallClass::harmless) {
+    if (functions[id].reports_faults || (injector != nullptr && !functions[id].name.empty())) {
       cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    }
+  }
+  if (injector != nullptr && injector->rules().may_name_runtime_calls()) {
+    for (uint32_t id = 1; id < 2 * CUPTI_RUNTIME_TRACE_CBID_SIZE; ++id) {
+      cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
     }
   }
   for (const auto id : {CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_MODULE_LOADED,
@@ -120,8 +133,16 @@ void on_tensor(void* address, int64_t size) {
   });
 }
 
+void say_unused_rules() {
+  the_recorder->guarded([] {
+    for (const std::string& rule : the_recorder->injector()->rules().unused_rules()) {
+      say(std::format("the rule \"{}\" matched nothing", rule));
+    }
+  });
+}
+
 void start_recording(ShimHooks& hooks) {
-  const Settings settings = settings_from_environment();
+  Settings settings = settings_from_environment([](const std::string& problem) { say(problem + "; going on without it"); });
   int cuda_version = 0;
   check(cuda().cuDriverGetVersion(&cuda_version), "asking the driver's version");
   const Cupti cupti = load_cupti(settings.cupti, cuda_version);
@@ -129,17 +150,15 @@ void start_recording(ShimHooks& hooks) {
 
   CUpti_SubscriberHandle subscriber = subscribe(cupti);
   try {
-    OutputFile output = create_output_file(settings);
-    const std::string greeting = std::format("recording in full to {}, up to {}", output.path.string(),
-                                             format_size(output.size_limit));
-    the_recorder = new Recorder(std::move(output), describe_process(cuda_version), functions, hooks);
-    say(greeting);
+    the_recorder = new Recorder(std::move(settings), describe_process(cuda_version), functions, hooks);
   } catch (...) {
     cupti.unsubscribe(subscriber);
     throw;
   }
-  enable_callbacks(cupti, subscriber, functions);
-  hooks.tensor = on_tensor;
+  if (core_dumps_are_configured()) say("GPU core dumps are configured, but the driver writes none while culprit records");
+  enable_callbacks(cupti, subscriber, functions, the_recorder->injector());
+  if (the_recorder->injector() != nullptr) std::atexit(say_unused_rules);
+  if (the_recorder->saves_data()) hooks.tensor = on_tensor;
 }
 
 }  // namespace

@@ -1,12 +1,16 @@
 #include "interpose/output_file.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <random>
 #include <system_error>
 #include <tuple>
+
+#include "capture_format/units.h"
+#include "interpose/say.h"
 
 namespace culprit {
 namespace {
@@ -15,38 +19,66 @@ Descriptor create_new(const std::filesystem::path& path) {
   return Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
 }
 
-uint64_t size_limit(const Settings& settings, const std::filesystem::path& path) {
-  const uint64_t wanted = settings.max_size.value_or(
-      std::min<uint64_t>(uint64_t{8} << 30, std::filesystem::space(path).available / 2));
-  // Growing a file past the process's own limit would kill it with SIGXFSZ.
+// Growing a file past the process's own limit would kill it with SIGXFSZ.
+uint64_t allowed_size(uint64_t wanted) {
   rlimit allowed{};
   getrlimit(RLIMIT_FSIZE, &allowed);
-  return std::min<uint64_t>(wanted, allowed.rlim_cur);
+  const uint64_t size = std::min<uint64_t>(wanted, allowed.rlim_cur);
+  if (size < 16 << 10) throw std::system_error(ENOSPC, std::generic_category());
+  return size;
+}
+
+uint64_t wanted_size(const Settings& settings, const std::filesystem::path& path) {
+  if (settings.max_size) return *settings.max_size;
+  const uint64_t usual = settings.mode == Mode::flight ? default_ring_size : uint64_t{8} << 30;
+  return std::min<uint64_t>(usual, std::filesystem::space(path).available / 2);
+}
+
+void start_writer(Output& output, WriterLimits limits, const LiveObjectSource& live_objects) {
+  std::random_device random;
+  output.writer = std::make_unique<TraceWriter>(Descriptor(fcntl(output.descriptor.get(), F_DUPFD_CLOEXEC, 0)),
+                                                TraceId{uint64_t{random()} << 32 | random()}, limits, live_objects);
+}
+
+void open_file(Output& output, const Settings& settings, const LiveObjectSource& live_objects) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(output.path, ignored)) output.path /= expand_output_pattern(Settings{}.output);
+  output.descriptor = create_new(output.path);
+  if (!output.descriptor && errno == EEXIST) {
+    // Containers reuse process ids, so the id alone would not be unique.
+    output.path.replace_extension(std::format("{}-{:08x}.culprit", getpid(), std::random_device()()));
+    output.descriptor = create_new(output.path);
+  }
+  if (!output.descriptor) throw std::system_error(errno, std::generic_category());
+  const uint64_t size = allowed_size(wanted_size(settings, output.path));
+  start_writer(output, {size, settings.mode}, live_objects);
+  add_to_trace_list(output.path);
+  const bool full = settings.mode == Mode::full;
+  say(std::format("recording in {} to {}, {} {}", full ? "full" : "flight mode", output.path.string(),
+                  full ? "up to" : "a ring of", format_size(size)));
 }
 
 }  // namespace
 
-OutputFile create_output_file(const Settings& settings) {
-  std::random_device random;
-  OutputFile output{.path = std::filesystem::absolute(expand_output_pattern(settings.output)),
-                    .id = TraceId{uint64_t{random()} << 32 | random()}};
-  if (std::filesystem::is_directory(output.path)) output.path /= expand_output_pattern(Settings{}.output);
-  output.descriptor = create_new(output.path);
-  if (!output.descriptor && errno == EEXIST) {
-    // Containers reuse process ids, so the id alone would not be unique.
-    output.path.replace_extension(std::format("{}-{:08x}.culprit", getpid(), random()));
-    output.descriptor = create_new(output.path);
+Output open_output(const Settings& settings, const LiveObjectSource& live_objects) {
+  Output output{.path = std::filesystem::absolute(expand_output_pattern(settings.output))};
+  try {
+    open_file(output, settings, live_objects);
+    return output;
+  } catch (const std::system_error& problem) {
+    if (output.descriptor) unlink(output.path.c_str());
+    const std::string failure = std::format("cannot create {}: {}", output.path.string(), problem.code().message());
+    Output in_memory{.descriptor = Descriptor(memfd_create("culprit", MFD_CLOEXEC))};
+    try {
+      // Memory counts against a container's limit, and a report reads only the last two segments.
+      start_writer(in_memory, {allowed_size(default_ring_size / 4), Mode::flight}, live_objects);
+    } catch (const std::system_error&) {
+      throw std::runtime_error(failure);
+    }
+    say(failure + "; recording in memory, for a report in this log only");
+    add_to_trace_list(std::format("process {} was not recorded: {}", getpid(), failure));
+    return in_memory;
   }
-  if (!output.descriptor) {
-    throw std::system_error(errno, std::generic_category(), "cannot create " + output.path.string());
-  }
-  output.size_limit = size_limit(settings, output.path);
-  if (output.size_limit < 4096) {
-    std::filesystem::remove(output.path);
-    throw std::system_error(ENOSPC, std::generic_category(), "cannot write " + output.path.string());
-  }
-  add_to_trace_list(output.path);
-  return output;
 }
 
 void add_to_trace_list(const std::string& entry) {

@@ -2,21 +2,22 @@
 
 #include <filesystem>
 
-#include "capture_format/mapped_file.h"
 #include "interpose/settings.h"
 
 namespace culprit {
 
-struct OutputFile {
+struct Output {
+  std::unique_ptr<TraceWriter> writer;
+  // The same file, for the report of a fault.
   Descriptor descriptor;
+  // Empty if the trace is only in memory.
   std::filesystem::path path;
-  TraceId id;
-  uint64_t size_limit = 0;
 };
 
-// Creates this process's trace, private to its user. If the name is taken, it adds a suffix.
-// Throws std::system_error.
-OutputFile create_output_file(const Settings& settings);
+// Creates this process's trace, private to its user, and says so in the log. If the name is taken, it adds a
+// suffix. If there can be no file, it keeps a ring in memory, so that a fault is still reported.
+// Throws std::runtime_error.
+Output open_output(const Settings& settings, const LiveObjectSource& live_objects);
 
 // Tells the `culprit` that started this process, if one did.
 void add_to_trace_list(const std::string& entry);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "interpose/host_memory.h"
 #include "interpose/say.h"
 
 namespace culprit {
@@ -64,27 +63,62 @@ bool may_leave_breadcrumb(const Operation& operation) {
   });
 }
 
+// Sets the operation's result, and gives the program's.
+Result settle_result(Call& call, Result real) {
+  const Tampering& tampering = call.tampering;
+  Operation& operation = call.operation;
+  // The driver's answer to spoiled parameters means nothing, unless the context is dead.
+  if ((tampering.dropped || tampering.refused) && !is_fatal(real)) real = {};
+  if (call.at_return) call.at_return(!real && !tampering.refused);
+  if (is_fatal(real) && operation.injected.effect == Injection::Effect::error) operation.injected = {};
+  const Result shown = is_fatal(real) ? real : tampering.result.value_or(real);
+  operation.result = tampering.refused || is_fatal(shown) ? shown : real;
+  return shown;
+}
+
 }  // namespace
 
-Recorder::Recorder(OutputFile output, const Process& process, std::vector<DriverFunction> functions,
+Recorder::Recorder(Settings settings, const Process& process, std::vector<DriverFunction> functions,
                    const ShimHooks& hooks)
-    : path_(std::move(output.path)),
-      writer_(std::move(output.descriptor), output.id, {output.size_limit}),
+    : output_(open_output(settings, [this](const auto& take) { give_live_objects(take); })),
+      writer_(*output_.writer),
+      alarm_(output_, settings.on_fault),
+      waits_for_work_(settings.sync),
       functions_(std::move(functions)),
       function_defined_(functions_.size()),
       stacks_(writer_),
-      handles_(writer_),
+      handles_([this](const Context& context) {
+        writer_.define(context);
+        alarm_.watch(context);
+      }),
       code_(writer_),
       graphs_(writer_),
-      hooks_(hooks) {
+      hooks_(hooks),
+      expects_data_(writer_.saves_data()) {
   if (const int error = pthread_key_create(&thread_key_, end_thread)) {
     throw std::system_error(error, std::generic_category(), "pthread_key_create");
   }
   pthread_atfork(nullptr, nullptr, [] { in_forked_child = true; });
+  if (settings.faults.any()) {
+    injector_.emplace(std::move(settings.faults));
+    if (injector_->rules().may_delay()) code_.load_whole_modules();
+  }
   writer_.define(process);
 }
 
-bool Recorder::recording() const { return !in_forked_child && writer_.stopped() == StopReason::none; }
+// With the disk full there is nothing to write, but faults are still injected.
+bool Recorder::recording() const { return !in_forked_child && !failed_; }
+
+void Recorder::give_live_objects(const std::function<void(const Operation&)>& take) {
+  for (const auto [stream, returned] : handles_.unfinished_breadcrumbs()) {
+    take({.entered = Tick{returned.value - 1},
+          .returned = returned,
+          .stream = stream,
+          .left_breadcrumb = true,
+          .body = Gap{"work from before the oldest call that is kept was still running", false}});
+  }
+  live_objects_.for_each(take);
+}
 
 ThreadState& Recorder::this_thread() {
   auto* thread = static_cast<ThreadState*>(pthread_getspecific(thread_key_));
@@ -95,7 +129,17 @@ ThreadState& Recorder::this_thread() {
   return *thread;
 }
 
+void Recorder::define_api(ApiId api) {
+  std::call_once(function_defined_[api.value], [&] { writer_.define(Api{api, functions_[api.value].name}); });
+}
+
+void Recorder::in_runtime_call(ApiName name) {
+  ThreadState& thread = this_thread();
+  if (!thread.in_recorder) thread.runtime_call = name;
+}
+
 void Recorder::entered(const Callback& callback) {
+  if (is_only_watched(callback.api)) return;
   ThreadState& thread = this_thread();
   if (thread.in_recorder) return;
   if (thread.call) {
@@ -103,39 +147,49 @@ void Recorder::entered(const Callback& callback) {
     return;
   }
   const InRecorder guard(thread);
-  const DriverFunction& function = functions_.at(callback.api.value);
-  std::call_once(function_defined_[callback.api.value],
-                 [&] { writer_.define(Api{callback.api, function.name}); });
+  const DriverFunction& function = functions_[callback.api.value];
+  define_api(callback.api);
 
   thread.loads.clear();
-  Call& call = thread.call.emplace(
-      Call{*this, thread, function.per_thread_default, callback.context, callback.symbol});
+  Call& call = thread.call.emplace(*this, thread, function.per_thread_default, callback.context, callback.symbol);
   Operation& operation = call.operation;
   operation.api = callback.api;
-  call.context = handles_.context(callback.context);
+  operation.thread = thread.id;
+  // A harmless call may be making or ending the context.
+  const bool harmless = function.call_class == CallClass::harmless;
+  call.context = harmless ? handles_.known_context(callback.context) : handles_.context(callback.context);
   if (call.context != nullptr) operation.context = call.context->id;
   if (function.translation != nullptr) {
     function.translation->entered(call, callback.parameters);
+  } else if (harmless) {
+    call.keep = Call::Keep::if_fatal;
   } else {
     operation.body = Gap{function.name + " cannot be replayed"};
   }
+  if (injector_) injector_->entered(call, function, callback.parameters);
 
-  if (call.keep == Call::Keep::always) {
+  const bool for_replay = call.keep == Call::Keep::always && saves_data();
+  if (for_replay) {
     record_gap(call);
     save_host_writes(call);
   }
   fix_entry(call);
-  if (call.keep == Call::Keep::always && !operation.is<StreamCreate>()) {
-    call.awaited = host_buffers_.entered(operation);
-  }
+  if (for_replay && !operation.is<StreamCreate>()) call.awaited = host_buffers_.entered(operation);
+  call.is_open_work = call.stream && (is_work(operation) || operation.is<GraphLaunch>());
+  if (call.is_open_work) alarm_.work_entered();
+}
+
+KnownStack Recorder::stack_of(Call& call) {
+  if (!call.stack) call.stack = stacks_.current();
+  return *call.stack;
 }
 
 void Recorder::record_gap(Call& call) {
   if (call.gap.empty()) return;
   record_now({.api = call.operation.api,
-              .stack = stacks_.current(),
+              .stack = stack_of(call).id,
               .context = call.operation.context,
-              .body = Gap{std::exchange(call.gap, {})}});
+              .body = Gap{std::exchange(call.gap, {}), false}});
 }
 
 void Recorder::save_host_writes(const Call& call) {
@@ -146,13 +200,14 @@ void Recorder::save_host_writes(const Call& call) {
 
 void Recorder::save_host_writes(const Call& call, std::span<const Address> pointers,
                                 std::span<const Range> ranges) {
+  if (host_windows_.empty() || !saves_data()) return;
   host_windows_.look(pointers, ranges, call.thread.appender, [&](HostWrite write) {
-    record_now({.stack = stacks_.current(), .context = call.operation.context, .body = std::move(write)});
+    record_now({.stack = stacks_.current().id, .context = call.operation.context, .body = std::move(write)});
   });
 }
 
 void Recorder::tensor(Range range, bool freed) {
-  record_now({.stack = stacks_.current(), .body = Tensor{range, freed}});
+  if (saves_data()) record_now({.stack = stacks_.current().id, .body = Tensor{range, freed}});
 }
 
 Tick Recorder::fix_entry(Call& call) {
@@ -167,85 +222,117 @@ Tick Recorder::fix_entry(Call& call) {
   return operation.entered = next_tick();
 }
 
-void Recorder::returned(const Callback& callback, Result result) {
+Result Recorder::returned(const Callback& callback, Result result) {
+  if (is_only_watched(callback.api) && !result) return result;
   ThreadState& thread = this_thread();
-  if (thread.in_recorder || !thread.call) return;
+  if (thread.in_recorder) return result;
+  const InRecorder guard(thread);
+  if (is_only_watched(callback.api)) {
+    const ContextState* context = handles_.known_context(callback.context);
+    if (is_fatal(result) && !thread.call) record_failure(callback.api, context != nullptr ? context->id : ContextId{}, result);
+    return result;
+  }
+  if (!thread.call) return result;
   if (thread.nested_calls > 0) {
     --thread.nested_calls;
-    return;
+    return result;
   }
-  const InRecorder guard(thread);
-  thread.call->operation.result = result;
-  finish(*thread.call, functions_.at(callback.api.value), callback);
+  Call& call = *thread.call;
+  const DriverFunction& function = functions_[callback.api.value];
+  if (injector_) injector_->returned(call, function, result);
+  Result shown = settle_result(call, result);
+  finish(call, function, callback);
+  if (injector_) injector_->recorded(call);
+  if (call.is_open_work) alarm_.work_recorded();
+  if (is_fatal(shown) && call.keep != Call::Keep::never) alarm_.sound(shown);
+  if (waits_for_work_ && call.is_open_work && !shown) shown = wait_for_work(call);
   thread.call.reset();
+  return shown;
 }
 
 void Recorder::finish(Call& call, const DriverFunction& function, const Callback& callback) {
   Operation& operation = call.operation;
-  if (call.at_return) call.at_return(operation.succeeded());
   if (call.keep == Call::Keep::never) return;
   if (operation.succeeded() && function.translation != nullptr &&
       function.translation->succeeded != nullptr) {
     function.translation->succeeded(call, callback.parameters);
   }
-  const bool fatal = is_fatal(operation.result);
-  if ((call.keep == Call::Keep::if_fatal && !fatal) || operation.result == Result{CUDA_ERROR_NOT_READY}) {
-    return;
-  }
+  const bool matters = call.keep == Call::Keep::always ? operation.result != Result{CUDA_ERROR_NOT_READY} : is_fatal(operation.result);
+  if (!matters && !operation.injected) return;
   if (operation.succeeded() && !operation.stream &&
       operation.is<Copy, Memset, Launch, HostFunction, GraphLaunch>()) {
     operation.body = Gap{function.name + " used a stream that the recorder does not know"};
   }
 
   operation.returned = next_tick();
-  operation.stack = stacks_.current();
-  if (fatal) {
-    handles_.report_all_breadcrumbs(operation.finished);
-    std::call_once(host_memory_defined_, [&] { writer_.define(describe_host_memory()); });
+  if (operation.succeeded() && call.stream && call.stream->slot != nullptr && may_leave_breadcrumb(operation)) {
+    operation.left_breadcrumb =
+        call.stream->context->breadcrumbs.leave(*call.stream->slot, call.stream_key.handle, operation.returned);
   }
-  if (operation.succeeded()) {
-    if (call.stream && call.stream->slot != nullptr && may_leave_breadcrumb(operation)) {
-      operation.left_breadcrumb = call.stream->context->breadcrumbs.leave(
-          *call.stream->slot, call.stream_key.handle, operation.returned);
-    }
-    host_buffers_.returned(operation, call.awaited, call.thread.appender);
-  }
+  operation.stack = stack_of(call).id;
+  if (operation.succeeded() && saves_data()) host_buffers_.returned(operation, call.awaited, call.thread.appender);
   commit(call.thread, operation);
-  if (operation.succeeded()) record_gap(call);
+  if (operation.succeeded() && saves_data()) record_gap(call);
+}
+
+// The work stays recorded as queued, so that its breadcrumb tells it from what other threads were running.
+Result Recorder::wait_for_work(const Call& call) {
+  const RelaxedCapture relaxed;
+  const Result result{cuda().cuStreamSynchronize(call.stream_key.handle)};
+  if (!is_fatal(result)) return {};
+  record_failure(call.operation.api, call.operation.context, result);
+  return result;
+}
+
+void Recorder::record_failure(ApiId api, ContextId context, Result result) {
+  define_api(api);
+  record_now({.api = api, .stack = stacks_.current().id, .result = result, .context = context});
 }
 
 void Recorder::record_now(Operation operation) {
   ThreadState& thread = this_thread();
+  const bool for_replay = saves_data();
   operation.entered = next_tick();
-  const Frontier awaited = host_buffers_.entered(operation);
+  const Frontier awaited = for_replay ? host_buffers_.entered(operation) : Frontier{};
   operation.returned = next_tick();
-  if (operation.succeeded()) host_buffers_.returned(operation, awaited, thread.appender);
+  if (operation.succeeded() && for_replay) host_buffers_.returned(operation, awaited, thread.appender);
   commit(thread, operation);
+  if (is_fatal(operation.result)) alarm_.sound(operation.result);
 }
 
 void Recorder::commit(ThreadState& thread, Operation& operation) {
   operation.thread = thread.id;
   operation.nanoseconds = static_cast<uint64_t>((std::chrono::steady_clock::now() - started_).count());
   operation.nvtx_range = stacks_.nvtx_range(hooks_.nvtx_range());
-  if (operation.succeeded() && creates(operation)) live_objects_.add(operation);
-  if (const auto* alloc = operation.as<Alloc>();
-      alloc != nullptr && operation.succeeded() && host_can_write(alloc->kind)) {
-    host_windows_.add(*alloc, operation.context);
+  const auto* alloc = operation.as<Alloc>();
+  if (is_fatal(operation.result)) {
+    handles_.report_all_breadcrumbs(operation.finished);
+    writer_.keep_all();
+  } else if (!operation.succeeded()) {
+    if (alloc != nullptr) live_objects_.add_failed_allocation(operation);
+  } else if (creates(operation)) {
+    live_objects_.add(operation);
+    if (alloc != nullptr && host_can_write(alloc->kind) && saves_data()) host_windows_.add(*alloc, operation.context);
   }
   thread.appender.append(operation);
-  live_objects_.open_segment_if_full(writer_);
 
-  if (const auto* gap = operation.as<Gap>(); gap != nullptr && operation.succeeded()) {
+  if (const auto* gap = operation.as<Gap>(); gap != nullptr && operation.succeeded() && saves_data()) {
     say_once("the trace has a gap: " + gap->reason);
   }
-  if (is_fatal(operation.result)) {
-    say_once(std::format("{}; for the operation to blame, run: culprit explain {}",
-                         error_name(operation.result), path_.string()));
+  say_what_is_lost();
+}
+
+void Recorder::say_what_is_lost() {
+  const StopReason reason = writer_.stopped();
+  if (reason == StopReason::none) {
+    if (expects_data_ && !saves_data() && expects_data_.exchange(false)) {
+      say("the trace reached its size limit; it keeps what it has, and goes on in flight mode");
+    }
+  } else if (reason == StopReason::disk_full && !stop_said_.exchange(true)) {
+    say("stopped recording: the disk is full");
+  } else if (reason == StopReason::ring_keeps_fault && !stop_said_.exchange(true)) {
+    say("stopped recording: the ring is full, and keeps the fault");
   }
-  if (writer_.stopped() == StopReason::size_limit) {
-    say_once("stopped recording: the trace reached its size limit");
-  }
-  if (writer_.stopped() == StopReason::disk_full) say_once("stopped recording: the disk is full");
 }
 
 void Recorder::use_stream(Call& call, CUstream handle) {
@@ -278,7 +365,7 @@ void Recorder::name_captured_node(CUstream handle) {
   if (cuda().cuStreamGetCaptureInfo(handle, &status, nullptr, nullptr, &last, &edges, &count) ==
           CUDA_SUCCESS &&
       count == 1) {
-    graphs_.name_node(*last, stacks_.current());
+    graphs_.name_node(*last, stacks_.current().id);
   }
 }
 
@@ -286,7 +373,7 @@ StreamState Recorder::add_stream(Call& call, const StreamKey& key, StreamCreate 
   const bool called_for = call.operation.is<StreamCreate>();
   return handles_.add_stream(key, *call.context, [&](StreamId id) {
     record_now({.api = called_for ? call.operation.api : ApiId{},
-                .stack = stacks_.current(),
+                .stack = stacks_.current().id,
                 .context = call.context->id,
                 .stream = id,
                 .body = create});
@@ -294,15 +381,16 @@ StreamState Recorder::add_stream(Call& call, const StreamKey& key, StreamCreate 
 }
 
 void Recorder::module_loaded(ModuleLoad load, CUcontext context, Bytes cubin) {
-  code_.loaded(load, context, cubin);
   ThreadState& thread = this_thread();
+  if (thread.running_own_code) return;
+  code_.loaded(load, context, cubin);
   if (thread.call) thread.loads.push_back(load);
 }
 
 void Recorder::destroying(CUcontext context) {
   const ContextState* state = handles_.known_context(context);
   if (state == nullptr) return;
-  Operation operation{.stack = stacks_.current(), .context = state->id, .body = ContextDestroy{}};
+  Operation operation{.stack = stacks_.current().id, .context = state->id, .body = ContextDestroy{}};
   handles_.forget_context(context);
   live_objects_.remove_all(state->id);
   host_windows_.remove_all(state->id);
@@ -312,7 +400,7 @@ void Recorder::destroying(CUcontext context) {
 void Recorder::fail(const char* reason) noexcept {
   writer_.stop(StopReason::recorder_failed);
   // With no string to build, this works even when memory has run out.
-  if (!failure_said_.exchange(true)) dprintf(STDERR_FILENO, "culprit: stopped recording: %s\n", reason);
+  if (!failed_.exchange(true)) dprintf(STDERR_FILENO, "culprit: stopped recording: %s\n", reason);
 }
 
 void Recorder::say_once(const std::string& message) {

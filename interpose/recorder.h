@@ -5,13 +5,14 @@
 #include <chrono>
 #include <set>
 
+#include "interpose/alarm/alarm.h"
 #include "interpose/call.h"
 #include "interpose/call_table.h"
 #include "interpose/host_buffers.h"
 #include "interpose/host_windows.h"
+#include "interpose/inject/injector.h"
 #include "interpose/output_file.h"
 #include "interpose/shim/hooks.h"
-#include "interpose/stacks.h"
 #include "interpose/state/graphs.h"
 #include "interpose/state/live_objects.h"
 #include "interpose/state/physical_memory.h"
@@ -24,16 +25,20 @@ struct ThreadState {
   TraceWriter::Appender appender;
   // The recorder calls the driver too, and those calls are not the program's.
   bool in_recorder = false;
+  // Nor are the modules that the injector loads.
+  bool running_own_code = false;
   int nested_calls = 0;
   std::optional<Call> call;
   // Modules loaded during that call.
   std::vector<ModuleLoad> loads;
+  // Until the driver call that does its work has been made.
+  ApiName runtime_call;
 };
 
 // What CUPTI says of a driver call.
 struct Callback {
   ApiId api;
-  const void* parameters = nullptr;
+  void* parameters = nullptr;
   CUcontext context = nullptr;
   const char* symbol = nullptr;
 };
@@ -42,11 +47,14 @@ struct Callback {
 class Recorder {
  public:
   // `functions` is indexed by ApiId.
-  Recorder(OutputFile output, const Process& process, std::vector<DriverFunction> functions,
+  Recorder(Settings settings, const Process& process, std::vector<DriverFunction> functions,
            const ShimHooks& hooks);
 
   void entered(const Callback& callback);
-  void returned(const Callback& callback, Result result);
+  // Gives the result that the program is to see.
+  Result returned(const Callback& callback, Result result);
+  // At the entry of a runtime call; and with no name at its return.
+  void in_runtime_call(ApiName name);
   void module_loaded(ModuleLoad load, CUcontext context, Bytes cubin);
   void destroying(CUcontext context);
   void tensor(Range range, bool freed);
@@ -58,12 +66,15 @@ class Recorder {
   template <class Action>
   void guarded(const Action& action) noexcept;
   void fail(const char* reason) noexcept;
+  void say_once(const std::string& message);
 
   // Puts the call in a stream. A call that the stream captures into a graph does not run, and is not kept.
   void use_stream(Call& call, CUstream handle);
   StreamState add_stream(Call& call, const StreamKey& key, StreamCreate create);
   // Takes the call's entry tick, if that has not been done.
   Tick fix_entry(Call& call);
+  // Unwinds, if that has not been done.
+  KnownStack stack_of(Call& call);
   void expect_captures() { captures_expected_ = true; }
 
   Handles& handles() { return handles_; }
@@ -74,6 +85,9 @@ class Recorder {
   Graphs& graphs() { return graphs_; }
   PhysicalMemory& physical_memory() { return physical_memory_; }
   Stacks& stacks() { return stacks_; }
+  // Null if nothing is to be injected.
+  Injector* injector() { return injector_ ? &*injector_ : nullptr; }
+  bool saves_data() const { return writer_.saves_data(); }
 
   // Records what the host has written where the call is about to point the GPU.
   void save_host_writes(const Call& call, std::span<const Address> pointers,
@@ -82,23 +96,31 @@ class Recorder {
  private:
   ThreadState& this_thread();
   Tick next_tick() { return Tick{++ticks_}; }
+  bool is_only_watched(ApiId api) const { return !injector_ && functions_[api.value].call_class == CallClass::harmless; }
+  void define_api(ApiId api);
   void finish(Call& call, const DriverFunction& function, const Callback& callback);
+  Result wait_for_work(const Call& call);
+  void record_failure(ApiId api, ContextId context, Result result);
   void commit(ThreadState& thread, Operation& operation);
+  void say_what_is_lost();
   void record_gap(Call& call);
   void save_host_writes(const Call& call);
   void name_captured_node(CUstream handle);
-  void say_once(const std::string& message);
+  void give_live_objects(const std::function<void(const Operation&)>& take);
   bool recording() const;
 
-  std::filesystem::path path_;
-  TraceWriter writer_;
+  Output output_;
+  TraceWriter& writer_;
+  Alarm alarm_;
+  std::optional<Injector> injector_;
+  bool waits_for_work_;
   std::vector<DriverFunction> functions_;
   std::vector<std::once_flag> function_defined_;
-  std::once_flag host_memory_defined_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   pthread_key_t thread_key_{};
-  std::atomic<uint64_t> ticks_ = 0;
-  std::atomic<uint32_t> last_thread_ = 0;
+  // Every call writes this one, so it is kept apart from what they only read.
+  alignas(64) std::atomic<uint64_t> ticks_ = 0;
+  alignas(64) std::atomic<uint32_t> last_thread_ = 0;
   std::atomic<bool> captures_expected_ = false;
 
   Stacks stacks_;
@@ -111,7 +133,9 @@ class Recorder {
   PhysicalMemory physical_memory_;
   const ShimHooks& hooks_;
 
-  std::atomic<bool> failure_said_ = false;
+  std::atomic<bool> failed_ = false;
+  std::atomic<bool> expects_data_;
+  std::atomic<bool> stop_said_ = false;
   std::mutex saying_;
   std::set<std::string> said_;
 };

@@ -3,12 +3,14 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <format>
 
 #include "capture_format/error.h"
 #include "capture_format/units.h"
+#include "faults/spelling.h"
 
 namespace culprit {
 namespace {
@@ -21,21 +23,72 @@ void set_max_size(Settings& settings, const std::string& value) {
   }
 }
 
+void set_mode(Settings& settings, const std::string& value) {
+  constexpr auto modes = std::to_array<std::string_view>({"full", "flight"});
+  const std::string word = lowercase(trimmed(value));
+  if (word != modes[0] && word != modes[1]) throw BadInput(std::format("'{}' is not a mode; {}", value, suggest(word, modes)));
+  settings.mode = word == modes[0] ? Mode::full : Mode::flight;
+}
+
+void set_sync(Settings& settings, const std::string& value) {
+  const std::string word = lowercase(trimmed(value));
+  settings.sync = word == "1" || word == "true" || word == "yes" || word == "on";
+  if (!settings.sync && word != "0" && word != "false" && word != "no" && word != "off") {
+    throw BadInput(std::format("'{}' is not 1 or 0", value));
+  }
+}
+
+void set_seed(Settings& settings, const std::string& value) {
+  const auto seed = parse_count(value);
+  if (!seed) throw BadInput(std::format("'{}' is not a whole number", value));
+  settings.faults.seed = *seed;
+}
+
+void add_rules(Settings& settings, const std::string& value) {
+  std::ranges::move(parse_rules(value), std::back_inserter(settings.faults.rules));
+}
+
+void add_memory_cap(Settings& settings, const std::string& value) {
+  const auto cap = parse_size(value);
+  if (!cap) throw BadInput(std::format("'{}' is not a size such as 512M or 16G", value));
+  settings.faults.rules.push_back(memory_cap_rule(*cap));
+}
+
+// It is listed even if it is wrong, since it may be mended while the program runs.
+template <RuleFormat format>
+void add_rule_file(Settings& settings, const std::string& value) {
+  settings.faults.files.emplace_back(value, format).read();
+}
+
 constexpr auto table = std::to_array<Setting>({
     {"-o,--output", output_variable, "TRACE",
      "Where to write the trace; %p is the process id and %h the host",
      [](Settings& settings, const std::string& value) { settings.output = value; }},
+    {"--mode", mode_variable, "MODE",
+     "full, which can be replayed (the default), or flight, which keeps only the latest calls", set_mode},
     {"--max-size", "CULPRIT_MAX_SIZE", "SIZE",
-     "Stop recording at this size (default: 8G or half the free disk, whichever is less)", set_max_size},
+     "The trace's limit (default: 8G or half the free disk, whichever is less; 64M in flight mode)", set_max_size},
     {"--cupti", "CULPRIT_CUPTI", "FILE", "The libcupti to load if the program has none of its own",
      [](Settings& settings, const std::string& value) { settings.cupti = value; }},
+    {"--on-fault", "CULPRIT_ON_FAULT", "COMMAND", "Run this at the first fatal CUDA error, with the trace's path as $1",
+     [](Settings& settings, const std::string& value) { settings.on_fault = value; }},
+    {"--inject", inject_variable, "RULE", "Inject a fault, as in on=alloc,skip=10,count=1,do=oom; repeatable", add_rules, true},
+    {"--inject-file", "CULPRIT_INJECT_FILE", "FILE", "Rules, one on a line, read again whenever the file changes",
+     add_rule_file<RuleFormat::culprit>, true},
+    {"--injector-config", "FAULT_INJECTOR_CONFIG_PATH", "FILE", "The JSON file of NVIDIA's fault injector",
+     add_rule_file<RuleFormat::injector>, true},
+    {"--memory-cap", "CULPRIT_MEMORY_CAP", "SIZE", "Make the GPU seem to have only this much memory", add_memory_cap, true},
+    {"--seed", seed_variable, "S", "Draws the calls that percent= picks, and the bits to flip (default: 0)", set_seed, true},
+    {"--sync", "CULPRIT_SYNC", nullptr, "Wait for each launch, copy and memset before its call returns", set_sync, true},
+    {"--shake", shake_variable, "SEED[:DELAY]", "Delay the work of streams that the seed picks (by 100ms, unless given)",
+     [](Settings& settings, const std::string& value) { settings.faults.shake = ShakeSettings::parse(value); }, true},
 });
 
 }  // namespace
 
 std::span<const Setting> setting_table() { return table; }
 
-Settings settings_from_environment() {
+Settings settings_from_environment(const std::function<void(const std::string&)>& ignore) {
   Settings settings;
   for (const Setting& setting : table) {
     const char* value = std::getenv(setting.variable);
@@ -43,7 +96,9 @@ Settings settings_from_environment() {
     try {
       setting.apply(settings, value);
     } catch (const BadInput& problem) {
-      throw BadInput(std::format("{}: {}", setting.variable, problem.what()));
+      const std::string message = std::format("{}: {}", setting.variable, problem.what());
+      if (!setting.optional) throw BadInput(message);
+      ignore(message);
     }
   }
   return settings;
@@ -69,6 +124,13 @@ std::string literal_pattern(std::string_view text) {
   std::string pattern;
   for (const char letter : text) pattern.append(letter == '%' ? 2 : 1, letter);
   return pattern;
+}
+
+bool core_dumps_are_configured() {
+  return std::ranges::any_of(std::array{"CUDA_ENABLE_COREDUMP_ON_EXCEPTION", "CUDA_ENABLE_USER_TRIGGERED_COREDUMP"}, [](const char* variable) {
+    const char* value = std::getenv(variable);
+    return value != nullptr && parse_count(value).value_or(0) != 0;
+  });
 }
 
 std::string host_name() {

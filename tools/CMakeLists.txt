@@ -1,9 +1,11 @@
 culprit_layer(tools
   SOURCES
-    check.cpp explain.cpp fuzz.cpp gpu_command.cpp hunt.cpp install_paths.cpp record.cpp replay.cpp show.cpp
-    live/process_tree.cpp live/recording.cpp live/subprocess.cpp
-    report/json_report.cpp report/output.cpp report/printable.cpp report/progress_line.cpp report/text_report.cpp
-    report/hunt_report.cpp report/verification.cpp
+    check.cpp doctor.cpp explain.cpp fuzz.cpp gpu_command.cpp hunt.cpp install_paths.cpp record.cpp replay.cpp
+    show.cpp sweep.cpp
+    live/campaign.cpp live/delays.cpp live/evidence.cpp live/process_tree.cpp live/recording.cpp
+    live/recovery.cpp live/second_opinion.cpp live/shaker.cpp live/subprocess.cpp
+    report/fleet_report.cpp report/hunt_report.cpp report/json_report.cpp report/output.cpp
+    report/progress_line.cpp report/table.cpp report/text_report.cpp report/verification.cpp
   USES diagnose_symbols interpose_settings replay_search nlohmann_json::nlohmann_json)
 
 add_executable(culprit main.cpp)
@@ -11,4 +13,10 @@ target_link_libraries(culprit PRIVATE tools CLI11::CLI11)
 target_compile_definitions(culprit PRIVATE CULPRIT_VERSION="${PROJECT_VERSION}")
 set_target_properties(culprit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${culprit_bin})
 culprit_self_contained(culprit)
-add_dependencies(culprit culprit_shim culprit_worker)
+add_dependencies(culprit culprit_reporter culprit_shim culprit_worker)
+
+add_executable(culprit_reporter reporter_main.cpp)
+target_link_libraries(culprit_reporter PRIVATE tools)
+set_target_properties(culprit_reporter PROPERTIES
+  OUTPUT_NAME culprit-reporter RUNTIME_OUTPUT_DIRECTORY ${culprit_private})
+culprit_self_contained(culprit_reporter)

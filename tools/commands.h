@@ -19,6 +19,7 @@ struct RecordOptions {
   // By the name of the setting's variable.
   std::map<std::string, std::string> settings;
   bool force = false;
+  std::optional<double> timeout_seconds;
   std::vector<std::string> command;
 };
 int record_command(const RecordOptions& options);
@@ -30,7 +31,11 @@ struct TraceOptions {
   // "-" is standard output.
   std::filesystem::path json;
 };
-int explain_command(const TraceOptions& options);
+
+struct ExplainOptions : TraceOptions {
+  std::vector<std::filesystem::path> more;
+};
+int explain_command(const ExplainOptions& options);
 
 struct ShowOptions : TraceOptions {
   std::vector<std::string> kinds;
@@ -52,6 +57,8 @@ struct ReplayOptions : GpuOptions {
   std::optional<uint64_t> order;
   std::filesystem::path plan;
   std::vector<std::string> inject;
+  std::optional<uint64_t> memory_cap;
+  std::optional<uint64_t> seed;
   std::optional<uint64_t> fill;
   std::string sanitizer;
 };
@@ -70,13 +77,37 @@ struct SearchLimits {
 struct CheckOptions : GpuOptions, SearchLimits {};
 int check_command(const CheckOptions& options);
 
-struct HuntOptions : SearchLimits {
+// What the commands that run the user's program, and keep their results in a folder, share.
+struct LiveOptions {
   RecordOptions record;
+  std::string check;
   std::filesystem::path folder;
   std::vector<std::filesystem::path> symbols;
   std::filesystem::path json;
+  uint64_t seed = 0;
+};
+
+struct LiveFuzzOptions : LiveOptions {
+  uint64_t runs = 20;
+};
+int live_fuzz_command(const LiveFuzzOptions& options);
+
+struct SweepOptions : LiveOptions {
+  std::string on;
+  std::string action;
+  uint64_t runs = UINT64_MAX;
+};
+int sweep_command(const SweepOptions& options);
+
+struct DoctorOptions {
+  // It then is the small CUDA program that it tries to record.
+  bool as_patient = false;
+};
+int doctor_command(const DoctorOptions& options);
+
+struct HuntOptions : LiveOptions, SearchLimits {
+  uint64_t live_runs = 0;
   std::filesystem::path verify;
-  std::optional<double> timeout_seconds;
   std::optional<std::chrono::nanoseconds> run_for;
   uint64_t until_fail = 1;
 };

@@ -1,11 +1,74 @@
 #include "diagnose/explain.h"
 
+#include <algorithm>
+#include <iostream>
+#include <set>
+
+#include "capture_format/error.h"
 #include "tools/commands.h"
+#include "tools/report/fleet_report.h"
 #include "tools/report/output.h"
+#include "tools/report/progress_line.h"
 
 namespace culprit {
+namespace {
 
-int explain_command(const TraceOptions& options) {
+namespace fs = std::filesystem;
+
+std::vector<fs::path> traces_in(const std::vector<fs::path>& paths) {
+  std::vector<fs::path> traces;
+  for (const fs::path& path : paths) {
+    if (!fs::is_directory(path)) {
+      traces.push_back(path);
+      continue;
+    }
+    const size_t before = traces.size();
+    for (const auto& entry : fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
+      if (entry.path().extension() == ".culprit" && !entry.is_directory()) traces.push_back(entry.path());
+    }
+    if (traces.size() == before) throw BadInput(std::format("cannot read {}: it is a folder with no *.culprit in it", path.string()));
+  }
+  std::ranges::sort(traces);
+  return traces;
+}
+
+int explain_many(const std::vector<fs::path>& paths, const TraceOptions& options) {
+  const JsonOutput output(options.json);
+  require_folders(options.symbols);
+  const std::vector<fs::path> traces = traces_in(paths);
+  FleetReport report;
+  // A command at the fault may have copied a trace that is also still in its place.
+  std::set<TraceId> seen;
+  std::string problem_of_all;
+  {
+    ProgressLine line;
+    for (const fs::path& path : traces) {
+      line.show("reading " + path.string());
+      try {
+        const Trace trace = read_trace(path);
+        Symbolizer symbols(trace, options.symbols);
+        if (seen.insert(trace.id).second) report.add(trace, symbols, explain(trace));
+      } catch (const BadInput& problem) {
+        problem_of_all = problem.what();
+        report.add_doubt(problem.what());
+      }
+    }
+  }
+  if (seen.empty()) throw BadInput(problem_of_all);
+  if (output.wants_text()) std::cout << report.text() << std::flush;
+  output.write_json(report.json());
+  return exit_code_for(report.verdict());
+}
+
+}  // namespace
+
+int explain_command(const ExplainOptions& options) {
+  std::error_code ignored;
+  if (!options.more.empty() || fs::is_directory(options.trace, ignored)) {
+    std::vector<fs::path> paths = options.more;
+    paths.push_back(options.trace);
+    return explain_many(paths, options);
+  }
   const Trace trace = read_trace(options.trace);
   return Output(trace, options).deliver(explain(trace));
 }

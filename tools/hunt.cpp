@@ -1,38 +1,19 @@
 #include <algorithm>
-#include <cstring>
 #include <fstream>
 #include <iostream>
 
 #include "capture_format/error.h"
 #include "interpose/settings.h"
 #include "tools/check.h"
-#include "tools/live/recording.h"
+#include "tools/live/second_opinion.h"
 #include "tools/report/hunt_report.h"
 #include "tools/report/output.h"
-#include "tools/report/printable.h"
+#include "diagnose/printable.h"
 
 namespace culprit {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path make_folder(const fs::path& wanted) {
-  std::error_code error;
-  if (wanted.empty()) {
-    for (int number = 1; !error || error == std::errc::file_exists; ++number) {
-      if (fs::path folder = std::format("culprit-hunt-{}", number); fs::create_directory(folder, error)) {
-        return folder;
-      }
-    }
-    throw BadInput("cannot create a folder here: " + error.message());
-  }
-  fs::create_directories(wanted, error);
-  if (error) throw BadInput(std::format("-o: cannot create {}: {}", wanted.string(), error.message()));
-  if (!fs::is_empty(wanted)) {
-    throw BadInput(std::format("-o: {} is not empty; name a new folder", wanted.string()));
-  }
-  return wanted;
-}
 
 bool met_fatal_error(const fs::path& trace) {
   try {
@@ -62,22 +43,21 @@ Recording record_until_it_fails(const HuntOptions& options, const fs::path& fold
   }
 }
 
-// False for a process that started CUDA and did nothing with it, or nothing within --only.
-bool check_process(const HuntOptions& options, const fs::path& trace_path, Channel::Deadline deadline,
-                   HuntReport& report) {
-  const Model model(read_trace(trace_path));
-  const Trace& trace = model.trace();
-  Symbolizer symbols(trace, options.symbols);
-  const auto in_scope = [&](const Operation& operation) {
-    return is_in_scope(trace, symbols, operation, options.only);
-  };
+// Null for a process that started CUDA and did nothing with it, or nothing within --only.
+std::unique_ptr<CheckedProcess> check_process(const HuntOptions& options, const fs::path& trace_path, Channel::Deadline deadline) {
+  auto process = std::make_unique<CheckedProcess>(trace_path, options.symbols);
+  const Trace& trace = process->model.trace();
   const auto matters = [&](const Operation& operation) {
-    return operation.is<Gap>() || (is_work(operation) && in_scope(operation));
+    return operation.is<Gap>() || (is_work(operation) && is_in_scope(trace, process->symbols, operation, options.only));
   };
-  if (std::ranges::none_of(trace.operations, matters)) return false;
-  report.add(model, symbols, check_model(model, symbols, options.only, options.timeout_seconds, deadline),
-             in_scope);
-  return true;
+  if (std::ranges::none_of(trace.operations, matters)) return nullptr;
+  process->report = check_model(process->model, process->symbols, options.only, options.record.timeout_seconds, deadline);
+  return process;
+}
+
+void add_to(HuntReport& report, CheckedProcess& process, const std::string& only) {
+  report.add(process.model, process.symbols, process.report,
+             [&](const Operation& operation) { return is_in_scope(process.model.trace(), process.symbols, operation, only); });
 }
 
 void check_processes(const HuntOptions& options, const Recording& recording, const fs::path& folder,
@@ -85,12 +65,27 @@ void check_processes(const HuntOptions& options, const Recording& recording, con
   const Channel::Deadline deadline = deadline_for(options);
   for (const std::string& failure : recording.failures) report.add_doubt(failure);
   bool checked_any = false;
+  // Only those that live runs can add to stay in memory.
+  std::vector<std::unique_ptr<CheckedProcess>> awaiting_live_runs;
   for (const fs::path& trace : recording.traces) {
     try {
-      checked_any |= check_process(options, folder / trace.filename(), deadline, report);
+      auto process = check_process(options, folder / trace.filename(), deadline);
+      if (!process) continue;
+      checked_any = true;
+      if (options.live_runs != 0 && !(process->report.findings.empty() && process->report.unproved.empty())) {
+        awaiting_live_runs.push_back(std::move(process));
+      } else {
+        add_to(report, *process, options.only);
+      }
     } catch (const BadInput& problem) {
       report.add_doubt(problem.what());
     }
+  }
+  if (options.live_runs != 0 && checked_any) {
+    const SecondOpinion live = ask_the_live_program(options, folder, awaiting_live_runs);
+    for (const auto& process : awaiting_live_runs) add_to(report, *process, options.only);
+    Symbolizer symbols(live.result.trace, options.symbols);
+    report.add_live(live.result.trace, symbols, live.result.report, live.absorbed);
   }
   if (!checked_any) {
     report.add_doubt(options.only.empty()
@@ -99,9 +94,7 @@ void check_processes(const HuntOptions& options, const Recording& recording, con
   }
   const ExitStatus status = recording.status;
   if (status.code != 0 && report.verdict() != Verdict::found) {
-    const std::string how = status.signal != 0 ? std::format("died ({})", strsignal(status.signal))
-                                               : std::format("exited with {}", status.code);
-    report.add_doubt(std::format("the program {}, and nothing found explains that", how));
+    report.add_doubt(std::format("the program {}, and nothing found explains that", status.text()));
   }
 }
 
@@ -112,8 +105,7 @@ int hunt_command(const HuntOptions& options) {
   const auto verification =
       options.verify.empty() ? std::nullopt : std::optional(Verification(options.verify));
   const JsonOutput output(options.json);
-  require_folders(options.symbols);
-  const fs::path folder = make_folder(options.folder);
+  const fs::path folder = prepare_campaign(options, "hunt");
 
   HuntReport report;
   Recording recording;

@@ -1,6 +1,6 @@
 #include "replay/search/replay.h"
 
-#include "faults/rule.h"
+#include "replay/model/injections.h"
 #include "replay/search/sanitize.h"
 #include "tools/gpu_command.h"
 
@@ -11,7 +11,8 @@ int replay_command(const ReplayOptions& options) {
       options.plan.empty() ? std::nullopt : std::optional(read_plan(options.plan));
   std::vector<std::string> rules;
   rules.reserve(options.inject.size());
-  for (const std::string& rule : options.inject) rules.push_back(parse_rule(rule).text);
+  for (const std::string& rule : options.inject) rules.push_back(parse_rule_for_replay(rule).text);
+  if (options.memory_cap) rules.push_back(memory_cap_rule(*options.memory_cap).text);
 
   return run_on_gpu(options, [&](const Bench& bench) {
     Plan plan = saved.value_or(bench.model.plain_plan());
@@ -20,6 +21,7 @@ int replay_command(const ReplayOptions& options) {
       plan.order = Order::seeded;
       plan.seed = *options.order;
     }
+    if (options.seed) plan.seed = *options.seed;
     if (options.fill) plan.fill = plan.ignored_byte = static_cast<uint8_t>(*options.fill);
     plan.inject.insert(plan.inject.end(), rules.begin(), rules.end());
     if (options.sanitizer.empty()) return replay(bench, plan);

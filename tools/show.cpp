@@ -3,10 +3,11 @@
 #include "capture_format/units.h"
 #include "diagnose/describe.h"
 #include "diagnose/names.h"
+#include "faults/sites.h"
 #include "tools/commands.h"
 #include "tools/report/json_report.h"
 #include "tools/report/output.h"
-#include "tools/report/printable.h"
+#include "diagnose/printable.h"
 
 namespace culprit {
 namespace {
@@ -38,10 +39,13 @@ void print_row(const Trace& trace, const Operation& operation) {
   if (operation.in_graph) text += std::format("  (graph #{})", operation.in_graph);
   if (operation.nvtx_range) text += std::format("  [{}]", trace.nvtx_ranges.at(operation.nvtx_range).text);
   if (!operation.succeeded()) text += "  FAILED: " + error_name(operation.result);
+  if (operation.injected) text += "  INJECTED: " + operation.injected.rule;
   std::cout << std::format("{:>7} {:>10.6f} {:>6} {:>6}  {}\n", std::format("#{}", operation.id),
                            static_cast<double>(operation.nanoseconds) / 1e9, operation.thread,
                            operation.stream ? std::to_string(operation.stream.value) : "", printable(text));
 }
+
+std::string site_text(const Trace& trace, const Operation& operation) { return std::format("{:016x}", site_key(trace, operation)); }
 
 Json row_json(const Trace& trace, Symbolizer& symbols, const Operation& operation) {
   Json row = operation_json(trace, symbols, operation);
@@ -50,6 +54,7 @@ Json row_json(const Trace& trace, Symbolizer& symbols, const Operation& operatio
               {"thread", operation.thread.value},
               {"nanoseconds", operation.nanoseconds},
               {"result", operation.result.value},
+              {"site", site_text(trace, operation)},
               {"details", details(trace, operation)}});
   return row;
 }
@@ -70,6 +75,7 @@ int show_command(const ShowOptions& options) {
     for (const SourceFrame& frame : output.symbols().stack(operation)) {
       std::cout << std::format("{:36}{}\n", "", printable(frame.text()));
     }
+    if (operation.stack) std::cout << std::format("{:36}site={}\n", "", site_text(trace, operation));
   }
   output.write_json({{"trace", trace_json(trace)}, {"operations", std::move(rows)}});
   return exit_clean;

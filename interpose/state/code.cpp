@@ -25,13 +25,17 @@ std::vector<Parameter> parameters_of(CUfunction function) {
   return parameters;
 }
 
-std::vector<std::string_view> kernel_names_in(CUmodule module) {
+std::vector<CUfunction> kernels_in(CUmodule module) {
   unsigned count = 0;
   cuda().cuModuleGetFunctionCount(&count, module);
   std::vector<CUfunction> functions(count);
   if (cuda().cuModuleEnumerateFunctions(functions.data(), count, module) != CUDA_SUCCESS) return {};
+  return functions;
+}
+
+std::vector<std::string_view> kernel_names_in(CUmodule module) {
   std::vector<std::string_view> names;
-  for (CUfunction function : functions) {
+  for (CUfunction function : kernels_in(module)) {
     if (const char* name = name_of(function)) names.emplace_back(name);
   }
   return names;
@@ -55,6 +59,7 @@ bool CodeRegistry::Cubin::defines(std::string_view symbol) const {
 }
 
 void CodeRegistry::loaded(ModuleLoad load, CUcontext context, Bytes cubin) {
+  if (!writer_.saves_data()) return;
   Cubin entry{.context = context, .contents = hash_of(cubin)};
   const CubinSymbols symbols = cubin_symbols(cubin);
   std::ranges::transform(symbols.functions, std::back_inserter(entry.symbols), hash_name);
@@ -68,11 +73,15 @@ void CodeRegistry::loaded(ModuleLoad load, CUcontext context, Bytes cubin) {
     return name.find("cuda") != std::string_view::npos &&
            (name.find("LaunchDevice") != std::string_view::npos || name.ends_with("GraphLaunch"));
   };
-  if (std::ranges::any_of(symbols.functions, is_device_launch)) with_device_launches_.insert(entry.id);
+  if (std::ranges::any_of(symbols.functions, is_device_launch)) {
+ with_device_launches_.insert(entry.id);
+ has_device_launches_ = true;
+}
   cubins_[load] = std::move(entry);
 }
 
 bool CodeRegistry::launches_from_device(CodeId code) {
+  if (!has_device_launches_) return false;
   const std::shared_lock lock(mutex_);
   return with_device_launches_.contains(code);
 }
@@ -102,7 +111,7 @@ std::vector<CodeRegistry::Cubin*> CodeRegistry::untied_defining(CUcontext contex
 }
 
 CodeId CodeRegistry::code_of(CUmodule module, CUcontext context, std::string_view symbol) {
-  if (module == nullptr) return {};
+  if (module == nullptr || !writer_.saves_data()) return {};
   {
     const std::shared_lock lock(mutex_);
     if (const auto tied = modules_.find(module); tied != modules_.end()) return tied->second;
@@ -135,6 +144,9 @@ const Kernel& CodeRegistry::kernel(CUfunction handle, CUcontext context, const c
 
   CUmodule module = module_of(function);
   tie(module, loads);
+  if (loads_whole_modules_ && module != nullptr) {
+    for (CUfunction neighbour : kernels_in(module)) cuda().cuFuncLoad(neighbour);
+  }
   const Kernel& kernel =
       intern({.code = code_of(module, context, name), .name = name, .parameters = parameters_of(function)});
   const std::scoped_lock lock(mutex_);

@@ -39,6 +39,10 @@ class CodeRegistry {
   bool has_cluster_sizes() const { return has_cluster_sizes_; }
   bool launches_from_device(CodeId code);
 
+  // A kernel's first launch loads it, which waits for the GPU and so would undo a delay. From now on the
+  // first launch from a module loads all of its kernels.
+  void load_whole_modules() { loads_whole_modules_ = true; }
+
  private:
   struct Cubin {
     CodeId id;
@@ -59,6 +63,8 @@ class CodeRegistry {
   std::shared_mutex mutex_;
   uint32_t last_code_ = 0;
   std::atomic<bool> has_cluster_sizes_ = false;
+  std::atomic<bool> has_device_launches_ = false;
+  bool loads_whole_modules_ = false;
   std::set<CodeId> with_device_launches_;
   std::map<ModuleLoad, Cubin> cubins_;
   std::unordered_map<CUmodule, CodeId> modules_;

@@ -118,7 +118,8 @@ void Graphs::change_node(CUgraphExec handle, CUgraphNode node, const std::functi
 std::shared_ptr<const GraphVersion> Graphs::version(CUgraphExec handle) {
   const std::scoped_lock lock(mutex_);
   Exec& exec = execs_.try_emplace(handle, Exec{.nodes = {unknown_change()}}).first->second;
-  if (!exec.version) {
+  if (!exec.version || exec.epoch != writer_.epoch()) {
+    exec.epoch = writer_.epoch();
     Graph graph{GraphId{++last_version_}};
     flatten(exec.nodes, {}, graph);
     exec.version = std::make_shared<GraphVersion>(summarize(graph, exec.id));

@@ -54,6 +54,7 @@ class Graphs {
     std::vector<LiveNode> nodes;
     // Null after a change.
     std::shared_ptr<const GraphVersion> version;
+    uint64_t epoch = 0;
   };
 
   TraceWriter& writer_;

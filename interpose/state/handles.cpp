@@ -28,7 +28,7 @@ ContextState* Handles::context(CUcontext current) {
   if (cuda().cuCtxGetDevice(&device) != CUDA_SUCCESS) return nullptr;
   auto state = std::make_unique<ContextState>();
   state->id = ContextId{static_cast<uint32_t>(all_contexts_.size() + 1)};
-  writer_.define(Context{state->id, describe_gpu(device)});
+  announce_(Context{state->id, describe_gpu(device)});
   if (devices_.insert(device).second && devices_.size() == 2) {
     say("a second GPU is in use; its work is recorded and explained, but cannot be replayed");
   }
@@ -47,6 +47,13 @@ void Handles::forget_context(CUcontext handle) {
 void Handles::report_all_breadcrumbs(std::vector<Breadcrumb>& finished) const {
   const std::shared_lock lock(mutex_);
   for (const auto& context : all_contexts_) context->breadcrumbs.report_all(finished);
+}
+
+std::vector<Breadcrumb> Handles::unfinished_breadcrumbs() const {
+  const std::shared_lock lock(mutex_);
+  std::vector<Breadcrumb> unfinished;
+  for (const auto& [handle, context] : contexts_) context->breadcrumbs.report_unfinished(unfinished);
+  return unfinished;
 }
 
 std::optional<StreamState> Handles::find_stream(const StreamKey& key) const {

@@ -8,7 +8,6 @@
 #include <shared_mutex>
 #include <unordered_map>
 
-#include "capture_format/trace_writer.h"
 #include "interpose/breadcrumbs.h"
 
 namespace culprit {
@@ -35,13 +34,15 @@ struct StreamKey {
 // The lasting ids behind CUDA's context, stream and event handles.
 class Handles {
  public:
-  explicit Handles(TraceWriter& writer) : writer_(writer) {}
+  // Calls `announce` for each context, before any thread can use it.
+  explicit Handles(std::function<void(const Context&)> announce) : announce_(std::move(announce)) {}
 
   // Takes the calling thread's current context, or null. A state is never freed.
   ContextState* context(CUcontext current);
   ContextState* known_context(CUcontext handle) const;
   void forget_context(CUcontext handle);
   void report_all_breadcrumbs(std::vector<Breadcrumb>& finished) const;
+  std::vector<Breadcrumb> unfinished_breadcrumbs() const;
 
   std::optional<StreamState> find_stream(const StreamKey& key) const;
   // Calls `announce` before any other thread can find the stream.
@@ -58,7 +59,7 @@ class Handles {
   bool is_captured(CUevent handle) const;
 
  private:
-  TraceWriter& writer_;
+  std::function<void(const Context&)> announce_;
   mutable std::shared_mutex mutex_;
   std::vector<std::unique_ptr<ContextState>> all_contexts_;
   std::unordered_map<CUcontext, ContextState*> contexts_;

@@ -1,6 +1,16 @@
 #include "interpose/state/live_objects.h"
 
 namespace culprit {
+namespace {
+
+constexpr size_t failed_allocations_kept = 4;
+
+uint64_t device_bytes_of(const Operation& creation) {
+  const auto* alloc = creation.as<Alloc>();
+  return alloc != nullptr && is_device_memory(alloc->kind) ? alloc->range.size : 0;
+}
+
+}  // namespace
 
 void LiveObjects::add(const Operation& creation) {
   std::pair<Kind, uint64_t> key{Kind::stream, creation.stream.value};
@@ -8,13 +18,22 @@ void LiveObjects::add(const Operation& creation) {
   if (const auto* call = creation.as<EventCall>()) key = {Kind::event, call->event.value};
   if (const auto* global = creation.as<Global>()) key = {Kind::global, global->range.begin.value};
   const std::scoped_lock lock(mutex_);
-  objects_[key] = creation;
+  Operation& kept = objects_[key];
+  device_bytes_ += device_bytes_of(creation) - device_bytes_of(kept);
+  kept = creation;
+}
+
+void LiveObjects::add_failed_allocation(const Operation& failure) {
+  const std::scoped_lock lock(mutex_);
+  if (failed_allocations_.size() == failed_allocations_kept) failed_allocations_.pop_front();
+  failed_allocations_.push_back(failure);
 }
 
 std::optional<Operation> LiveObjects::remove(Kind kind, uint64_t key) {
   const std::scoped_lock lock(mutex_);
   auto object = objects_.extract({kind, key});
   if (!object) return std::nullopt;
+  device_bytes_ -= device_bytes_of(object.mapped());
   return std::move(object.mapped());
 }
 
@@ -22,18 +41,16 @@ void LiveObjects::remove_all(ContextId context) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(objects_, [&](const auto& object) {
     const auto* alloc = object.second.template as<Alloc>();
-    return object.second.context == context && (alloc == nullptr || alloc->kind != MemoryKind::pool);
+    const bool ends = object.second.context == context && (alloc == nullptr || alloc->kind != MemoryKind::pool);
+    if (ends) device_bytes_ -= device_bytes_of(object.second);
+    return ends;
   });
 }
 
-void LiveObjects::open_segment_if_full(TraceWriter& writer) {
-  if (!writer.segment_is_full()) return;
+void LiveObjects::for_each(const std::function<void(const Operation&)>& visit) {
   const std::scoped_lock lock(mutex_);
-  if (!writer.segment_is_full()) return;
-  std::vector<const Operation*> live;
-  live.reserve(objects_.size());
-  for (const auto& [key, creation] : objects_) live.push_back(&creation);
-  writer.open_segment(live);
+  for (const Operation& failure : failed_allocations_) visit(failure);
+  for (const auto& [key, creation] : objects_) visit(creation);
 }
 
 }  // namespace culprit

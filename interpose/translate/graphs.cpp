@@ -7,7 +7,7 @@ namespace culprit {
 namespace {
 
 constexpr auto added_node = [](Call& call, const auto& p) {
-  call.recorder.graphs().name_node(*p.phGraphNode, call.recorder.stacks().current());
+  call.recorder.graphs().name_node(*p.phGraphNode, call.recorder.stacks().current().id);
 };
 
 constexpr auto instantiated = [](Call& call, const auto& p) {
@@ -100,6 +100,7 @@ void set_enabled(Call& call, const cuGraphNodeSetEnabled_params& p) {
 
 void launching(Call& call, const cuGraphLaunch_params& p) {
   call.recorder.use_stream(call, p.hStream);
+  call.rule_kind = CallKind::launch;
   if (call.keep == Call::Keep::never) return;
   const auto version = call.recorder.graphs().version(p.hGraph);
   if (!version->gap.empty()) {

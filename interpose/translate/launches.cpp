@@ -136,7 +136,9 @@ Launch describe_launch(Call& call, CUfunction function, Dimensions grid, Dimensi
   CodeRegistry& code = call.recorder.code();
   call.thread.loads.clear();
   const Kernel& kernel = code.kernel(function, call.context_handle, call.symbol, call.thread.loads);
+  call.kernel = &kernel;
   Launch launch{kernel.id, grid, block, shared_bytes, pack_arguments(kernel, each, extra)};
+  if (!call.recorder.saves_data()) return launch;
   if (code.has_cluster_sizes()) add_required_cluster_size(launch, function);
   if (kernel.name.find("ncclDevKernel") != std::string::npos)
     call.gap = "an NCCL kernel waits for other ranks, and cannot be replayed";

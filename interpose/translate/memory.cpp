@@ -43,7 +43,7 @@ void got_managed(Call& call, const cuMemAllocManaged_params& p) {
   cuda().cuCtxGetDevice(&device);
   cuda().cuDeviceGetAttribute(&concurrent, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, device);
   // Looking for the host's writes would then crash the program whenever a kernel runs.
-  if (concurrent == 0)
+  if (concurrent == 0 && call.recorder.saves_data())
     call.operation.body =
         Gap{"managed memory cannot be recorded on a GPU that does not share it with the host"};
 }
@@ -64,6 +64,14 @@ void freeing_in_stream(Call& call, const cuMemFreeAsync_params& p) {
   freeing(call, address_of(p.dptr), MemoryKind::pool);
 }
 
+void got_memory_sizes(Call& call, const cuMemGetInfo_v2_params& p) {
+  if (Injector* injector = call.recorder.injector()) injector->apply_cap(call.recorder, p.free, p.total);
+}
+
+void got_total_memory(Call& call, const cuDeviceTotalMem_v2_params& p) {
+  if (Injector* injector = call.recorder.injector()) injector->apply_cap(call.recorder, nullptr, p.bytes);
+}
+
 void setting_limit(Call& call, const cuCtxSetLimit_params& p) {
   call.operation.body = SetLimit{p.limit, p.value};
 }
@@ -81,7 +89,8 @@ constexpr std::array table{
     CULPRIT_ON_ENTRY(cuMemFreeAsync, freeing_in_stream),
     CULPRIT_ON_ENTRY(cuMemFreeHost, freeing_host<MemoryKind::pinned>),
     CULPRIT_ON_ENTRY(cuMemHostUnregister, freeing_host<MemoryKind::registered>),
-    CULPRIT_ON_ENTRY(cuMemGetInfo_v2, keep_if_fatal),
+    CULPRIT_ON_BOTH(cuMemGetInfo_v2, keep_if_fatal, got_memory_sizes),
+    CULPRIT_ON_BOTH(cuDeviceTotalMem_v2, keep_if_fatal, got_total_memory),
     CULPRIT_ON_ENTRY(cuCtxSetLimit, setting_limit),
 };
 
@@ -100,14 +109,14 @@ uint64_t freeing(Call& call, Address address, MemoryKind kind) {
     kind = alloc.kind;
     size = alloc.range.size;
     if (!call.stream) call.operation.context = creation->context;
-    if (host_can_write(kind)) {
+    if (host_can_write(kind) && call.recorder.saves_data()) {
       call.recorder.host_windows().remove(alloc.range);
       call.recorder.host_buffers().releasing(alloc.range, call.operation, call.thread.appender);
     }
     call.at_return = [&recorder = call.recorder, creation = std::move(*creation)](bool succeeded) {
       if (succeeded) return;
       recorder.live_objects().add(creation);
-      if (const Alloc& kept = *creation.as<Alloc>(); host_can_write(kept.kind))
+      if (const Alloc& kept = *creation.as<Alloc>(); host_can_write(kept.kind) && recorder.saves_data())
         recorder.host_windows().add(kept, creation.context);
     };
   }

@@ -21,6 +21,7 @@ constexpr auto created_stream = [](Call& call, const auto& p) {
   if (call.context == nullptr) return;
   call.recorder.add_stream(call, {*p.phStream}, *call.operation.as<StreamCreate>());
   // Adding it recorded it.
+  call.operation.body = FailedCall{};
   call.keep = Call::Keep::if_fatal;
 };
 

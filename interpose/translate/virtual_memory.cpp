@@ -5,9 +5,16 @@
 namespace culprit {
 namespace {
 
+// This is where memory runs out, so to rules and in a failure it is the allocation.
+void creating(Call& call, const cuMemCreate_params& p) {
+  const bool on_device = p.prop == nullptr || p.prop->location.type == CU_MEM_LOCATION_TYPE_DEVICE;
+  call.operation.body = Alloc{on_device ? MemoryKind::device : MemoryKind::pinned, {{}, p.size}};
+}
+
 void created(Call& call, const cuMemCreate_params& p) {
-  const bool on_device = p.prop->location.type == CU_MEM_LOCATION_TYPE_DEVICE;
-  call.recorder.physical_memory().add(*p.handle, on_device ? MemoryKind::device : MemoryKind::pinned);
+  call.recorder.physical_memory().add(*p.handle, *call.operation.as<Alloc>());
+  call.operation.body = FailedCall{};
+  call.keep = Call::Keep::if_fatal;
 }
 
 void releasing(Call& call, const cuMemRelease_params& p) {
@@ -17,6 +24,7 @@ void releasing(Call& call, const cuMemRelease_params& p) {
 
 void mapping(Call& call, const cuMemMap_params& p) {
   call.operation.body = Alloc{MemoryKind::device, {address_of(p.ptr), p.size}};
+  call.rule_kind = CallKind::other;
 }
 
 void mapped(Call& call, const cuMemMap_params& p) {
@@ -36,7 +44,7 @@ void unmapping(Call& call, const cuMemUnmap_params& p) {
       const auto creation = call.recorder.live_objects().remove(next);
       if (!creation) return;
       call.recorder.record_now({.api = call.operation.api,
-                                .stack = call.recorder.stacks().current(),
+                                .stack = call.recorder.stacks().current().id,
                                 .context = creation->context,
                                 .body = Free{MemoryKind::device, next}});
       next = creation->as<Alloc>()->range.end();
@@ -45,7 +53,7 @@ void unmapping(Call& call, const cuMemUnmap_params& p) {
 }
 
 constexpr std::array table{
-    CULPRIT_ON_BOTH(cuMemCreate, keep_if_fatal, created),
+    CULPRIT_ON_BOTH(cuMemCreate, creating, created),
     CULPRIT_ON_ENTRY(cuMemRelease, releasing),
     CULPRIT_ON_BOTH(cuMemMap, mapping, mapped),
     CULPRIT_ON_ENTRY(cuMemUnmap, unmapping),

@@ -1,5 +1,7 @@
 #include "replay/engine/run.h"
 
+#include <algorithm>
+
 #include "capture_format/error.h"
 #include "diagnose/describe.h"
 #include "replay/engine/relocations.h"
@@ -14,7 +16,7 @@ namespace {
 class Run {
  public:
   Run(const Model& model, Machine& machine, const Plan& plan)
-      : model_(model), machine_(machine), plan_(plan), faults_(choose_injections(model, plan).faults) {
+      : model_(model), machine_(machine), plan_(plan), injections_(choose_injections(model, plan)) {
     outcome_.readbacks.resize(model.readbacks().size());
     for (size_t index = 0; const Readback& readback : model.readbacks()) {
       if (destination_of(readback).space == Space::pageable) {
@@ -30,7 +32,10 @@ class Run {
   Outcome finish(const std::vector<Step>& steps) && {
     const auto started = std::chrono::steady_clock::now();
     try {
-      for (const Step step : steps) take(step);
+      for (const Step step : steps) {
+        take(step);
+        if (outcome_.fault) break;
+      }
       wait_for_gpu();
     } catch (const DriverError& error) {
       if (!is_fatal(error.result)) {
@@ -63,7 +68,8 @@ class Run {
   void queue(const Operation& operation) {
     CUstream stream = machine_.lanes.begin(operation);
     overwrite_before(operation, stream);
-    if (inject(operation, stream)) {
+    inject(operation, stream);
+    if (has_effect(operation)) {
       if (const auto* launch = operation.as<Launch>()) {
         launch_kernel(operation, *launch, stream);
       } else if (const auto* memset = operation.as<Memset>()) {
@@ -71,12 +77,14 @@ class Run {
       } else if (const auto* copy = operation.as<Copy>()) {
         for (uint32_t index = 0; index < copy->transfers.size(); ++index) transfer(operation, index, stream);
       }
+      flip_on_gpu(operation, stream);
     }
-    machine_.lanes.end(operation, is_work(operation) || faults_.contains(operation.id));
+    machine_.lanes.end(operation, is_work(operation) || injections_.faults.contains(operation.id));
   }
 
   void launch_kernel(const Operation& operation, const Launch& launch, CUstream stream) {
     std::vector<std::byte> arguments = relocations_.pointers_in(launch.arguments);
+    if (!injections_.refused.empty()) arguments = null_pointers_.pointers_in(arguments);
     const auto queue_it = [&] { machine_.modules.launch(launch, arguments, stream); };
     if (machine_.probe) {
       machine_.probe->launch(operation, stream, queue_it);
@@ -91,12 +99,44 @@ class Run {
     }
   }
 
-  // Queues the operation's faults. False if it is to be dropped.
-  bool inject(const Operation& operation, CUstream stream) const {
-    const auto found = faults_.find(operation.id);
-    if (found == faults_.end()) return true;
-    for (const Fault fault : found->second) machine_.fault_kernels->launch(fault, stream);
-    return std::ranges::find(found->second, Fault::Kind::drop, &Fault::kind) == found->second.end();
+  void inject(const Operation& operation, CUstream stream) {
+    const auto found = injections_.faults.find(operation.id);
+    if (found == injections_.faults.end()) return;
+    for (const Fault fault : found->second) {
+      machine_.fault_kernels->launch(fault, stream);
+      if (fault.kind != Fault::Kind::sticky) continue;
+      outcome_.fault = fault.code;
+      outcome_.running = {operation.id};
+    }
+  }
+
+  // The driver refuses a copy or memset through the null pointer that a refused allocation left.
+  bool has_effect(const Operation& operation) const {
+    if (injections_.refused.empty()) return true;
+    const auto is_null = [&](const Region& region) { return null_pointers_(region.address) != region.address; };
+    if (const auto* memset = operation.as<Memset>(); memset != nullptr && is_null(memset->to)) return false;
+    const auto* copy = operation.as<Copy>();
+    return !injections_.refused.contains(operation.id) &&
+           (copy == nullptr || std::ranges::none_of(copy->transfers, [&](const Transfer& transfer) {
+              return is_null(transfer.from) || is_null(transfer.to);
+            }));
+  }
+
+  void flip_on_gpu(const Operation& work, CUstream stream) const {
+    for (auto [entry, end] = injections_.flips.equal_range(work.id); entry != end; ++entry) {
+      const BitFlip& flip = entry->second;
+      if (!flip.pageable) machine_.fault_kernels->flip(relocations_(flip.byte), flip.mask, stream);
+    }
+  }
+
+  void flip_in_scratch(const Operation& copy, const Region& to) {
+    for (auto [entry, end] = injections_.flips.equal_range(copy.id); entry != end; ++entry) {
+      const BitFlip& flip = entry->second;
+      if (!flip.pageable || !to.extent().contains(flip.byte)) continue;
+      const uint64_t offset = flip.byte - to.address;
+      const uint64_t pitch = std::max(to.pitch, to.width);
+      scratch_.at(offset / pitch * to.width + offset % pitch) ^= std::byte{flip.mask};
+    }
   }
 
   void transfer(const Operation& copy, uint32_t index, CUstream stream) {
@@ -110,6 +150,7 @@ class Run {
       scratch_.resize(transfer.to.bytes());
       copy_region(from, packed_like(transfer.to, scratch_.data()), stream);
       check(cuda().cuStreamSynchronize(stream), "copying");
+      flip_in_scratch(copy, transfer.to);
       outcome_.readbacks[readback->second] =
           hash_rows(packed_like(transfer.to, scratch_.data()), plan_.ignored_byte);
     }
@@ -146,7 +187,7 @@ class Run {
       outcome_.readbacks[entry->second] =
           hash_rows(relocated(destination_of(model_.readbacks()[entry->second])), plan_.ignored_byte);
     }
-    if (!is_queued(call) && faults_.contains(call.id)) {
+    if (!is_queued(call) && injections_.faults.contains(call.id)) {
       wait_for_gpu();
       injected_on_host_ = true;
       inject(call, machine_.lanes.spare());
@@ -162,6 +203,8 @@ class Run {
   void track_memory(const Operation& call) {
     if (const auto* alloc = call.as<Alloc>()) {
       if (alloc->range.size == 0) return;
+      null_pointers_.remove(alloc->range);
+      if (injections_.refused.contains(call.id)) null_pointers_.add(alloc->range, Address{});
       if (alloc->kind == MemoryKind::registered) {
         relocations_.add(alloc->range, machine_.stand_in_for(alloc->range.begin));
       } else {
@@ -171,7 +214,7 @@ class Run {
     } else if (const auto* free = call.as<Free>(); free != nullptr && free->kind != MemoryKind::registered) {
       // A pool keeps its pages.
       machine_.memory.release(free->address,
-                              plan_.unmap_freed && !call.stream && free->kind != MemoryKind::pool);
+                              plan_.unmap_freed && !call.stream && free->kind != MemoryKind::pool && !injections_.refused.contains(call.id));
     } else if (const auto* global = call.as<Global>(); global != nullptr && global->code) {
       relocations_.add(global->range, machine_.modules.address_of(*global));
     }
@@ -189,7 +232,7 @@ class Run {
   const Model& model_;
   Machine& machine_;
   const Plan& plan_;
-  std::map<OpId, std::vector<Fault>> faults_;
+  Injections injections_;
   std::multimap<OpId, const Overwrite*> overwrites_;
   std::set<OpId> late_sources_{plan_.late_sources.begin(), plan_.late_sources.end()};
   // Indices of the model's readbacks. Pinned memory is hashed when the recorder hashed it.
@@ -197,6 +240,8 @@ class Run {
   std::multimap<OpId, size_t> hashed_at_proof_;
 
   Relocations relocations_;
+  // From the allocations that were refused.
+  Relocations null_pointers_;
   std::vector<std::byte> scratch_;
   std::vector<std::byte> own_source_;
   OpId current_;

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "capture_format/error.h"
+#include "capture_format/spawning.h"
 
 namespace culprit {
 namespace {
@@ -17,18 +18,6 @@ namespace {
 // Each new process has a new layout, and about one in twenty has something in the way.
 constexpr int layouts_to_try = 10;
 constexpr int instrumented_slowdown = 10;
-
-// A user who exported the preload does not mean to record the replay.
-std::vector<char*> worker_environment() {
-  std::vector<char*> kept;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const bool injects = text.starts_with("LD_PRELOAD=") || text.starts_with("CUDA_INJECTION64_PATH=");
-    if (!injects || text.find("libculprit") == std::string_view::npos) kept.push_back(*entry);
-  }
-  kept.push_back(nullptr);
-  return kept;
-}
 
 }  // namespace
 
@@ -57,7 +46,7 @@ void WorkerRunner::start() {
   std::vector<char*> arguments(command.size() + 1);
   std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
   const int error = posix_spawn(&worker_, arguments.front(), &actions, &attributes, arguments.data(),
-                                worker_environment().data());
+                                c_strings(environment_without_culprit()).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {

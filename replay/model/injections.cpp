@@ -2,28 +2,97 @@
 
 #include <algorithm>
 
+#include "capture_format/error.h"
 #include "diagnose/names.h"
 #include "faults/matcher.h"
+#include "faults/sites.h"
 
 namespace culprit {
+namespace {
+
+class Chooser {
+ public:
+  Chooser(const Trace& trace, Matcher matcher) : trace_(trace), matcher_(std::move(matcher)) {}
+
+  void take(const Operation& operation) {
+    const auto* graph = operation.as<GraphLaunch>();
+    if (injections_.refused.contains(operation.in_graph)) {
+      injections_.refused.insert(operation.id);
+    } else if (graph == nullptr || !graph->ends) {
+      match(operation);
+    }
+    if (!injections_.refused.contains(operation.id)) follow_memory(operation);
+  }
+
+  Injections finish() && {
+    injections_.unused_rules = matcher_.unused_rules();
+    return std::move(injections_);
+  }
+
+ private:
+  void match(const Operation& operation) {
+    const Subject subject{.call = operation,
+                          .driver = {trace_.api_name(operation)},
+                          .device_bytes_in_use = device_bytes_,
+                          .site = [&] { return site_key(trace_, operation); },
+                          .kernel_matches = [&](const std::string& glob) { return name_matches(trace_, operation, glob); }};
+    for (const Hit& hit : matcher_.match(subject)) {
+      const Fault fault = hit.fault;
+      injections_.faults[operation.id].push_back(fault);
+      if (fault.kind == Fault::Kind::drop ||
+          (fault.changes_result() && (can_be_refused(subject.kind) || operation.is<GraphLaunch>()))) {
+        injections_.refused.insert(operation.id);
+      }
+      if (fault.kind != Fault::Kind::bit_flip) continue;
+      const auto flip = choose_bit(operation, fault.draw, [&](Address address) { return live_at(address) != nullptr; });
+      if (flip) injections_.flips.emplace(operation.id, *flip);
+    }
+  }
+
+  const Allocation* live_at(Address address) const {
+    const Allocation* allocation = memory_.last_at(address);
+    return allocation != nullptr && !allocation->freed_by ? allocation : nullptr;
+  }
+
+  void follow_memory(const Operation& operation) {
+    if (const auto* alloc = operation.as<Alloc>(); alloc != nullptr && is_device_memory(alloc->kind)) {
+      device_bytes_ += alloc->range.size;
+    } else if (const auto* free = operation.as<Free>()) {
+      const Allocation* freed = live_at(free->address);
+      if (freed != nullptr && is_device_memory(freed->kind)) device_bytes_ -= freed->range.size;
+    }
+    memory_.apply(operation);
+  }
+
+  const Trace& trace_;
+  Matcher matcher_;
+  AllocationMap memory_;
+  uint64_t device_bytes_ = 0;
+  Injections injections_;
+};
+
+}  // namespace
 
 Injections choose_injections(const Model& model, const Plan& plan) {
   if (plan.inject.empty()) return {};
   std::vector<Rule> rules;
-  std::ranges::transform(plan.inject, std::back_inserter(rules), parse_rule);
-  Matcher matcher(std::move(rules), plan.seed);
-
-  const Trace& trace = model.trace();
-  Injections injections;
+  std::ranges::transform(plan.inject, std::back_inserter(rules), parse_rule_for_replay);
+  Chooser chooser(model.trace(), Matcher(std::move(rules), plan.seed));
   for (const Operation& operation : model.operations()) {
-    if (!model.runs(operation.id)) continue;
-    auto faults = matcher.match(operation, trace.api_name(operation), [&](const std::string& glob) {
-      return name_matches(trace, operation, glob);
-    });
-    if (!faults.empty()) injections.faults[operation.id] = std::move(faults);
+    if (model.runs(operation.id)) chooser.take(operation);
   }
-  injections.unused_rules = matcher.unused_rules();
-  return injections;
+  return std::move(chooser).finish();
+}
+
+Rule parse_rule_for_replay(std::string_view text) {
+  Rule rule = parse_rule(text);
+  if (rule.names_runtime_call()) {
+    throw BadInput(std::format(
+        "in the rule \"{}\": on: '{}' is a runtime call, and a trace has only driver calls; give a kind such as "
+        "copy, or the driver call that `culprit show` lists",
+        rule.text, std::get<std::string>(rule.on)));
+  }
+  return rule;
 }
 
 }  // namespace culprit

@@ -69,6 +69,16 @@ class Obstacles {
   const Gpu* gpu_ = nullptr;
 };
 
+// A delay or a refused call leaves a run that the program could have had by itself. Other injections do not.
+std::string why_not_replayable(const Trace& trace, const Operation& operation) {
+  if (trace.starts_in_flight_mode) return "flight mode saves no code and no data; record in full to replay";
+  const Injection& injected = operation.injected;
+  if (injected.effect <= Injection::Effect::delay || (injected.effect == Injection::Effect::error && !is_fatal(operation.result))) {
+    return {};
+  }
+  return std::format("a fault was injected here, by the rule \"{}\"", injected.rule);
+}
+
 }  // namespace
 
 Model::Model(Trace trace)
@@ -104,7 +114,7 @@ std::span<const Operation> Model::find_replayable() {
     }
     // A launch that waits for its kernel, as under CUDA_LAUNCH_BLOCKING, returns that kernel's own fault.
     const auto* launch = fatal->as<Launch>();
-    if (launch != nullptr && fatal->stream && trace_.kernels.at(launch->kernel).code) {
+    if (launch != nullptr && fatal->stream && fatal->injected.effect <= Injection::Effect::delay && trace_.kernels.at(launch->kernel).code) {
       trace_.operations[fatal->id.value - 1].result = {};
     }
   }
@@ -112,7 +122,8 @@ std::span<const Operation> Model::find_replayable() {
   size_t count = 0;
   for (; count < trace_.operations.size() && issued_at(trace_.operations[count]) <= end_; ++count) {
     const Operation& operation = trace_.operations[count];
-    std::string reason = operation.succeeded() ? obstacles.check(operation) : "";
+    std::string reason = why_not_replayable(trace_, operation);
+    if (reason.empty() && operation.succeeded()) reason = obstacles.check(operation);
     if (reason.empty()) continue;
     cut_ = {operation.id, std::move(reason)};
     end_ = issued_at(operation);

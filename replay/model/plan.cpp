@@ -5,9 +5,9 @@
 #include "capture_format/error.h"
 #include "capture_format/mapped_file.h"
 #include "capture_format/units.h"
-#include "faults/rule.h"
+#include "replay/model/injections.h"
 #include "faults/spelling.h"
-#include "replay/model/json_fields.h"
+#include "faults/json_fields.h"
 
 namespace culprit {
 namespace {
@@ -120,7 +120,7 @@ void read_field(Plan& plan, std::string_view key, const Json& value) {
   if (key == "seeded_steps") plan.seeded_steps = number(value);
   if (key == "waits") plan.waits = read_list(value, read_wait);
   if (key == "inject") {
-    plan.inject = read_list(value, [](const Json& rule) { return parse_rule(text(rule)).text; });
+    plan.inject = read_list(value, [](const Json& rule) { return parse_rule_for_replay(text(rule)).text; });
   }
   if (key == "fill") plan.fill = read_byte(value);
   if (key == "unmap_freed") plan.unmap_freed = truth(value);

@@ -13,7 +13,7 @@
 #include "capture_format/mapped_file.h"
 #include "interpose/settings.h"
 #include "tools/install_paths.h"
-#include "tools/report/printable.h"
+#include "diagnose/printable.h"
 #include "tools/report/progress_line.h"
 
 namespace culprit {
@@ -51,30 +51,6 @@ class TraceList {
   std::string path_;
 };
 
-void check_settings(const RecordOptions& options) {
-  Settings settings;
-  for (const Setting& setting : setting_table()) {
-    const auto given = options.settings.find(setting.variable);
-    try {
-      if (given != options.settings.end()) setting.apply(settings, given->second);
-    } catch (const BadInput& problem) {
-      throw BadInput(std::format("{}: {}", setting.flag, problem.what()));
-    }
-  }
-}
-
-// So that a mistyped command does not cost the trace that it was to replace.
-void require_runnable(const std::string& program) {
-  const char* search_path = std::getenv("PATH");
-  const bool searched = program.find('/') == std::string::npos && search_path != nullptr;
-  std::istringstream folders(searched ? search_path : ".");
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    const fs::path candidate = fs::path(folder) / program;
-    if (access(candidate.c_str(), X_OK) == 0 && fs::is_regular_file(candidate)) return;
-  }
-  throw BadInput(std::format("cannot run {}: there is no such executable", program));
-}
-
 // Absolute, because the program may change its directory.
 std::string prepare_output(const RecordOptions& options) {
   const fs::path here = literal_pattern(fs::current_path().string());
@@ -91,6 +67,7 @@ std::string prepare_output(const RecordOptions& options) {
   }
   if (folder != path && fs::exists(fs::symlink_status(path))) {
     if (options.force && fs::is_regular_file(path)) {
+      // A mistyped command must not cost the trace that it was to replace.
       require_runnable(options.command.front());
       fs::remove(path);
     } else if (named) {
@@ -122,17 +99,46 @@ std::map<std::string, std::string> preload_variables() {
 
 }  // namespace
 
-Recording record_program(const RecordOptions& options, StopPolicy policy) {
+void require_runnable(const std::string& program) {
+  const char* search_path = std::getenv("PATH");
+  const bool searched = program.find('/') == std::string::npos && search_path != nullptr;
+  std::istringstream folders(searched ? search_path : ".");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    const fs::path candidate = fs::path(folder) / program;
+    if (access(candidate.c_str(), X_OK) == 0 && fs::is_regular_file(candidate)) return;
+  }
+  throw BadInput(std::format("cannot run {}: there is no such executable", program));
+}
+
+void check_settings(const RecordOptions& options) {
+  Settings settings;
+  for (const Setting& setting : setting_table()) {
+    const auto given = options.settings.find(setting.variable);
+    try {
+      if (given != options.settings.end()) setting.apply(settings, given->second);
+    } catch (const BadInput& problem) {
+      throw BadInput(std::format("{}: {}", setting.flag, problem.what()));
+    }
+  }
+}
+
+Recording record_program(const RecordOptions& options, StopPolicy policy, const Redirections& files) {
   check_settings(options);
   std::map<std::string, std::string> variables = preload_variables();
   variables.insert(options.settings.begin(), options.settings.end());
+  for (const Setting& setting : setting_table()) {
+    const auto given = variables.find(setting.variable);
+    // The program may change its directory.
+    const bool is_file = setting.value_name != nullptr && setting.value_name == std::string_view("FILE");
+    if (is_file && given != variables.end() && fs::exists(given->second)) given->second = fs::absolute(given->second);
+  }
   const TraceList list;
   variables[trace_list_variable] = list.path();
   variables[output_variable] = prepare_output(options);
   if (policy.on_interrupt) {
     policy.still_busy = [&] { return std::ranges::any_of(list.read().traces, is_being_written); };
   }
-  const ExitStatus status = run_command(options.command, variables, policy);
+  const ExitStatus status = run_command(options.command, variables, policy, files);
   Recording recording = list.read();
   recording.status = status;
   return recording;

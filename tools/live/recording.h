@@ -14,7 +14,11 @@ struct Recording {
 };
 
 // Runs the command once under the recorder. Bad options throw BadInput before it starts.
-Recording record_program(const RecordOptions& options, StopPolicy policy = {});
+Recording record_program(const RecordOptions& options, StopPolicy policy = {}, const Redirections& files = {});
+
+// These throw BadInput, as record_program would.
+void require_runnable(const std::string& program);
+void check_settings(const RecordOptions& options);
 
 // A trace that cannot be compressed stays as it is, and that is said.
 void compress_traces(const Recording& recording);

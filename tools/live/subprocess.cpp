@@ -1,5 +1,6 @@
 #include "tools/live/subprocess.h"
 
+#include <fcntl.h>
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -9,19 +10,15 @@
 #include <cstring>
 #include <format>
 
+#include "capture_format/spawning.h"
 #include "capture_format/error.h"
 #include "tools/live/process_tree.h"
 
 namespace culprit {
 namespace {
 
-std::vector<char*> pointers_to(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
+// As timeout(1) has it.
+constexpr int exit_code_of_timeout = 124;
 
 std::vector<std::string> environment_with(const std::map<std::string, std::string>& variables) {
   std::vector<std::string> entries;
@@ -59,6 +56,10 @@ ExitStatus wait_for(pid_t child, const sigset_t& signals, const StopPolicy& poli
       result.stopped = true;
       return result;
     }
+    if (policy.timeout && std::chrono::steady_clock::now() - started >= *policy.timeout) {
+      end_descendants();
+      return {.code = exit_code_of_timeout, .timed_out = true};
+    }
     if (received <= 0 || received == SIGCHLD) continue;
     if (policy.on_interrupt && (received == SIGTERM || received == SIGHUP)) {
       end_descendants();
@@ -71,9 +72,14 @@ ExitStatus wait_for(pid_t child, const sigset_t& signals, const StopPolicy& poli
 
 }  // namespace
 
+std::string ExitStatus::text() const {
+  if (timed_out) return "did not end in time";
+  return signal != 0 ? std::format("died ({})", strsignal(signal)) : std::format("exited with {}", code);
+}
+
 ExitStatus run_command(const std::vector<std::string>& command,
-                       const std::map<std::string, std::string>& variables, const StopPolicy& policy) {
-  if (policy.on_interrupt) adopt_orphans();
+                       const std::map<std::string, std::string>& variables, const StopPolicy& policy, const Redirections& files) {
+  if (policy.on_interrupt || policy.timeout) adopt_orphans();
   sigset_t signals;
   sigemptyset(&signals);
   for (const int number : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2}) {
@@ -88,12 +94,19 @@ ExitStatus run_command(const std::vector<std::string>& command,
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &original);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  std::vector<std::string> arguments = command;
-  std::vector<std::string> environment = environment_with(variables);
+  const std::vector<std::string> environment = environment_with(variables);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (int stream = 0; const std::filesystem::path* file : {&files.input, &files.output, &files.errors}) {
+    const int flags = stream == STDIN_FILENO ? O_RDONLY : O_WRONLY | O_CREAT | O_APPEND;
+    if (!file->empty()) posix_spawn_file_actions_addopen(&actions, stream, file->c_str(), flags, 0600);
+    ++stream;
+  }
   pid_t child = 0;
-  const int error = posix_spawnp(&child, command.front().c_str(), nullptr, &attributes,
-                                 pointers_to(arguments).data(), pointers_to(environment).data());
+  const int error = posix_spawnp(&child, command.front().c_str(), &actions, &attributes,
+                                 c_strings(command).data(), c_strings(environment).data());
   posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
 
   const ExitStatus status = error == 0 ? wait_for(child, signals, policy) : ExitStatus{};
   sigprocmask(SIG_SETMASK, &original, nullptr);

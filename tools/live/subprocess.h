@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <optional>
@@ -15,6 +16,10 @@ struct ExitStatus {
   int signal = 0;
   // culprit ended it, as it was asked to.
   bool stopped = false;
+  bool timed_out = false;
+
+  // "exited with 3", "died (Aborted)".
+  std::string text() const;
 };
 
 // For a command that may not end by itself.
@@ -23,14 +28,23 @@ struct StopPolicy {
   bool on_interrupt = false;
   // So does the end of this time. Until then culprit also waits for what the command leaves running.
   std::optional<std::chrono::nanoseconds> after;
+  // A command that is still running by now has hung, and is ended likewise.
+  std::optional<std::chrono::duration<double>> timeout;
   // Whether the command has left something running that is worth waiting for.
   std::function<bool()> still_busy = [] { return false; };
 };
 
-// Runs the user's command with these variables added, on culprit's own terminal, and passes on the signals
+// Files for a command's standard streams. Where there is none, it has culprit's own.
+struct Redirections {
+  std::filesystem::path input;
+  std::filesystem::path output;
+  std::filesystem::path errors;
+};
+
+// Runs the user's command with these variables added, and passes on the signals
 // that ask it to stop. Throws BadInput if it cannot start.
 ExitStatus run_command(const std::vector<std::string>& command,
-                       const std::map<std::string, std::string>& variables, const StopPolicy& policy);
+                       const std::map<std::string, std::string>& variables, const StopPolicy& policy, const Redirections& files = {});
 
 // Dies of the same signal, so that the caller sees what it would have seen; else gives the exit code.
 int exit_like(ExitStatus status);

@@ -11,6 +11,8 @@ class HuntReport {
   // `checked` says whether an operation was within the search.
   void add(const Model& model, Symbolizer& symbols, const Report& report,
            const std::function<bool(const Operation&)>& checked);
+  // The result of --live, whose finding is left out if a cause has absorbed it.
+  void add_live(const Trace& trace, Symbolizer& symbols, const Report& report, bool absorbed);
   void add_doubt(const std::string& doubt);
   void add_note(const std::string& note);
   void verify(const Verification& verification);
@@ -29,6 +31,8 @@ class HuntReport {
   };
 
   std::vector<Part> parts_;
+  // Its JSON is whole, but its text and verdict leave out what was absorbed.
+  std::optional<Part> live_;
   std::vector<std::string> doubts_;
   std::vector<std::string> notes_;
   std::set<std::string> sites_checked_;

@@ -22,7 +22,7 @@ std::string finding_id(const Trace& trace, Symbolizer& symbols, const Finding& f
                        calling_function(symbols, operation));
   }
   return std::format("{}-{:08x}", kind_name(finding.kind),
-                     static_cast<uint32_t>(hash_of(std::as_bytes(std::span(key))).low));
+                     static_cast<uint32_t>(hash_of_text(key).low));
 }
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
@@ -60,6 +60,7 @@ Json operation_json(const Trace& trace, Symbolizer& symbols, const Operation& op
             {"stream", operation.stream.value},
             {"stack", std::move(stack)}};
   if (operation.in_graph) json["graph"] = operation.in_graph.value;
+  if (operation.injected) json["injected"] = operation.injected.rule;
   if (operation.nvtx_range) json["range"] = trace.nvtx_ranges.at(operation.nvtx_range).text;
   return json;
 }

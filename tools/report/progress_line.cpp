@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <format>
 
-#include "tools/report/printable.h"
+#include "diagnose/printable.h"
 
 namespace culprit {
 namespace {

@@ -1,22 +1,22 @@
 #include "tools/report/text_report.h"
 
 #include <algorithm>
+#include <set>
 #include <sstream>
 
 #include "capture_format/units.h"
 #include "diagnose/describe.h"
 #include "diagnose/names.h"
-#include "tools/report/printable.h"
+#include "diagnose/printable.h"
+#include "tools/report/table.h"
 
 namespace culprit {
 namespace {
 
 constexpr size_t most_frames = 6;
+constexpr size_t most_frames_above_managed = 4;
 constexpr size_t most_unproved = 5;
 constexpr size_t longest_function = 60;
-
-// Role, number, operation, stream, function, place.
-using Row = std::array<std::string, 6>;
 
 std::string function_of(const SourceFrame& frame) {
   const std::string& name = frame.source.function;
@@ -25,8 +25,20 @@ std::string function_of(const SourceFrame& frame) {
 
 // " in Pool::grow pool.cpp:52", or " by cuMemAlloc" where there is no stack.
 std::string place_of(const Trace& trace, Symbolizer& symbols, OpId id) {
-  const std::vector<SourceFrame>& stack = symbols.stack(trace[id]);
-  return stack.empty() ? " by " + short_name(trace, trace[id]) : " in " + stack.front().text();
+  const SourceFrame* caller = symbols.caller(trace[id]);
+  return caller == nullptr ? " by " + short_name(trace, trace[id]) : " in " + caller->text();
+}
+
+std::vector<const SourceFrame*> frames_to_show(const std::vector<SourceFrame>& stack) {
+  const bool has_managed = !stack.empty() && stack.back().managed;
+  std::vector<const SourceFrame*> shown;
+  size_t native = 0;
+  size_t managed = 0;
+  for (const SourceFrame& frame : stack) {
+    const bool fits = frame.managed ? ++managed <= most_frames : ++native <= (has_managed ? most_frames_above_managed : most_frames);
+    if (fits) shown.push_back(&frame);
+  }
+  return shown;
 }
 
 std::string lane_of(const Operation& operation) {
@@ -34,30 +46,47 @@ std::string lane_of(const Operation& operation) {
   return operation.stream ? std::format("stream {}", operation.stream) : "";
 }
 
-std::vector<Row> rows_for(const Trace& trace, Symbolizer& symbols, const Involved& involved) {
+// Role, number, operation, stream, function, place.
+std::vector<Row> rows_for(const Trace& trace, Symbolizer& symbols, const Involved& involved, bool briefly) {
   const Operation& operation = trace[involved.operation];
   std::vector<Row> rows{{std::string(role_name(involved.role)), std::format("#{}", operation.id),
                          headline(trace, operation), lane_of(operation)}};
-  const std::vector<SourceFrame>& stack = symbols.stack(operation);
-  const size_t shown =
-      std::min(stack.size(), involved.role == Role::echo || involved.role == Role::witness ? 1 : most_frames);
-  rows.resize(std::max<size_t>(shown, 1));
-  for (size_t index = 0; index < shown; ++index) {
-    rows[index][4] = function_of(stack[index]);
-    rows[index][5] = stack[index].place();
+  std::vector<const SourceFrame*> shown = frames_to_show(symbols.stack(operation));
+  if (briefly && !shown.empty()) shown = {symbols.caller(operation)};
+  rows.resize(std::max<size_t>(shown.size(), 1));
+  for (size_t index = 0; index < shown.size(); ++index) {
+    rows[index].resize(6);
+    rows[index][4] = function_of(*shown[index]);
+    rows[index][5] = shown[index]->place();
   }
   if (operation.nvtx_range) {
     rows.push_back({"", "", "", "", "in range", trace.nvtx_ranges.at(operation.nvtx_range).text});
   }
-  for (Row& row : rows) std::ranges::transform(row, row.begin(), printable);
   return rows;
 }
+
+std::string totals(const Report& report) {
+  std::string text = counted(report.operations, "operation", "operations");
+  const auto [same, differ, unstable] = report.readbacks;
+  if (same + differ + unstable != 0) {
+    text += std::format("; readbacks: {} same, {} differ, {} unstable", same, differ, unstable);
+  }
+  if (report.runs.value_or(0) != 0) {
+    text += std::format("; {} tried", report.live ? counted(*report.runs, "seed", "seeds") : counted(*report.runs, "order", "orders"));
+  }
+  return text;
+}
+
+}  // namespace
 
 std::string finding_text(const Trace& trace, Symbolizer& symbols, const Finding& finding) {
   std::vector<Fact> facts;
   std::vector<Row> rows;
+  std::set<Site> candidate_sites;
   for (const Involved& involved : finding.operations) {
-    std::ranges::move(rows_for(trace, symbols, involved), std::back_inserter(rows));
+    const bool briefly = involved.role == Role::echo || involved.role == Role::witness ||
+                         (involved.role == Role::candidate && !candidate_sites.insert(site_of(trace[involved.operation])).second);
+    std::ranges::move(rows_for(trace, symbols, involved, briefly), std::back_inserter(rows));
     if (!involved.remark.empty()) facts.push_back({std::format("#{}", involved.operation), involved.remark});
   }
   for (const Fact& fact : finding.facts) {
@@ -69,43 +98,18 @@ std::string finding_text(const Trace& trace, Symbolizer& symbols, const Finding&
     facts.push_back({"count", std::format("the same lines do this {} times in the trace", finding.count)});
   }
   if (!finding.fix.empty()) facts.push_back({"fix", finding.fix});
-  if (!finding.command.empty()) facts.push_back({finding.plan.empty() ? "next" : "rerun", finding.command});
+  if (!finding.command.empty()) facts.push_back({finding.plan.empty() && finding.kind != FindingKind::program_failed ? "next" : "rerun", finding.command});
 
-  std::array<size_t, std::tuple_size_v<Row>> widths{};
-  for (const Fact& fact : facts) widths[0] = std::max(widths[0], fact.label.size());
-  for (const Row& row : rows) {
-    std::ranges::transform(row, widths, widths.begin(), [](const std::string& cell, size_t width) {
-      return std::max(width, cell.size());
-    });
-  }
-
-  std::string text = std::format("{}: {}\n", kind_name(finding.kind), printable(finding.summary));
-  for (const Row& row : rows) {
-    for (size_t column = 0; column < row.size(); ++column) {
-      if (widths.at(column) != 0) text += std::format("  {:{}}", row.at(column), widths.at(column));
-    }
-    text.resize(text.find_last_not_of(' ') + 1);
-    text += '\n';
-  }
+  size_t label_width = 0;
+  for (const Row& row : rows) label_width = std::max(label_width, row.front().size());
+  std::vector<Row> fact_rows;
   for (const Fact& fact : facts) {
-    text += std::format("  {:{}}  {}\n", fact.label, widths[0], printable(fact.text));
+    label_width = std::max(label_width, fact.label.size());
+    fact_rows.push_back({fact.label, fact.text});
   }
-  return text;
+  return std::format("{}: {}\n", kind_name(finding.kind), printable(finding.summary)) +
+         table_text(std::move(rows), label_width) + table_text(std::move(fact_rows), label_width);
 }
-
-std::string totals(const Report& report) {
-  std::string text = counted(report.operations, "operation", "operations");
-  const auto [same, differ, unstable] = report.readbacks;
-  if (same + differ + unstable != 0) {
-    text += std::format("; readbacks: {} same, {} differ, {} unstable", same, differ, unstable);
-  }
-  if (report.runs.value_or(0) != 0) {
-    text += std::format("; {} tried", counted(*report.runs, "order", "orders"));
-  }
-  return text;
-}
-
-}  // namespace
 
 std::string note_text(const Trace& trace, Symbolizer& symbols, const Finding& unproved) {
   std::string places;

@@ -1,4 +1,4 @@
-#include "tools/report/printable.h"
+#include "diagnose/printable.h"
 
 #include <clocale>
 #include <cwchar>

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "capture_format/decode.h"
+#include "capture_format/records.h"
+
+namespace culprit {
+
+// The operations of the ring, or of the rest of the file.
+struct StoredPart {
+  std::vector<StoredOperation> operations;
+  SegmentId earliest = reclaimed;
+
+  bool lost_its_start() const { return earliest != reclaimed && earliest > SegmentId{1}; }
+};
+
+// Keeps each operation once, in the order of issue, with a gap wherever some are missing.
+std::vector<Operation> assemble(StoredPart full, StoredPart flight, const FileSummary& summary);
+
+}  // namespace culprit

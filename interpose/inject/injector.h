@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+
+#include "faults/fault_kernels.h"
+#include "interpose/call.h"
+#include "interpose/call_table.h"
+#include "interpose/inject/rulebook.h"
+
+namespace culprit {
+
+// Does to the program's calls what the rules say.
+class Injector {
+ public:
+  explicit Injector(FaultSettings settings) : rules_(std::move(settings)) {}
+
+  // For a call that has been translated. To refuse it, this spoils its parameters.
+  void entered(Call& call, const DriverFunction& function, void* parameters);
+  // Before the call is recorded, with the driver's own result.
+  void returned(Call& call, const DriverFunction& function, Result real);
+  // A sticky error spreads only from here, so that none of its echoes can precede it in the trace.
+  void recorded(const Call& call);
+
+  // Lowers what the driver says of the GPU's memory to the cap, if there is one. `free` may be null.
+  void apply_cap(Recorder& recorder, size_t* free, size_t* total);
+
+  Rulebook& rules() { return rules_; }
+
+ private:
+  struct Tools {
+    FaultKernels kernels;
+    // For faults at calls that have no stream.
+    CUstream stream = nullptr;
+  };
+
+  std::vector<Hit> match(Call& call, const DriverFunction& function, CallKind kind);
+  bool kernel_matches(const Kernel& kernel, const std::string& glob);
+  const Tools& tools_for(ContextId current);
+  void with_tools(Call& call, const std::function<void(const Tools&)>& use);
+  void run_kernel_first(Call& call, Fault fault);
+  void flip_bit(Call& call, uint64_t draw);
+
+  Rulebook rules_;
+  // The code of a sticky error, once there has been one.
+  std::atomic<Result> dead_;
+  // Allocations that the rules let through, and that have not returned yet.
+  std::atomic<uint64_t> bytes_on_the_way_ = 0;
+  // The rulebook's lock guards this one.
+  std::map<std::pair<KernelId, std::string>, bool> kernel_matches_;
+
+  std::mutex loading_;
+  std::map<ContextId, Tools> tools_;
+};
+
+}  // namespace culprit

@@ -1,0 +1,124 @@
+#include "tools/live/campaign.h"
+
+#include <algorithm>
+
+#include "capture_format/error.h"
+#include "diagnose/explain.h"
+#include "diagnose/symbols.h"
+#include "interpose/settings.h"
+
+namespace culprit {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* scratch_name = "run";
+
+Hash hash_of_file(const fs::path& path) { return fs::is_empty(path) ? Hash{} : hash_of(MappedFile(path).bytes()); }
+
+}  // namespace
+
+Result LiveRun::fatal_error() const {
+  for (const Trace& trace : traces) {
+    if (const Operation* fatal = trace.first_fatal_error()) return fatal->result;
+  }
+  return {};
+}
+
+Campaign::Campaign(RecordOptions record, std::string check, fs::path folder)
+    : record_(std::move(record)), check_(std::move(check)), folder_(std::move(folder)) {}
+
+Campaign::~Campaign() {
+  std::error_code ignored;
+  fs::remove_all(folder_ / scratch_name, ignored);
+}
+
+RecordOptions Campaign::with(const Changes& changes) const {
+  RecordOptions options = record_;
+  for (const auto& [variable, value] : changes) {
+    std::string& setting = options.settings[variable];
+    setting = variable == inject_variable && !setting.empty() ? std::format("{}\n{}", setting, value) : value;
+  }
+  return options;
+}
+
+LiveRun Campaign::run(const Changes& changes, double extra_seconds) {
+  LiveRun run{folder_ / scratch_name};
+  fs::remove_all(run.folder);
+  fs::create_directory(run.folder);
+  RecordOptions options = with(changes);
+  options.settings[output_variable] = literal_pattern((run.folder / fs::path(options.command.front()).filename()).string()) + ".culprit";
+  StopPolicy policy{.on_interrupt = true};
+  if (first_run_seconds_) policy.timeout.emplace(30 + 10 * *first_run_seconds_ + extra_seconds);
+  if (options.timeout_seconds) policy.timeout.emplace(*options.timeout_seconds);
+
+  const auto started = std::chrono::steady_clock::now();
+  const Recording recording = record_program(options, policy, {"/dev/null", run.folder / "stdout", run.folder / "stderr"});
+  run.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+  if (recording.status.stopped) throw Interrupted();
+  if (!first_run_seconds_) first_run_seconds_ = run.seconds;
+  run.status = recording.status;
+  run.failures = recording.failures;
+  run.output = hash_of_file(run.folder / "stdout");
+  for (const fs::path& trace : recording.traces) {
+    try {
+      run.traces.push_back(read_trace(run.folder / trace.filename()));
+    } catch (const BadInput& problem) {
+      run.failures.emplace_back(problem.what());
+    }
+  }
+  if (check_.empty() || run.status.timed_out) return run;
+  const ExitStatus checked = run_command({"/bin/sh", "-c", check_}, {}, policy, {run.folder / "stdout", run.folder / "check", run.folder / "check"});
+  if (checked.stopped) throw Interrupted();
+  run.check_failed = checked.code != 0;
+  return run;
+}
+
+void Campaign::keep(LiveRun& run, const std::string& name) const {
+  const fs::path kept = folder_ / name;
+  fs::remove_all(kept);
+  fs::rename(run.folder, kept);
+  run.folder = kept;
+  for (Trace& trace : run.traces) trace.path = kept / trace.path.filename();
+}
+
+std::string Campaign::command_line(const Changes& changes) const {
+  const RecordOptions options = with(changes);
+  std::string line = "culprit record";
+  for (const Setting& setting : setting_table()) {
+    const auto given = options.settings.find(setting.variable);
+    if (given == options.settings.end() || setting.variable == std::string_view(output_variable)) continue;
+    if (setting.variable == std::string_view(inject_variable)) {
+      for (const Rule& rule : parse_rules(given->second)) line += std::format(" {} {}", setting.flag, shell_word(rule.text));
+    } else {
+      line += std::format(" {}{}{}", setting.flag, setting.value_name == nullptr ? '=' : ' ', shell_word(given->second));
+    }
+  }
+  line += " --";
+  for (const std::string& word : options.command) line += ' ' + shell_word(word);
+  return line;
+}
+
+fs::path prepare_campaign(const LiveOptions& options, std::string_view name) {
+  require_folders(options.symbols);
+  check_settings(options.record);
+  require_runnable(options.record.command.front());
+  const fs::path& wanted = options.folder;
+  std::error_code error;
+  if (wanted.empty()) {
+    for (int number = 1; !error || error == std::errc::file_exists; ++number) {
+      if (fs::path folder = std::format("culprit-{}-{}", name, number); fs::create_directory(folder, error)) {
+        return folder;
+      }
+    }
+    throw BadInput("cannot create a folder here: " + error.message());
+  }
+  fs::create_directories(wanted, error);
+  if (error) throw BadInput(std::format("-o: cannot create {}: {}", wanted.string(), error.message()));
+  if (!fs::is_empty(wanted)) {
+    throw BadInput(std::format("-o: {} is not empty; name a new folder", wanted.string()));
+  }
+  return wanted;
+}
+
+}  // namespace culprit

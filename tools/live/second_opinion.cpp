@@ -1,0 +1,74 @@
+#include "tools/live/second_opinion.h"
+
+#include <algorithm>
+
+#include "diagnose/describe.h"
+
+namespace culprit {
+namespace {
+
+constexpr size_t most_suspects_tried = 5;
+
+// The work that must come late for the suspected order to happen.
+const Operation* work_to_delay(const Trace& trace, const Finding& suspect) {
+  if (suspect.kind != FindingKind::race && suspect.kind != FindingKind::use_after_free && suspect.kind != FindingKind::host_buffer_race) {
+    return nullptr;
+  }
+  for (const Involved& involved : suspect.operations) {
+    if (is_essential(involved.role) && is_work(trace[involved.operation])) return &trace[involved.operation];
+  }
+  return nullptr;
+}
+
+void confirm_suspects(Shaker& shaker, CheckedProcess& process) {
+  const Trace& trace = process.model.trace();
+  Report& report = process.report;
+  size_t tried = 0;
+  for (Finding& suspect : std::exchange(report.unproved, {})) {
+    const Operation* work = work_to_delay(trace, suspect);
+    const auto proof = work != nullptr && ++tried <= most_suspects_tried ? shaker.try_delaying(trace, *work) : std::nullopt;
+    if (proof) {
+      suspect.reproduced = true;
+      suspect.facts.push_back({"live", proof->text});
+      suspect.command = proof->command;
+    }
+    (proof ? report.findings : report.unproved).push_back(std::move(suspect));
+  }
+  sort_by_severity(report.findings);
+}
+
+bool absorb(CheckedProcess& process, const LiveResult& live) {
+  const Trace& trace = process.model.trace();
+  const Finding& failure = live.report.findings.front();
+  for (Finding& cause : process.report.findings) {
+    for (const Involved& involved : cause.operations) {
+      const Operation& operation = trace[involved.operation];
+      const SiteKey site = site_key(trace, operation.in_graph ? trace[operation.in_graph] : operation);
+      const auto is_same = [&](const Involved& delayed) { return site_key(live.trace, live.trace[delayed.operation]) == site; };
+      if (!is_essential(involved.role) || std::ranges::none_of(failure.operations, is_same)) continue;
+      if (std::ranges::find(cause.facts, "live", &Fact::label) == cause.facts.end()) {
+        cause.facts.push_back({"live", std::format("{} is the one to delay: {}", mention(trace, operation.id),
+                                                   std::ranges::find(failure.facts, "proof", &Fact::label)->text)});
+        cause.facts.push_back({"", failure.command});
+      }
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+SecondOpinion ask_the_live_program(const HuntOptions& options, const std::filesystem::path& folder,
+                                   std::span<const std::unique_ptr<CheckedProcess>> processes) {
+  Campaign campaign(options.record, options.check, folder);
+  Shaker shaker(campaign);
+  SecondOpinion opinion;
+  for (const auto& process : processes) confirm_suspects(shaker, *process);
+  opinion.result = shaker.search(options.seed, options.live_runs);
+  opinion.absorbed = !opinion.result.report.findings.empty() &&
+                     std::ranges::any_of(processes, [&](const auto& process) { return absorb(*process, opinion.result); });
+  return opinion;
+}
+
+}  // namespace culprit

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "diagnose/symbols.h"
+#include "replay/model/model.h"
+#include "tools/live/shaker.h"
+
+// What `hunt --live` adds to the offline search.
+
+namespace culprit {
+
+struct CheckedProcess {
+  CheckedProcess(const std::filesystem::path& trace, const std::vector<std::filesystem::path>& symbol_folders)
+      : model(read_trace(trace)), symbols(model.trace(), symbol_folders) {}
+
+  Model model;
+  Symbolizer symbols;
+  Report report;
+};
+
+struct SecondOpinion {
+  LiveResult result;
+  // Its finding is the symptom of a cause in one of the reports, which now tells of it.
+  bool absorbed = false;
+};
+
+// Suspects that a live run confirms become findings of their reports.
+SecondOpinion ask_the_live_program(const HuntOptions& options, const std::filesystem::path& folder,
+                                   std::span<const std::unique_ptr<CheckedProcess>> processes);
+
+}  // namespace culprit

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "diagnose/fleet.h"
+#include "tools/report/json_report.h"
+
+namespace culprit {
+
+// What `explain` says of many traces. It keeps none of them open.
+class FleetReport {
+ public:
+  void add(const Trace& trace, Symbolizer& symbols, const Report& report);
+  void add_doubt(const std::string& doubt) { doubts_.push_back(doubt); }
+
+  Verdict verdict() const;
+  std::string text() const;
+  Json json() const;
+
+ private:
+  struct Told {
+    std::string text;
+    Json json;
+  };
+
+  // Both in the order of time.
+  std::vector<FleetFault> faults_;
+  std::vector<Told> told_;
+  std::vector<std::string> doubts_;
+  uint64_t operations_ = 0;
+  uint64_t with_gaps_ = 0;
+  Json traces_ = Json::array();
+};
+
+}  // namespace culprit
