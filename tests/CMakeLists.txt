@@ -1,5 +1,6 @@
 add_subdirectory(support)
 add_subdirectory(unit)
+add_subdirectory(stand_in)
 add_subdirectory(cli)
 add_subdirectory(driver_calls)
 add_subdirectory(gpu)

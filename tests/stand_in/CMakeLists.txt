@@ -1,0 +1,44 @@
+# A stand-in for the driver and CUPTI, with programs that use it, to test the recorder's logic with no GPU.
+# Nothing here is installed. The recorder's RPATH leads to the real libcupti, so name this one in CULPRIT_CUPTI.
+#
+#   STAND_IN_CUPTI_HELD   if set, another tool holds CUPTI
+#   STAND_IN_GPU_UUID     the GPU's UUID in hexadecimal; "GPU-" and dashes may be left in
+#   STAND_IN_DISK_BYTES   with libfull_disk.so preloaded, the size past which no file can grow
+
+add_compile_options(${culprit_warnings} -g -fno-optimize-sibling-calls)
+add_link_options(LINKER:--build-id)
+
+add_library(stand_in_cuda SHARED cuda.cpp unsupported.cpp)
+target_link_libraries(stand_in_cuda PUBLIC cuda_headers PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# For the list of functions alone: linking would bring in the product's code.
+target_include_directories(stand_in_cuda PRIVATE $<TARGET_PROPERTY:driver,INTERFACE_INCLUDE_DIRECTORIES>)
+set_target_properties(stand_in_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+
+add_library(stand_in_cupti SHARED cupti.cpp)
+target_link_libraries(stand_in_cupti PRIVATE stand_in_cuda)
+set_target_properties(stand_in_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13)
+
+add_library(full_disk MODULE full_disk.cpp)
+target_link_libraries(full_disk PRIVATE ${CMAKE_DL_LIBS})
+
+add_library(scenarios SHARED scenarios.cpp)
+target_link_libraries(scenarios PRIVATE stand_in_cuda Threads::Threads)
+
+add_executable(stand_in_program program.cpp)
+target_link_libraries(stand_in_program PRIVATE scenarios Threads::Threads)
+
+find_package(Java REQUIRED COMPONENTS Development)
+find_path(jni_headers jni.h REQUIRED HINTS $ENV{JAVA_HOME}/include NO_CMAKE_FIND_ROOT_PATH)
+
+# It has its own copy of the scenarios, so that the frames of a launch lie in the file that gets deleted.
+add_library(stand_in_jni MODULE jni.cpp scenarios.cpp)
+target_include_directories(stand_in_jni SYSTEM PRIVATE ${jni_headers} ${jni_headers}/linux)
+target_link_libraries(stand_in_jni PRIVATE stand_in_cuda Threads::Threads)
+
+add_custom_command(OUTPUT stand_in.jar DEPENDS Job.java stand_in_jni VERBATIM
+  COMMAND ${Java_JAVAC_EXECUTABLE} -g -Xlint:all -d classes ${CMAKE_CURRENT_SOURCE_DIR}/Job.java
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:stand_in_jni> classes/standin
+  COMMAND ${Java_JAR_EXECUTABLE} --create --file stand_in.jar --main-class standin.Job -C classes .)
+
+add_custom_target(stand_in ALL DEPENDS stand_in.jar)
+add_dependencies(stand_in stand_in_cupti stand_in_program full_disk)

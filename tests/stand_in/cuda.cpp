@@ -1,0 +1,317 @@
+// libcuda.so.1: one GPU with one context, on which all work is done by the time its call returns.
+//
+// A kernel is only a name with one 8-byte parameter. `count` increments the word that its argument points
+// at, one whose name holds `wild`, `trap` or `assert` faults, and the others do nothing.
+
+#include <dlfcn.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <shared_mutex>
+#include <string>
+#include <utility>
+
+#include "subscription.h"
+
+namespace stand_in {
+namespace {
+
+constexpr size_t total_memory = size_t{16} << 30;
+
+struct NoParameters {};
+
+struct Kernel {
+  std::string name;
+  bool faults = false;
+  bool counts = false;
+};
+
+struct Gpu {
+  std::shared_mutex mutex;
+  std::map<CUdeviceptr, size_t> allocations;
+  size_t used = 0;
+  std::map<std::string, Kernel> kernels;
+};
+
+// Never destroyed, since threads may be in a call when the process exits.
+Gpu& gpu() {
+  static Gpu& state = *new Gpu;
+  return state;
+}
+
+std::atomic<bool> faulted = false;
+
+template <class Handle>
+Handle new_handle() {
+  static std::atomic<uintptr_t> last = 0x1000;
+  return reinterpret_cast<Handle>(last += 0x10);
+}
+
+CUcontext the_context() { return reinterpret_cast<CUcontext>(0x100); }
+const Kernel* kernel_of(CUfunction function) { return reinterpret_cast<const Kernel*>(function); }
+void* on_host(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
+
+template <class Value>
+CUresult answer(Value* place, std::type_identity_t<Value> value) {
+  if (place == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  *place = value;
+  return CUDA_SUCCESS;
+}
+
+// As with the real CUPTI, the entry callback may change the parameters, and the exit callback the result.
+template <CUpti_CallbackId id, class Parameters>
+CUresult with_callbacks(Parameters parameters, auto work, const char* symbol = nullptr) {
+  static_assert(callback_name(id) != nullptr);
+  const CUpti_CallbackFunc callback = subscription().enabled[id] ? subscription().callback.load() : nullptr;
+  CUresult result = CUDA_SUCCESS;
+  uint64_t correlation = 0;
+  const auto fire = [&](CUpti_ApiCallbackSite site) {
+    if (callback == nullptr) return;
+    const CUpti_CallbackData data{.callbackSite = site,
+                                  .functionName = callback_name(id),
+                                  .functionParams = std::is_empty_v<Parameters> ? nullptr : &parameters,
+                                  .functionReturnValue = &result,
+                                  .symbolName = symbol,
+                                  .context = the_context(),
+                                  .contextUid = 1,
+                                  .correlationData = &correlation};
+    callback(subscription().user_data, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+  };
+  fire(CUPTI_API_ENTER);
+  result = faulted ? CUDA_ERROR_ILLEGAL_ADDRESS : work(parameters);
+  fire(CUPTI_API_EXIT);
+  return result;
+}
+
+CUresult launch(const auto& shape, CUfunction function, void** arguments) {
+  if (function == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  if (shape.gridDimX == 0 || shape.gridDimY == 0 || shape.gridDimZ == 0 || arguments == nullptr) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  if (kernel_of(function)->faults) faulted = true;
+  if (kernel_of(function)->counts) ++std::atomic_ref(**static_cast<uint64_t**>(arguments[0]));
+  return CUDA_SUCCESS;
+}
+
+CUresult allocate(const cuMemAlloc_v2_params& p) {
+  if (p.dptr == nullptr || p.bytesize == 0) return CUDA_ERROR_INVALID_VALUE;
+  const std::scoped_lock lock(gpu().mutex);
+  void* memory = p.bytesize <= total_memory - gpu().used ? std::calloc(1, p.bytesize) : nullptr;
+  if (memory == nullptr) return CUDA_ERROR_OUT_OF_MEMORY;
+  *p.dptr = reinterpret_cast<CUdeviceptr>(memory);
+  gpu().allocations[*p.dptr] = p.bytesize;
+  gpu().used += p.bytesize;
+  return CUDA_SUCCESS;
+}
+
+CUresult release(const cuMemFree_v2_params& p) {
+  if (p.dptr == 0) return CUDA_SUCCESS;
+  const std::scoped_lock lock(gpu().mutex);
+  const auto allocation = gpu().allocations.extract(p.dptr);
+  if (!allocation) return CUDA_ERROR_INVALID_VALUE;
+  gpu().used -= allocation.mapped();
+  std::free(on_host(p.dptr));
+  return CUDA_SUCCESS;
+}
+
+bool is_allocated(CUdeviceptr address, size_t size) {
+  const std::shared_lock lock(gpu().mutex);
+  auto found = gpu().allocations.upper_bound(address);
+  if (found == gpu().allocations.begin()) return false;
+  --found;
+  return size <= found->second && address - found->first <= found->second - size;
+}
+
+CUresult access(CUdeviceptr address, size_t size, auto action) {
+  if (size == 0) return CUDA_SUCCESS;
+  if (!is_allocated(address, size)) return CUDA_ERROR_INVALID_VALUE;
+  action(on_host(address));
+  return CUDA_SUCCESS;
+}
+
+void load_injection() {
+  const char* path = std::getenv("CUDA_INJECTION64_PATH");
+  void* library = path != nullptr && *path != '\0' ? dlopen(path, RTLD_NOW) : nullptr;
+  void* start = library != nullptr ? dlsym(library, "InitializeInjection") : nullptr;
+  if (start != nullptr) reinterpret_cast<int (*)()>(start)();
+}
+
+}  // namespace
+
+Subscription& subscription() {
+  static constinit Subscription the_one{};
+  return the_one;
+}
+
+}  // namespace stand_in
+
+using namespace stand_in;
+
+#define EXPORT extern "C" __attribute__((visibility("default"))) CUresult
+
+// NOLINTBEGIN(readability-identifier-naming)
+
+// The calls that fire callbacks.
+
+EXPORT cuMemAlloc(CUdeviceptr* address, size_t size) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2>(cuMemAlloc_v2_params{address, size}, allocate);
+}
+
+EXPORT cuMemFree(CUdeviceptr address) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2>(cuMemFree_v2_params{address}, release);
+}
+
+EXPORT cuMemGetInfo(size_t* free, size_t* total) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuMemGetInfo_v2>(cuMemGetInfo_v2_params{free, total},
+                                                                 [](const auto& p) {
+                                                                   const std::shared_lock lock(gpu().mutex);
+                                                                   answer(p.free, total_memory - gpu().used);
+                                                                   answer(p.total, total_memory);
+                                                                   return CUDA_SUCCESS;
+                                                                 });
+}
+
+EXPORT cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t size) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoD_v2>(
+      cuMemcpyHtoD_v2_params{to, from, size}, [](const auto& p) {
+        return access(p.dstDevice, p.ByteCount, [&](void* at) { std::memcpy(at, p.srcHost, p.ByteCount); });
+      });
+}
+
+EXPORT cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2>(
+      cuMemcpyDtoH_v2_params{to, from, size}, [](const auto& p) {
+        return access(p.srcDevice, p.ByteCount, [&](void* at) { std::memcpy(p.dstHost, at, p.ByteCount); });
+      });
+}
+
+EXPORT cuMemsetD8(CUdeviceptr to, unsigned char value, size_t size) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuMemsetD8_v2>(
+      cuMemsetD8_v2_params{to, value, size},
+      [](const auto& p) { return access(p.dstDevice, p.N, [&](void* at) { std::memset(at, p.uc, p.N); }); });
+}
+
+EXPORT cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                      unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                      CUstream stream, void** arguments, void** extra) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel>(
+      cuLaunchKernel_params{function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream,
+                            arguments, extra},
+      [](const auto& p) { return launch(p, p.f, p.kernelParams); },
+      function != nullptr ? kernel_of(function)->name.c_str() : nullptr);
+}
+
+EXPORT cuStreamCreate(CUstream* stream, unsigned flags) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuStreamCreate>(
+      cuStreamCreate_params{stream, flags},
+      [](const auto& p) { return answer(p.phStream, new_handle<CUstream>()); });
+}
+
+EXPORT cuStreamSynchronize(CUstream stream) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize>(cuStreamSynchronize_params{stream},
+                                                                     [](auto) { return CUDA_SUCCESS; });
+}
+
+EXPORT cuCtxSynchronize() {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize>(NoParameters{},
+                                                                  [](auto) { return CUDA_SUCCESS; });
+}
+
+EXPORT cuCtxGetDevice(CUdevice* device) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuCtxGetDevice>(
+      cuCtxGetDevice_params{device}, [](const auto& p) { return answer(p.device, 0); });
+}
+
+// The calls that only the recorder makes, or that it need not see.
+
+EXPORT cuInit(unsigned) {
+  // Recursive, because the injected library may call back.
+  static std::recursive_mutex starting;
+  static bool started = false;
+  const std::scoped_lock lock(starting);
+  if (!std::exchange(started, true)) load_injection();
+  return CUDA_SUCCESS;
+}
+
+EXPORT cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments, void**) {
+  return faulted ? CUDA_ERROR_ILLEGAL_ADDRESS : launch(*config, function, arguments);
+}
+
+// On a GPU the write that follows a faulting kernel is queued before the fault shows, and never done.
+EXPORT cuStreamWriteValue64(CUstream, CUdeviceptr address, cuuint64_t value, unsigned) {
+  if (!faulted) {
+    std::atomic_ref(*static_cast<uint64_t*>(on_host(address))).store(value, std::memory_order_release);
+  }
+  return CUDA_SUCCESS;
+}
+
+EXPORT cuModuleLoadData(CUmodule* module, const void*) { return answer(module, new_handle<CUmodule>()); }
+
+EXPORT cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
+  const auto has = [&](const char* word) { return std::strstr(name, word) != nullptr; };
+  const Kernel kernel{name, has("wild") || has("trap") || has("assert"), std::strcmp(name, "count") == 0};
+  const std::scoped_lock lock(gpu().mutex);
+  return answer(function, reinterpret_cast<CUfunction>(&gpu().kernels.emplace(name, kernel).first->second));
+}
+
+EXPORT cuFuncGetName(const char** name, CUfunction function) {
+  return function == nullptr ? CUDA_ERROR_INVALID_HANDLE : answer(name, kernel_of(function)->name.c_str());
+}
+
+EXPORT cuFuncGetParamInfo(CUfunction, size_t index, size_t* offset, size_t* size) {
+  if (index > 0) return CUDA_ERROR_INVALID_VALUE;
+  answer(size, sizeof(uint64_t));
+  return answer(offset, 0);
+}
+
+EXPORT cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** answers,
+                              CUdeviceptr address) {
+  for (unsigned index = 0; index < count; ++index) {
+    if (attributes[index] != CU_POINTER_ATTRIBUTE_MEMORY_TYPE) continue;
+    *static_cast<unsigned*>(answers[index]) = is_allocated(address, 1) ? unsigned{CU_MEMORYTYPE_DEVICE} : 0;
+  }
+  return CUDA_SUCCESS;
+}
+
+EXPORT cuDeviceGetUuid(CUuuid* uuid, CUdevice) {
+  const char* chosen = std::getenv("STAND_IN_GPU_UUID");
+  std::string digits = chosen != nullptr ? chosen : "0123456789abcdef0123456789abcdef";
+  std::erase_if(digits, [](unsigned char letter) { return std::isxdigit(letter) == 0; });
+  digits.resize(2 * sizeof uuid->bytes, '0');
+  for (size_t index = 0; index < sizeof uuid->bytes; ++index) {
+    uuid->bytes[index] = static_cast<char>(std::stoi(digits.substr(2 * index, 2), nullptr, 16));
+  }
+  return CUDA_SUCCESS;
+}
+
+EXPORT cuDeviceGetName(char* name, int size, CUdevice) {
+  std::snprintf(name, static_cast<size_t>(size), "Stand-in GPU");
+  return CUDA_SUCCESS;
+}
+
+EXPORT cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+  return answer(value, attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 0);
+}
+
+EXPORT cuDriverGetVersion(int* version) { return answer(version, CUDA_VERSION); }
+EXPORT cuDeviceGetCount(int* count) { return answer(count, 1); }
+EXPORT cuDeviceGet(CUdevice* device, int ordinal) {
+  return ordinal == 0 ? answer(device, 0) : CUDA_ERROR_INVALID_DEVICE;
+}
+EXPORT cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) { return answer(context, the_context()); }
+EXPORT cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
+EXPORT cuCtxGetFlags(unsigned* flags) { return answer(flags, 0); }
+EXPORT cuStreamGetFlags(CUstream, unsigned* flags) { return answer(flags, 0); }
+EXPORT cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* status) {
+  return answer(status, CU_STREAM_CAPTURE_STATUS_NONE);
+}
+EXPORT cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode*) { return CUDA_SUCCESS; }
+EXPORT cuMemHostRegister(void*, size_t, unsigned) { return CUDA_SUCCESS; }
+EXPORT cuMemHostGetDevicePointer(CUdeviceptr* address, void* memory, unsigned) {
+  return answer(address, reinterpret_cast<CUdeviceptr>(memory));
+}
+
+// NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,88 @@
+#include "scenarios.h"
+
+#include <cuda.h>
+
+#include <atomic>
+#include <numeric>
+#include <vector>
+
+namespace {
+
+CUfunction load_kernel(const char* name) {
+  cuInit(0);
+  CUcontext context = nullptr;
+  cuDevicePrimaryCtxRetain(&context, 0);
+  cuCtxSetCurrent(context);
+  CUmodule module = nullptr;
+  cuModuleLoadData(&module, "");
+  CUfunction kernel = nullptr;
+  cuModuleGetFunction(&kernel, module, name);
+  return kernel;
+}
+
+CUresult launch(CUfunction kernel, uint64_t argument) {
+  void* arguments = &argument;
+  return cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, CU_STREAM_PER_THREAD, &arguments, nullptr);
+}
+
+struct FirstError {
+  void note(CUresult result) {
+    if (code == CUDA_SUCCESS) code = result;
+  }
+  CUresult code = CUDA_SUCCESS;
+};
+
+}  // namespace
+
+int scenario_launch(uint64_t count, uint64_t first, uint64_t* returned) {
+  CUfunction step = load_kernel("step");
+  FirstError error;
+  for (uint64_t done = 0; done < count; ++done) {
+    error.note(launch(step, first + done));
+    if (returned != nullptr) std::atomic_ref(*returned).store(done + 1, std::memory_order_release);
+  }
+  error.note(cuStreamSynchronize(CU_STREAM_PER_THREAD));
+  return error.code;
+}
+
+uint64_t scenario_count(uint64_t count, int* results) {
+  CUfunction kernel = load_kernel("count");
+  uint64_t counted = 0;
+  CUdeviceptr counter = 0;
+  if (cuMemAlloc(&counter, sizeof counted) != CUDA_SUCCESS) return 0;
+  cuMemsetD8(counter, 0, sizeof counted);
+  for (uint64_t done = 0; done < count; ++done) {
+    const CUresult result = launch(kernel, counter);
+    if (results != nullptr) results[done] = result;
+  }
+  cuStreamSynchronize(CU_STREAM_PER_THREAD);
+  cuMemcpyDtoH(&counted, counter, sizeof counted);
+  cuMemFree(counter);
+  return counted;
+}
+
+int scenario_round_trip(uint64_t bytes, uint64_t* sum) {
+  cuInit(0);
+  *sum = 0;
+  CUdeviceptr buffer = 0;
+  if (const CUresult refusal = cuMemAlloc(&buffer, bytes)) return refusal;
+  std::vector<uint8_t> host(bytes, 2);
+  FirstError error;
+  error.note(cuMemsetD8(buffer, 1, bytes));
+  error.note(cuMemcpyHtoD(buffer, host.data(), bytes / 2));
+  error.note(cuMemcpyDtoH(host.data(), buffer, bytes));
+  error.note(cuMemFree(buffer));
+  *sum = std::accumulate(host.begin(), host.end(), uint64_t{0});
+  return error.code;
+}
+
+int scenario_fault() {
+  CUfunction wild_store = load_kernel("wild_store");
+  CUdeviceptr freed = 0;
+  FirstError error;
+  error.note(cuMemAlloc(&freed, 256));
+  error.note(cuMemFree(freed));
+  error.note(launch(wild_store, freed));
+  error.note(cuStreamSynchronize(CU_STREAM_PER_THREAD));
+  return error.code;
+}

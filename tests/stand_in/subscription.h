@@ -1,0 +1,41 @@
+#pragma once
+
+// What the stand-in's CUPTI tells its driver.
+
+#include <cupti.h>
+
+#include <array>
+#include <atomic>
+
+namespace stand_in {
+
+struct Subscription {
+  std::atomic<CUpti_CallbackFunc> callback;
+  std::atomic<void*> user_data;
+  std::array<std::atomic<bool>, CUPTI_DRIVER_TRACE_CBID_SIZE> enabled;
+};
+
+__attribute__((visibility("default"))) Subscription& subscription();
+
+// Null for a call that fires no callback.
+constexpr const char* callback_name(CUpti_CallbackId id) {
+#define STAND_IN_NAME(name) \
+  case CUPTI_DRIVER_TRACE_CBID_##name: return #name
+  switch (id) {
+    STAND_IN_NAME(cuCtxGetDevice);
+    STAND_IN_NAME(cuCtxSynchronize);
+    STAND_IN_NAME(cuLaunchKernel);
+    STAND_IN_NAME(cuMemAlloc_v2);
+    STAND_IN_NAME(cuMemFree_v2);
+    STAND_IN_NAME(cuMemGetInfo_v2);
+    STAND_IN_NAME(cuMemcpyDtoH_v2);
+    STAND_IN_NAME(cuMemcpyHtoD_v2);
+    STAND_IN_NAME(cuMemsetD8_v2);
+    STAND_IN_NAME(cuStreamCreate);
+    STAND_IN_NAME(cuStreamSynchronize);
+    default: return nullptr;
+  }
+#undef STAND_IN_NAME
+}
+
+}  // namespace stand_in
