@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -67,6 +68,45 @@ class Shell:
         return result.stderr
 
 
+class StandIn(Shell):
+    """A shell whose driver and CUPTI are those of tests/stand_in."""
+
+    parts = BUILD / "tests/stand_in"
+    scenario = parts / "stand_in_program"
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.environment.update(
+            LD_LIBRARY_PATH=str(self.parts), CULPRIT_CUPTI=str(self.parts / "libcupti.so.13")
+        )
+
+    def traces(self):
+        return sorted(self.folder.rglob("*.culprit"))
+
+    def unchanged(self, *command, exits=0, **variables):
+        """Checks that recording changes neither output nor exit code, and gives what the recorder said."""
+        plain = self.run(*command, exits=exits)
+        recorded = self.run(*command, exits=exits, CUDA_INJECTION64_PATH=self.shim, **variables)
+        assert plain.stdout != ""
+        assert (recorded.stdout, plain.stderr) == (plain.stdout, "")
+        lines = recorded.stderr.splitlines()
+        assert all(line.startswith("culprit:") for line in lines), recorded.stderr
+        return [line.removeprefix("culprit: ") for line in lines]
+
+    def steps(self, trace):
+        """The arguments of the scenarios' `step` launches, in the trace's order."""
+        listing = self.culprit("show", trace, "--kind", "launch").stdout
+        return [int(argument, 0) for argument in re.findall(r" step<<<1,1>>>  (\w+)", listing)]
+
+    def gaps(self, trace):
+        return [gap["details"] for gap in self.json("show", trace, "--kind", "gap")["operations"]]
+
+
 @pytest.fixture
 def shell(tmp_path):
     return Shell(tmp_path)
+
+
+@pytest.fixture
+def stand_in(tmp_path):
+    return StandIn(tmp_path)
