@@ -1,0 +1,8 @@
+"""A Spark job whose tasks launch 5050 kernels on the stand-in, through JNI in the executors' JVMs."""
+
+from pyspark.sql import SparkSession
+
+spark = SparkSession.builder.getOrCreate()
+rows = spark.range(1, 101, numPartitions=4).selectExpr("java_method('standin.Job', 'countRows', id)")
+print([int(counted) for (counted,) in rows.collect()])
+spark.stop()
