@@ -2,7 +2,6 @@
 
 from pyspark.sql import SparkSession
 
-spark = SparkSession.builder.getOrCreate()
-rows = spark.range(1, 101, numPartitions=4).selectExpr("java_method('standin.Job', 'countRows', id)")
-print([int(counted) for (counted,) in rows.collect()])
-spark.stop()
+with SparkSession.builder.getOrCreate() as spark:
+    rows = spark.range(1, 101, numPartitions=4).selectExpr("java_method('standin.Job', 'countRows', id)")
+    print([int(counted) for (counted,) in rows.collect()])

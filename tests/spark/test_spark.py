@@ -87,7 +87,8 @@ class Cluster:
         return output
 
     def executors(self):
-        return sorted(self.home.glob("work/app-*/*"))
+        """Leaves out those that a worker starts during the shutdown, which never get the job."""
+        return sorted(jar.parent for jar in self.home.glob("work/app-*/*/stand_in.jar"))
 
 
 def said_by(executor):
