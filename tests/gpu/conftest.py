@@ -33,13 +33,12 @@ class Bench:
         self.folder = folder
         self.trace = folder / "app.culprit"
 
-    def run(self, *command, exits=0, ctrl_c_after=None, **variables):
-        command = [str(word) for word in command]
+    def start(self, *command, **variables):
         environment = {name: value for name, value in os.environ.items() if not name.startswith("CULPRIT_")}
         environment["PATH"] = f"{PREFIX / 'bin'}{os.pathsep}{os.environ['PATH']}"
         environment.update({name: str(value) for name, value in variables.items()})
         # In a process group of its own, so that a timeout also ends the workers that hold the GPU.
-        with subprocess.Popen(
+        return subprocess.Popen(
             command,
             cwd=self.folder,
             env=environment,
@@ -48,7 +47,11 @@ class Bench:
             stderr=subprocess.PIPE,
             errors="replace",
             process_group=0,
-        ) as process:
+        )
+
+    def run(self, *command, exits=0, ctrl_c_after=None, **variables):
+        command = [str(word) for word in command]
+        with self.start(*command, **variables) as process:
             if ctrl_c_after:
                 press_ctrl_c(process, ctrl_c_after)
             try:
@@ -84,6 +87,14 @@ class Bench:
         path.unlink(missing_ok=True)
         done = self.culprit(subcommand, trace or self.trace, *flags, "--json", path, **options)
         return {**json.loads(path.read_text()), "text": done.stdout}
+
+    def campaign(self, subcommand, line, *flags, **options):
+        """Returns the JSON report of a subcommand that runs a sample many times."""
+        name, *arguments = line.split()
+        path = self.folder / "campaign.json"
+        flags = ["-o", self.folder / subcommand, "--json", path, *flags]
+        self.culprit(subcommand, *flags, "--", SAMPLES / name, *arguments, **options)
+        return json.loads(path.read_text())
 
     def hunt(self, command, *flags, into="hunt", **options):
         """Hunts in a sample, given as "missing_wait --mended", or in a command given as a list.
@@ -149,14 +160,17 @@ class Bench:
         return finding
 
     @staticmethod
+    def place_of(text, source):
+        """Returns "FILE:LINE" for the last line of a sample's source that has `text`."""
+        lines = (SAMPLES / source).read_text().splitlines()
+        return f"{source}:{max(number for number, line in enumerate(lines, 1) if text in line)}"
+
+    @staticmethod
     def assert_launched_at(operation, kernel, function, source, call=None):
         """Checks that the innermost frame is the last line of `source` with `call`, by default a launch."""
-        call = call or f"{kernel}<<<"
-        lines = (SAMPLES / source).read_text().splitlines()
-        line = max(number for number, text in enumerate(lines, 1) if call in text)
         assert operation["name"].startswith(f"{kernel}(")
         assert operation["stack"][0].startswith(function)
-        assert operation["stack"][0].endswith(f"{source}:{line}")
+        assert operation["stack"][0].endswith(Bench.place_of(call or f"{kernel}<<<", source))
 
 
 @pytest.fixture
