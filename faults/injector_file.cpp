@@ -66,7 +66,7 @@ RuleSet parse_injector_file(std::string_view json) {
   RuleSet set{.reloads = false};
   for_each_key(parse_json(json), [&](const std::string& key, const Json& value) {
     if (key == "loglevel") set.logs = number(value) <= quietest_level_that_logs;
-    if (key == "dynamic") set.reloads = truth(value);
+    if (key == "dynamic") set.reloads = value == "1" || value == 1 || (value != "0" && value != 0 && truth(value));
     if (key == "seed") set.seed = number(value);
     if (key == "cudadriverfaults") read_rules(false, value, set.rules);
     if (key == "cudaruntimefaults") read_rules(true, value, set.rules);

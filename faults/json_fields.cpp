@@ -53,8 +53,8 @@ uint64_t number(const Json& value, uint64_t most) {
 
 bool truth(const Json& value) {
   const std::string word = value.is_string() ? lowercase(text(value)) : value.dump();
-  if (word != "true" && word != "false" && word != "1" && word != "0") reject(value, "true or false");
-  return word == "true" || word == "1";
+  if (word != "true" && word != "false") reject(value, "true or false");
+  return word == "true";
 }
 
 Json as_list(const Json& value) { return value.is_array() ? value : Json::array({value}); }

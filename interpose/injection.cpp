@@ -142,7 +142,7 @@ void say_unused_rules() {
 }
 
 void start_recording(ShimHooks& hooks) {
-  Settings settings = settings_from_environment([](const std::string& problem) { say(problem + "; going on without it"); });
+  Settings settings = settings_from_environment([](const std::string& problem) { say("ignoring " + problem); });
   int cuda_version = 0;
   check(cuda().cuDriverGetVersion(&cuda_version), "asking the driver's version");
   const Cupti cupti = load_cupti(settings.cupti, cuda_version);

@@ -46,8 +46,8 @@ void Injector::entered(Call& call, const DriverFunction& function, void* paramet
   } else if (call.keep != Call::Keep::never) {
     for (const Hit& hit : match(call, function, kind)) {
       const Fault fault = hit.fault;
+      if (fault.runs_kernel_first() && !run_kernel_first(call, fault)) continue;
       mark(call.operation.injected, hit);
-      if (fault.runs_kernel_first()) run_kernel_first(call, fault);
       if (fault.kind == Fault::Kind::bit_flip) tampering.flips.push_back(fault.draw);
       if (fault.kind == Fault::Kind::drop) tampering.dropped = true;
       if (fault.changes_result() && (!tampering.result || fault.kind == Fault::Kind::sticky)) tampering.result = fault.code;
@@ -86,25 +86,28 @@ const Injector::Tools& Injector::tools_for(ContextId current) {
   const std::scoped_lock lock(loading_);
   Tools& tools = tools_[current];
   if (tools.stream == nullptr) {
-    check(cuda().cuStreamCreateWithPriority(&tools.stream, CU_STREAM_NON_BLOCKING, 0), "preparing to inject");
+    check(cuda().cuStreamCreate(&tools.stream, CU_STREAM_NON_BLOCKING), "preparing to inject");
   }
   return tools;
 }
 
-void Injector::with_tools(Call& call, const std::function<void(const Tools&)>& use) {
+bool Injector::with_tools(Call& call, const std::function<void(const Tools&)>& use) {
   const RelaxedCapture relaxed;
   call.thread.running_own_code = true;
+  bool done = false;
   try {
     use(tools_for(call.context->id));
+    done = true;
   } catch (const DriverError& error) {
     // A context that is dead already needs no more faults.
     if (!is_fatal(error.result)) call.recorder.say_once(std::format("could not inject: {}", error.what()));
   }
   call.thread.running_own_code = false;
+  return done;
 }
 
-void Injector::run_kernel_first(Call& call, Fault fault) {
-  with_tools(call, [&](const Tools& tools) {
+bool Injector::run_kernel_first(Call& call, Fault fault) {
+  return with_tools(call, [&](const Tools& tools) {
     tools.kernels.launch(fault, call.stream ? call.stream_key.handle : tools.stream);
     if (!call.stream) cuda().cuStreamSynchronize(tools.stream);
   });

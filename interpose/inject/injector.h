@@ -36,8 +36,9 @@ class Injector {
   std::vector<Hit> match(Call& call, const DriverFunction& function, CallKind kind);
   bool kernel_matches(const Kernel& kernel, const std::string& glob);
   const Tools& tools_for(ContextId current);
-  void with_tools(Call& call, const std::function<void(const Tools&)>& use);
-  void run_kernel_first(Call& call, Fault fault);
+  // These give whether it could be done.
+  bool with_tools(Call& call, const std::function<void(const Tools&)>& use);
+  bool run_kernel_first(Call& call, Fault fault);
   void flip_bit(Call& call, uint64_t draw);
 
   Rulebook rules_;

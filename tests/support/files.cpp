@@ -32,9 +32,9 @@ void write_file(const std::filesystem::path& path, std::string_view contents) {
   }
 }
 
-TraceWriter new_writer(const std::filesystem::path& path, WriterLimits limits) {
+TraceWriter new_writer(const std::filesystem::path& path, WriterLimits limits, LiveObjectSource live_objects) {
   return {Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)), TraceId{0xf11e},
-          limits};
+          limits, std::move(live_objects)};
 }
 
 void write_trace(const Trace& trace, const std::filesystem::path& path) {
@@ -52,6 +52,7 @@ void write_trace(const Trace& trace, const std::filesystem::path& path) {
   define_all(trace.graphs);
   define_all(trace.nvtx_ranges);
   if (!trace.host_memory.ranges.empty()) writer.define(trace.host_memory);
+  define_all(trace.health);
 
   TraceWriter::Appender appender(writer);
   for (const Operation& operation : trace.operations) {

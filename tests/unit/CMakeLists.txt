@@ -3,7 +3,7 @@ include(GoogleTest)
 
 add_executable(unit_tests
   blame_test.cpp check_test.cpp damage_test.cpp data_flow_test.cpp footprint_file_test.cpp format_test.cpp
-  graph_test.cpp host_writes_test.cpp
+  faults_test.cpp fleet_test.cpp graph_test.cpp host_writes_test.cpp live_test.cpp ring_test.cpp
   hunt_report_test.cpp interpose_test.cpp lifetimes_test.cpp model_test.cpp ordering_oracle.cpp
   ordering_property_test.cpp ordering_test.cpp parsers_test.cpp race_property_test.cpp races_test.cpp
   sanitizer_log_test.cpp search_test.cpp span_test.cpp)

@@ -115,6 +115,76 @@ TEST_F(Blaming, AnOrdinaryErrorIsANote) {
   EXPECT_TRUE(has(report.notes.at(0), "cudaErrorLaunchOutOfResources"));
 }
 
+TEST_F(Blaming, PointersRankFreedThenFreedInFlightThenUnknown) {
+  const Region freed = alloc();
+  const Region pooled = alloc(MemoryKind::pool, 256, one);
+  const Region live = alloc();
+  free(freed);
+  trace().host_memory.ranges = {{{Address{0x5500'0000'0000}, 4096}, HostRange::Use::heap}};
+  const OpId iterators = work(stream(), {live.address, live.extent().end(), Address{12345}});
+  const OpId stray = work(stream(), {live.address + (1 << 24)});
+  const OpId overtaken = work(other, {pooled.address});
+  free(pooled, one);
+  const OpId stale = work(stream(), {freed.address});
+  fail(sync_context());
+  EXPECT_EQ(with_role(Role::candidate), (Ids{stale, overtaken, stray, iterators}));
+  const Report report = explain(trace());
+  EXPECT_TRUE(has(report.findings[0].operations[1].remark, "freed without waiting for it"));
+  EXPECT_TRUE(has(report.findings[0].operations[2].remark, "lies in no allocation"));
+  EXPECT_EQ(report.findings[0].operations[3].remark, "");
+}
+
+TEST_F(Blaming, AFreeThatFollowsTheKernelInItsStreamIsNoReason) {
+  const Region pooled = alloc(MemoryKind::pool, 256, one);
+  work(one, {pooled.address});
+  free(pooled, one);
+  fail(sync(one));
+  EXPECT_EQ(explain(trace()).findings[0].operations[0].remark, "");
+}
+
+TEST_F(Blaming, AnInjectedErrorAccusesNoKernel) {
+  work(one);
+  const OpId injected = fail(launch(other), Result{715});
+  (*this)[injected].injected = {Injection::Effect::error, "on=launch,do=sticky:715"};
+  const OpId echo = fail(sync(one), Result{715});
+  EXPECT_EQ(with_role(Role::injected), Ids{injected});
+  EXPECT_EQ(with_role(Role::echo), Ids{echo});
+  EXPECT_EQ(with_role(Role::guilty), Ids{});
+}
+
+TEST_F(Blaming, AnInjectedFaultThatHadNotStartedExcusesNobody) {
+  const OpId unfinished = work(one);
+  const OpId behind = work(one);
+  (*this)[behind].injected = {Injection::Effect::fault, "on=launch,do=trap"};
+  const OpId surfaced = fail(sync(one));
+  EXPECT_EQ(with_role(Role::guilty), Ids{unfinished});
+  saw_finished(surfaced, unfinished);
+  EXPECT_EQ(with_role(Role::injected), Ids{behind});
+}
+
+TEST_F(Blaming, RunningOutOfMemoryFollowsFromAFailureOnlyIfThatLeftMemoryBehind) {
+  for (const bool leaks : {false, true}) {
+    TraceBuilder b;
+    const StreamId stream = b.stream();
+    const Region scratch = b.alloc();
+    const OpId failure = b.fail(b.launch(stream), Result{701});
+    if (!leaks) b.free(scratch);
+    b.alloc();
+    b.fail(b.last(), out_of_memory);
+    const std::vector<std::string> notes = explain(b.trace()).notes;
+    EXPECT_TRUE(has(notes.front(), "cudaErrorLaunchOutOfResources"));
+    EXPECT_EQ(static_cast<bool>(has(notes.back(), std::format("follows from #{}", failure))), leaks);
+  }
+}
+
+TEST_F(Blaming, TheLastFailedAllocationsAreListedWithAFault) {
+  alloc(MemoryKind::device, 2 << 20);
+  fail(last(), out_of_memory);
+  work(one);
+  fail(sync(one));
+  EXPECT_TRUE(has(explain(trace()).findings[0].facts.at(0).text, "of 2 MiB failed with cudaErrorMemoryAllocation"));
+}
+
 TEST_F(Blaming, NoWorkIsNotClean) { EXPECT_EQ(explain(trace()).verdict(), Verdict::inconclusive); }
 
 }  // namespace

@@ -35,9 +35,9 @@ class Damage : public ::testing::Test {
 
 // Tells the parent once `enough` operations are in, and goes on until it is killed.
 [[noreturn]] void write_until_killed(const std::filesystem::path& path, uint64_t enough, int pipe) {
-  TraceWriter writer = new_writer(path, {64 << 20, 1 << 20});
+  TraceWriter writer = new_writer(path, {.file_size = 64 << 20, .segment_size = 1 << 20});
   TraceWriter::Appender appender(writer);
-  for (uint64_t number = 1; writer.stopped() == StopReason::none; ++number) {
+  for (uint64_t number = 1; writer.saves_data(); ++number) {
     const std::string bytes = std::to_string(number) + std::string(seeded_draw(0, number) % 9000, 'x');
     const Transfer upload{
         pageable(bytes.size()), {Address{8}, Space::device, bytes.size()}, appender.save(bytes_of(bytes))};
@@ -45,7 +45,6 @@ class Damage : public ::testing::Test {
                      .returned = Tick{2 * number},
                      .stream = StreamId{1},
                      .body = Copy{{upload}}});
-    if (writer.segment_is_full()) writer.open_segment({});
     if (number == enough && write(pipe, "!", 1) != 1) _exit(1);
   }
   pause();

@@ -37,7 +37,8 @@ Trace one_of_everything() {
   trace.process = {"executor", "node-7", 41, 1'700'000'000'000'000'000, 13010, "580.1", true};
   trace.contexts.begin()->second.gpu = {"H200", {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}, 90};
   trace.binaries[BinaryId{3}] = {BinaryId{3}, "/opt/libcudf.so", {0xde, 0xad}};
-  trace.stacks[StackId{4}] = {StackId{4}, {{BinaryId{3}, 0x1234}, {BinaryId{}, 0x7f00}}};
+  trace.stacks[StackId{4}] = {StackId{4}, {{BinaryId{3}, 0x1234}, {BinaryId{}, 0x7f00}}, {{1, {"probe", "join.cu", 7}}}, {{"Task.run", "Task.java", 8}}, StackKey{9}};
+  trace.health[ContextId{1}] = {ContextId{1}, "lost", 1, std::nullopt, 3, true, std::vector<uint32_t>{31, 43}};
   trace.host_memory.ranges = {{{Address{0x5500}, 64}, HostRange::Use::heap},
                               {{Address{0x7ff0}, 32}, HostRange::Use::stack},
                               {{Address{0x4000}, 16}, HostRange::Use::binary}};
@@ -60,6 +61,8 @@ Trace one_of_everything() {
   body.attributes[0].value.back() = std::byte{9};
   b[launch].stack = StackId{4};
   b[launch].nanoseconds = 123456789;
+  b[launch].injected = {Injection::Effect::data, "on=launch,do=drop"};
+  b.call("", Gap{"it hides nothing", false});
 
   const OpId function = b.host_function(stream);
   b.start(function);
@@ -101,6 +104,7 @@ void expect_same(const Trace& read, Trace written) {
   EXPECT_TRUE(read.graphs == written.graphs);
   EXPECT_TRUE(read.nvtx_ranges == written.nvtx_ranges);
   EXPECT_TRUE(read.host_memory == written.host_memory);
+  EXPECT_TRUE(read.health == written.health);
 }
 
 Operation numbered(uint64_t number, Body body) {
@@ -119,12 +123,11 @@ class Format : public ::testing::Test {
  protected:
   // An allocation and two uploads, then a new segment with two more of the same bytes.
   void write_two_segments() {
-    TraceWriter writer = new_writer(path);
-    TraceWriter::Appender appender(writer);
     const Operation alloc = numbered(1, Alloc{MemoryKind::pool, {Address{0x1000}, 64}});
+    TraceWriter writer = new_writer(path, {.file_size = 1 << 30, .segment_operations = 3}, [&](const auto& take) { take(alloc); });
+    TraceWriter::Appender appender(writer);
     appender.append(alloc);
     for (uint64_t number = 2; number <= 5; ++number) {
-      if (number == 4) writer.open_segment(std::array{&alloc});
       append_upload(appender, number, "the same bytes");
     }
   }
@@ -138,7 +141,7 @@ TEST_F(Format, EveryOperationAndDefinitionRoundTrips) {
   std::set<size_t> kinds;
   for (const Operation& operation : written.operations) kinds.insert(operation.body.index());
   ASSERT_EQ(kinds.size(), std::variant_size_v<Body>) << "add the new kind to one_of_everything";
-  static_assert(std::variant_size_v<Definition> == 10, "add the new kind to one_of_everything");
+  static_assert(std::variant_size_v<Definition> == 11, "add the new kind to one_of_everything");
   write_trace(written, path);
   expect_same(read_trace(path), one_of_everything());
 }
@@ -147,7 +150,7 @@ TEST_F(Format, ManyThreadsLoseNothingWhileSegmentsTurnOver) {
   constexpr uint64_t threads = 8;
   constexpr uint64_t each = 1000;
   const auto bytes_for = [](uint64_t number) { return std::string(number % 50 * 40 + 1, 'x'); };
-  TraceWriter writer = new_writer(path);
+  TraceWriter writer = new_writer(path, {.file_size = 1 << 30, .segment_operations = 499});
   {
     std::vector<std::jthread> writers;
     writers.reserve(threads);
@@ -156,7 +159,6 @@ TEST_F(Format, ManyThreadsLoseNothingWhileSegmentsTurnOver) {
         TraceWriter::Appender appender(writer);
         for (uint64_t number = thread; number <= threads * each; number += threads) {
           append_upload(appender, number, bytes_for(number));
-          if (number % 499 == 0) writer.open_segment({});
         }
       });
     }
@@ -207,15 +209,16 @@ TEST_F(Format, ASegmentOpensWithItsLiveObjectsOnceTheOneBeforeIsReclaimed) {
   EXPECT_TRUE(trace.blobs.contains(hash_of(bytes_of("the same bytes"))));
 }
 
-TEST_F(Format, TheSizeLimitHoldsAndBecomesAGapThatCompactionKeeps) {
+TEST_F(Format, AtTheSizeLimitTheStartIsKeptAndTheEndGoesIntoARingThatCompactionKeeps) {
   constexpr uint64_t limit = 64 << 10;
+  constexpr uint64_t uploads = 1000;
   uint64_t kept = 0;
   {
     TraceWriter writer = new_writer(path, {limit});
     TraceWriter::Appender appender(writer);
-    for (uint64_t number = 1; number <= 100; ++number) {
+    for (uint64_t number = 1; number <= uploads; ++number) {
       append_upload(appender, number, std::string(5000 + number, 'x'));
-      if (writer.stopped() == StopReason::none) kept = number;
+      if (writer.saves_data()) kept = number;
     }
   }
   ASSERT_GT(kept, 0U);
@@ -223,9 +226,11 @@ TEST_F(Format, TheSizeLimitHoldsAndBecomesAGapThatCompactionKeeps) {
   EXPECT_LE(size, limit);
   for (int pass = 0; pass < 2; ++pass) {
     const Trace trace = read_trace(path);
-    ASSERT_EQ(trace.operations.size(), kept + 1);
-    ASSERT_EQ(trace.first_gap(), &trace.operations.back());
+    ASSERT_EQ(trace.first_gap(), &trace.operations.at(kept));
     EXPECT_TRUE(has(trace.first_gap()->as<Gap>()->reason, "size limit"));
+    EXPECT_TRUE(trace.operations.front().as<Copy>()->transfers[0].source);
+    EXPECT_EQ(trace.operations.back().returned, Tick{2 * uploads});
+    EXPECT_FALSE(trace.operations.back().as<Copy>()->transfers[0].source);
     compact_trace(path);
   }
   EXPECT_LT(file_size(path), size);

@@ -71,7 +71,14 @@ TEST(RuleParser, NamesTheKeyAtFault) {
            {"do=trap", "on: it is missing"},
            {"on=launch", "do: it is missing"},
            {"on=lunch,do=trap", "did you mean 'launch'?"},
-           {"on=cudaMemcpy,do=trap", "on: 'cudaMemcpy' is a runtime call"},
+           {"on=cuMemAloc,do=trap", "did you mean 'cuMemAlloc'?"},
+           {"on=cudaMaloc,do=trap", "did you mean 'cudaMalloc'?"},
+           {"on=alloc,do=oon", "did you mean 'oom'?"},
+           {"on=alloc,do=error", "do: 'error' needs a CUDA error"},
+           {"on=alloc,do=sticky:0", "do: 'sticky:0' needs a CUDA error"},
+           {"on=alloc,do=bitflip", "do: a bit can be flipped only after"},
+           {"on=copy,cap=1G,do=oom", "cap: it applies only to on=alloc"},
+           {"on=copy,site=main,do=oom", "site: 'main' is not a site"},
            {"on=launch,kernal=x,do=trap", "'kernal' is not a key; did you mean 'kernel'?"},
            {"on=launch,trap", "'trap' is not of the form key=value"},
            {"on=launch,on=copy,do=trap", "on: it is given twice"},
@@ -89,6 +96,7 @@ TEST(RuleParser, NamesTheKeyAtFault) {
        }) {
     EXPECT_TRUE(has(rejection([&] { parse_rule(text); }), message));
   }
+  EXPECT_TRUE(has(rejection([] { parse_rule_for_replay("on=cudaMemcpy,do=trap"); }), "on: 'cudaMemcpy' is a runtime call"));
 }
 
 std::vector<OpId> hit(const Model& model, const std::string& rule, uint64_t seed = 0) {

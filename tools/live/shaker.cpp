@@ -168,7 +168,6 @@ LiveResult Shaker::search(uint64_t first_seed, uint64_t runs) {
   } catch (const Interrupted& interruption) {
     report.doubts.emplace_back(interruption.what());
   }
-  progress_.show("");
   if (timeouts_ != 0) report.doubts.push_back(std::format("{} did not end in time", counted(timeouts_, "delayed run", "delayed runs")));
   if (exit_code_ != 0 && report.findings.empty() && report.doubts.empty()) {
     report.doubts.push_back(std::format("the program exits with {} even with no delays, which may hide a failure", exit_code_));

@@ -52,7 +52,7 @@ std::vector<Row> rows_for(const Trace& trace, Symbolizer& symbols, const Involve
   std::vector<Row> rows{{std::string(role_name(involved.role)), std::format("#{}", operation.id),
                          headline(trace, operation), lane_of(operation)}};
   std::vector<const SourceFrame*> shown = frames_to_show(symbols.stack(operation));
-  if (briefly && !shown.empty()) shown = {symbols.caller(operation)};
+  if (briefly && !shown.empty()) shown.assign(1, symbols.caller(operation));
   rows.resize(std::max<size_t>(shown.size(), 1));
   for (size_t index = 0; index < shown.size(); ++index) {
     rows[index].resize(6);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "capture_format/error.h"
-#include "replay/model/json_fields.h"
+#include "faults/json_fields.h"
 
 namespace culprit {
 

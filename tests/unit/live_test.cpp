@@ -1,0 +1,108 @@
+// Judging runs of a live program.
+
+#include <algorithm>
+#include <csignal>
+
+#include "checks.h"
+#include "tests/support/trace_builder.h"
+#include "tools/live/delays.h"
+#include "tools/live/evidence.h"
+#include "tools/live/recovery.h"
+
+namespace culprit::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using Texts = std::vector<std::string>;
+using Kind = Recovery::Kind;
+
+TEST(Evidence, ARateCountsOnlyIfChanceWouldSeldomGiveIt) {
+  EXPECT_TRUE(is_clearly_higher({5, 5}, {0, 5}));
+  EXPECT_TRUE(is_clearly_higher({18, 20}, {4, 20}));
+  EXPECT_FALSE(is_clearly_higher({4, 5}, {0, 5}));
+  EXPECT_FALSE(is_clearly_higher({8, 20}, {5, 20}));
+  EXPECT_FALSE(is_clearly_higher({0, 20}, {20, 20}));
+}
+
+TEST(Narrowing, KeepsTheFewestAndOfThoseTheLatest) {
+  const Texts all{"a", "b", "c", "d", "e", "f", "g"};
+  const auto has_one = [](const Texts& tried, const char* text) { return std::ranges::count(tried, text) != 0; };
+  EXPECT_EQ(fewest_that_fail(all, [&](const Texts& tried) { return has_one(tried, "b") || has_one(tried, "d"); }), Texts{"d"});
+  EXPECT_EQ(fewest_that_fail(all, [&](const Texts& tried) { return has_one(tried, "a") && has_one(tried, "g"); }), (Texts{"a", "g"}));
+}
+
+TEST(Delays, OutlastTheHostsTimeFromWorkToItsSync) {
+  for (const auto [wait, delay] : {std::pair(1ms, 20ms), {50ms, 100ms}, {300ms, 500ms}, {5000ms, 1000ms}}) {
+    TraceBuilder b;
+    const StreamId stream = b.stream();
+    b.launch(stream);
+    b[b.sync(stream)].nanoseconds = static_cast<uint64_t>(std::chrono::nanoseconds(wait).count());
+    const Trace trace = b.build();
+    EXPECT_EQ(delay_for({&trace, 1}), delay);
+  }
+}
+
+// A program that allocates at two sites and frees both, unless the second fails.
+class Recovering : public ::testing::Test {
+ protected:
+  struct Behaviour {
+    bool fails = true;
+    bool frees_first = true;
+    ExitStatus status;
+    std::string output = "PASS";
+    bool faults = false;
+  };
+
+  LiveRun run(const Behaviour& behaviour) {
+    TraceBuilder b;
+    const auto at_site = [&](uint32_t site) {
+      b.trace().stacks[StackId{site}] = {.id = StackId{site}, .key = StackKey{site}};
+      b[b.last()].stack = StackId{site};
+    };
+    const Region first = b.alloc();
+    at_site(1);
+    const Region second = b.alloc();
+    at_site(2);
+    failed_site = site_key(b.trace(), b[b.last()]);
+    if (behaviour.fails) {
+      b[b.fail(b.last(), out_of_memory)].injected = {Injection::Effect::error, "rule"};
+    } else {
+      b.free(second);
+    }
+    if (behaviour.faults) b.fail(b.sync_context());
+    if (behaviour.frees_first) b.free(first);
+    LiveRun result{.status = behaviour.status, .output = hash_of_text(behaviour.output)};
+    result.traces.push_back(b.build());
+    return result;
+  }
+
+  Recovery judge(const Behaviour& behaviour) {
+    const Baseline baseline(run({false}), run({false}));
+    return baseline.judge(run(behaviour), failed_site);
+  }
+
+  SiteKey failed_site;
+};
+
+TEST_F(Recovering, EachOutcomeIsToldApart) {
+  EXPECT_EQ(judge({}).kind, Kind::recovered);
+  EXPECT_EQ(judge({.fails = false}).kind, Kind::not_reached);
+  EXPECT_EQ(judge({.frees_first = false}).kind, Kind::leak);
+  EXPECT_EQ(judge({.status = {1}, .output = ""}).kind, Kind::clean_error);
+  EXPECT_EQ(judge({.status = {.code = 124, .timed_out = true}}).kind, Kind::hang);
+  EXPECT_EQ(judge({.status = {139, SIGSEGV}}).kind, Kind::crash);
+  EXPECT_EQ(judge({.status = {1}, .faults = true}).kind, Kind::crash);
+  EXPECT_EQ(judge({.output = "FAIL"}).kind, Kind::other_output);
+}
+
+TEST_F(Recovering, ExitingWithoutFreeingIsALeakOnlyAmongTidyErrorPaths) {
+  Recovery tidy = judge({.status = {1}});
+  Recovery untidy = judge({.frees_first = false, .status = {1}});
+  judge_leaks_at_exit(std::array{&untidy, &tidy});
+  EXPECT_EQ(untidy.kind, Kind::clean_error);
+  judge_leaks_at_exit(std::array{&untidy, &tidy, &tidy});
+  EXPECT_EQ(untidy.kind, Kind::leak);
+}
+
+}  // namespace
+}  // namespace culprit::testing
