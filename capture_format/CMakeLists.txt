@@ -16,4 +16,4 @@ culprit_layer(capture_format
     encode.cpp flight_log.cpp graph_expansion.cpp hash.cpp mapped_file.cpp operation.cpp ordering.cpp
     precedence.cpp records.cpp references.cpp result.cpp ring.cpp
     trace.cpp trace_reader.cpp trace_writer.cpp units.cpp
-  PRIVATELY_USES trace_schema static::zstd static::xxhash)
+  PRIVATELY_USES trace_schema static::zstd xxhash_headers)

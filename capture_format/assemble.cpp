@@ -7,7 +7,9 @@
 namespace culprit {
 namespace {
 
-Operation gap_after(Tick tick, Gap gap) { return {.entered = tick, .returned = tick, .body = std::move(gap)}; }
+Operation gap_after(Tick tick, Gap gap) {
+  return {.entered = tick, .returned = tick, .body = std::move(gap)};
+}
 
 std::string why_it_stopped(StopReason reason) {
   switch (reason) {
@@ -60,7 +62,8 @@ class Assembler {
       add_live_objects(part);
       operations_.push_back(std::move(lost));
     }
-    if (ring.stopped != StopReason::none) operations_.push_back(gap_after(last, {why_it_stopped(ring.stopped)}));
+    if (ring.stopped != StopReason::none)
+      operations_.push_back(gap_after(last, {why_it_stopped(ring.stopped)}));
   }
 
   std::vector<Operation> finish() && {
@@ -77,7 +80,8 @@ class Assembler {
       if (!is_live_object(live)) continue;
       // A gap in no stream is the writer's remark on the opening, and has no tick of its own.
       const auto* remark = live.operation.stream ? nullptr : live.operation.as<Gap>();
-      if (remark != nullptr ? remarks.insert(remark->reason).second : known.insert(live.operation.returned).second) {
+      if (remark != nullptr ? remarks.insert(remark->reason).second
+                            : known.insert(live.operation.returned).second) {
         operations_.push_back(std::move(live.operation));
       }
     }
@@ -88,7 +92,8 @@ class Assembler {
   std::vector<Breadcrumb> finished_out_of_sight(const StoredPart& flight) const {
     std::map<StreamId, Tick> reached;
     for (const Operation& operation : operations_) {
-      if (is_queued(operation)) reached[operation.stream] = std::max(reached[operation.stream], operation.returned);
+      if (is_queued(operation))
+        reached[operation.stream] = std::max(reached[operation.stream], operation.returned);
     }
     for (const StoredOperation& stored : flight.operations) {
       if (!is_live_object(stored)) break;

@@ -5,6 +5,11 @@
 #include <cstring>
 
 namespace culprit {
+namespace {
+
+constexpr size_t prefetched_lines = 4;
+
+}  // namespace
 
 void publish(GuardedSize& field, uint64_t size, uint64_t owner) {
   std::atomic_ref(field.word).store(GuardedSize::of(size, owner).word, std::memory_order_release);
@@ -22,6 +27,9 @@ Hash commit_record(ChunkHeader& chunk, RecordKind kind, Bytes payload) {
   const uint64_t used = chunk.committed.size();
   std::byte* place = reinterpret_cast<std::byte*>(&chunk + 1) + used;
   std::ranges::copy(payload, place + sizeof(RecordHeader));
+  // The next record would otherwise wait for memory.
+  for (size_t line = 0; line < prefetched_lines; ++line)
+    __builtin_prefetch(place + record_footprint(payload.size()) + 64 * (line + 1), 1);
   // Hashed where it now lies: a racing program may be changing the original.
   const RecordHeader record{kind, payload.size(), hash_of({place + sizeof(RecordHeader), payload.size()})};
   std::memcpy(place, &record, sizeof record);

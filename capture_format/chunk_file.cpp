@@ -22,6 +22,15 @@ int allocate_on_disk(const Descriptor& file, uint64_t offset, uint64_t size) {
   return error;
 }
 
+// MADV_POPULATE_WRITE, from Linux 5.14 on. One call costs far less than a fault on each page.
+constexpr int populate_for_writing = 23;
+constexpr uint64_t most_bytes_populated = uint64_t{256} << 20;
+
+void populate(std::byte* place, uint64_t size) {
+  const uintptr_t into_page = reinterpret_cast<uintptr_t>(place) % static_cast<uintptr_t>(getpagesize());
+  madvise(place - into_page, std::min(size, most_bytes_populated) + into_page, populate_for_writing);
+}
+
 // Keeps written pages out of the recorded program's resident size. The file still has them.
 void release_pages(ChunkHeader& chunk) {
   const auto page = static_cast<uintptr_t>(getpagesize());
@@ -34,7 +43,9 @@ void release_pages(ChunkHeader& chunk) {
 }  // namespace
 
 ChunkFile::ChunkFile(Descriptor file, TraceId id, uint64_t size_limit, uint64_t kept_for_ring)
-    : file_(std::move(file)), size_limit_(std::min(size_limit, GuardedSize::mask)), kept_for_ring_(kept_for_ring) {
+    : file_(std::move(file)),
+      size_limit_(std::min(size_limit, GuardedSize::mask)),
+      kept_for_ring_(kept_for_ring) {
   if (const int error = allocate_on_disk(file_, 0, sizeof(FileHeader))) {
     throw std::system_error(error, std::generic_category());
   }
@@ -44,14 +55,19 @@ ChunkFile::ChunkFile(Descriptor file, TraceId id, uint64_t size_limit, uint64_t 
 }
 
 ChunkHeader* ChunkFile::add_chunk(SegmentId segment, uint64_t capacity) {
-  const std::scoped_lock lock(growing_);
+  std::unique_lock lock(growing_);
   if (size() + capacity + kept_for_ring_ > size_limit_) stop(StopReason::size_limit);
-  return stopped() == StopReason::none ? grow(segment, capacity) : nullptr;
+  ChunkHeader* chunk = stopped() == StopReason::none ? grow(segment, capacity) : nullptr;
+  lock.unlock();
+  if (chunk != nullptr) populate(reinterpret_cast<std::byte*>(chunk), capacity);
+  return chunk;
 }
 
 ChunkHeader* ChunkFile::add_ring(uint64_t capacity) {
   const std::scoped_lock lock(growing_);
-  return grow(holds_ring, std::min(capacity, size_limit_ - size()) / 8 * 8);
+  ChunkHeader* holder = grow(holds_ring, std::min(capacity, size_limit_ - size()) / 8 * 8);
+  if (holder != nullptr) populate(reinterpret_cast<std::byte*>(holder), holder->capacity);
+  return holder;
 }
 
 ChunkHeader* ChunkFile::grow(SegmentId segment, uint64_t capacity) {

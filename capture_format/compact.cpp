@@ -19,7 +19,8 @@ namespace {
 bool copy_ring(std::span<const Record> records, StopReason stopped, ChunkFile& copy) {
   std::map<SegmentId, uint64_t> capacities;
   for (const Record& record : records) {
-    capacities.try_emplace(record.segment, sizeof(ChunkHeader)).first->second += record_footprint(record.payload.size());
+    capacities.try_emplace(record.segment, sizeof(ChunkHeader)).first->second +=
+        record_footprint(record.payload.size());
   }
   uint64_t total = 0;
   for (const auto [segment, capacity] : capacities) total += capacity;

@@ -69,7 +69,9 @@ BufferSighting get(schema::BufferSighting::Reader in) {
 }
 
 Frame get(schema::Stack::Frame::Reader in) { return {BinaryId{in.getBinary()}, in.getOffset()}; }
-SourceLine get(schema::SourceLine::Reader in) { return {text(in.getFunction()), text(in.getFile()), in.getLine()}; }
+SourceLine get(schema::SourceLine::Reader in) {
+  return {text(in.getFunction()), text(in.getFile()), in.getLine()};
+}
 FrameName get(schema::Stack::Name::Reader in) { return {in.getFrame(), get(in.getSource())}; }
 Parameter get(schema::Kernel::Parameter::Reader in) { return {in.getOffset(), in.getSize()}; }
 
@@ -221,7 +223,8 @@ Binary get(schema::Binary::Reader in) {
 }
 
 Stack get(schema::Stack::Reader in) {
-  return {StackId{in.getId()}, get_each(in.getFrames()), get_each(in.getNames()), get_each(in.getManaged()), StackKey{in.getKey()}};
+  return {StackId{in.getId()}, get_each(in.getFrames()), get_each(in.getNames()), get_each(in.getManaged()),
+          StackKey{in.getKey()}};
 }
 
 Code get(schema::Code::Reader in) { return {CodeId{in.getId()}, get(in.getCubin())}; }
@@ -251,8 +254,10 @@ Graph get(schema::Graph::Reader in) {
 NvtxRange get(schema::NvtxRange::Reader in) { return {NvtxId{in.getId()}, text(in.getText())}; }
 
 Health get(schema::Health::Reader in) {
-  const auto count = [](int64_t stored) { return stored < 0 ? std::nullopt : std::optional<uint64_t>(stored); };
-  Health health{ContextId{in.getContext()}, text(in.getUnavailable()), count(in.getCorrectedErrors()),
+  const auto count = [](int64_t stored) {
+    return stored < 0 ? std::nullopt : std::optional<uint64_t>(stored);
+  };
+  Health health{ContextId{in.getContext()},       text(in.getUnavailable()),   count(in.getCorrectedErrors()),
                 count(in.getUncorrectedErrors()), count(in.getRetiredPages()), in.getRetirementPending()};
   if (in.getXidsWatched()) {
     health.xids.emplace();

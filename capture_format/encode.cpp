@@ -4,8 +4,12 @@
 #include <capnp/serialize.h>
 #include <trace.capnp.h>
 
+#include <algorithm>
+
 namespace culprit {
 namespace {
+
+constexpr size_t most_launch_forms = 256;
 
 using BodyBuilder = schema::Operation::Body::Builder;
 
@@ -148,8 +152,7 @@ void put(BodyBuilder body, const Memset& memset) {
   out.setMode(static_cast<schema::CallMode>(memset.mode));
 }
 
-void put(BodyBuilder body, const Launch& launch) {
-  auto out = body.initLaunch();
+void put_numbers(schema::Launch::Builder out, const Launch& launch) {
   out.setKernel(launch.kernel.value);
   out.setGridX(launch.grid[0]);
   out.setGridY(launch.grid[1]);
@@ -158,6 +161,11 @@ void put(BodyBuilder body, const Launch& launch) {
   out.setBlockY(launch.block[1]);
   out.setBlockZ(launch.block[2]);
   out.setSharedBytes(launch.shared_bytes);
+}
+
+void put(BodyBuilder body, const Launch& launch) {
+  auto out = body.initLaunch();
+  put_numbers(out, launch);
   out.setArguments(data_of(launch.arguments));
   if (!launch.attributes.empty()) {
     put_each(out.initAttributes(count_of(launch.attributes)), launch.attributes);
@@ -203,7 +211,7 @@ void put(BodyBuilder body, const SetLimit& limit) {
   out.setValue(limit.value);
 }
 
-void put(schema::Operation::Builder out, const Operation& operation, uint64_t serial) {
+void put_numbers(schema::Operation::Builder out, const Operation& operation, uint64_t serial) {
   out.setSerial(serial);
   out.setEntered(operation.entered.value);
   out.setReturned(operation.returned.value);
@@ -216,6 +224,10 @@ void put(schema::Operation::Builder out, const Operation& operation, uint64_t se
   out.setContext(operation.context.value);
   out.setStream(operation.stream.value);
   out.setLeftBreadcrumb(operation.left_breadcrumb);
+}
+
+void put(schema::Operation::Builder out, const Operation& operation, uint64_t serial) {
+  put_numbers(out, operation, serial);
   if (!operation.finished.empty()) {
     put_each(out.initFinished(count_of(operation.finished)), operation.finished);
   }
@@ -324,6 +336,54 @@ void put(schema::Entry::Builder entry, const Health& health) {
 
 }  // namespace
 
+// A launch's message, laid out once and filled in again for each launch of the same shape.
+class Encoder::LaunchForm {
+ public:
+  // Nothing for a launch too unusual to be worth a form.
+  static std::optional<uint64_t> shape_of(const Operation& operation, const Launch& launch) {
+    const bool usual = operation.sightings.empty() && !operation.injected && launch.attributes.empty() &&
+                       operation.finished.size() <= most_breadcrumbs &&
+                       launch.arguments.size() <= most_argument_bytes;
+    return usual ? std::optional(launch.arguments.size() * (most_breadcrumbs + 1) + operation.finished.size())
+                 : std::nullopt;
+  }
+
+  LaunchForm(const Operation& operation, const Launch& launch)
+      : words_(words_besides_arguments + launch.arguments.size() / sizeof(uint64_t)),
+        builder_(kj::arrayPtr(reinterpret_cast<capnp::word*>(words_.data() + 1), words_.size() - 1)),
+        operation_(builder_.initRoot<schema::Entry>().initOperation()),
+        launch_(operation_.getBody().initLaunch()),
+        arguments_(launch_.initArguments(count_of(launch.arguments))) {
+    if (!operation.finished.empty()) finished_ = operation_.initFinished(count_of(operation.finished));
+    // The table of one segment.
+    words_.front() = uint64_t{builder_.getSegmentsForOutput()[0].size()} << 32;
+  }
+
+  Bytes fill(const Operation& operation, const Launch& launch, uint64_t serial) {
+    put_numbers(operation_, operation, serial);
+    put_numbers(launch_, launch);
+    put_each(finished_, operation.finished);
+    std::ranges::copy(launch.arguments, reinterpret_cast<std::byte*>(arguments_.begin()));
+    return std::as_bytes(std::span(words_).first(1 + (words_.front() >> 32)));
+  }
+
+ private:
+  static constexpr size_t most_breadcrumbs = 3;
+  static constexpr size_t most_argument_bytes = 4096;
+  static constexpr size_t words_besides_arguments = 48;
+
+  std::vector<uint64_t> words_;
+  capnp::FlatMessageBuilder builder_;
+  schema::Operation::Builder operation_;
+  schema::Launch::Builder launch_;
+  capnp::Data::Builder arguments_;
+  capnp::List<schema::Breadcrumb>::Builder finished_;
+};
+
+Encoder::Encoder() = default;
+Encoder::Encoder(Encoder&&) noexcept = default;
+Encoder::~Encoder() = default;
+
 template <class Fill>
 Bytes Encoder::encode(const Fill& fill) {
   capnp::MallocMessageBuilder builder(
@@ -336,6 +396,13 @@ Bytes Encoder::encode(const Fill& fill) {
 }
 
 Bytes Encoder::operation(const Operation& operation, uint64_t serial) {
+  const auto* launch = operation.as<Launch>();
+  if (const auto shape = launch != nullptr ? LaunchForm::shape_of(operation, *launch) : std::nullopt) {
+    if (launch_forms_.size() > most_launch_forms) launch_forms_.clear();
+    std::unique_ptr<LaunchForm>& form = launch_forms_[*shape];
+    if (!form) form = std::make_unique<LaunchForm>(operation, *launch);
+    return form->fill(operation, *launch, serial);
+  }
   return encode([&](schema::Entry::Builder entry) { put(entry.initOperation(), operation, serial); });
 }
 

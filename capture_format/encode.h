@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "capture_format/definitions.h"
@@ -10,17 +12,25 @@ namespace culprit {
 // Turns entries into messages, reusing its buffers. Each result is valid until the next call.
 class Encoder {
  public:
+  Encoder();
+  Encoder(Encoder&&) noexcept;
+  ~Encoder();
+
   Bytes operation(const Operation& operation, uint64_t serial);
   Bytes live_object(const Operation& creation);
   Bytes definition(const Definition& definition);
 
  private:
+  class LaunchForm;
+
   template <class Fill>
   Bytes encode(const Fill& fill);
 
   // Cap'n Proto wants its first segment zeroed, and leaves it so.
   std::vector<uint64_t> first_segment_ = std::vector<uint64_t>(1024);
   std::vector<std::byte> message_;
+  // By shape. Laying a message out costs more than all else in recording a launch.
+  std::unordered_map<uint64_t, std::unique_ptr<LaunchForm>> launch_forms_;
 };
 
 }  // namespace culprit

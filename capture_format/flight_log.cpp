@@ -72,7 +72,8 @@ void FlightLog::define(const Definition& definition) {
   const Bytes message = encoder_.definition(definition);
   const auto [entry, added] = definitions_.try_emplace(key);
   definition_bytes_ += message.size() - entry->second.message.size();
-  entry->second = {{message.begin(), message.end()}, std::move(uses), is<Stack, NvtxRange, Graph>(definition), segment_};
+  entry->second = {
+      {message.begin(), message.end()}, std::move(uses), is<Stack, NvtxRange, Graph>(definition), segment_};
 
   const bool standing = is<Process, Context, HostMemory, Health>(definition);
   if (standing && added) standing_.push_back(key);
@@ -89,7 +90,7 @@ void FlightLog::append(const Operation& operation, Bytes message) {
   if (write(message)) return;
   Operation stand_in = operation;
   stand_in.body = Gap{"this call is too large for the ring", false};
-  write(encoder_.operation(stand_in, UINT64_MAX));
+  write(encoder_.operation(stand_in, serial));
 }
 
 void FlightLog::keep_all() {
@@ -127,14 +128,16 @@ void FlightLog::write_live_objects() {
 void FlightLog::forget_unused() {
   const size_t forgotten = std::erase_if(definitions_, [&](const auto& entry) {
     const Held& held = entry.second;
-    const bool unused = held.may_be_forgotten && std::max(held.defined_in, held.written_in).value + 1 < segment_.value;
+    const bool unused =
+        held.may_be_forgotten && std::max(held.defined_in, held.written_in).value + 1 < segment_.value;
     if (unused) definition_bytes_ -= held.message.size();
     return unused;
   });
   if (forgotten != 0) ++epoch_;
 }
 
-// One that is not held here is in the shared table, or was forgotten. Readers do without those that are missing.
+// One that is not held here is in the shared table, or was forgotten. Readers do without those that are
+// missing.
 void FlightLog::write_definition(Key key, uint64_t limit) {
   const auto found = definitions_.find(key);
   if (found == definitions_.end()) return;

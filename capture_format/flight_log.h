@@ -20,6 +20,9 @@ using LiveObjectSource = std::function<void(const std::function<void(const Opera
 // descheduled could wake up and write into space that had been reclaimed.
 class FlightLog {
  public:
+  // What a ring holds has no holes, so its operations need no count.
+  static constexpr uint64_t serial = UINT64_MAX;
+
   FlightLog(ChunkHeader& holder, LiveObjectSource live_objects);
 
   void define(const Definition& definition);

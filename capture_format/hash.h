@@ -4,8 +4,6 @@
 
 #include "capture_format/ids.h"
 
-struct XXH3_state_s;
-
 namespace culprit {
 
 // XXH3, 128 bits. It names blobs, guards records and compares readbacks.
@@ -25,11 +23,13 @@ uint64_t seeded_draw(uint64_t seed, uint64_t key);
 class Hasher {
  public:
   Hasher();
+  ~Hasher();
   void add(Bytes bytes);
   Hash result() const;
 
  private:
-  std::unique_ptr<XXH3_state_s, void (*)(XXH3_state_s*)> state_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace culprit

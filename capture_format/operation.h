@@ -259,7 +259,9 @@ inline bool is_host_memory(MemoryKind kind) {
   return kind == MemoryKind::pinned || kind == MemoryKind::registered;
 }
 
-inline bool is_device_memory(MemoryKind kind) { return kind == MemoryKind::device || kind == MemoryKind::pool; }
+inline bool is_device_memory(MemoryKind kind) {
+  return kind == MemoryKind::device || kind == MemoryKind::pool;
+}
 
 // Whether the program can write it with no CUDA call.
 inline bool host_can_write(MemoryKind kind) { return is_host_memory(kind) || kind == MemoryKind::managed; }

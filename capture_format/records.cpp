@@ -71,10 +71,12 @@ class Scanner {
   void chunk(Bytes bytes, uint64_t at, const ChunkHeader& chunk, bool in_ring) const {
     if (chunk.segment == reclaimed || !options_.wants_chunk(chunk.segment, in_ring)) return;
     const uint64_t end = at + sizeof chunk + chunk.committed.size();
-    for (uint64_t offset = at + sizeof chunk; offset < end && offset + sizeof(RecordHeader) <= bytes.size();) {
+    for (uint64_t offset = at + sizeof chunk;
+         offset < end && offset + sizeof(RecordHeader) <= bytes.size();) {
       const auto record = read_at<RecordHeader>(bytes, offset);
-      if (record.kind < RecordKind::message || record.kind > (in_ring ? RecordKind::message : RecordKind::packed_blob) ||
-          record.size > end || offset + record_footprint(record.size) > end) {
+      if (record.kind < RecordKind::message ||
+          record.kind > (in_ring ? RecordKind::message : RecordKind::packed_blob) || record.size > end ||
+          offset + record_footprint(record.size) > end) {
         corrupt(offset, "a damaged record");
       }
       if (offset + sizeof record + record.size > bytes.size()) return;
@@ -91,7 +93,8 @@ class Scanner {
   RingHeader ring(Bytes contents, const ChunkHeader& holder) const {
     if (holder.capacity < sizeof holder + sizeof(RingHeader)) corrupt(0, "a damaged ring");
     if (contents.size() < sizeof(RingHeader)) return {};
-    const std::vector<std::byte> copy = options_.ring_may_turn ? steady_copy(contents) : std::vector<std::byte>{};
+    const std::vector<std::byte> copy =
+        options_.ring_may_turn ? steady_copy(contents) : std::vector<std::byte>{};
     if (!copy.empty()) contents = copy;
     const auto header = read_at<RingHeader>(contents, 0);
     const Bytes space = contents.subspan(sizeof header);
@@ -123,7 +126,8 @@ class Scanner {
 
 }  // namespace
 
-FileSummary scan_records(Bytes file, const std::function<void(const Record&)>& visit, const ScanOptions& options) {
+FileSummary scan_records(Bytes file, const std::function<void(const Record&)>& visit,
+                         const ScanOptions& options) {
   FileSummary summary{read_file_header(file)};
   const uint64_t end = summary.header.end.size();
   summary.torn = file.size() < end;

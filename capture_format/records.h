@@ -31,6 +31,7 @@ struct ScanOptions {
 
 // Visits every whole record, with its checksum verified. Throws BadInput for a foreign, newer or corrupt
 // file.
-FileSummary scan_records(Bytes file, const std::function<void(const Record&)>& visit, const ScanOptions& options = {});
+FileSummary scan_records(Bytes file, const std::function<void(const Record&)>& visit,
+                         const ScanOptions& options = {});
 
 }  // namespace culprit

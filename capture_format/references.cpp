@@ -57,7 +57,8 @@ void mend_body(Trace& trace, Body& body) {
     write->changed.clear();
   } else if (auto* graph = std::get_if<GraphLaunch>(&body)) {
     forget_sources(graph->host_copies);
-    if (!trace.graphs.contains(graph->graph)) body = Gap{"the ring had no room for this graph's nodes", false};
+    if (!trace.graphs.contains(graph->graph))
+      body = Gap{"the ring had no room for this graph's nodes", false};
   }
 }
 

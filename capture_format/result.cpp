@@ -68,8 +68,8 @@ std::string error_name(Result result) {
 }
 
 std::optional<Result> error_named(std::string_view name) {
-  const auto* found =
-      std::ranges::find(known_errors, lowercase(name), [](const KnownError& error) { return lowercase(error.name); });
+  const auto* found = std::ranges::find(known_errors, lowercase(name),
+                                        [](const KnownError& error) { return lowercase(error.name); });
   return found == known_errors.end() ? std::nullopt : std::optional(Result{found->code});
 }
 

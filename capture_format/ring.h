@@ -12,7 +12,9 @@ class Ring {
   explicit Ring(ChunkHeader& holder);
 
   // The capacity of a holder in which one chunk after another, this much in all, just fits.
-  static uint64_t holder_for(uint64_t chunk_bytes) { return chunk_bytes + 2 * sizeof(ChunkHeader) + sizeof(RingHeader); }
+  static uint64_t holder_for(uint64_t chunk_bytes) {
+    return chunk_bytes + 2 * sizeof(ChunkHeader) + sizeof(RingHeader);
+  }
 
   uint64_t size() const { return size_; }
 

@@ -21,7 +21,8 @@ inline std::vector<std::string> environment_without_culprit() {
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    const bool loads_a_tool = text.starts_with("LD_PRELOAD=") || text.find("_INJECTION64_PATH=") != std::string_view::npos;
+    const bool loads_a_tool =
+        text.starts_with("LD_PRELOAD=") || text.find("_INJECTION64_PATH=") != std::string_view::npos;
     if (!loads_a_tool || text.find("libculprit") == std::string_view::npos) entries.emplace_back(text);
   }
   return entries;

@@ -51,7 +51,8 @@ struct Operation {
   # One driver call, written when it returned. Failed calls are kept, and have no effect.
 
   serial @0 :UInt64;
-  # Counts operations from 1 as they are written, so a missing number shows a loss.
+  # Counts operations from 1 as they are written, so a missing number shows a loss. In the ring it
+  # is only never zero.
 
   entered @1 :Tick;
   returned @2 :Tick;

@@ -55,13 +55,15 @@ Trace read(const std::filesystem::path& path, bool only_the_end) {
       trace.blobs.add(record);
       return;
     }
-    std::visit(Overloaded{[&](StoredOperation&& operation) { part.operations.push_back(std::move(operation)); },
-                          [&](Definition&& definition) { add_definition(trace, definition); }},
-               decode_entry(record.payload));
+    std::visit(
+        Overloaded{[&](StoredOperation&& operation) { part.operations.push_back(std::move(operation)); },
+                   [&](Definition&& definition) { add_definition(trace, definition); }},
+        decode_entry(record.payload));
   };
   const Bytes file = trace.file.bytes();
   FileSummary summary = scan_records(
-      file, take, only_the_end ? last_two_segments(file) : ScanOptions{.ring_may_turn = is_being_written(path)});
+      file, take,
+      only_the_end ? last_two_segments(file) : ScanOptions{.ring_may_turn = is_being_written(path)});
   trace.id = summary.header.id;
   trace.ends_in_flight_mode = summary.ring.has_value();
   trace.starts_in_flight_mode = summary.ring && summary.header.stopped == StopReason::none;

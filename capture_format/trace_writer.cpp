@@ -130,6 +130,10 @@ Hash TraceWriter::Appender::save(Bytes bytes) {
 }
 
 void TraceWriter::Appender::append(const Operation& operation) {
+  if (FlightLog* log = writer_.flight_) {
+    log->append(operation, encoder_.operation(operation, FlightLog::serial));
+    return;
+  }
   const uint64_t serial = ++writer_.last_serial_;
   const Bytes message = encoder_.operation(operation, serial);
   if (writer_.saves_data()) {

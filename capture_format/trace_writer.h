@@ -34,7 +34,8 @@ class TraceWriter {
  public:
   // Takes an empty file, and holds a lock on it for as long as it may write. Throws std::system_error.
   // `live_objects` is called during an append, and must not write.
-  TraceWriter(Descriptor file, TraceId id, WriterLimits limits, LiveObjectSource live_objects = [](const auto&) {});
+  TraceWriter(
+      Descriptor file, TraceId id, WriterLimits limits, LiveObjectSource live_objects = [](const auto&) {});
 
   void define(const Definition& definition);
   void define_code(CodeId id, Bytes cubin);

@@ -41,7 +41,8 @@ std::string format_size(uint64_t bytes) {
 
 std::string format_duration(std::chrono::nanoseconds time) {
   const auto microseconds = std::chrono::ceil<std::chrono::microseconds>(time).count();
-  return microseconds % 1000 == 0 ? std::format("{}ms", microseconds / 1000) : std::format("{}us", microseconds);
+  return microseconds % 1000 == 0 ? std::format("{}ms", microseconds / 1000)
+                                  : std::format("{}us", microseconds);
 }
 
 std::string counted(uint64_t count, std::string_view one, std::string_view many) {

@@ -18,9 +18,11 @@ culprit_import(shared::unwind libunwind.so libunwind.h)
 # The recorder lives in other people's processes, so what it uses is linked in and hidden.
 culprit_import(static::capnp libcapnp.a capnp/message.h)
 culprit_import(static::kj libkj.a kj/common.h)
-culprit_import(static::xxhash libxxhash.a xxhash.h)
 culprit_import(static::zstd libzstd.a zstd.h)
 target_link_libraries(static::capnp INTERFACE static::kj Threads::Threads)
+find_path(xxhash_include xxhash.h REQUIRED)
+add_library(xxhash_headers INTERFACE IMPORTED)
+target_include_directories(xxhash_headers INTERFACE ${xxhash_include})
 
 # The driver and CUPTI are loaded at run time: only their headers are needed here.
 find_path(cupti_headers cupti.h REQUIRED

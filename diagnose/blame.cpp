@@ -79,7 +79,8 @@ OpId find_injection(const Trace& trace, const Blame& blame) {
   const Operation& surfaced = trace[blame.surfaced];
   if (surfaced.injected.effect == Injection::Effect::error) return surfaced.id;
   for (const Operation& operation : trace.operations) {
-    if (operation.injected.effect != Injection::Effect::fault || operation.entered > surfaced.returned) continue;
+    if (operation.injected.effect != Injection::Effect::fault || operation.entered > surfaced.returned)
+      continue;
     if (!operation.succeeded() || !(is_work(operation) || operation.is<GraphLaunch>()) ||
         std::ranges::find(blame.candidates, operation.id, &Candidate::operation) != blame.candidates.end()) {
       return operation.id;
@@ -102,7 +103,8 @@ std::optional<Blame> assign_blame(const Trace& trace) {
   rank(trace, precedence, blame);
   blame.injected = find_injection(trace, blame);
   for (const Operation& operation : trace.operations) {
-    if (!operation.succeeded() && operation.returned > surfaced->returned) blame.echoes.push_back(operation.id);
+    if (!operation.succeeded() && operation.returned > surfaced->returned)
+      blame.echoes.push_back(operation.id);
   }
   return blame;
 }

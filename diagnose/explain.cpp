@@ -63,12 +63,14 @@ Finding blamed_finding(const Trace& trace, const Blame& blame) {
   Finding finding{FindingKind::fault, summary_of(trace, blame, certain), surfaced.result};
   for (const Candidate& candidate :
        std::span(blame.candidates).first(std::min(blame.candidates.size(), most_candidates_listed))) {
-    finding.operations.push_back({certain ? Role::guilty : Role::candidate, candidate.operation, candidate.pointer.text});
+    finding.operations.push_back(
+        {certain ? Role::guilty : Role::candidate, candidate.operation, candidate.pointer.text});
   }
   if (!trace.ends_in_flight_mode) {
     finding.command = command_for("replay", trace, {"--sync"});
   } else if (!certain) {
-    finding.facts.push_back({"next", "set CULPRIT_SYNC=1 to leave fewer in flight, or run the job under `culprit hunt`"});
+    finding.facts.push_back(
+        {"next", "set CULPRIT_SYNC=1 to leave fewer in flight, or run the job under `culprit hunt`"});
   }
   return finding;
 }
@@ -121,10 +123,14 @@ std::vector<std::string> grouped(const Trace& trace,
 std::string trouble_with(const Trace& trace, const Operation& operation) {
   const std::string& rule = operation.injected.rule;
   if (operation.succeeded()) {
-    return operation.injected ? std::format("the rule \"{}\" was injected at {}", rule, short_name(trace, operation)) : "";
+    return operation.injected
+               ? std::format("the rule \"{}\" was injected at {}", rule, short_name(trace, operation))
+               : "";
   }
   return std::format("{} failed with {}{}", short_name(trace, operation), error_name(operation.result),
-                     operation.injected.effect == Injection::Effect::error ? std::format(", injected by the rule \"{}\"", rule) : "");
+                     operation.injected.effect == Injection::Effect::error
+                         ? std::format(", injected by the rule \"{}\"", rule)
+                         : "");
 }
 
 }  // namespace
@@ -140,7 +146,8 @@ Report explain(const Trace& trace) {
   if (std::ranges::none_of(trace.operations, is_work)) report.doubts.emplace_back("no GPU work was recorded");
   const Operation* fault = trace.first_fatal_error();
   report.notes = grouped(trace, [&](const Operation& operation) {
-    const bool is_told = fault != nullptr && (operation.returned >= fault->returned || operation.injected.effect == Injection::Effect::fault);
+    const bool is_told = fault != nullptr && (operation.returned >= fault->returned ||
+                                              operation.injected.effect == Injection::Effect::fault);
     return is_told ? "" : trouble_with(trace, operation);
   });
   if (std::string note = knock_on_note(trace); !note.empty()) report.notes.push_back(std::move(note));

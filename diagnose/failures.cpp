@@ -25,18 +25,20 @@ std::vector<Fact> last_failed_allocations(const Trace& trace, const Operation& f
   for (const Operation& operation : std::views::reverse(trace.operations)) {
     const auto* alloc = operation.as<Alloc>();
     if (alloc == nullptr || operation.succeeded() || operation.returned >= fault.returned) continue;
-    const double seconds = static_cast<double>(fault.nanoseconds - std::min(fault.nanoseconds, operation.nanoseconds)) / 1e9;
+    const double seconds =
+        static_cast<double>(fault.nanoseconds - std::min(fault.nanoseconds, operation.nanoseconds)) / 1e9;
     facts.push_back({"earlier",
-                     std::format("{} of {} failed with {}{} {:.3f} s before", mention(trace, operation.id), format_size(alloc->range.size),
-                                 error_name(operation.result), operation.injected ? " (injected)" : "", seconds),
+                     std::format("{} of {} failed with {}{} {:.3f} s before", mention(trace, operation.id),
+                                 format_size(alloc->range.size), error_name(operation.result),
+                                 operation.injected ? " (injected)" : "", seconds),
                      operation.id});
     if (facts.size() == most_failed_allocations) break;
   }
   return facts;
 }
 
-// An error path that skips a free shows as the last allocation of a line before its thread's failure. That line
-// must come round again, or free its other allocations: else the memory may be meant to stay.
+// An error path that skips a free shows as the last allocation of a line before its thread's failure. That
+// line must come round again, or free its other allocations: else the memory may be meant to stay.
 std::string knock_on_note(const Trace& trace) {
   const auto starved = std::ranges::find_if(trace.operations, ran_out_of_device_memory);
   if (starved == trace.operations.end()) return {};
@@ -47,7 +49,8 @@ std::string knock_on_note(const Trace& trace) {
   for (const Operation& operation : std::span(trace.operations.begin(), starved)) {
     memory.apply(operation);
     if (!operation.succeeded()) {
-      for (const auto [site, alloc] : std::exchange(latest[operation.thread], {})) failure_after[alloc] = operation.id;
+      for (const auto [site, alloc] : std::exchange(latest[operation.thread], {}))
+        failure_after[alloc] = operation.id;
     } else if (const auto* alloc = operation.as<Alloc>(); alloc != nullptr && is_device_memory(alloc->kind)) {
       latest[operation.thread][site_of(operation)] = operation.id;
     }
@@ -58,7 +61,8 @@ std::string knock_on_note(const Trace& trace) {
   uint64_t left = 0;
   OpId first;
   for (const Allocation& allocation : memory.all()) {
-    if (allocation.freed_by || !failure_after.contains(allocation.made_by) || !repeated.contains(site_of(trace[allocation.made_by]))) {
+    if (allocation.freed_by || !failure_after.contains(allocation.made_by) ||
+        !repeated.contains(site_of(trace[allocation.made_by]))) {
       continue;
     }
     left += allocation.range.size;
@@ -69,7 +73,8 @@ std::string knock_on_note(const Trace& trace) {
   return std::format(
       "{} ran out of memory, which probably follows from {} and its {}: {} allocated just before a failure, "
       "starting with #{}, was never freed",
-      mention(trace, starved->id), mention(trace, failure.id), error_name(failure.result), format_size(left), first);
+      mention(trace, starved->id), mention(trace, failure.id), error_name(failure.result), format_size(left),
+      first);
 }
 
 }  // namespace culprit

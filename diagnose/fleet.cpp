@@ -26,11 +26,13 @@ std::vector<FaultGroup> group(const std::multimap<std::string, std::string>& pai
 
 std::string conclude(const std::vector<FleetFault>& faults, const FleetSummary& summary) {
   const auto bad = std::ranges::find_if(faults, &FleetFault::bad_hardware);
-  if (bad != faults.end()) return std::format("suspect the card: NVML reports hardware errors on {} in {}", bad->gpu, bad->host);
+  if (bad != faults.end())
+    return std::format("suspect the card: NVML reports hardware errors on {} in {}", bad->gpu, bad->host);
   if (summary.by_gpu.empty()) return faults.empty() ? "" : "every fault was injected";
   const FaultGroup& kernel = summary.by_kernel.front();
   const FaultGroup& gpu = summary.by_gpu.front();
-  if (summary.by_gpu.size() == 1 && gpu.faults == 1) return "only one process faulted, which cannot tell a bad kernel from a bad card";
+  if (summary.by_gpu.size() == 1 && gpu.faults == 1)
+    return "only one process faulted, which cannot tell a bad kernel from a bad card";
   if (kernel.spread > 1 && kernel.faults >= gpu.faults && kernel.name != nothing_in_flight) {
     return std::format("suspect the kernel: {} failed on {} GPUs", kernel.name, kernel.spread);
   }
@@ -38,7 +40,8 @@ std::string conclude(const std::vector<FleetFault>& faults, const FleetSummary& 
     return std::format("suspect the card: {} different kernels failed on {}", gpu.spread, gpu.name);
   }
   if (summary.by_gpu.size() == 1) {
-    return std::format("{} failed only on {}; run it on another GPU to tell the kernel from the card", kernel.name, gpu.name);
+    return std::format("{} failed only on {}; run it on another GPU to tell the kernel from the card",
+                       kernel.name, gpu.name);
   }
   return "no kernel and no GPU stands out; start with the first fault";
 }
@@ -47,7 +50,8 @@ std::string conclude(const std::vector<FleetFault>& faults, const FleetSummary& 
 
 FleetFault summarize_fault(const Trace& trace, const Finding& finding) {
   const Operation& surfaced = *trace.first_fatal_error();
-  FleetFault fault{trace.path, trace.process.host, trace.process.started_unix_nanoseconds + surfaced.nanoseconds, surfaced.result};
+  FleetFault fault{trace.path, trace.process.host,
+                   trace.process.started_unix_nanoseconds + surfaced.nanoseconds, surfaced.result};
   ContextId context = surfaced.context;
   for (const Involved& involved : finding.operations) {
     if (!is_essential(involved.role)) continue;
@@ -55,7 +59,8 @@ FleetFault summarize_fault(const Trace& trace, const Finding& finding) {
     fault.injected |= involved.role == Role::injected;
     if (!context) context = operation.context;
     std::string name = short_name(trace, operation);
-    if (std::ranges::find(fault.suspects, name) == fault.suspects.end()) fault.suspects.push_back(std::move(name));
+    if (std::ranges::find(fault.suspects, name) == fault.suspects.end())
+      fault.suspects.push_back(std::move(name));
   }
   if (fault.suspects.empty()) fault.suspects.emplace_back(nothing_in_flight);
   if (!context && !trace.contexts.empty()) context = trace.contexts.begin()->first;
@@ -73,8 +78,8 @@ FleetSummary summarize_fleet(const std::vector<FleetFault>& faults) {
   std::multimap<std::string, std::string> gpus_by_kernel;
   std::multimap<std::string, std::string> kernels_by_gpu;
   for (const FleetFault& fault : faults) {
-    const std::string& kernel = summary.kernels.emplace_back(
-        std::ranges::max(fault.suspects, {}, [&](const std::string& suspect) { return appearances.at(suspect); }));
+    const std::string& kernel = summary.kernels.emplace_back(std::ranges::max(
+        fault.suspects, {}, [&](const std::string& suspect) { return appearances.at(suspect); }));
     if (fault.injected) continue;
     gpus_by_kernel.emplace(kernel, fault.gpu);
     kernels_by_gpu.emplace(fault.gpu, kernel);

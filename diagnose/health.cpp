@@ -42,7 +42,8 @@ std::string xid_text(const std::optional<std::vector<uint32_t>>& xids) {
   std::string text;
   for (const uint32_t number : std::set(xids->begin(), xids->end())) {
     const Xid* xid = look_up(number);
-    text += std::format("{}Xid {}{}", text.empty() ? "" : ", ", number, xid != nullptr ? std::format(" ({})", xid->meaning) : "");
+    text += std::format("{}Xid {}{}", text.empty() ? "" : ", ", number,
+                        xid != nullptr ? std::format(" ({})", xid->meaning) : "");
   }
   return text.empty() ? "no Xid" : text;
 }

@@ -79,7 +79,8 @@ bool symbol_matches(const std::string& symbol, const std::string& glob) {
 
 bool name_matches(const Trace& trace, const Operation& operation, const std::string& glob) {
   const auto* launch = operation.as<Launch>();
-  return symbol_matches(launch != nullptr ? trace.kernels.at(launch->kernel).name : full_name(trace, operation), glob);
+  return symbol_matches(
+      launch != nullptr ? trace.kernels.at(launch->kernel).name : full_name(trace, operation), glob);
 }
 
 }  // namespace culprit

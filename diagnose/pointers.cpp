@@ -29,7 +29,8 @@ BadPointer PointerCheck::worst_of(OpId operation) {
   for (const Operation& node : std::span(trace_.operations).subspan(operation.value)) {
     if (node.in_graph != operation) break;
     BadPointer found = check_launch(node);
-    if (found.kind < worst.kind) worst = {found.kind, std::format("in {}, {}", mention(trace_, node.id), found.text)};
+    if (found.kind < worst.kind)
+      worst = {found.kind, std::format("in {}, {}", mention(trace_, node.id), found.text)};
   }
   return worst;
 }
@@ -51,7 +52,8 @@ BadPointer PointerCheck::check_launch(const Operation& launch) {
 BadPointer PointerCheck::check_word(const Operation& launch, Address word, bool whole_parameter) const {
   const Allocation* allocation = memory_.last_at(word);
   if (allocation == nullptr) return check_unknown(word, whole_parameter);
-  const std::string points = std::format("its argument {:#x} points into allocation #{}", word, allocation->made_by);
+  const std::string points =
+      std::format("its argument {:#x} points into allocation #{}", word, allocation->made_by);
   if (allocation->freed_by) {
     return {BadPointer::Kind::freed, std::format("{}, which #{} had freed", points, allocation->freed_by)};
   }
@@ -59,10 +61,12 @@ BadPointer PointerCheck::check_word(const Operation& launch, Address word, bool 
   const auto later = std::ranges::lower_bound(all, allocation->made_by, {}, &Allocation::made_by);
   const OpId free = later != all.end() ? later->freed_by : OpId{};
   if (!free || precedence_.ordered(launch.id, free)) return {};
-  return {BadPointer::Kind::freed_in_flight, std::format("{}, which #{} freed without waiting for it", points, free)};
+  return {BadPointer::Kind::freed_in_flight,
+          std::format("{}, which #{} freed without waiting for it", points, free)};
 }
 
-// A struct's padding holds whatever was on the host's stack, so only a whole parameter counts as a host pointer.
+// A struct's padding holds whatever was on the host's stack, so only a whole parameter counts as a host
+// pointer.
 BadPointer PointerCheck::check_unknown(Address word, bool whole_parameter) const {
   const auto holds = [&](Range range) { return range.contains(word); };
   const Allocation* nearest = memory_.nearest_live(word);
@@ -70,10 +74,12 @@ BadPointer PointerCheck::check_unknown(Address word, bool whole_parameter) const
   if (std::ranges::any_of(globals_, holds) || (nearest != nullptr && nearest->range.end() == word)) return {};
   if (std::ranges::any_of(trace_.host_memory.ranges, holds, &HostRange::range)) {
     if (!whole_parameter) return {};
-    return {BadPointer::Kind::unknown, std::format("its argument {:#x} points into host memory that is not pinned", word)};
+    return {BadPointer::Kind::unknown,
+            std::format("its argument {:#x} points into host memory that is not pinned", word)};
   }
   if (nearest == nullptr || distance(word, nearest->range) > neighbourhood) return {};
-  return {BadPointer::Kind::unknown, std::format("its argument {:#x} lies in no allocation that the trace knows", word)};
+  return {BadPointer::Kind::unknown,
+          std::format("its argument {:#x} lies in no allocation that the trace knows", word)};
 }
 
 }  // namespace culprit

@@ -17,13 +17,14 @@ void sort_by_severity(std::vector<Finding>& findings) {
 std::string_view kind_name(FindingKind kind) {
   return std::array{"use-after-free",   "out-of-bounds", "invalid-pointer",    "race",
                     "host-buffer-race", "kernel-race",   "uninitialized-read", "fault",
-                    "wrong-result", "program-failed"}
+                    "wrong-result",     "program-failed"}
       .at(static_cast<size_t>(kind));
 }
 
 std::string_view role_name(Role role) {
-  return std::array{"first",    "second", "guilty", "candidate",  "readback", "access",  "copy", "injected", "delayed",
-                    "surfaced", "echo",   "free",   "allocation", "carrier",  "witness", "reuse"}
+  return std::array{"first",      "second",   "guilty",  "candidate", "readback", "access",
+                    "copy",       "injected", "delayed", "surfaced",  "echo",     "free",
+                    "allocation", "carrier",  "witness", "reuse"}
       .at(static_cast<size_t>(role));
 }
 

@@ -60,20 +60,22 @@ void drop_start_up_frames(std::vector<SourceFrame>& frames) {
 }
 
 void drop_interpreter_frames(std::vector<SourceFrame>& frames) {
-  const auto is_interpreters = [](const SourceFrame& frame) { return starts_with_any(frame.binary, {"python", "libpython"}); };
+  const auto is_interpreters = [](const SourceFrame& frame) {
+    return starts_with_any(frame.binary, {"python", "libpython"});
+  };
   frames.erase(std::ranges::find_if(frames, is_interpreters), frames.end());
 }
 
 }  // namespace
 
 std::string SourceFrame::place() const {
-  if (managed && source.line == 0) return source.file.empty() ? "unknown source" : fs::path(source.file).filename().string();
+  if (managed && source.line == 0) return fs::path(source.file).filename();
   if (source.file.empty()) return std::format("{}{}{:#x}", binary, binary.empty() ? "" : "+", offset);
   return std::format("{}:{}", fs::path(source.file).filename().string(), source.line);
 }
 
 std::string SourceFrame::text() const {
-  return source.function.empty() ? place() : source.function + ' ' + place();
+  return source.function + (source.function.empty() || place().empty() ? "" : " ") + place();
 }
 
 void require_folders(const std::vector<fs::path>& folders) {
@@ -133,7 +135,9 @@ std::vector<SourceLine> Symbolizer::lines_of(const Stack& stack, uint32_t index)
   for (const FrameName& name : stack.names) {
     if (name.frame == index) saved.push_back(name.source);
   }
-  const auto detail = [](const SourceLine& line) { return std::pair(!line.file.empty(), !line.function.empty()); };
+  const auto detail = [](const SourceLine& line) {
+    return std::pair(!line.file.empty(), !line.function.empty());
+  };
   return !saved.empty() && detail(saved.front()) > detail(entry->second.front()) ? saved : entry->second;
 }
 
@@ -142,7 +146,8 @@ std::vector<SourceFrame> Symbolizer::resolve(StackId id) {
   std::vector<SourceFrame> frames;
   for (uint32_t index = 0; const Frame frame : stack.frames) {
     const std::string binary = frame.binary ? fs::path(trace_.binaries.at(frame.binary).path).filename() : "";
-    for (SourceLine& line : lines_of(stack, index++)) frames.push_back({std::move(line), binary, frame.offset});
+    for (SourceLine& line : lines_of(stack, index++))
+      frames.push_back({std::move(line), binary, frame.offset});
   }
   return frames;
 }
@@ -162,7 +167,8 @@ Stack Symbolizer::named(StackId id) {
 const SourceFrame* Symbolizer::caller(const Operation& operation) {
   const std::vector<SourceFrame>& frames = stack(operation);
   const auto own = std::ranges::find_if(frames, [](const SourceFrame& frame) {
-    return frame.managed && frame.source.line != 0 && frame.source.file.find("-packages/") == std::string::npos;
+    return frame.managed && frame.source.line != 0 &&
+           frame.source.file.find("-packages/") == std::string::npos;
   });
   if (own != frames.end()) return &*own;
   return frames.empty() ? nullptr : &frames.front();

@@ -19,23 +19,25 @@ int HealthMonitor::call(const char* name, Arguments... arguments) const {
 
 #define CULPRIT_CALL(function, ...) call<decltype(function)>(#function, __VA_ARGS__)
 
-HealthMonitor::HealthMonitor(const std::string& uuid) : library_(dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL)) {
+HealthMonitor::HealthMonitor(const std::string& uuid)
+    : library_(dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL)) {
   if (library_ == nullptr) {
     unavailable_ = "there is no libnvidia-ml.so.1";
     return;
   }
-  // Attaching every GPU of the machine can take seconds.
-  int result = CULPRIT_CALL(nvmlInitWithFlags, unsigned{NVML_INIT_FLAG_NO_ATTACH});
+  int result = CULPRIT_CALL(nvmlInitWithFlags, 0U);
   if (result == NVML_SUCCESS) result = CULPRIT_CALL(nvmlDeviceGetHandleByUUID, uuid.c_str(), &device_);
   if (result == NVML_ERROR_NOT_FOUND) {
     nvmlDevice_t slice = nullptr;
     result = CULPRIT_CALL(nvmlDeviceGetHandleByUUID, ("MIG" + uuid.substr(3)).c_str(), &slice);
-    if (result == NVML_SUCCESS) result = CULPRIT_CALL(nvmlDeviceGetDeviceHandleFromMigDeviceHandle, slice, &device_);
+    if (result == NVML_SUCCESS)
+      result = CULPRIT_CALL(nvmlDeviceGetDeviceHandleFromMigDeviceHandle, slice, &device_);
   }
   if (result != NVML_SUCCESS) {
     unavailable_ = std::format("NVML could not open the GPU (error {})", result);
   } else if (CULPRIT_CALL(nvmlEventSetCreate, &events_) != NVML_SUCCESS ||
-             CULPRIT_CALL(nvmlDeviceRegisterEvents, device_, nvmlEventTypeXidCriticalError, events_) != NVML_SUCCESS) {
+             CULPRIT_CALL(nvmlDeviceRegisterEvents, device_, nvmlEventTypeXidCriticalError, events_) !=
+                 NVML_SUCCESS) {
     events_ = nullptr;
   }
 }
@@ -43,8 +45,9 @@ HealthMonitor::HealthMonitor(const std::string& uuid) : library_(dlopen("libnvid
 Health HealthMonitor::read() const {
   Health health{.unavailable = unavailable_};
   if (!unavailable_.empty()) return health;
-  for (const auto [type, total] : {std::pair(NVML_MEMORY_ERROR_TYPE_CORRECTED, &health.corrected_errors),
-                                   std::pair(NVML_MEMORY_ERROR_TYPE_UNCORRECTED, &health.uncorrected_errors)}) {
+  for (const auto [type, total] :
+       {std::pair(NVML_MEMORY_ERROR_TYPE_CORRECTED, &health.corrected_errors),
+        std::pair(NVML_MEMORY_ERROR_TYPE_UNCORRECTED, &health.uncorrected_errors)}) {
     unsigned long long count = 0;
     const int result = CULPRIT_CALL(nvmlDeviceGetTotalEccErrors, device_, type, NVML_VOLATILE_ECC, &count);
     if (result == NVML_SUCCESS) *total = count;
@@ -55,7 +58,8 @@ Health HealthMonitor::read() const {
   std::vector<uint32_t>& xids = health.xids.emplace();
   nvmlEventData_t event{};
   while (xids.size() < most_xids &&
-         CULPRIT_CALL(nvmlEventSetWait_v2, events_, &event, xids.empty() ? first_xid_wait_milliseconds : 0U) == NVML_SUCCESS) {
+         CULPRIT_CALL(nvmlEventSetWait_v2, events_, &event,
+                      xids.empty() ? first_xid_wait_milliseconds : 0U) == NVML_SUCCESS) {
     xids.push_back(static_cast<uint32_t>(event.eventData));
   }
   return health;
@@ -67,12 +71,14 @@ void HealthMonitor::read_retirements(Health& health) const {
   unsigned uncorrected = 0;
   unsigned pending = 0;
   unsigned failed = 0;
-  if (CULPRIT_CALL(nvmlDeviceGetRemappedRows, device_, &corrected, &uncorrected, &pending, &failed) == NVML_SUCCESS) {
+  if (CULPRIT_CALL(nvmlDeviceGetRemappedRows, device_, &corrected, &uncorrected, &pending, &failed) ==
+      NVML_SUCCESS) {
     health.retired_pages = corrected + uncorrected;
     health.retirement_pending = pending != 0 || failed != 0;
     return;
   }
-  for (const auto cause : {NVML_PAGE_RETIREMENT_CAUSE_MULTIPLE_SINGLE_BIT_ECC_ERRORS, NVML_PAGE_RETIREMENT_CAUSE_DOUBLE_BIT_ECC_ERROR}) {
+  for (const auto cause : {NVML_PAGE_RETIREMENT_CAUSE_MULTIPLE_SINGLE_BIT_ECC_ERRORS,
+                           NVML_PAGE_RETIREMENT_CAUSE_DOUBLE_BIT_ECC_ERROR}) {
     unsigned count = 0;
     const int result = CULPRIT_CALL(nvmlDeviceGetRetiredPages, device_, cause, &count, nullptr);
     if (result == NVML_SUCCESS || result == NVML_ERROR_INSUFFICIENT_SIZE) {

@@ -10,7 +10,8 @@ namespace culprit {
 // One GPU's health, from NVML, which is loaded at run time.
 class HealthMonitor {
  public:
-  // NVML keeps no past Xids, so it watches for them from now on. It never throws: `read` says what is missing.
+  // NVML keeps no past Xids, so it watches for them from now on. It never throws: `read` says what is
+  // missing.
   explicit HealthMonitor(const std::string& uuid);
   HealthMonitor(const HealthMonitor&) = delete;
 

@@ -2,7 +2,8 @@
 
 namespace culprit {
 
-std::optional<BitFlip> choose_bit(const Operation& work, uint64_t draw, const std::function<bool(Address)>& is_allocated) {
+std::optional<BitFlip> choose_bit(const Operation& work, uint64_t draw,
+                                  const std::function<bool(Address)>& is_allocated) {
   std::vector<Region> targets;
   if (const auto* memset = work.as<Memset>()) targets.push_back(memset->to);
   if (const auto* copy = work.as<Copy>()) {

@@ -14,7 +14,8 @@ using namespace json_fields;
 // spdlog's level for information.
 constexpr uint64_t quietest_level_that_logs = 2;
 
-// Calls `read` with each key in lower case. The injector ignores keys that it does not know, and so does this.
+// Calls `read` with each key in lower case. The injector ignores keys that it does not know, and so does
+// this.
 void for_each_key(const Json& object, const std::function<void(const std::string&, const Json&)>& read) {
   if (!object.is_object()) reject(object, "an object");
   for (const auto& [written, value] : object.items()) {
@@ -28,13 +29,15 @@ void for_each_key(const Json& object, const std::function<void(const std::string
 
 Rule read_rule(bool runtime, const std::string& key, const Json& settings) {
   const auto id = parse_count(key);
-  Rule rule{.on = id && *id <= UINT32_MAX ? Selector{runtime, static_cast<uint32_t>(*id)} : Selector{runtime, key},
-            .percent = 0,
-            .fault = {Fault::Kind::error}};
+  Rule rule{
+      .on = id && *id <= UINT32_MAX ? Selector{runtime, static_cast<uint32_t>(*id)} : Selector{runtime, key},
+      .percent = 0,
+      .fault = {Fault::Kind::error}};
   for_each_key(settings, [&](const std::string& name, const Json& value) {
     constexpr std::array types{Fault::Kind::trap, Fault::Kind::assertion, Fault::Kind::error};
     if (name == "injectiontype") rule.fault.kind = types.at(number(value, types.size() - 1));
-    if (name == "substitutereturncode") rule.fault.code = Result{static_cast<int32_t>(number(value, INT32_MAX))};
+    if (name == "substitutereturncode")
+      rule.fault.code = Result{static_cast<int32_t>(number(value, INT32_MAX))};
     if (name == "percent") rule.percent = std::min<uint64_t>(number(value), 100);
     if (name == "interceptioncount") rule.count = number(value);
   });
@@ -66,7 +69,8 @@ RuleSet parse_injector_file(std::string_view json) {
   RuleSet set{.reloads = false};
   for_each_key(parse_json(json), [&](const std::string& key, const Json& value) {
     if (key == "loglevel") set.logs = number(value) <= quietest_level_that_logs;
-    if (key == "dynamic") set.reloads = value == "1" || value == 1 || (value != "0" && value != 0 && truth(value));
+    if (key == "dynamic")
+      set.reloads = value == "1" || value == 1 || (value != "0" && value != 0 && truth(value));
     if (key == "seed") set.seed = number(value);
     if (key == "cudadriverfaults") read_rules(false, value, set.rules);
     if (key == "cudaruntimefaults") read_rules(true, value, set.rules);

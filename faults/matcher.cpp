@@ -42,8 +42,8 @@ bool can_take(Fault fault, const Subject& subject) {
 bool passes_filters(const Rule& rule, const Subject& subject) {
   const Operation& call = subject.call;
   const uint64_t bytes = bytes_of(call);
-  return rule.stream.value_or(call.stream) == call.stream && rule.thread.value_or(call.thread) == call.thread &&
-         bytes >= rule.min_bytes &&
+  return rule.stream.value_or(call.stream) == call.stream &&
+         rule.thread.value_or(call.thread) == call.thread && bytes >= rule.min_bytes &&
          (!rule.cap || bytes > *rule.cap - std::min(*rule.cap, subject.device_bytes_in_use)) &&
          (!rule.kernel || (call.is<Launch>() && subject.kernel_matches(*rule.kernel))) &&
          (!rule.site || *rule.site == subject.site());
@@ -64,7 +64,8 @@ std::vector<Hit> Matcher::match(const Subject& subject) {
     if (!is_on(rule, subject)) continue;
     // Even a selector that is spent hides those after it.
     const auto* selector = std::get_if<Selector>(&rule.on);
-    if (selector != nullptr && std::exchange(selector->runtime ? runtime_selected : driver_selected, true)) continue;
+    if (selector != nullptr && std::exchange(selector->runtime ? runtime_selected : driver_selected, true))
+      continue;
     if (injected == rule.count || !can_take(rule.fault, subject) || !passes_filters(rule, subject) ||
         ++seen <= rule.skip) {
       continue;
@@ -80,7 +81,8 @@ std::vector<Hit> Matcher::match(const Subject& subject) {
 std::vector<std::string> Matcher::unused_rules() const {
   std::vector<std::string> texts;
   for (const auto& [rule, seen, injected] : rules_) {
-    const bool only_hides = std::holds_alternative<Selector>(rule.on) && (rule.percent == 0 || rule.count == 0);
+    const bool only_hides =
+        std::holds_alternative<Selector>(rule.on) && (rule.percent == 0 || rule.count == 0);
     if (injected == 0 && !only_hides && !rule.cap) texts.push_back(rule.text);
   }
   return texts;

@@ -18,7 +18,8 @@ using Words = std::span<const std::string_view>;
 // The first two are in the order of their enums.
 constexpr auto call_kinds =
     std::to_array<std::string_view>({"alloc", "host-alloc", "free", "copy", "memset", "launch", "sync"});
-constexpr auto fault_kinds = std::to_array<std::string_view>({"illegal-address", "trap", "assert", "delay", "drop", "bitflip", "error", "sticky", "oom"});
+constexpr auto fault_kinds = std::to_array<std::string_view>(
+    {"illegal-address", "trap", "assert", "delay", "drop", "bitflip", "error", "sticky", "oom"});
 constexpr auto keys = std::to_array<std::string_view>(
     {"on", "do", "kernel", "stream", "thread", "site", "min-bytes", "cap", "skip", "count", "percent"});
 
@@ -84,7 +85,8 @@ decltype(Rule::on) parse_target(std::string_view value) {
   const std::string_view name = value.substr(0, value.find('_'));
   const auto* found = std::ranges::find(api_names, lowercase(name), lowercase);
   if (found != api_names.end()) return std::string(*found);
-  throw BadInput(std::format("'{}' is not a CUDA function; did you mean '{}'?", value, nearest(name, api_names)));
+  throw BadInput(
+      std::format("'{}' is not a CUDA function; did you mean '{}'?", value, nearest(name, api_names)));
 }
 
 SiteKey parse_site(std::string_view value) {
@@ -98,7 +100,8 @@ SiteKey parse_site(std::string_view value) {
 
 Result parse_code(std::string_view whole, std::string_view code) {
   const auto number = parse_count(code);
-  const auto result = number && *number <= 999 ? Result{static_cast<int32_t>(*number)} : error_named(trimmed(code));
+  const auto result =
+      number && *number <= 999 ? Result{static_cast<int32_t>(*number)} : error_named(trimmed(code));
   if (!result || !*result) {
     throw BadInput(std::format("'{}' needs a CUDA error from 1 to 999, or its name, as in error:701", whole));
   }
@@ -111,7 +114,8 @@ Fault parse_fault(std::string_view value) {
   const std::string_view argument = colon == std::string_view::npos ? "" : value.substr(colon + 1);
   const size_t index = index_in(fault_kinds, word, "is not a fault");
   const bool is_oom = fault_kinds.at(index) == "oom";
-  Fault fault = is_oom ? Fault{.kind = Fault::Kind::error, .code = out_of_memory} : Fault{static_cast<Fault::Kind>(index)};
+  Fault fault = is_oom ? Fault{.kind = Fault::Kind::error, .code = out_of_memory}
+                       : Fault{static_cast<Fault::Kind>(index)};
   if (fault.kind == Fault::Kind::delay) {
     const auto delay = parse_duration(argument);
     if (!delay) throw BadInput(std::format("'{}' needs a time with a unit, as in delay:5ms", value));
@@ -146,11 +150,13 @@ void check_combination(const Rule& rule, const std::set<std::string_view>& given
   if (!given.contains("on")) throw BadInput("on: it is missing; say which calls, as in on=launch");
   if (!given.contains("do")) throw BadInput("do: it is missing; say which fault, as in do=illegal-address");
   const auto* kind = std::get_if<CallKind>(&rule.on);
-  if (rule.cap && (kind == nullptr || *kind != CallKind::alloc)) throw BadInput("cap: it applies only to on=alloc");
+  if (rule.cap && (kind == nullptr || *kind != CallKind::alloc))
+    throw BadInput("cap: it applies only to on=alloc");
   if (kind == nullptr) return;
   if (rule.kernel && *kind != CallKind::launch) throw BadInput("kernel: it applies only to on=launch");
   if (*kind == CallKind::copy || *kind == CallKind::memset || *kind == CallKind::launch) return;
-  if (rule.fault.kind == Fault::Kind::drop) throw BadInput("do: only a copy, a memset or a launch can be dropped");
+  if (rule.fault.kind == Fault::Kind::drop)
+    throw BadInput("do: only a copy, a memset or a launch can be dropped");
   if (rule.fault.kind == Fault::Kind::bit_flip) {
     throw BadInput("do: a bit can be flipped only after a copy, a memset or a launch");
   }
@@ -184,7 +190,8 @@ Rule parse_fields(std::string_view text) {
 }  // namespace
 
 CallKind call_kind_of(const Operation& call) {
-  if (const auto* alloc = call.as<Alloc>()) return is_device_memory(alloc->kind) ? CallKind::alloc : CallKind::host_alloc;
+  if (const auto* alloc = call.as<Alloc>())
+    return is_device_memory(alloc->kind) ? CallKind::alloc : CallKind::host_alloc;
   if (call.is<Free>()) return CallKind::free;
   if (call.is<Copy>()) return CallKind::copy;
   if (call.is<Memset>()) return CallKind::memset;
@@ -220,7 +227,8 @@ std::vector<Rule> parse_rules(std::string_view text) {
   std::vector<Rule> rules;
   while (!text.empty()) {
     for (std::string_view line = without_comment(take_until(text, "\r\n")); !line.empty();) {
-      if (const std::string_view rule = take_until(line, ";"); !rule.empty()) rules.push_back(parse_rule(unquoted(rule)));
+      if (const std::string_view rule = take_until(line, ";"); !rule.empty())
+        rules.push_back(parse_rule(unquoted(rule)));
     }
   }
   return rules;

@@ -29,7 +29,8 @@ std::string read_text(const std::filesystem::path& path) {
 }  // namespace
 
 // Absolute, because the program may change its directory before a reload.
-RuleFile::RuleFile(const std::filesystem::path& path, RuleFormat format) : path_(std::filesystem::absolute(path)), format_(format) {}
+RuleFile::RuleFile(const std::filesystem::path& path, RuleFormat format)
+    : path_(std::filesystem::absolute(path)), format_(format) {}
 
 RuleFile::Stamp RuleFile::stamp() const {
   struct stat status{};

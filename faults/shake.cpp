@@ -15,8 +15,10 @@ constexpr uint64_t delays_before_thinning = 32;
 ShakeSettings ShakeSettings::parse(std::string_view text) {
   const size_t colon = text.find(':');
   const auto seed = parse_count(text.substr(0, colon));
-  const auto delay = colon == std::string_view::npos ? ShakeSettings{}.delay : parse_duration(text.substr(colon + 1));
-  if (!seed || !delay) throw BadInput(std::format("'{}' is not a seed such as 7, or 7:250ms with a delay", text));
+  const auto delay =
+      colon == std::string_view::npos ? ShakeSettings{}.delay : parse_duration(text.substr(colon + 1));
+  if (!seed || !delay)
+    throw BadInput(std::format("'{}' is not a seed such as 7, or 7:250ms with a delay", text));
   if (*delay > longest_delay) throw BadInput(std::format("a delay is at most {} s", longest_delay.count()));
   return {*seed, *delay};
 }
@@ -29,7 +31,8 @@ Shake::Shake(ShakeSettings settings) : settings_(settings), remainder_(settings.
 
 // The odds fall for a site's later visits, and for later sites, so a long program gets delays all along.
 std::optional<Hit> Shake::match(const Subject& subject) {
-  const bool is_gpu_work = subject.kind == CallKind::copy || subject.kind == CallKind::memset || subject.kind == CallKind::launch;
+  const bool is_gpu_work =
+      subject.kind == CallKind::copy || subject.kind == CallKind::memset || subject.kind == CallKind::launch;
   if (!is_gpu_work || !subject.has_context || delays_ == most_delays) return std::nullopt;
   const SiteKey site = subject.site();
   Visits& visits = visits_[site];

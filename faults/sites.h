@@ -13,7 +13,8 @@ inline SiteKey site_key(StackKey stack, std::string_view api, std::string_view k
 
 inline SiteKey site_key(const Trace& trace, const Operation& operation) {
   const auto* launch = operation.as<Launch>();
-  return site_key(operation.stack ? trace.stacks.at(operation.stack).key : StackKey{}, trace.api_name(operation),
+  return site_key(operation.stack ? trace.stacks.at(operation.stack).key : StackKey{},
+                  trace.api_name(operation),
                   launch != nullptr ? std::string_view(trace.kernels.at(launch->kernel).name) : "");
 }
 

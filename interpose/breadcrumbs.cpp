@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+
 namespace culprit {
 namespace {
 
@@ -45,6 +47,7 @@ Breadcrumbs::Slot* Breadcrumbs::claim(StreamId stream) {
 void Breadcrumbs::retire(Slot& slot) {
   const std::scoped_lock lock(claiming_);
   slot.retired = true;
+  has_retired_ = true;
 }
 
 bool Breadcrumbs::leave(Slot& slot, CUstream handle, Tick returned) {
@@ -66,6 +69,15 @@ void Breadcrumbs::report_new(std::vector<Breadcrumb>& finished) {
     const Tick tick = written(index);
     if (raise_to(slot.reported, tick)) finished.push_back({stream, tick});
   }
+}
+
+void Breadcrumbs::report_retired(std::vector<Breadcrumb>& finished) {
+  if (!has_retired_.load(std::memory_order_relaxed)) return;
+  const std::scoped_lock lock(claiming_);
+  report_new(finished);
+  has_retired_ = std::ranges::any_of(std::span(slots_).first(used_), [](const Slot& slot) {
+    return slot.retired && slot.reported.load() != slot.requested.load();
+  });
 }
 
 void Breadcrumbs::report_all(std::vector<Breadcrumb>& finished) const {

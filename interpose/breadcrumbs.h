@@ -13,7 +13,8 @@ namespace culprit {
 // still be read when a fault has killed the context.
 class Breadcrumbs {
  public:
-  struct Slot {
+  // Each on a cache line of its own, since threads have streams of their own.
+  struct alignas(64) Slot {
     std::atomic<StreamId> stream;
     std::atomic<Tick> requested;
     std::atomic<Tick> reported;
@@ -32,6 +33,8 @@ class Breadcrumbs {
 
   // Adds the breadcrumbs that no call has reported yet.
   void report_new(std::vector<Breadcrumb>& finished);
+  // The same, but only while the slot of a stream that is gone waits for it.
+  void report_retired(std::vector<Breadcrumb>& finished);
   void report_all(std::vector<Breadcrumb>& finished) const;
   // The last breadcrumb of each stream that has not reached it yet.
   void report_unfinished(std::vector<Breadcrumb>& unfinished) const;
@@ -45,6 +48,7 @@ class Breadcrumbs {
   CUdeviceptr words_on_device_ = 0;
   std::array<Slot, capacity> slots_;
   std::atomic<size_t> used_ = 0;
+  std::atomic<bool> has_retired_ = false;
   std::mutex claiming_;
 };
 

@@ -60,8 +60,8 @@ constexpr auto harmless = std::to_array<const char*>({
 constexpr auto unaffected_by_faults = std::to_array<const char*>({
     "cuInit", "cuDriverGet*", "cuGet*", "cuDevice*", "cuCtxGetCurrent", "cuCtxGetDevice", "cuCtxGetId",
     "cuCtxGetApiVersion", "cuCtxGetFlags", "cuCtxSetCurrent", "cuCtxPushCurrent", "cuCtxPopCurrent", "cuCtxCreate",
-    "cuCtxDestroy", "cuThreadExchangeStreamCaptureMode", "cuPointerGet*", "cuKernelGet*", "cuFuncGet*",
-    "cuLibraryGet*", "cuLibraryUnload", "cuTensorMap*", "cuLink*", "cuLogs*", "cuCoredump*",
+    "cuCtxDestroy", "cuThreadExchangeStreamCaptureMode", "cuPointerGet*", "cuKernelGet*",
+    "cuLibraryGet*", "cuLibraryUnload", "cuMemAddressReserve", "cuTensorMap*", "cuLink*", "cuLogs*", "cuCoredump*",
 });
 // clang-format on
 
@@ -103,7 +103,8 @@ DriverFunction classify(std::string_view callback) {
   } else if (matches(harmless, function.name)) {
     function.call_class = CallClass::harmless;
   }
-  function.reports_faults = function.call_class != CallClass::harmless || !matches(unaffected_by_faults, function.name);
+  function.reports_faults =
+      function.call_class != CallClass::harmless || !matches(unaffected_by_faults, function.name);
   return function;
 }
 

@@ -27,7 +27,8 @@ void on_driver_call(Recorder& recorder, CUpti_CallbackId id, const CUpti_Callbac
 
 void on_runtime_call(Recorder& recorder, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   const std::string_view name = data.functionName;
-  recorder.in_runtime_call(data.callbackSite == CUPTI_API_ENTER ? ApiName{name.substr(0, name.find('_')), name, id} : ApiName{});
+  recorder.in_runtime_call(
+      data.callbackSite == CUPTI_API_ENTER ? ApiName{name.substr(0, name.find('_')), name, id} : ApiName{});
 }
 
 void on_resource(Recorder& recorder, CUpti_CallbackId id, const CUpti_ResourceData& data) {
@@ -108,9 +109,14 @@ CUpti_SubscriberHandle subscribe(const Cupti& cupti) {
 }
 
 void enable_callbacks(const Cupti& cupti, CUpti_SubscriberHandle subscriber,
-                      std::span<const DriverFunction> functions, Injector* injector) {
+                      std::span<const DriverFunction> functions, Recorder& recorder) {
+  Injector* injector = recorder.injector();
   for (uint32_t id = 0; id < functions.size(); ++id) {
-    if (functions[id].reports_faults || (injector != nullptr && !functions[id].name.empty())) {
+    // Breadcrumbs are such writes, and CUPTI would call back for each. A program's own matter only to a
+    // replay.
+    const bool is_spared = id == CUPTI_DRIVER_TRACE_CBID_cuStreamWriteValue64_v2 && !recorder.saves_data();
+    if ((functions[id].reports_faults && !is_spared) ||
+        (injector != nullptr && !functions[id].name.empty())) {
       cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
   }
@@ -142,7 +148,8 @@ void say_unused_rules() {
 }
 
 void start_recording(ShimHooks& hooks) {
-  Settings settings = settings_from_environment([](const std::string& problem) { say("ignoring " + problem); });
+  Settings settings =
+      settings_from_environment([](const std::string& problem) { say("ignoring " + problem); });
   int cuda_version = 0;
   check(cuda().cuDriverGetVersion(&cuda_version), "asking the driver's version");
   const Cupti cupti = load_cupti(settings.cupti, cuda_version);
@@ -155,8 +162,9 @@ void start_recording(ShimHooks& hooks) {
     cupti.unsubscribe(subscriber);
     throw;
   }
-  if (core_dumps_are_configured()) say("GPU core dumps are configured, but the driver writes none while culprit records");
-  enable_callbacks(cupti, subscriber, functions, the_recorder->injector());
+  if (core_dumps_are_configured())
+    say("GPU core dumps are configured, but the driver writes none while culprit records");
+  enable_callbacks(cupti, subscriber, functions, *the_recorder);
   if (the_recorder->injector() != nullptr) std::atexit(say_unused_rules);
   if (the_recorder->saves_data()) hooks.tensor = on_tensor;
 }

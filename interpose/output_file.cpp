@@ -36,13 +36,15 @@ uint64_t wanted_size(const Settings& settings, const std::filesystem::path& path
 
 void start_writer(Output& output, WriterLimits limits, const LiveObjectSource& live_objects) {
   std::random_device random;
-  output.writer = std::make_unique<TraceWriter>(Descriptor(fcntl(output.descriptor.get(), F_DUPFD_CLOEXEC, 0)),
-                                                TraceId{uint64_t{random()} << 32 | random()}, limits, live_objects);
+  output.writer =
+      std::make_unique<TraceWriter>(Descriptor(fcntl(output.descriptor.get(), F_DUPFD_CLOEXEC, 0)),
+                                    TraceId{uint64_t{random()} << 32 | random()}, limits, live_objects);
 }
 
 void open_file(Output& output, const Settings& settings, const LiveObjectSource& live_objects) {
   std::error_code ignored;
-  if (std::filesystem::is_directory(output.path, ignored)) output.path /= expand_output_pattern(Settings{}.output);
+  if (std::filesystem::is_directory(output.path, ignored))
+    output.path /= expand_output_pattern(Settings{}.output);
   output.descriptor = create_new(output.path);
   if (!output.descriptor && errno == EEXIST) {
     // Containers reuse process ids, so the id alone would not be unique.
@@ -67,7 +69,8 @@ Output open_output(const Settings& settings, const LiveObjectSource& live_object
     return output;
   } catch (const std::system_error& problem) {
     if (output.descriptor) unlink(output.path.c_str());
-    const std::string failure = std::format("cannot create {}: {}", output.path.string(), problem.code().message());
+    const std::string failure =
+        std::format("cannot create {}: {}", output.path.string(), problem.code().message());
     Output in_memory{.descriptor = Descriptor(memfd_create("culprit", MFD_CLOEXEC))};
     try {
       // Memory counts against a container's limit, and a report reads only the last two segments.

@@ -86,7 +86,7 @@ Recorder::Recorder(Settings settings, const Process& process, std::vector<Driver
       waits_for_work_(settings.sync),
       functions_(std::move(functions)),
       function_defined_(functions_.size()),
-      stacks_(writer_),
+      stacks_(writer_, settings.faults.any()),
       handles_([this](const Context& context) {
         writer_.define(context);
         alarm_.watch(context);
@@ -129,6 +129,14 @@ ThreadState& Recorder::this_thread() {
   return *thread;
 }
 
+ContextState* Recorder::current_context(ThreadState& thread, CUcontext handle) {
+  const auto look_up = [&] {
+    ContextState* context = handles_.context(handle);
+    return context != nullptr ? std::optional(context) : std::nullopt;
+  };
+  return thread.context.get(handle, 0, handles_.version(), look_up).value_or(nullptr);
+}
+
 void Recorder::define_api(ApiId api) {
   std::call_once(function_defined_[api.value], [&] { writer_.define(Api{api, functions_[api.value].name}); });
 }
@@ -151,13 +159,15 @@ void Recorder::entered(const Callback& callback) {
   define_api(callback.api);
 
   thread.loads.clear();
-  Call& call = thread.call.emplace(*this, thread, function.per_thread_default, callback.context, callback.symbol);
+  Call& call =
+      thread.call.emplace(*this, thread, function.per_thread_default, callback.context, callback.symbol);
   Operation& operation = call.operation;
   operation.api = callback.api;
   operation.thread = thread.id;
   // A harmless call may be making or ending the context.
   const bool harmless = function.call_class == CallClass::harmless;
-  call.context = harmless ? handles_.known_context(callback.context) : handles_.context(callback.context);
+  call.context =
+      harmless ? handles_.known_context(callback.context) : current_context(thread, callback.context);
   if (call.context != nullptr) operation.context = call.context->id;
   if (function.translation != nullptr) {
     function.translation->entered(call, callback.parameters);
@@ -180,7 +190,7 @@ void Recorder::entered(const Callback& callback) {
 }
 
 KnownStack Recorder::stack_of(Call& call) {
-  if (!call.stack) call.stack = stacks_.current();
+  if (!call.stack) call.stack = stacks_.current(call.thread.stacks);
   return *call.stack;
 }
 
@@ -202,12 +212,12 @@ void Recorder::save_host_writes(const Call& call, std::span<const Address> point
                                 std::span<const Range> ranges) {
   if (host_windows_.empty() || !saves_data()) return;
   host_windows_.look(pointers, ranges, call.thread.appender, [&](HostWrite write) {
-    record_now({.stack = stacks_.current().id, .context = call.operation.context, .body = std::move(write)});
+    record_now({.stack = current_stack().id, .context = call.operation.context, .body = std::move(write)});
   });
 }
 
 void Recorder::tensor(Range range, bool freed) {
-  if (saves_data()) record_now({.stack = stacks_.current().id, .body = Tensor{range, freed}});
+  if (saves_data()) record_now({.stack = current_stack().id, .body = Tensor{range, freed}});
 }
 
 Tick Recorder::fix_entry(Call& call) {
@@ -217,7 +227,10 @@ Tick Recorder::fix_entry(Call& call) {
   // so only a call that is sure to be kept may take them.
   if (call.keep == Call::Keep::always && call.context != nullptr &&
       (is_queued(operation) || operation.is<Free>())) {
-    call.context->breadcrumbs.report_new(operation.finished);
+    Breadcrumbs& breadcrumbs = call.context->breadcrumbs;
+    // Only a replay needs the timing, and reading what the GPU has just written is slow.
+    saves_data() ? breadcrumbs.report_new(operation.finished)
+                 : breadcrumbs.report_retired(operation.finished);
   }
   return operation.entered = next_tick();
 }
@@ -229,7 +242,8 @@ Result Recorder::returned(const Callback& callback, Result result) {
   const InRecorder guard(thread);
   if (is_only_watched(callback.api)) {
     const ContextState* context = handles_.known_context(callback.context);
-    if (is_fatal(result) && !thread.call) record_failure(callback.api, context != nullptr ? context->id : ContextId{}, result);
+    if (is_fatal(result) && !thread.call)
+      record_failure(callback.api, context != nullptr ? context->id : ContextId{}, result);
     return result;
   }
   if (!thread.call) return result;
@@ -257,7 +271,8 @@ void Recorder::finish(Call& call, const DriverFunction& function, const Callback
       function.translation->succeeded != nullptr) {
     function.translation->succeeded(call, callback.parameters);
   }
-  const bool matters = call.keep == Call::Keep::always ? operation.result != Result{CUDA_ERROR_NOT_READY} : is_fatal(operation.result);
+  const bool matters = call.keep == Call::Keep::always ? operation.result != Result{CUDA_ERROR_NOT_READY}
+                                                       : is_fatal(operation.result);
   if (!matters && !operation.injected) return;
   if (operation.succeeded() && !operation.stream &&
       operation.is<Copy, Memset, Launch, HostFunction, GraphLaunch>()) {
@@ -265,12 +280,14 @@ void Recorder::finish(Call& call, const DriverFunction& function, const Callback
   }
 
   operation.returned = next_tick();
-  if (operation.succeeded() && call.stream && call.stream->slot != nullptr && may_leave_breadcrumb(operation)) {
-    operation.left_breadcrumb =
-        call.stream->context->breadcrumbs.leave(*call.stream->slot, call.stream_key.handle, operation.returned);
+  if (operation.succeeded() && call.stream && call.stream->slot != nullptr &&
+      may_leave_breadcrumb(operation)) {
+    operation.left_breadcrumb = call.stream->context->breadcrumbs.leave(
+        *call.stream->slot, call.stream_key.handle, operation.returned);
   }
   operation.stack = stack_of(call).id;
-  if (operation.succeeded() && saves_data()) host_buffers_.returned(operation, call.awaited, call.thread.appender);
+  if (operation.succeeded() && saves_data())
+    host_buffers_.returned(operation, call.awaited, call.thread.appender);
   commit(call.thread, operation);
   if (operation.succeeded() && saves_data()) record_gap(call);
 }
@@ -286,7 +303,7 @@ Result Recorder::wait_for_work(const Call& call) {
 
 void Recorder::record_failure(ApiId api, ContextId context, Result result) {
   define_api(api);
-  record_now({.api = api, .stack = stacks_.current().id, .result = result, .context = context});
+  record_now({.api = api, .stack = current_stack().id, .result = result, .context = context});
 }
 
 void Recorder::record_now(Operation operation) {
@@ -312,7 +329,8 @@ void Recorder::commit(ThreadState& thread, Operation& operation) {
     if (alloc != nullptr) live_objects_.add_failed_allocation(operation);
   } else if (creates(operation)) {
     live_objects_.add(operation);
-    if (alloc != nullptr && host_can_write(alloc->kind) && saves_data()) host_windows_.add(*alloc, operation.context);
+    if (alloc != nullptr && host_can_write(alloc->kind) && saves_data())
+      host_windows_.add(*alloc, operation.context);
   }
   thread.appender.append(operation);
 
@@ -344,7 +362,8 @@ void Recorder::use_stream(Call& call, CUstream handle) {
     };
     return;
   }
-  call.stream = handles_.find_stream(call.stream_key);
+  call.stream = call.thread.stream.get(call.stream_key, 0, handles_.version(),
+                                       [&] { return handles_.find_stream(call.stream_key); });
   if (!call.stream && call.context != nullptr) {
     if (const auto kind = kind_of(call.stream_key.handle)) {
       call.stream = add_stream(call, call.stream_key, {*kind});
@@ -365,7 +384,7 @@ void Recorder::name_captured_node(CUstream handle) {
   if (cuda().cuStreamGetCaptureInfo(handle, &status, nullptr, nullptr, &last, &edges, &count) ==
           CUDA_SUCCESS &&
       count == 1) {
-    graphs_.name_node(*last, stacks_.current().id);
+    graphs_.name_node(*last, current_stack().id);
   }
 }
 
@@ -373,7 +392,7 @@ StreamState Recorder::add_stream(Call& call, const StreamKey& key, StreamCreate 
   const bool called_for = call.operation.is<StreamCreate>();
   return handles_.add_stream(key, *call.context, [&](StreamId id) {
     record_now({.api = called_for ? call.operation.api : ApiId{},
-                .stack = stacks_.current().id,
+                .stack = current_stack().id,
                 .context = call.context->id,
                 .stream = id,
                 .body = create});
@@ -390,7 +409,7 @@ void Recorder::module_loaded(ModuleLoad load, CUcontext context, Bytes cubin) {
 void Recorder::destroying(CUcontext context) {
   const ContextState* state = handles_.known_context(context);
   if (state == nullptr) return;
-  Operation operation{.stack = stacks_.current().id, .context = state->id, .body = ContextDestroy{}};
+  Operation operation{.stack = current_stack().id, .context = state->id, .body = ContextDestroy{}};
   handles_.forget_context(context);
   live_objects_.remove_all(state->id);
   host_windows_.remove_all(state->id);

@@ -33,6 +33,11 @@ struct ThreadState {
   std::vector<ModuleLoad> loads;
   // Until the driver call that does its work has been made.
   ApiName runtime_call;
+
+  Recent<CUcontext, ContextState*> context;
+  Recent<StreamKey, StreamState> stream;
+  Recent<std::pair<CUfunction, CUcontext>, const Kernel*, 127> kernels;
+  Stacks::PerThread stacks;
 };
 
 // What CUPTI says of a driver call.
@@ -73,7 +78,8 @@ class Recorder {
   StreamState add_stream(Call& call, const StreamKey& key, StreamCreate create);
   // Takes the call's entry tick, if that has not been done.
   Tick fix_entry(Call& call);
-  // Unwinds, if that has not been done.
+  KnownStack current_stack() { return stacks_.current(this_thread().stacks); }
+  // Unwinds only if that has not been done.
   KnownStack stack_of(Call& call);
   void expect_captures() { captures_expected_ = true; }
 
@@ -84,7 +90,6 @@ class Recorder {
   HostWindows& host_windows() { return host_windows_; }
   Graphs& graphs() { return graphs_; }
   PhysicalMemory& physical_memory() { return physical_memory_; }
-  Stacks& stacks() { return stacks_; }
   // Null if nothing is to be injected.
   Injector* injector() { return injector_ ? &*injector_ : nullptr; }
   bool saves_data() const { return writer_.saves_data(); }
@@ -96,7 +101,10 @@ class Recorder {
  private:
   ThreadState& this_thread();
   Tick next_tick() { return Tick{++ticks_}; }
-  bool is_only_watched(ApiId api) const { return !injector_ && functions_[api.value].call_class == CallClass::harmless; }
+  bool is_only_watched(ApiId api) const {
+    return !injector_ && functions_[api.value].call_class == CallClass::harmless;
+  }
+  ContextState* current_context(ThreadState& thread, CUcontext handle);
   void define_api(ApiId api);
   void finish(Call& call, const DriverFunction& function, const Callback& callback);
   Result wait_for_work(const Call& call);

@@ -26,7 +26,8 @@ void set_max_size(Settings& settings, const std::string& value) {
 void set_mode(Settings& settings, const std::string& value) {
   constexpr auto modes = std::to_array<std::string_view>({"full", "flight"});
   const std::string word = lowercase(trimmed(value));
-  if (word != modes[0] && word != modes[1]) throw BadInput(std::format("'{}' is not a mode; {}", value, suggest(word, modes)));
+  if (word != modes[0] && word != modes[1])
+    throw BadInput(std::format("'{}' is not a mode; {}", value, suggest(word, modes)));
   settings.mode = word == modes[0] ? Mode::full : Mode::flight;
 }
 
@@ -67,21 +68,31 @@ constexpr auto table = std::to_array<Setting>({
     {"--mode", mode_variable, "MODE",
      "full, which can be replayed (the default), or flight, which keeps only the latest calls", set_mode},
     {"--max-size", "CULPRIT_MAX_SIZE", "SIZE",
-     "The trace's limit (default: 8G or half the free disk, whichever is less; 64M in flight mode)", set_max_size},
+     "The trace's limit (default: 8G or half the free disk, whichever is less; 64M in flight mode)",
+     set_max_size},
     {"--cupti", "CULPRIT_CUPTI", "FILE", "The libcupti to load if the program has none of its own",
      [](Settings& settings, const std::string& value) { settings.cupti = value; }},
-    {"--on-fault", "CULPRIT_ON_FAULT", "COMMAND", "Run this at the first fatal CUDA error, with the trace's path as $1",
+    {"--on-fault", "CULPRIT_ON_FAULT", "COMMAND",
+     "Run this at the first fatal CUDA error, with the trace's path as $1",
      [](Settings& settings, const std::string& value) { settings.on_fault = value; }},
-    {"--inject", inject_variable, "RULE", "Inject a fault, as in on=alloc,skip=10,count=1,do=oom; repeatable", add_rules, true},
-    {"--inject-file", "CULPRIT_INJECT_FILE", "FILE", "Rules, one on a line, read again whenever the file changes",
-     add_rule_file<RuleFormat::culprit>, true},
+    {"--inject", inject_variable, "RULE", "Inject a fault, as in on=alloc,skip=10,count=1,do=oom; repeatable",
+     add_rules, true},
+    {"--inject-file", "CULPRIT_INJECT_FILE", "FILE",
+     "Rules, one on a line, read again whenever the file changes", add_rule_file<RuleFormat::culprit>, true},
     {"--injector-config", "FAULT_INJECTOR_CONFIG_PATH", "FILE", "The JSON file of NVIDIA's fault injector",
      add_rule_file<RuleFormat::injector>, true},
-    {"--memory-cap", "CULPRIT_MEMORY_CAP", "SIZE", "Make the GPU seem to have only this much memory", add_memory_cap, true},
-    {"--seed", seed_variable, "S", "Draws the calls that percent= picks, and the bits to flip (default: 0)", set_seed, true},
-    {"--sync", "CULPRIT_SYNC", nullptr, "Wait for each launch, copy and memset before its call returns", set_sync, true},
-    {"--shake", shake_variable, "SEED[:DELAY]", "Delay the work of streams that the seed picks (by 100ms, unless given)",
-     [](Settings& settings, const std::string& value) { settings.faults.shake = ShakeSettings::parse(value); }, true},
+    {"--memory-cap", "CULPRIT_MEMORY_CAP", "SIZE", "Make the GPU seem to have only this much memory",
+     add_memory_cap, true},
+    {"--seed", seed_variable, "S", "Draws the calls that percent= picks, and the bits to flip (default: 0)",
+     set_seed, true},
+    {"--sync", "CULPRIT_SYNC", nullptr, "Wait for each launch, copy and memset before its call returns",
+     set_sync, true},
+    {"--shake", shake_variable, "SEED[:DELAY]",
+     "Delay the work of streams that the seed picks (by 100ms, unless given)",
+     [](Settings& settings, const std::string& value) {
+       settings.faults.shake = ShakeSettings::parse(value);
+     },
+     true},
 });
 
 }  // namespace
@@ -127,10 +138,12 @@ std::string literal_pattern(std::string_view text) {
 }
 
 bool core_dumps_are_configured() {
-  return std::ranges::any_of(std::array{"CUDA_ENABLE_COREDUMP_ON_EXCEPTION", "CUDA_ENABLE_USER_TRIGGERED_COREDUMP"}, [](const char* variable) {
-    const char* value = std::getenv(variable);
-    return value != nullptr && parse_count(value).value_or(0) != 0;
-  });
+  return std::ranges::any_of(
+      std::array{"CUDA_ENABLE_COREDUMP_ON_EXCEPTION", "CUDA_ENABLE_USER_TRIGGERED_COREDUMP"},
+      [](const char* variable) {
+        const char* value = std::getenv(variable);
+        return value != nullptr && parse_count(value).value_or(0) != 0;
+      });
 }
 
 std::string host_name() {

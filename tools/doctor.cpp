@@ -61,7 +61,8 @@ std::string last_line(std::string text) {
 class Doctor {
  public:
   Doctor() : folder_(fs::temp_directory_path() / "culprit-doctor-XXXXXX") {
-    if (mkdtemp(folder_.data()) == nullptr) throw CannotTell(std::format("cannot create {}: {}", folder_, std::strerror(errno)));
+    if (mkdtemp(folder_.data()) == nullptr)
+      throw CannotTell(std::format("cannot create {}: {}", folder_, std::strerror(errno)));
   }
   Doctor(const Doctor&) = delete;
   ~Doctor() {
@@ -75,7 +76,8 @@ class Doctor {
     if (has_gpu) try_recording();
     std::cout << table_text(rows_);
     if (!has_gpu) return exit_cannot_tell;
-    return std::ranges::any_of(rows_, [](const Row& row) { return row.front() == "FAILED"; }) ? exit_found : exit_clean;
+    return std::ranges::any_of(rows_, [](const Row& row) { return row.front() == "FAILED"; }) ? exit_found
+                                                                                              : exit_clean;
   }
 
  private:
@@ -91,22 +93,27 @@ class Doctor {
       fine("gpu", std::format("{}, {}", gpu.model, uuid_text(gpu)));
       const Health health = HealthMonitor(uuid_text(gpu)).read();
       if (!health.unavailable.empty()) {
-        trouble("limited", "health", health.unavailable, "in a container, add utility to NVIDIA_DRIVER_CAPABILITIES");
+        trouble("limited", "health", health.unavailable,
+                "in a container, add utility to NVIDIA_DRIVER_CAPABILITIES");
       } else if (points_at_hardware(health)) {
-        trouble("FAILED", "health", describe(health), "look at `nvidia-smi -q`, and take this GPU out of service");
+        trouble("FAILED", "health", describe(health),
+                "look at `nvidia-smi -q`, and take this GPU out of service");
       } else {
         fine("health", describe(health));
       }
       return true;
     } catch (const std::runtime_error& problem) {
       trouble("FAILED", "gpu", problem.what(),
-              "install NVIDIA's driver, give the container a GPU, or look at CUDA_VISIBLE_DEVICES; explain and show need none");
+              "install NVIDIA's driver, give the container a GPU, or look at CUDA_VISIBLE_DEVICES; explain "
+              "and show need none");
       return false;
     }
   }
 
   void look_at_settings() {
-    const auto complain = [&](const std::string& problem) { trouble("FAILED", "settings", problem, "mend or unset that variable"); };
+    const auto complain = [&](const std::string& problem) {
+      trouble("FAILED", "settings", problem, "mend or unset that variable");
+    };
     try {
       const fs::path output = fs::absolute(expand_output_pattern(settings_from_environment(complain).output));
       const fs::path folder = fs::is_directory(output) ? output : output.parent_path();
@@ -120,12 +127,15 @@ class Doctor {
       complain(problem.what());
     }
     if (core_dumps_are_configured()) {
-      trouble("limited", "core dumps", "they are configured, but the driver writes none while culprit records", "choose one of the two");
+      trouble("limited", "core dumps",
+              "they are configured, but the driver writes none while culprit records",
+              "choose one of the two");
     }
   }
 
   void try_recording() {
-    RecordOptions patient{.timeout_seconds = seconds_for_a_try, .command = {fs::read_symlink("/proc/self/exe"), "doctor", "--as-patient"}};
+    RecordOptions patient{.timeout_seconds = seconds_for_a_try,
+                          .command = {fs::read_symlink("/proc/self/exe"), "doctor", "--as-patient"}};
     // Of the user's settings, only the choice of libcupti bears on whether recording works.
     for (const Setting& setting : setting_table()) {
       if (setting.flag != std::string_view("--cupti")) unsetenv(setting.variable);
@@ -137,38 +147,49 @@ class Doctor {
     } catch (const BadInput& problem) {
       run.failures.emplace_back(problem.what());
     }
-    if (!run.failures.empty() || run.traces.empty() || run.status.code != 0 || std::ranges::none_of(run.traces.front().operations, &Operation::is<Launch>)) {
-      const std::string problem = run.failures.empty() ? std::format("a small program {}: {}", run.status.text(), last_line(log_of(run))) : run.failures.front();
+    if (!run.failures.empty() || run.traces.empty() || run.status.code != 0 ||
+        std::ranges::none_of(run.traces.front().operations, &Operation::is<Launch>)) {
+      const std::string problem =
+          run.failures.empty()
+              ? std::format("a small program {}: {}", run.status.text(), last_line(log_of(run)))
+              : run.failures.front();
       trouble("FAILED", "recording", problem,
-              "an image with no libcupti needs the package cuda-cupti or the wheel nvidia-cuda-cupti, of the driver's major CUDA "
+              "an image with no libcupti needs the package cuda-cupti or the wheel nvidia-cuda-cupti, of the "
+              "driver's major CUDA "
               "version or an older one; name its libcupti.so.N in CULPRIT_CUPTI");
       return;
     }
-    fine("recording", std::format("a small program gave {} operations", run.traces.front().operations.size()));
+    fine("recording",
+         std::format("a small program gave {} operations", run.traces.front().operations.size()));
     campaign.keep(run, "recorded");
     try_report(campaign);
     try_replay(Model(std::move(run.traces.front())));
   }
 
   void try_report(Campaign& campaign) {
-    const std::string log = log_of(campaign.run({{mode_variable, "flight"}, {inject_variable, "on=launch,do=sticky:715"}}));
+    const std::string log =
+        log_of(campaign.run({{mode_variable, "flight"}, {inject_variable, "on=launch,do=sticky:715"}}));
     if (log.find("culprit: fault:") != std::string::npos) {
       fine("report", "an injected error was reported in the log");
     } else {
       trouble("FAILED", "report", "an injected error was not reported in the log",
-              "lib/culprit/culprit-reporter must be there and executable; ship the bundle as a .tar.gz, not a .zip");
+              "lib/culprit/culprit-reporter must be there and executable; ship the bundle as a .tar.gz, not "
+              "a .zip");
     }
   }
 
   void try_replay(const Model& model) {
     std::string no_sanitizer;
-    const Report report = search_on_gpu(model, seconds_for_a_try, Channel::Deadline::max(), [&](const Bench& bench) {
-      Report replayed = replay(bench, model.plain_plan());
-      no_sanitizer = measure(bench, {.trace = model.trace().id, .order = Order::sync, .probe = true}).footprints.without_sanitizer;
-      return replayed;
-    });
+    const Report report =
+        search_on_gpu(model, seconds_for_a_try, Channel::Deadline::max(), [&](const Bench& bench) {
+          Report replayed = replay(bench, model.plain_plan());
+          no_sanitizer = measure(bench, {.trace = model.trace().id, .order = Order::sync, .probe = true})
+                             .footprints.without_sanitizer;
+          return replayed;
+        });
     if (report.verdict() != Verdict::clean) {
-      trouble("FAILED", "replay", report.doubts.empty() ? report.findings.front().summary : report.doubts.front(),
+      trouble("FAILED", "replay",
+              report.doubts.empty() ? report.findings.front().summary : report.doubts.front(),
               "recording still works; replay its traces on another machine with this model of GPU");
       return;
     }
@@ -177,7 +198,8 @@ class Doctor {
       fine("check", "the Sanitizer API measures what kernels touch");
     } else {
       trouble("limited", "check", "no Sanitizer API: " + no_sanitizer,
-              "for bounds, unwritten memory and races in a kernel, put the toolkit's compute-sanitizer on the PATH");
+              "for bounds, unwritten memory and races in a kernel, put the toolkit's compute-sanitizer on "
+              "the PATH");
     }
   }
 
@@ -187,6 +209,8 @@ class Doctor {
 
 }  // namespace
 
-int doctor_command(const DoctorOptions& options) { return options.as_patient ? be_the_patient() : Doctor().examine(); }
+int doctor_command(const DoctorOptions& options) {
+  return options.as_patient ? be_the_patient() : Doctor().examine();
+}
 
 }  // namespace culprit

@@ -23,10 +23,12 @@ std::vector<fs::path> traces_in(const std::vector<fs::path>& paths) {
       continue;
     }
     const size_t before = traces.size();
-    for (const auto& entry : fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
+    for (const auto& entry :
+         fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
       if (entry.path().extension() == ".culprit" && !entry.is_directory()) traces.push_back(entry.path());
     }
-    if (traces.size() == before) throw BadInput(std::format("cannot read {}: it is a folder with no *.culprit in it", path.string()));
+    if (traces.size() == before)
+      throw BadInput(std::format("cannot read {}: it is a folder with no *.culprit in it", path.string()));
   }
   std::ranges::sort(traces);
   return traces;

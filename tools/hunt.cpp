@@ -3,12 +3,12 @@
 #include <iostream>
 
 #include "capture_format/error.h"
+#include "diagnose/printable.h"
 #include "interpose/settings.h"
 #include "tools/check.h"
 #include "tools/live/second_opinion.h"
 #include "tools/report/hunt_report.h"
 #include "tools/report/output.h"
-#include "diagnose/printable.h"
 
 namespace culprit {
 namespace {
@@ -44,20 +44,24 @@ Recording record_until_it_fails(const HuntOptions& options, const fs::path& fold
 }
 
 // Null for a process that started CUDA and did nothing with it, or nothing within --only.
-std::unique_ptr<CheckedProcess> check_process(const HuntOptions& options, const fs::path& trace_path, Channel::Deadline deadline) {
+std::unique_ptr<CheckedProcess> check_process(const HuntOptions& options, const fs::path& trace_path,
+                                              Channel::Deadline deadline) {
   auto process = std::make_unique<CheckedProcess>(trace_path, options.symbols);
   const Trace& trace = process->model.trace();
   const auto matters = [&](const Operation& operation) {
-    return operation.is<Gap>() || (is_work(operation) && is_in_scope(trace, process->symbols, operation, options.only));
+    return operation.is<Gap>() ||
+           (is_work(operation) && is_in_scope(trace, process->symbols, operation, options.only));
   };
   if (std::ranges::none_of(trace.operations, matters)) return nullptr;
-  process->report = check_model(process->model, process->symbols, options.only, options.record.timeout_seconds, deadline);
+  process->report =
+      check_model(process->model, process->symbols, options.only, options.record.timeout_seconds, deadline);
   return process;
 }
 
 void add_to(HuntReport& report, CheckedProcess& process, const std::string& only) {
-  report.add(process.model, process.symbols, process.report,
-             [&](const Operation& operation) { return is_in_scope(process.model.trace(), process.symbols, operation, only); });
+  report.add(process.model, process.symbols, process.report, [&](const Operation& operation) {
+    return is_in_scope(process.model.trace(), process.symbols, operation, only);
+  });
 }
 
 void check_processes(const HuntOptions& options, const Recording& recording, const fs::path& folder,

@@ -5,9 +5,9 @@
 
 #include "capture_format/error.h"
 #include "capture_format/units.h"
+#include "diagnose/printable.h"
 #include "interpose/settings.h"
 #include "tools/commands.h"
-#include "diagnose/printable.h"
 
 namespace culprit {
 namespace {
@@ -46,7 +46,8 @@ void add_output_options(CLI::App& sub, auto& options) {
 }
 
 // Leaves out the settings whose variables are `except`.
-void add_command_to_record(CLI::App& sub, RecordOptions& options, std::initializer_list<std::string_view> except) {
+void add_command_to_record(CLI::App& sub, RecordOptions& options,
+                           std::initializer_list<std::string_view> except) {
   for (const Setting& setting : setting_table()) {
     if (std::ranges::find(except, setting.variable) != except.end()) continue;
     const auto store = [&options, &setting](const std::string& value) {
@@ -54,9 +55,11 @@ void add_command_to_record(CLI::App& sub, RecordOptions& options, std::initializ
     };
     CLI::Option* option = setting.value_name == nullptr
                               ? sub.add_flag(setting.flag, setting.help)->each(store)
-                              : sub.add_option_function<std::string>(setting.flag, store, setting.help)->type_name(setting.value_name);
+                              : sub.add_option_function<std::string>(setting.flag, store, setting.help)
+                                    ->type_name(setting.value_name);
     option->envname(setting.variable);
-    if (setting.variable == std::string_view(inject_variable)) option->multi_option_policy(CLI::MultiOptionPolicy::Join);
+    if (setting.variable == std::string_view(inject_variable))
+      option->multi_option_policy(CLI::MultiOptionPolicy::Join);
   }
   sub.add_option("COMMAND", options.command, "The program and its arguments, after --")
       ->required()
@@ -68,21 +71,26 @@ void add_timeout(CLI::App& sub, std::optional<double>& limit, const char* help) 
   sub.add_option("--timeout", limit, help)->type_name("SECONDS")->check(seconds());
 }
 
-void add_count(CLI::App& sub, const char* flag, auto& value, const char* value_name, const char* help, uint64_t least = 0) {
+void add_count(CLI::App& sub, const char* flag, auto& value, const char* value_name, const char* help,
+               uint64_t least = 0) {
   sub.add_option(flag, value, help)->type_name(value_name)->transform(whole_number(least));
 }
 
 void add_live_options(CLI::App& sub, LiveOptions& options, const char* timeout_help) {
-  sub.add_option("-o,--output", options.folder, std::format("A new or empty folder for what it keeps (default: culprit-{}-N)", sub.get_name()))
+  sub.add_option(
+         "-o,--output", options.folder,
+         std::format("A new or empty folder for what it keeps (default: culprit-{}-N)", sub.get_name()))
       ->type_name("DIR");
-  sub.add_option("--check", options.check, "A shell line that fails if a live run went wrong; it reads the run's output")
+  sub.add_option("--check", options.check,
+                 "A shell line that fails if a live run went wrong; it reads the run's output")
       ->type_name("COMMAND");
   add_timeout(sub, options.record.timeout_seconds, timeout_help);
   add_output_options(sub, options);
   add_command_to_record(sub, options.record, {output_variable, seed_variable, shake_variable});
 }
 
-constexpr const char* live_timeout_help = "Limit for one run (default: 30 s plus ten times the first run's length)";
+constexpr const char* live_timeout_help =
+    "Limit for one run (default: 30 s plus ten times the first run's length)";
 
 // Adds a subcommand that runs `command` with options that live as long as the parser.
 template <class Options>
@@ -99,7 +107,8 @@ std::pair<CLI::App&, Options&> add_command(CLI::App& app, const char* name, cons
     add_output_options(sub, *options);
   }
   if constexpr (std::is_base_of_v<GpuOptions, Options>) {
-    add_timeout(sub, options->timeout_seconds, "Limit for one replay (default: 60 s plus ten times the recording's length)");
+    add_timeout(sub, options->timeout_seconds,
+                "Limit for one replay (default: 60 s plus ten times the recording's length)");
   }
   return {sub, *options};
 }
@@ -109,7 +118,8 @@ void add_record(CLI::App& app, int& exit_code) {
       add_command(app, "record", "Run a command once and record its CUDA calls", record_command, exit_code);
   sub.footer("It exits as the command did.");
   add_command_to_record(sub, options, {});
-  add_timeout(sub, options.timeout_seconds, "End the command and all it started after this long, and exit with 124");
+  add_timeout(sub, options.timeout_seconds,
+              "End the command and all it started after this long, and exit with 124");
   sub.add_flag("--force", options.force, "Replace the trace if it exists");
 }
 
@@ -146,9 +156,13 @@ void add_replay(CLI::App& app, int& exit_code) {
     cap = parse_size(text);
     if (!cap) throw BadInput(std::format("--memory-cap: '{}' is not a size such as 512M or 16G", text));
   };
-  sub.add_option_function<std::string>("--memory-cap", set_cap, "Refuse allocations beyond this much device memory")->type_name("SIZE");
+  sub.add_option_function<std::string>("--memory-cap", set_cap,
+                                       "Refuse allocations beyond this much device memory")
+      ->type_name("SIZE");
   sub.add_option("--seed", options.seed, "Draws the calls that percent= picks, and the bits to flip")
-      ->type_name("S")->transform(whole_number())->excludes(order);
+      ->type_name("S")
+      ->transform(whole_number())
+      ->excludes(order);
   sub.add_option("--fill", options.fill, "What unwritten memory holds (default: 0)")
       ->type_name("BYTE")
       ->transform(whole_number(0, UINT8_MAX));
@@ -162,32 +176,45 @@ void add_fuzz(CLI::App& app, int& exit_code) {
       app, "fuzz", "Replay a trace in many legal orders, and shrink one that fails", fuzz_command, exit_code);
   add_count(sub, "--runs", options.runs, "N", "How many orders to try (default: 100)", 1);
   add_count(sub, "--seed", options.seed, "S", "The first order's seed (default: 0)");
-  sub.footer("With -- COMMAND in place of TRACE, it delays the work of the live program; see `culprit fuzz --help --`.");
+  sub.footer(
+      "With -- COMMAND in place of TRACE, it delays the work of the live program; see `culprit fuzz --help "
+      "--`.");
 }
 
 void add_live_fuzz(CLI::App& app, int& exit_code) {
-  const auto [sub, options] = add_command(app, "fuzz", "Run a command under seeded delays, against a control, and narrow those that fail", live_fuzz_command, exit_code);
+  const auto [sub, options] = add_command(
+      app, "fuzz", "Run a command under seeded delays, against a control, and narrow those that fail",
+      live_fuzz_command, exit_code);
   add_count(sub, "--runs", options.runs, "N", "How many seeds to try (default: 20)", 1);
   add_count(sub, "--seed", options.seed, "S", "The first seed (default: 0)");
   add_live_options(sub, options, live_timeout_help);
 }
 
 void add_sweep(CLI::App& app, int& exit_code) {
-  const auto [sub, options] = add_command(app, "sweep", "Fail each call site of a command in turn, and tabulate what it did", sweep_command, exit_code);
-  sub.add_option("--on", options.on, "alloc, host-alloc, free, copy, memset, launch or sync")->type_name("KIND")->required();
-  sub.add_option("--do", options.action, "The fault (default: oom for allocations, error:701 for launches, else error:1)")->type_name("FAULT");
+  const auto [sub, options] =
+      add_command(app, "sweep", "Fail each call site of a command in turn, and tabulate what it did",
+                  sweep_command, exit_code);
+  sub.add_option("--on", options.on, "alloc, host-alloc, free, copy, memset, launch or sync")
+      ->type_name("KIND")
+      ->required();
+  sub.add_option("--do", options.action,
+                 "The fault (default: oom for allocations, error:701 for launches, else error:1)")
+      ->type_name("FAULT");
   add_count(sub, "--runs", options.runs, "N", "How many sites to fail (default: all)", 1);
   add_count(sub, "--seed", options.seed, "S", "The number of the first (default: 0)");
   add_live_options(sub, options, live_timeout_help);
 }
 
 void add_explain(CLI::App& app, int& exit_code) {
-  const auto [sub, options] = add_command(app, "explain", "Say what failed and which operation is to blame, in one trace or many (no GPU)", explain_command, exit_code);
+  const auto [sub, options] = add_command(
+      app, "explain", "Say what failed and which operation is to blame, in one trace or many (no GPU)",
+      explain_command, exit_code);
   sub.add_option("MORE", options.more, "Other traces; any of them may be a folder of traces")->type_name("");
 }
 
 void add_doctor(CLI::App& app, int& exit_code) {
-  const auto [sub, options] = add_command(app, "doctor", "Try a recording here, and say how to mend what fails", doctor_command, exit_code);
+  const auto [sub, options] = add_command(
+      app, "doctor", "Try a recording here, and say how to mend what fails", doctor_command, exit_code);
   sub.add_flag("--as-patient", options.as_patient)->group("");
 }
 
@@ -229,7 +256,9 @@ void add_hunt(CLI::App& app, int& exit_code) {
                  "Say of each finding in an earlier report whether it is still there")
       ->type_name("REPORT");
   sub.add_option("--live", options.live_runs, "Afterwards, also run it under this many seeds of delays")
-      ->type_name("N")->transform(whole_number(1))->excludes(run_for);
+      ->type_name("N")
+      ->transform(whole_number(1))
+      ->excludes(run_for);
   add_count(sub, "--seed", options.seed, "S", "The first seed for --live (default: 0)");
   add_live_options(sub, options, "Limit for one replay, or for one run of --live");
 }

@@ -1,6 +1,6 @@
-// The recorder runs this at a program's first fatal error, with the trace as standard input and its path, if it
-// has one, as the argument. The report goes to standard error. Standard output gets the stacks in it, with their
-// source lines, each as its size and then its message.
+// The recorder runs this at a program's first fatal error, with the trace as standard input and its path, if
+// it has one, as the argument. The report goes to standard error. Standard output gets the stacks in it, with
+// their source lines, each as its size and then its message.
 
 #include <iostream>
 #include <set>
@@ -40,7 +40,8 @@ int report_fault(const std::filesystem::path& path) {
   // In one write, so that other threads' lines stay out of it.
   std::string text;
   for (std::string line; std::getline(lines, line);) text += "culprit: " + line + '\n';
-  if (!path.empty()) text += std::format("culprit: for the rest, run: {}\n", printable(command_for("explain", trace)));
+  if (!path.empty())
+    text += std::format("culprit: for the rest, run: {}\n", printable(command_for("explain", trace)));
   std::cerr << text;
   give_back_stacks(trace, symbols, report.findings.front());
   return 0;

@@ -3,11 +3,11 @@
 #include "capture_format/units.h"
 #include "diagnose/describe.h"
 #include "diagnose/names.h"
+#include "diagnose/printable.h"
 #include "faults/sites.h"
 #include "tools/commands.h"
 #include "tools/report/json_report.h"
 #include "tools/report/output.h"
-#include "diagnose/printable.h"
 
 namespace culprit {
 namespace {
@@ -45,7 +45,9 @@ void print_row(const Trace& trace, const Operation& operation) {
                            operation.stream ? std::to_string(operation.stream.value) : "", printable(text));
 }
 
-std::string site_text(const Trace& trace, const Operation& operation) { return std::format("{:016x}", site_key(trace, operation)); }
+std::string site_text(const Trace& trace, const Operation& operation) {
+  return std::format("{:016x}", site_key(trace, operation));
+}
 
 Json row_json(const Trace& trace, Symbolizer& symbols, const Operation& operation) {
   Json row = operation_json(trace, symbols, operation);

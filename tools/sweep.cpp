@@ -54,7 +54,8 @@ std::vector<SweptSite> sites_of(const LiveRun& control, CallKind kind, const Swe
 std::string why_not_a_control(const LiveRun& run, const LiveRun& first) {
   if (!run.failures.empty()) return run.failures.front();
   if (run.traces.empty()) return "no process started CUDA";
-  if (run.status.timed_out || run.status.signal != 0 || run.status.code != first.status.code || run.fatal_error() || run.check_failed) {
+  if (run.status.timed_out || run.status.signal != 0 || run.status.code != first.status.code ||
+      run.fatal_error() || run.check_failed) {
     return std::format("with nothing injected, the program fails too; see {}", run.folder.string());
   }
   return {};
@@ -81,19 +82,23 @@ class Sweep {
       return;
     }
     const Baseline baseline(control_, second);
-    if (baseline.output_varies()) notes_.emplace_back("the program's output varies by itself, so only --check can judge it");
+    if (baseline.output_varies())
+      notes_.emplace_back("the program's output varies by itself, so only --check can judge it");
     if (std::ranges::any_of(control_.traces, &Trace::ends_in_flight_mode)) {
       doubts_.emplace_back("the control was recorded in flight mode, so call sites may be missing");
     }
     const std::vector<SweptSite> wanted = sites_of(control_, kind, options_);
-    if (wanted.empty() && options_.seed == 0) doubts_.push_back(std::format("the program made no call of the kind {}", call_kind_name(kind)));
+    if (wanted.empty() && options_.seed == 0)
+      doubts_.push_back(std::format("the program made no call of the kind {}", call_kind_name(kind)));
     for (SweptSite site : wanted) {
       progress.show(std::format("site {} of {}", sites_.size() + 1, wanted.size()));
-      const Campaign::Changes changes{{inject_variable, rule_for_one_call(kind, site.key, 0, action_for(options_, kind))}};
+      const Campaign::Changes changes{
+          {inject_variable, rule_for_one_call(kind, site.key, 0, action_for(options_, kind))}};
       LiveRun run = campaign_.run(changes);
       site.recovery = baseline.judge(run, site.key);
       site.command = campaign_.command_line(changes);
-      if (site.recovery.is_bug() || site.recovery.leaked_bytes != 0) campaign_.keep(run, std::format("site-{:016x}", site.key));
+      if (site.recovery.is_bug() || site.recovery.leaked_bytes != 0)
+        campaign_.keep(run, std::format("site-{:016x}", site.key));
       sites_.push_back(std::move(site));
     }
   }
@@ -106,19 +111,28 @@ class Sweep {
     for (SweptSite& site : sites_) recoveries.push_back(&site.recovery);
     judge_leaks_at_exit(recoveries);
     if (const auto missed = std::ranges::count(recoveries, Recovery::Kind::not_reached, &Recovery::kind)) {
-      doubts_.push_back(counted(static_cast<uint64_t>(missed), "site was", "sites were") + " not reached again");
+      doubts_.push_back(counted(static_cast<uint64_t>(missed), "site was", "sites were") +
+                        " not reached again");
     }
     for (size_t index = 0; index < control_.traces.size(); ++index) describe_sites_in(index);
 
-    const Verdict verdict = Report{.findings = std::vector<Finding>(findings_.size()), .doubts = doubts_}.verdict();
+    const Verdict verdict =
+        Report{.findings = std::vector<Finding>(findings_.size()), .doubts = doubts_}.verdict();
     std::string text = table_text(rows_) + (rows_.empty() ? "" : "\n") + findings_text_;
-    for (const std::string& doubt : doubts_) text += std::format("{}: {}\n", verdict == Verdict::found ? "note" : "cannot tell", printable(doubt));
+    for (const std::string& doubt : doubts_)
+      text += std::format("{}: {}\n", verdict == Verdict::found ? "note" : "cannot tell", printable(doubt));
     for (const std::string& note : notes_) text += std::format("note: {}\n", note);
-    if (verdict == Verdict::clean) text += "clean: the program recovered from every failure, or reported it\n";
-    text += printable(std::format("{} swept; the runs to look at are in {}", counted(sites_.size(), "site", "sites"), folder_.string())) + '\n';
+    if (verdict == Verdict::clean)
+      text += "clean: the program recovered from every failure, or reported it\n";
+    text += printable(std::format("{} swept; the runs to look at are in {}",
+                                  counted(sites_.size(), "site", "sites"), folder_.string())) +
+            '\n';
     if (output.wants_text()) std::cout << text << std::flush;
     doubts_.insert(doubts_.end(), notes_.begin(), notes_.end());
-    output.write_json({{"verdict", verdict_name(verdict)}, {"findings", findings_}, {"notes", doubts_}, {"sites", sites_json_}});
+    output.write_json({{"verdict", verdict_name(verdict)},
+                       {"findings", findings_},
+                       {"notes", doubts_},
+                       {"sites", sites_json_}});
     return exit_code_for(verdict);
   }
 
@@ -132,12 +146,17 @@ class Sweep {
       const Operation& operation = trace[site.operation];
       const SourceFrame* caller = symbols.caller(operation);
       const std::string outcome(kind_name(site.recovery.kind));
-      rows_.push_back({outcome, short_name(trace, operation), caller != nullptr ? caller->text() : "", site.recovery.detail});
+      rows_.push_back({outcome, short_name(trace, operation), caller != nullptr ? caller->text() : "",
+                       site.recovery.detail});
       sites_json_.emplace_back(operation_json(trace, symbols, operation))
-          .update({{"site", std::format("{:016x}", site.key)}, {"outcome", outcome}, {"detail", site.recovery.detail}, {"command", site.command}});
+          .update({{"site", std::format("{:016x}", site.key)},
+                   {"outcome", outcome},
+                   {"detail", site.recovery.detail},
+                   {"command", site.command}});
       if (!site.recovery.is_bug()) continue;
       report.findings.push_back({.kind = FindingKind::program_failed,
-                                 .summary = std::format("{}: when this {} failed, the program {}", outcome, short_name(trace, operation), site.recovery.detail),
+                                 .summary = std::format("{}: when this {} failed, the program {}", outcome,
+                                                        short_name(trace, operation), site.recovery.detail),
                                  .operations = {{Role::injected, site.operation}},
                                  .command = site.command});
       findings_text_ += finding_text(trace, symbols, report.findings.back()) + '\n';
@@ -163,7 +182,8 @@ class Sweep {
 }  // namespace
 
 int sweep_command(const SweepOptions& options) {
-  const Rule rule = parse_rule(std::format("on={},do={}", options.on, options.action.empty() ? "oom" : options.action));
+  const Rule rule =
+      parse_rule(std::format("on={},do={}", options.on, options.action.empty() ? "oom" : options.action));
   const auto* kind = std::get_if<CallKind>(&rule.on);
   if (kind == nullptr) throw BadInput("--on: it takes a kind of call, such as alloc or launch");
   const JsonOutput output(options.json);

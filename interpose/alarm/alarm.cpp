@@ -64,8 +64,8 @@ void Alarm::gather_evidence() {
 // Another process does this, so that neither a crash nor a hang in reading debug files can reach the program.
 void Alarm::report(Result error) const {
   const Descriptor answer(memfd_create("culprit-stacks", MFD_CLOEXEC));
-  const std::string problem =
-      run_child({{reporter_program(), output_.path}, {}, output_.descriptor.get(), answer.get(), time_for_report});
+  const std::string problem = run_child(
+      {{reporter_program(), output_.path}, {}, output_.descriptor.get(), answer.get(), time_for_report});
   if (!problem.empty()) {
     say(std::format("{}; there is no report, because {} {}; run: culprit explain {}", error_name(error),
                     reporter_program().string(), problem, output_.path.string()));
@@ -83,14 +83,19 @@ void Alarm::report(Result error) const {
 }
 
 void Alarm::run_users_command() const {
-  const bool takes_path = on_fault_.find("$1") != std::string::npos || on_fault_.find("${1") != std::string::npos ||
+  const bool takes_path = on_fault_.find("$1") != std::string::npos ||
+                          on_fault_.find("${1") != std::string::npos ||
                           on_fault_.find("$@") != std::string::npos;
   // A trace that is only in memory can still be copied from there.
-  const std::string trace =
-      output_.path.empty() ? std::format("/proc/{}/fd/{}", getpid(), output_.descriptor.get()) : output_.path.string();
+  const std::string trace = output_.path.empty()
+                                ? std::format("/proc/{}/fd/{}", getpid(), output_.descriptor.get())
+                                : output_.path.string();
   const std::string script = takes_path ? on_fault_ : std::format("{} \"$1\"", trimmed(on_fault_));
-  const std::string problem =
-      run_child({{"/bin/sh", "-c", script, "sh", trace}, environment_without_culprit(), {}, STDERR_FILENO, time_for_command});
+  const std::string problem = run_child({{"/bin/sh", "-c", script, "sh", trace},
+                                         environment_without_culprit(),
+                                         {},
+                                         STDERR_FILENO,
+                                         time_for_command});
   if (!problem.empty()) say("the command in CULPRIT_ON_FAULT " + problem);
 }
 

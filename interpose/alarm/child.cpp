@@ -35,7 +35,8 @@ int spawn(const Child& child, pid_t& process) {
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &none);
   posix_spawnattr_setsigdefault(&attributes, &all);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
   const int error = posix_spawn(&process, child.command.front().c_str(), &files, &attributes,
                                 c_strings(child.command).data(), c_strings(child.environment).data());
   posix_spawnattr_destroy(&attributes);
@@ -47,7 +48,8 @@ int spawn(const Child& child, pid_t& process) {
 
 std::string run_child(const Child& child) {
   pid_t process = 0;
-  if (const int error = spawn(child, process)) return std::format("could not start: {}", std::strerror(error));
+  if (const int error = spawn(child, process))
+    return std::format("could not start: {}", std::strerror(error));
   const auto deadline = std::chrono::steady_clock::now() + child.limit;
   // Where the program reaps every child itself, this fails, and the status stays zero.
   int status = 0;

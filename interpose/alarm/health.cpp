@@ -30,7 +30,8 @@ std::vector<Health> HealthWatch::read() {
   std::vector<Health> all;
   for (const auto [monitor, context] : contexts_) {
     const bool answered = answers[monitor].wait_until(deadline) == std::future_status::ready;
-    all.emplace_back(answered ? answers[monitor].get() : Health{.unavailable = "NVML did not answer"}).context = context;
+    all.emplace_back(answered ? answers[monitor].get() : Health{.unavailable = "NVML did not answer"})
+        .context = context;
   }
   return all;
 }

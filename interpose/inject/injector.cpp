@@ -23,7 +23,8 @@ void mark(Injection& injected, const Hit& hit) {
 // A runtime call makes many driver calls, and its rules go to the one that does its work.
 ApiName take_runtime_call(Call& call, const DriverFunction& function) {
   ApiName& runtime = call.thread.runtime_call;
-  const bool same_name = runtime.plain.starts_with("cuda") && runtime.plain.substr(4) == std::string_view(function.name).substr(2);
+  const bool same_name = runtime.plain.starts_with("cuda") &&
+                         runtime.plain.substr(4) == std::string_view(function.name).substr(2);
   return call.keep == Call::Keep::always || same_name ? std::exchange(runtime, {}) : ApiName{};
 }
 
@@ -33,7 +34,8 @@ uint64_t device_bytes_in_use(Recorder& recorder) {
 
 // The tools' kernels can go only into streams of the current context.
 bool has_own_context(const Call& call) {
-  return call.context != nullptr && call.context == call.recorder.handles().known_context(call.context_handle);
+  return call.context != nullptr &&
+         call.context == call.recorder.handles().known_context(call.context_handle);
 }
 
 }  // namespace
@@ -50,7 +52,8 @@ void Injector::entered(Call& call, const DriverFunction& function, void* paramet
       mark(call.operation.injected, hit);
       if (fault.kind == Fault::Kind::bit_flip) tampering.flips.push_back(fault.draw);
       if (fault.kind == Fault::Kind::drop) tampering.dropped = true;
-      if (fault.changes_result() && (!tampering.result || fault.kind == Fault::Kind::sticky)) tampering.result = fault.code;
+      if (fault.changes_result() && (!tampering.result || fault.kind == Fault::Kind::sticky))
+        tampering.result = fault.code;
       if (fault.kind == Fault::Kind::sticky) tampering.sticks = true;
     }
   }
@@ -64,16 +67,19 @@ void Injector::entered(Call& call, const DriverFunction& function, void* paramet
 
 std::vector<Hit> Injector::match(Call& call, const DriverFunction& function, CallKind kind) {
   // Unwinding may take the loader's lock, so it cannot wait until a rule asks.
-  const StackKey stack = function.call_class == CallClass::harmless ? StackKey{} : call.recorder.stack_of(call).key;
-  const std::string_view kernel = call.kernel != nullptr && call.operation.is<Launch>() ? std::string_view(call.kernel->name) : "";
-  return rules_.match({.call = call.operation,
-                       .kind = kind,
-                       .driver = {function.name, function.exact_name, call.operation.api.value},
-                       .runtime = take_runtime_call(call, function),
-                       .device_bytes_in_use = device_bytes_in_use(call.recorder) + bytes_on_the_way_,
-                       .has_context = has_own_context(call),
-                       .site = [&] { return site_key(stack, function.name, kernel); },
-                       .kernel_matches = [&](const std::string& glob) { return kernel_matches(*call.kernel, glob); }});
+  const StackKey stack =
+      function.call_class == CallClass::harmless ? StackKey{} : call.recorder.stack_of(call).key;
+  const std::string_view kernel =
+      call.kernel != nullptr && call.operation.is<Launch>() ? std::string_view(call.kernel->name) : "";
+  return rules_.match(
+      {.call = call.operation,
+       .kind = kind,
+       .driver = {function.name, function.exact_name, call.operation.api.value},
+       .runtime = take_runtime_call(call, function),
+       .device_bytes_in_use = device_bytes_in_use(call.recorder) + bytes_on_the_way_,
+       .has_context = has_own_context(call),
+       .site = [&] { return site_key(stack, function.name, kernel); },
+       .kernel_matches = [&](const std::string& glob) { return kernel_matches(*call.kernel, glob); }});
 }
 
 bool Injector::kernel_matches(const Kernel& kernel, const std::string& glob) {
@@ -127,11 +133,13 @@ void Injector::recorded(const Call& call) {
 }
 
 void Injector::flip_bit(Call& call, uint64_t draw) {
-  const auto flip = choose_bit(call.operation, draw, [](Address address) { return ask_driver_about(address).space.has_value(); });
+  const auto flip = choose_bit(call.operation, draw,
+                               [](Address address) { return ask_driver_about(address).space.has_value(); });
   if (!flip) return;
   with_tools(call, [&](const Tools& tools) {
     if (!flip->pageable) tools.kernels.flip(flip->byte, flip->mask, call.stream_key.handle);
-    if (flip->pageable || waits_for_itself(call.operation)) cuda().cuStreamSynchronize(call.stream_key.handle);
+    if (flip->pageable || waits_for_itself(call.operation))
+      cuda().cuStreamSynchronize(call.stream_key.handle);
     if (flip->pageable) *reinterpret_cast<uint8_t*>(flip->byte.value) ^= flip->mask;
   });
 }
@@ -140,7 +148,8 @@ void Injector::apply_cap(Recorder& recorder, size_t* free, size_t* total) {
   const auto cap = rules_.memory_cap();
   if (!cap) return;
   if (total != nullptr) *total = std::min<uint64_t>(*total, *cap);
-  if (free != nullptr) *free = std::min<uint64_t>(*free, *cap - std::min(*cap, device_bytes_in_use(recorder)));
+  if (free != nullptr)
+    *free = std::min<uint64_t>(*free, *cap - std::min(*cap, device_bytes_in_use(recorder)));
 }
 
 }  // namespace culprit

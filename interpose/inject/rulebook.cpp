@@ -15,8 +15,11 @@ constexpr std::chrono::milliseconds between_looks{100};
 
 Rulebook::Rulebook(FaultSettings settings)
     : seed_(settings.seed),
-      may_name_runtime_calls_(!settings.files.empty() || std::ranges::any_of(settings.rules, &Rule::names_runtime_call)),
-      may_delay_(settings.shake || std::ranges::any_of(settings.rules, [](const Rule& rule) { return rule.fault.kind == Fault::Kind::delay; })),
+      may_name_runtime_calls_(!settings.files.empty() ||
+                              std::ranges::any_of(settings.rules, &Rule::names_runtime_call)),
+      may_delay_(settings.shake ||
+                 std::ranges::any_of(settings.rules,
+                                     [](const Rule& rule) { return rule.fault.kind == Fault::Kind::delay; })),
       given_(std::move(settings.rules), settings.seed),
       shake_(settings.shake) {
   for (const RuleFile& file : settings.files) files_.push_back({file, matcher_for(file.contents())});
@@ -31,7 +34,8 @@ void Rulebook::reload_changed_files() {
     try {
       file.read();
       matcher = matcher_for(file.contents());
-      say(std::format("read {} from {}", counted(file.contents().rules.size(), "rule", "rules"), file.path().string()));
+      say(std::format("read {} from {}", counted(file.contents().rules.size(), "rule", "rules"),
+                      file.path().string()));
     } catch (const BadInput& problem) {
       say(std::format("{}; the earlier rules stay", problem.what()));
     }
@@ -44,7 +48,8 @@ std::vector<Hit> Rulebook::match(const Subject& subject) {
   std::vector<Hit> hits = given_.match(subject);
   for (auto& [file, matcher] : files_) {
     for (Hit& hit : matcher.match(subject)) {
-      if (file.contents().logs) say(std::format("injecting into {}, by the rule \"{}\"", subject.driver.plain, hit.rule));
+      if (file.contents().logs)
+        say(std::format("injecting into {}, by the rule \"{}\"", subject.driver.plain, hit.rule));
       hits.push_back(std::move(hit));
     }
   }
@@ -65,7 +70,8 @@ std::optional<uint64_t> Rulebook::memory_cap() {
 std::vector<std::string> Rulebook::unused_rules() {
   const std::scoped_lock lock(mutex_);
   std::vector<std::string> unused = given_.unused_rules();
-  for (const FileRules& rules : files_) std::ranges::move(rules.matcher.unused_rules(), std::back_inserter(unused));
+  for (const FileRules& rules : files_)
+    std::ranges::move(rules.matcher.unused_rules(), std::back_inserter(unused));
   return unused;
 }
 

@@ -79,7 +79,8 @@ bool is_temporary(const std::string& loader_name) {
 
 std::string exported_function_at(uintptr_t return_address) {
   Dl_info symbol{};
-  const bool found = dladdr(reinterpret_cast<void*>(return_address - 1), &symbol) != 0 && symbol.dli_sname != nullptr;
+  const bool found =
+      dladdr(reinterpret_cast<void*>(return_address - 1), &symbol) != 0 && symbol.dli_sname != nullptr;
   return found ? without_signature(demangle(symbol.dli_sname)) : "";
 }
 

@@ -13,14 +13,16 @@ class Java : public ManagedRuntime {
  public:
   explicit Java(JavaVM& machine) : machine_(machine) {}
 
+  bool knows_this_thread() const override { return attached() != nullptr; }
+
   size_t walk(std::span<ManagedFrame> frames) override {
-    if (attached() == nullptr) return 0;
     std::call_once(connecting_, [&] { connect(); });
     static_assert(sizeof(ManagedFrame) == sizeof(jvmtiFrameInfo));
     jint count = 0;
-    const bool walked = tools_ != nullptr &&
-                        tools_->GetStackTrace(nullptr, 0, static_cast<jint>(frames.size()),
-                                              reinterpret_cast<jvmtiFrameInfo*>(frames.data()), &count) == JVMTI_ERROR_NONE;
+    const bool walked =
+        tools_ != nullptr &&
+        tools_->GetStackTrace(nullptr, 0, static_cast<jint>(frames.size()),
+                              reinterpret_cast<jvmtiFrameInfo*>(frames.data()), &count) == JVMTI_ERROR_NONE;
     return walked ? static_cast<size_t>(count) : 0;
   }
 
@@ -89,7 +91,8 @@ class Java : public ManagedRuntime {
 std::unique_ptr<ManagedRuntime> find_java() {
   void* library = dlopen("libjvm.so", RTLD_LAZY | RTLD_NOLOAD);
   if (library == nullptr) return nullptr;
-  const auto list = reinterpret_cast<decltype(&JNI_GetCreatedJavaVMs)>(dlsym(library, "JNI_GetCreatedJavaVMs"));
+  const auto list =
+      reinterpret_cast<decltype(&JNI_GetCreatedJavaVMs)>(dlsym(library, "JNI_GetCreatedJavaVMs"));
   JavaVM* machine = nullptr;
   jsize count = 0;
   if (list == nullptr || list(&machine, 1, &count) != JNI_OK || count == 0) return nullptr;

@@ -17,11 +17,12 @@ struct ManagedFrame {
 class ManagedRuntime {
  public:
   virtual ~ManagedRuntime() = default;
-  // Innermost first. Gives how many there are; none for a thread that the runtime does not know.
+  virtual bool knows_this_thread() const = 0;
+  // For a thread that it knows. Innermost first; gives how many there are.
   virtual size_t walk(std::span<ManagedFrame> frames) = 0;
-  // For a frame that this thread's last walk gave.
+  // For a frame that this thread's last walk gave; for generated code, any earlier walk will do.
   virtual SourceLine describe(ManagedFrame frame) = 0;
-  // Whether native frames end where it begins, because its generated code cannot be unwound.
+  // Native frames then end where its own begin, and a walk is slow.
   virtual bool generates_code() const = 0;
 };
 

@@ -59,22 +59,27 @@ class Python : public ManagedRuntime {
  public:
   explicit Python(const Layout& layout) : layout_(layout) {}
 
+  // Finalising frees the frames of daemon threads.
+  bool knows_this_thread() const override { return is_initialized_() != 0 && this_thread_() != nullptr; }
+
   size_t walk(std::span<ManagedFrame> frames) override {
-    // Finalising frees the frames of daemon threads.
-    const std::byte* thread = is_initialized_() != 0 ? this_thread_() : nullptr;
+    const std::byte* thread = this_thread_();
     const std::byte* frame = thread != nullptr ? field(thread, layout_.thread_frame) : nullptr;
     if (frame != nullptr && layout_.c_frame) frame = field(frame, *layout_.c_frame);
     size_t count = 0;
     for (; frame != nullptr && count < frames.size(); frame = field(frame, layout_.frame_previous)) {
-      if (layout_.frame_owner && field<uint8_t>(frame, *layout_.frame_owner) >= first_interpreter_owner) continue;
+      if (layout_.frame_owner && field<uint8_t>(frame, *layout_.frame_owner) >= first_interpreter_owner)
+        continue;
       // From 3.14 on, the low bits are a tag.
       auto* code = reinterpret_cast<std::byte*>(field<uintptr_t>(frame, layout_.frame_code) & ~uintptr_t{7});
       if (code == nullptr || field(code, object_type) != code_type_) break;
       const auto offset = static_cast<uint32_t>(
-          layout_.instruction_unit != 0 ? field<int>(frame, layout_.frame_instruction) * layout_.instruction_unit
-                                        : field(frame, layout_.frame_instruction) - (code + layout_.code_instructions));
+          layout_.instruction_unit != 0
+              ? field<int>(frame, layout_.frame_instruction) * layout_.instruction_unit
+              : field(frame, layout_.frame_instruction) - (code + layout_.code_instructions));
       // Generated code comes and goes at one address, so the position also tells its name and file apart.
-      const uint64_t identity = field<uint64_t>(code, layout_.code_name) * 31 + field<uint64_t>(code, layout_.code_file);
+      const uint64_t identity =
+          field<uint64_t>(code, layout_.code_name) * 31 + field<uint64_t>(code, layout_.code_file);
       frames[count++] = {code, static_cast<int64_t>(identity << 32 | offset)};
     }
     return count;
@@ -92,7 +97,7 @@ class Python : public ManagedRuntime {
   // Asking for UTF-8 could allocate.
   std::string text(const std::byte* string) const {
     std::u32string letters(static_cast<size_t>(std::max<ssize_t>(0, length_(string))), 0);
-    for (ssize_t index = 0; char32_t & letter : letters) {
+    for (ssize_t index = 0; char32_t& letter : letters) {
       letter = letter_at_(string, index++);
       // Python keeps the bytes of a path that is not UTF-8 as surrogates.
       if (letter >= 0xd800 && letter <= 0xdfff) letter = U'?';
@@ -114,11 +119,13 @@ class Python : public ManagedRuntime {
 std::unique_ptr<ManagedRuntime> find_python() {
   auto* get_version = find<const char*()>("Py_GetVersion");
   // Free-threaded and debug builds lay their objects out otherwise.
-  if (get_version == nullptr || find<void()>("_Py_DecRefShared") != nullptr || find<void()>("_Py_NegativeRefcount") != nullptr) {
+  if (get_version == nullptr || find<void()>("_Py_DecRefShared") != nullptr ||
+      find<void()>("_Py_NegativeRefcount") != nullptr) {
     return nullptr;
   }
   const std::string_view version = get_version();
-  const auto* layout = std::ranges::find_if(layouts, [&](const Layout& known) { return version.starts_with(known.version); });
+  const auto* layout =
+      std::ranges::find_if(layouts, [&](const Layout& known) { return version.starts_with(known.version); });
   return layout == layouts.end() ? nullptr : std::make_unique<Python>(*layout);
 }
 

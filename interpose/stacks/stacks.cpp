@@ -9,7 +9,18 @@ namespace culprit {
 namespace {
 
 constexpr int deepest_stack = 128;
-constexpr size_t deepest_managed_stack = 16;
+
+// A JVM takes about 4 µs for a walk. A burst of a thousand calls is walked whole; beyond that, walks are held
+// to 1% of the thread's time.
+constexpr std::chrono::microseconds time_per_walk{400};
+constexpr auto longest_advance = 1000 * time_per_walk;
+constexpr size_t most_walks_kept = 4096;
+constexpr const char* sampled_mark = "(the frames below are from an earlier call)";
+
+[[gnu::always_inline]] inline std::span<void* const> unwind(std::span<void*> buffer) {
+  return buffer.first(
+      static_cast<size_t>(std::max(0, unw_backtrace(buffer.data(), static_cast<int>(buffer.size())))));
+}
 
 // These frames differ between a call's entry and its return, and say nothing of the program.
 bool leads_to_recorder(const Located& frame) {
@@ -22,7 +33,8 @@ StackKey lasting_key(std::span<const Located> frames, std::span<const SourceLine
   uint64_t key = 0;
   for (const Located& frame : frames) {
     if (!frame.found) continue;
-    key = seeded_draw(key ^ hash_of(std::as_bytes(std::span(frame.build_id))).low, frame.address - frame.load_bias);
+    key = seeded_draw(key ^ hash_of(std::as_bytes(std::span(frame.build_id))).low,
+                      frame.address - frame.load_bias);
   }
   for (const SourceLine& line : managed) {
     // A JVM names each lambda's class after its address.
@@ -34,54 +46,78 @@ StackKey lasting_key(std::span<const Located> frames, std::span<const SourceLine
 
 }  // namespace
 
-Stacks::Stacks(TraceWriter& writer) : writer_(writer) {
+Stacks::Stacks(TraceWriter& writer, bool exact) : writer_(writer), exact_(exact) {
   for (const auto find : {find_java, find_python}) {
     if (auto runtime = find()) runtimes_.push_back(std::move(runtime));
   }
 }
 
-KnownStack Stacks::current() {
+KnownStack Stacks::current(PerThread& thread) {
   std::array<void*, deepest_stack> buffer;
-  std::span addresses(buffer.data(), static_cast<size_t>(std::max(0, unw_backtrace(buffer.data(), deepest_stack))));
-  std::array<ManagedFrame, deepest_managed_stack> managed_buffer;
-  std::span<ManagedFrame> managed;
-  ManagedRuntime* runtime = nullptr;
-  for (auto next = runtimes_.begin(); next != runtimes_.end() && managed.empty(); ++next) {
-    runtime = next->get();
-    managed = std::span(managed_buffer).first(runtime->walk(managed_buffer));
-  }
-  if (!managed.empty() && runtime->generates_code()) addresses = addresses.first(before_generated_code(addresses));
-
-  Hash key = hash_of(std::as_bytes(addresses));
-  if (!managed.empty()) key.low ^= hash_of(std::as_bytes(managed)).low;
-  follow_epoch();
-  {
-    const std::shared_lock lock(mutex_);
-    if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second;
-  }
-  std::vector<SourceLine> lines;
-  for (const ManagedFrame frame : managed) lines.push_back(runtime->describe(frame));
-  return define(key, addresses, std::move(lines));
+  const auto known = std::ranges::find_if(runtimes_, &ManagedRuntime::knows_this_thread);
+  ManagedRuntime* runtime = known != runtimes_.end() ? known->get() : nullptr;
+  if (runtime != nullptr && runtime->generates_code()) return under_generated_code(*runtime, buffer, thread);
+  ManagedStack managed;
+  if (runtime != nullptr) managed.depth = runtime->walk(managed.frames);
+  return intern(unwind(buffer), runtime, managed, false, thread);
 }
 
-// Whatever the unwinder finds beyond generated code is a guess, and would make every stack a new one.
-size_t Stacks::before_generated_code(std::span<void* const> addresses) {
-  std::shared_lock reading(mutex_);
-  for (size_t index = 0; index < addresses.size(); ++index) {
-    if (const auto known = is_generated_.find(addresses[index]); known != is_generated_.end()) {
-      if (known->second) return index;
-      continue;
-    }
-    reading.unlock();
-    const bool generated = !locate(addresses.subspan(index, 1)).front().found;
-    {
-      const std::scoped_lock lock(mutex_);
-      is_generated_[addresses[index]] = generated;
-    }
-    if (generated) return index;
-    reading.lock();
+KnownStack Stacks::under_generated_code(ManagedRuntime& runtime, std::span<void*> buffer, PerThread& thread) {
+  // Whatever the unwinder finds beyond generated code is a slow guess, and would make every stack a new one.
+  std::span<void* const> native;
+  for (const size_t depth : {std::min(thread.deepest_native + 1, buffer.size()), buffer.size()}) {
+    const auto all = unwind(buffer.first(depth));
+    native = {all.begin(),
+              std::ranges::find_if(all, [&](void* address) { return is_generated(address, thread); })};
+    if (native.size() < depth) break;
   }
-  return addresses.size();
+  thread.deepest_native = std::max(thread.deepest_native, native.size());
+
+  if (thread.last_walks.size() > most_walks_kept) thread.last_walks.clear();
+  const auto [entry, first_time] = thread.last_walks.try_emplace(hash_of(std::as_bytes(native)));
+  LastWalk& last = entry->second;
+  const auto now = std::chrono::steady_clock::now();
+  if (!exact_ && !first_time && thread.walks_paid_until >= now + longest_advance) {
+    return *last.recalled.get(true, 0, follow_epoch(), [&] {
+      return std::optional(intern(native, &runtime, last.stack, true, thread));
+    });
+  }
+  thread.walks_paid_until = std::max(thread.walks_paid_until, now) + time_per_walk;
+  last = {};
+  last.stack.depth = runtime.walk(last.stack.frames);
+  return intern(native, &runtime, last.stack, false, thread);
+}
+
+bool Stacks::is_generated(void* address, PerThread& thread) {
+  return *thread.generated.get(
+      address, reinterpret_cast<uintptr_t>(address), 0, [&]() -> std::optional<bool> {
+        {
+          const std::shared_lock lock(mutex_);
+          if (const auto known = is_generated_.find(address); known != is_generated_.end())
+            return known->second;
+        }
+        const bool generated = !locate({&address, 1}).front().found;
+        const std::scoped_lock lock(mutex_);
+        return is_generated_[address] = generated;
+      });
+}
+
+KnownStack Stacks::intern(std::span<void* const> addresses, ManagedRuntime* runtime,
+                          const ManagedStack& managed, bool sampled, PerThread& thread) {
+  const auto frames = std::span(managed.frames).first(managed.depth);
+  Hash key = hash_of(std::as_bytes(addresses));
+  if (!frames.empty()) key.low ^= hash_of(std::as_bytes(frames)).low + (sampled ? 1 : 0);
+  return *thread.stacks.get(key, key.low, follow_epoch(), [&]() -> std::optional<KnownStack> {
+    {
+      const std::shared_lock lock(mutex_);
+      if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second;
+    }
+    std::vector<SourceLine> lines;
+    for (const ManagedFrame frame : frames) lines.push_back(runtime->describe(frame));
+    // The native stack shows which native method it is, so only that one's callers are in doubt.
+    if (sampled && lines.size() > 1) lines.insert(lines.begin() + 1, SourceLine{sampled_mark});
+    return define(key, addresses, std::move(lines));
+  });
 }
 
 KnownStack Stacks::define(Hash key, std::span<void* const> addresses, std::vector<SourceLine> managed) {
@@ -127,14 +163,14 @@ std::string Stacks::exported_name(const Located& frame, BinaryId binary) {
   return exported_names_[place] = std::move(name);
 }
 
-void Stacks::follow_epoch() {
+uint64_t Stacks::follow_epoch() {
   const uint64_t epoch = writer_.epoch();
-  if (epoch_.load(std::memory_order_relaxed) == epoch) return;
+  if (epoch_ >= epoch) return epoch;
   const std::scoped_lock lock(mutex_);
-  if (epoch_.exchange(epoch) == epoch) return;
   stacks_.clear();
   nvtx_ranges_.clear();
   is_generated_.clear();
+  return epoch_ = epoch;
 }
 
 NvtxId Stacks::nvtx_range(std::string_view text) {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <shared_mutex>
 #include <unordered_map>
 
 #include "capture_format/trace_writer.h"
+#include "interpose/recent.h"
 #include "interpose/stacks/binaries.h"
 #include "interpose/stacks/managed.h"
 
@@ -18,8 +20,31 @@ struct KnownStack {
 // Unwinds the calling thread, and writes each distinct stack, binary and NVTX range to the trace once.
 class Stacks {
  public:
-  explicit Stacks(TraceWriter& writer);
-  KnownStack current();
+  struct ManagedStack {
+    std::array<ManagedFrame, 16> frames;
+    size_t depth = 0;
+  };
+
+  struct LastWalk {
+    ManagedStack stack;
+    // With those frames marked as sampled.
+    Recent<bool, KnownStack> recalled;
+  };
+
+  struct PerThread {
+    Recent<Hash, KnownStack, 256> stacks;
+    Recent<void*, bool, 127> generated;
+    // The most frames that it took to reach generated code.
+    size_t deepest_native = 0;
+    // For each native stack, the Java frames that last lay under it.
+    std::unordered_map<Hash, LastWalk> last_walks;
+    // Each walk moves this on, and it may run only so far ahead of the clock.
+    std::chrono::steady_clock::time_point walks_paid_until;
+  };
+
+  // With `exact`, no frames are sampled: rules that name a site need the same key every time.
+  Stacks(TraceWriter& writer, bool exact);
+  KnownStack current(PerThread& thread);
   // None for empty text.
   NvtxId nvtx_range(std::string_view text);
 
@@ -29,13 +54,17 @@ class Stacks {
     bool temporary = false;
   };
 
-  size_t before_generated_code(std::span<void* const> addresses);
+  KnownStack under_generated_code(ManagedRuntime& runtime, std::span<void*> buffer, PerThread& thread);
+  bool is_generated(void* address, PerThread& thread);
+  KnownStack intern(std::span<void* const> addresses, ManagedRuntime* runtime, const ManagedStack& managed,
+                    bool sampled, PerThread& thread);
   KnownStack define(Hash key, std::span<void* const> addresses, std::vector<SourceLine> managed);
   KnownBinary binary_of(const Located& frame);
   std::string exported_name(const Located& frame, BinaryId binary);
-  void follow_epoch();
+  uint64_t follow_epoch();
 
   TraceWriter& writer_;
+  bool exact_;
   std::vector<std::unique_ptr<ManagedRuntime>> runtimes_;
 
   std::shared_mutex mutex_;

@@ -74,9 +74,9 @@ void CodeRegistry::loaded(ModuleLoad load, CUcontext context, Bytes cubin) {
            (name.find("LaunchDevice") != std::string_view::npos || name.ends_with("GraphLaunch"));
   };
   if (std::ranges::any_of(symbols.functions, is_device_launch)) {
- with_device_launches_.insert(entry.id);
- has_device_launches_ = true;
-}
+    with_device_launches_.insert(entry.id);
+    has_device_launches_ = true;
+  }
   cubins_[load] = std::move(entry);
 }
 
@@ -89,7 +89,7 @@ bool CodeRegistry::launches_from_device(CodeId code) {
 void CodeRegistry::unloading(ModuleLoad load) {
   const std::scoped_lock lock(mutex_);
   if (const auto cubin = cubins_.extract(load)) modules_.erase(cubin.mapped().module);
-  // Its handles may now be given to other kernels.
+  ++version_;
   by_handle_.clear();
 }
 
@@ -130,17 +130,21 @@ CodeId CodeRegistry::code_of(CUmodule module, CUcontext context, std::string_vie
   return modules_[module] = candidates.front()->id;
 }
 
-const Kernel& CodeRegistry::kernel(CUfunction handle, CUcontext context, const char* symbol,
+const Kernel& CodeRegistry::unknown_kernel(const char* symbol) {
+  return intern({.name = symbol != nullptr ? symbol : "(unknown kernel)"});
+}
+
+const Kernel* CodeRegistry::kernel(CUfunction handle, CUcontext context,
                                    const std::vector<ModuleLoad>& loads) {
   {
     const std::shared_lock lock(mutex_);
     if (const auto known = by_handle_.find({handle, context}); known != by_handle_.end()) {
-      return *known->second;
+      return known->second;
     }
   }
   CUfunction function = as_function(handle);
   const char* name = name_of(function);
-  if (name == nullptr) return intern({.name = symbol != nullptr ? symbol : "(unknown kernel)"});
+  if (name == nullptr) return nullptr;
 
   CUmodule module = module_of(function);
   tie(module, loads);
@@ -150,7 +154,7 @@ const Kernel& CodeRegistry::kernel(CUfunction handle, CUcontext context, const c
   const Kernel& kernel =
       intern({.code = code_of(module, context, name), .name = name, .parameters = parameters_of(function)});
   const std::scoped_lock lock(mutex_);
-  return *(by_handle_[{handle, context}] = &kernel);
+  return by_handle_[{handle, context}] = &kernel;
 }
 
 const Kernel& CodeRegistry::intern(Kernel kernel) {

@@ -27,9 +27,13 @@ class CodeRegistry {
   void tie(CUmodule module, std::span<const ModuleLoad> loads);
 
   // `handle` may be a CUkernel. Asking can load its module, which CUPTI then adds to `loads`.
-  // `symbol` names the kernel if the driver no longer answers. The result is never freed.
-  const Kernel& kernel(CUfunction handle, CUcontext context, const char* symbol,
-                       const std::vector<ModuleLoad>& loads);
+  // Null if the driver does not answer; else it is never freed.
+  const Kernel* kernel(CUfunction handle, CUcontext context, const std::vector<ModuleLoad>& loads);
+  // Stands for such a kernel, with what CUPTI calls it.
+  const Kernel& unknown_kernel(const char* symbol);
+
+  // Rises when handles may have been given to other kernels.
+  uint64_t version() const { return version_; }
 
   // None if it cannot be told. `symbol` is one that the module defines.
   CodeId code_of(CUmodule module, CUcontext context, std::string_view symbol);
@@ -62,6 +66,7 @@ class CodeRegistry {
   // Never held across a driver call, since the driver reports loads with locks of its own held.
   std::shared_mutex mutex_;
   uint32_t last_code_ = 0;
+  std::atomic<uint64_t> version_ = 0;
   std::atomic<bool> has_cluster_sizes_ = false;
   std::atomic<bool> has_device_launches_ = false;
   bool loads_whole_modules_ = false;

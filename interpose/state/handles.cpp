@@ -38,6 +38,7 @@ ContextState* Handles::context(CUcontext current) {
 
 void Handles::forget_context(CUcontext handle) {
   const std::scoped_lock lock(mutex_);
+  ++version_;
   const auto context = contexts_.extract(handle);
   if (context) {
     std::erase_if(streams_, [&](const auto& stream) { return stream.second.context == context.mapped(); });
@@ -76,6 +77,7 @@ StreamState Handles::add_stream(const StreamKey& key, ContextState& context,
 
 void Handles::forget_stream(const StreamKey& key) {
   const std::scoped_lock lock(mutex_);
+  ++version_;
   if (const auto stream = streams_.extract(key)) retire_slot(stream.mapped());
 }
 

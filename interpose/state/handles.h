@@ -37,6 +37,9 @@ class Handles {
   // Calls `announce` for each context, before any thread can use it.
   explicit Handles(std::function<void(const Context&)> announce) : announce_(std::move(announce)) {}
 
+  // Rises when a context or stream is forgotten.
+  uint64_t version() const { return version_; }
+
   // Takes the calling thread's current context, or null. A state is never freed.
   ContextState* context(CUcontext current);
   ContextState* known_context(CUcontext handle) const;
@@ -60,7 +63,8 @@ class Handles {
 
  private:
   std::function<void(const Context&)> announce_;
-  mutable std::shared_mutex mutex_;
+  std::atomic<uint64_t> version_ = 0;
+  alignas(64) mutable std::shared_mutex mutex_;
   std::vector<std::unique_ptr<ContextState>> all_contexts_;
   std::unordered_map<CUcontext, ContextState*> contexts_;
   std::map<StreamKey, StreamState> streams_;

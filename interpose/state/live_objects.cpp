@@ -41,7 +41,8 @@ void LiveObjects::remove_all(ContextId context) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(objects_, [&](const auto& object) {
     const auto* alloc = object.second.template as<Alloc>();
-    const bool ends = object.second.context == context && (alloc == nullptr || alloc->kind != MemoryKind::pool);
+    const bool ends =
+        object.second.context == context && (alloc == nullptr || alloc->kind != MemoryKind::pool);
     if (ends) device_bytes_ -= device_bytes_of(object.second);
     return ends;
   });

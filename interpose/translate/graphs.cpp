@@ -7,7 +7,7 @@ namespace culprit {
 namespace {
 
 constexpr auto added_node = [](Call& call, const auto& p) {
-  call.recorder.graphs().name_node(*p.phGraphNode, call.recorder.stacks().current().id);
+  call.recorder.graphs().name_node(*p.phGraphNode, call.recorder.stack_of(call).id);
 };
 
 constexpr auto instantiated = [](Call& call, const auto& p) {

@@ -134,8 +134,13 @@ constexpr std::array table{
 Launch describe_launch(Call& call, CUfunction function, Dimensions grid, Dimensions block,
                        unsigned shared_bytes, void** each, void** extra) {
   CodeRegistry& code = call.recorder.code();
-  call.thread.loads.clear();
-  const Kernel& kernel = code.kernel(function, call.context_handle, call.symbol, call.thread.loads);
+  const auto known = call.thread.kernels.get(
+      {function, call.context_handle}, reinterpret_cast<uintptr_t>(function), code.version(), [&] {
+        call.thread.loads.clear();
+        const Kernel* found = code.kernel(function, call.context_handle, call.thread.loads);
+        return found != nullptr ? std::optional(found) : std::nullopt;
+      });
+  const Kernel& kernel = known ? **known : code.unknown_kernel(call.symbol);
   call.kernel = &kernel;
   Launch launch{kernel.id, grid, block, shared_bytes, pack_arguments(kernel, each, extra)};
   if (!call.recorder.saves_data()) return launch;

@@ -17,8 +17,11 @@ void typed_step(Call& call, const void* parameters) {
 // One row of the table. The name decides the struct, so the two cannot disagree.
 #define CULPRIT_ON_ENTRY(function, entered) \
   Translation { #function, typed_step<function##_params, entered>, spoil<function##_params> }
-#define CULPRIT_ON_BOTH(function, entered, succeeded) \
-  Translation { #function, typed_step<function##_params, entered>, spoil<function##_params>, typed_step<function##_params, succeeded> }
+#define CULPRIT_ON_BOTH(function, entered, succeeded)                            \
+  Translation {                                                                  \
+    #function, typed_step<function##_params, entered>, spoil<function##_params>, \
+        typed_step<function##_params, succeeded>                                 \
+  }
 
 // For a call that changes nothing, but may be where a fault first shows.
 constexpr auto keep_if_fatal = [](Call& call, const auto&) { call.keep = Call::Keep::if_fatal; };

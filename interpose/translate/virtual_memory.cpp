@@ -44,7 +44,7 @@ void unmapping(Call& call, const cuMemUnmap_params& p) {
       const auto creation = call.recorder.live_objects().remove(next);
       if (!creation) return;
       call.recorder.record_now({.api = call.operation.api,
-                                .stack = call.recorder.stacks().current().id,
+                                .stack = call.recorder.stack_of(call).id,
                                 .context = creation->context,
                                 .body = Free{MemoryKind::device, next}});
       next = creation->as<Alloc>()->range.end();

@@ -113,7 +113,9 @@ class Run {
   // The driver refuses a copy or memset through the null pointer that a refused allocation left.
   bool has_effect(const Operation& operation) const {
     if (injections_.refused.empty()) return true;
-    const auto is_null = [&](const Region& region) { return null_pointers_(region.address) != region.address; };
+    const auto is_null = [&](const Region& region) {
+      return null_pointers_(region.address) != region.address;
+    };
     if (const auto* memset = operation.as<Memset>(); memset != nullptr && is_null(memset->to)) return false;
     const auto* copy = operation.as<Copy>();
     return !injections_.refused.contains(operation.id) &&
@@ -213,8 +215,9 @@ class Run {
       }
     } else if (const auto* free = call.as<Free>(); free != nullptr && free->kind != MemoryKind::registered) {
       // A pool keeps its pages.
-      machine_.memory.release(free->address,
-                              plan_.unmap_freed && !call.stream && free->kind != MemoryKind::pool && !injections_.refused.contains(call.id));
+      machine_.memory.release(free->address, plan_.unmap_freed && !call.stream &&
+                                                 free->kind != MemoryKind::pool &&
+                                                 !injections_.refused.contains(call.id));
     } else if (const auto* global = call.as<Global>(); global != nullptr && global->code) {
       relocations_.add(global->range, machine_.modules.address_of(*global));
     }

@@ -43,8 +43,8 @@ void WorkerRunner::start() {
   const char* mode = !instrumented_ ? "plain" : why_unpatched_.empty() ? "patched" : "unpatched";
   command.insert(command.end(), {options_.worker, std::filesystem::absolute(options_.trace), mode,
                                  why_unpatched_.empty() ? "none" : why_unpatched_});
-  const int error = posix_spawn(&worker_, command.front().c_str(), &actions, &attributes, c_strings(command).data(),
-                                c_strings(environment_without_culprit()).data());
+  const int error = posix_spawn(&worker_, command.front().c_str(), &actions, &attributes,
+                                c_strings(command).data(), c_strings(environment_without_culprit()).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {

@@ -31,11 +31,12 @@ class Chooser {
 
  private:
   void match(const Operation& operation) {
-    const Subject subject{.call = operation,
-                          .driver = {trace_.api_name(operation)},
-                          .device_bytes_in_use = device_bytes_,
-                          .site = [&] { return site_key(trace_, operation); },
-                          .kernel_matches = [&](const std::string& glob) { return name_matches(trace_, operation, glob); }};
+    const Subject subject{
+        .call = operation,
+        .driver = {trace_.api_name(operation)},
+        .device_bytes_in_use = device_bytes_,
+        .site = [&] { return site_key(trace_, operation); },
+        .kernel_matches = [&](const std::string& glob) { return name_matches(trace_, operation, glob); }};
     for (const Hit& hit : matcher_.match(subject)) {
       const Fault fault = hit.fault;
       injections_.faults[operation.id].push_back(fault);
@@ -44,7 +45,8 @@ class Chooser {
         injections_.refused.insert(operation.id);
       }
       if (fault.kind != Fault::Kind::bit_flip) continue;
-      const auto flip = choose_bit(operation, fault.draw, [&](Address address) { return live_at(address) != nullptr; });
+      const auto flip =
+          choose_bit(operation, fault.draw, [&](Address address) { return live_at(address) != nullptr; });
       if (flip) injections_.flips.emplace(operation.id, *flip);
     }
   }
@@ -87,10 +89,11 @@ Injections choose_injections(const Model& model, const Plan& plan) {
 Rule parse_rule_for_replay(std::string_view text) {
   Rule rule = parse_rule(text);
   if (rule.names_runtime_call()) {
-    throw BadInput(std::format(
-        "in the rule \"{}\": on: '{}' is a runtime call, and a trace has only driver calls; give a kind such as "
-        "copy, or the driver call that `culprit show` lists",
-        rule.text, std::get<std::string>(rule.on)));
+    throw BadInput(
+        std::format("in the rule \"{}\": on: '{}' is a runtime call, and a trace has only driver calls; give "
+                    "a kind such as "
+                    "copy, or the driver call that `culprit show` lists",
+                    rule.text, std::get<std::string>(rule.on)));
   }
   return rule;
 }

@@ -8,7 +8,8 @@ namespace culprit {
 
 struct Injections {
   std::map<OpId, std::vector<Fault>> faults;
-  // These have no effect. The host's answer to an error is not in the trace, so it goes on as if it had not looked.
+  // These have no effect. The host's answer to an error is not in the trace, so it goes on as if it had not
+  // looked.
   std::set<OpId> refused;
   std::multimap<OpId, BitFlip> flips;
   std::vector<std::string> unused_rules;

@@ -73,7 +73,8 @@ class Obstacles {
 std::string why_not_replayable(const Trace& trace, const Operation& operation) {
   if (trace.starts_in_flight_mode) return "flight mode saves no code and no data; record in full to replay";
   const Injection& injected = operation.injected;
-  if (injected.effect <= Injection::Effect::delay || (injected.effect == Injection::Effect::error && !is_fatal(operation.result))) {
+  if (injected.effect <= Injection::Effect::delay ||
+      (injected.effect == Injection::Effect::error && !is_fatal(operation.result))) {
     return {};
   }
   return std::format("a fault was injected here, by the rule \"{}\"", injected.rule);
@@ -114,7 +115,8 @@ std::span<const Operation> Model::find_replayable() {
     }
     // A launch that waits for its kernel, as under CUDA_LAUNCH_BLOCKING, returns that kernel's own fault.
     const auto* launch = fatal->as<Launch>();
-    if (launch != nullptr && fatal->stream && fatal->injected.effect <= Injection::Effect::delay && trace_.kernels.at(launch->kernel).code) {
+    if (launch != nullptr && fatal->stream && fatal->injected.effect <= Injection::Effect::delay &&
+        trace_.kernels.at(launch->kernel).code) {
       trace_.operations[fatal->id.value - 1].result = {};
     }
   }

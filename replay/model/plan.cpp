@@ -5,9 +5,9 @@
 #include "capture_format/error.h"
 #include "capture_format/mapped_file.h"
 #include "capture_format/units.h"
-#include "replay/model/injections.h"
-#include "faults/spelling.h"
 #include "faults/json_fields.h"
+#include "faults/spelling.h"
+#include "replay/model/injections.h"
 
 namespace culprit {
 namespace {

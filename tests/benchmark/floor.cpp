@@ -53,6 +53,8 @@ StreamOf stream_reader(const std::string& name) {
 }
 
 struct Callback {
+  // The others are watched only for a fatal error.
+  bool is_recorded = false;
   StreamOf stream = nullptr;
   CUstream default_stream = nullptr;
   bool begins_capture = false;
@@ -106,7 +108,7 @@ void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
   thread_local bool inside = false;
   if (inside || domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
   const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-  if (call.callbackSite != CUPTI_API_EXIT) return;
+  if (call.callbackSite != CUPTI_API_EXIT || !callbacks[id].is_recorded) return;
   inside = true;
   returned(callbacks[id], call);
   inside = false;
@@ -125,8 +127,8 @@ void subscribe() {
     if (cupti.callback_name(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || name == nullptr)
       continue;
     const DriverFunction function = classify(name);
-    if (function.call_class == CallClass::harmless) continue;
-    callbacks[id] = {stream_reader(function.name),
+    if (!function.reports_faults) continue;
+    callbacks[id] = {function.call_class != CallClass::harmless, stream_reader(function.name),
                      function.per_thread_default ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY,
                      function.name.starts_with("cuStreamBeginCapture")};
     cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);

@@ -19,14 +19,18 @@ def fault(stand_in, *command, **variables):
 
 
 def test_a_flight_trace_holds_no_data_and_cannot_be_replayed(stand_in):
-    stand_in.culprit("record", "--mode", "Flight", "-o", "a.culprit", "--", stand_in.scenario, "allocations", 1, 64)
+    stand_in.culprit(
+        "record", "--mode", "Flight", "-o", "a.culprit", "--", stand_in.scenario, "allocations", 1, 64
+    )
     assert b"\x02" * 64 not in (stand_in.folder / "a.culprit").read_bytes()
     assert stand_in.json("explain", "a.culprit")["verdict"] == "clean"
     for command in ("replay", "check"):
         assert "flight mode saves no code" in stand_in.culprit(command, "a.culprit", exits=3).stdout
 
 
-@pytest.mark.parametrize("variables", [{}, FLIGHT, {"CULPRIT_MAX_SIZE": "256K"}, {"CULPRIT_OUTPUT": "gone/a"}])
+@pytest.mark.parametrize(
+    "variables", [{}, FLIGHT, {"CULPRIT_MAX_SIZE": "256K"}, {"CULPRIT_OUTPUT": "gone/a"}]
+)
 def test_the_log_alone_names_the_kernel_its_line_and_its_freed_argument(stand_in, variables):
     log = fault(stand_in, **variables)
     assert all(line.startswith("culprit: ") for line in log.splitlines())
@@ -40,7 +44,9 @@ def test_the_log_alone_names_the_kernel_its_line_and_its_freed_argument(stand_in
 
 def test_the_report_comes_before_the_program_sees_the_error(stand_in):
     script = '"$0" fault 2>&1'
-    output = stand_in.run("sh", "-c", script, stand_in.scenario, exits=1, CUDA_INJECTION64_PATH=stand_in.shim).stdout
+    output = stand_in.run(
+        "sh", "-c", script, stand_in.scenario, exits=1, CUDA_INJECTION64_PATH=stand_in.shim
+    ).stdout
     assert output.index("guilty") < output.index("result 700")
 
 
@@ -112,6 +118,17 @@ def test_java_frames_follow_those_of_a_library_that_was_deleted(stand_in):
     assert stack[-1].startswith("standin.Job.main Job.java:")
 
 
+def test_a_storm_of_calls_from_java_has_sampled_frames_that_say_so(stand_in):
+    stand_in.unchanged("java", "-jar", stand_in.parts / "stand_in.jar", "count", 20000)
+    stacks = [
+        call["stack"] for call in stand_in.json("show", *stand_in.traces(), "--kind", "launch")["operations"]
+    ]
+    sampled = [any("from an earlier call" in frame for frame in stack) for stack in stacks]
+    assert not any(sampled[:900])
+    assert any(sampled)
+    assert all(stack[-2].startswith("standin.Job.countRows") for stack in stacks)
+
+
 def test_a_faults_source_lines_outlive_the_binaries(stand_in):
     shutil.copy(stand_in.parts / "libscenarios.so", stand_in.folder)
     (stand_in.folder / "job.py").write_text(PYTHON)
@@ -121,7 +138,15 @@ def test_a_faults_source_lines_outlive_the_binaries(stand_in):
 
 
 def test_a_ring_can_be_read_while_its_process_runs(stand_in):
-    environment = stand_in.environment | FLIGHT | {"CUDA_INJECTION64_PATH": str(stand_in.shim), "CULPRIT_OUTPUT": "a.culprit", "CULPRIT_MAX_SIZE": "1M"}
+    environment = (
+        stand_in.environment
+        | FLIGHT
+        | {
+            "CUDA_INJECTION64_PATH": str(stand_in.shim),
+            "CULPRIT_OUTPUT": "a.culprit",
+            "CULPRIT_MAX_SIZE": "1M",
+        }
+    )
     command = [stand_in.scenario, "progress", str(10**12)]
     with subprocess.Popen(command, cwd=stand_in.folder, env=environment, stderr=subprocess.PIPE) as program:
         try:
@@ -159,6 +184,8 @@ def test_doctor_says_what_is_missing(shell):
 
 
 def test_doctor_says_how_to_get_a_libcupti_and_names_a_wrong_setting(stand_in):
-    text = stand_in.culprit("doctor", exits=1, CULPRIT_CUPTI="/gone/libcupti.so.13", CULPRIT_INJECT="on=lunch").stdout
+    text = stand_in.culprit(
+        "doctor", exits=1, CULPRIT_CUPTI="/gone/libcupti.so.13", CULPRIT_INJECT="on=lunch"
+    ).stdout
     assert re.search(r"FAILED +recording .*libcupti.*\n.*nvidia-cuda-cupti", text)
     assert "CULPRIT_INJECT" in text

@@ -31,13 +31,17 @@ def test_a_dropped_launch_seems_to_succeed_and_rules_add_up(stand_in):
 
 
 def test_the_seed_alone_decides_which_calls_fail(stand_in):
-    runs = [count(stand_in, "--inject", "on=launch,percent=30,do=oom", "--seed", seed)[0] for seed in (1, 1, 2)]
+    runs = [
+        count(stand_in, "--inject", "on=launch,percent=30,do=oom", "--seed", seed)[0] for seed in (1, 1, 2)
+    ]
     assert runs[0] == runs[1] != runs[2]
 
 
 def test_a_site_that_show_prints_selects_the_same_calls_in_another_run(stand_in):
     count(stand_in, exits=0)
-    (site,) = set(re.findall(r"site=\w+", stand_in.culprit("show", "a.culprit", "--kind", "launch", "--stacks").stdout))
+    (site,) = set(
+        re.findall(r"site=\w+", stand_in.culprit("show", "a.culprit", "--kind", "launch", "--stacks").stdout)
+    )
     assert count(stand_in, "--inject", f"on=launch,{site},skip=4,count=1,do=oom")[0] == [5]
 
 
@@ -56,14 +60,19 @@ def test_a_real_fault_is_explained_as_injected(stand_in):
 
 @pytest.mark.parametrize(("cap", "exits"), [("64K", 0), ("63K", 1)])
 def test_the_cap_refuses_only_what_goes_over_it(stand_in, cap, exits):
-    done = stand_in.culprit("record", "--memory-cap", cap, "--", stand_in.scenario, "allocations", 3, 64, exits=exits)
+    done = stand_in.culprit(
+        "record", "--memory-cap", cap, "--", stand_in.scenario, "allocations", 3, 64, exits=exits
+    )
     assert done.stdout.count("error 2") == 3 * exits
     assert "matched nothing" not in done.stderr
 
 
 def test_a_bit_flips_in_what_is_read_back(stand_in):
     command = ("--", stand_in.scenario, "allocations", 1, 1)
-    sums = [int(stand_in.culprit("record", *flags, *command).stdout.split()[1]) for flags in ((), ("--inject", "on=cuMemcpyDtoH,do=bitflip"))]
+    sums = [
+        int(stand_in.culprit("record", *flags, *command).stdout.split()[1])
+        for flags in ((), ("--inject", "on=cuMemcpyDtoH,do=bitflip"))
+    ]
     assert abs(sums[0] - sums[1]).bit_count() == 1
 
 
@@ -77,7 +86,7 @@ def test_sync_makes_a_launch_return_its_own_fault(stand_in):
     [
         ("--inject on=launch,cuont=1,do=oom", "'cuont' is not a key; did you mean 'count'?"),
         ("--inject-file gone.rules", "gone.rules: No such file"),
-        ("--injector-config bad.json", "cudaDriverFaults: *: percent: \"half\" is not a whole number"),
+        ("--injector-config bad.json", 'cudaDriverFaults: *: percent: "half" is not a whole number'),
         ("--mode fligth", "did you mean 'flight'?"),
         ("--shake x", "--shake: 'x' is not a seed"),
         ("--memory-cap lots", "--memory-cap: 'lots' is not a size"),
@@ -113,14 +122,29 @@ for text in sys.argv[3:]:
 
 
 def injector_file(count, **top):
-    return json.dumps({**top, "cudaDriverFaults": {"cuLaunchKernel": {"percent": 100, "substituteReturnCode": 1, "interceptionCount": count}}})
+    return json.dumps(
+        {
+            **top,
+            "cudaDriverFaults": {
+                "cuLaunchKernel": {"percent": 100, "substituteReturnCode": 1, "interceptionCount": count}
+            },
+        }
+    )
 
 
 @pytest.mark.parametrize(
     ("variable", "texts", "counted"),
     [
-        ("CULPRIT_INJECT_FILE", ["on=launch,percent=100,do=oom", "on=lunch", "on=launch,count=2,do=oom", ""], [0, 0, 8, 10]),
-        ("FAULT_INJECTOR_CONFIG_PATH", [injector_file(13, dynamic=True), "{", injector_file(2, dynamic=True)], [0, 7, 8]),
+        (
+            "CULPRIT_INJECT_FILE",
+            ["on=launch,percent=100,do=oom", "on=lunch", "on=launch,count=2,do=oom", ""],
+            [0, 0, 8, 10],
+        ),
+        (
+            "FAULT_INJECTOR_CONFIG_PATH",
+            [injector_file(13, dynamic=True), "{", injector_file(2, dynamic=True)],
+            [0, 7, 8],
+        ),
         ("FAULT_INJECTOR_CONFIG_PATH", [injector_file(3), injector_file(5)], [7, 10]),
     ],
 )
@@ -132,7 +156,9 @@ def test_a_reload_resets_the_counts_and_a_failed_one_keeps_the_old_rules(stand_i
 
 
 def test_a_run_that_hangs_is_ended_with_its_children(shell):
-    done = shell.culprit("record", "--timeout", 0.3, "--", "sh", "-c", "(sleep 1; touch outlived) & sleep 600", exits=124)
+    done = shell.culprit(
+        "record", "--timeout", 0.3, "--", "sh", "-c", "(sleep 1; touch outlived) & sleep 600", exits=124
+    )
     assert "--timeout" in done.stderr
     time.sleep(1.2)
     assert shell.files() == []
@@ -147,7 +173,10 @@ echo PASS
 """
 
 
-@pytest.mark.parametrize(("flags", "code", "symptom"), [((), 1, "exits with 1"), (("--check", "grep -q PASS"), 0, "fails its --check")])
+@pytest.mark.parametrize(
+    ("flags", "code", "symptom"),
+    [((), 1, "exits with 1"), (("--check", "grep -q PASS"), 0, "fails its --check")],
+)
 def test_live_fuzz_narrows_to_the_delay_that_matters(stand_in, flags, code, symptom):
     command = ("sh", "-c", IMPATIENT, stand_in.program, stand_in.scenario, code)
     done = stand_in.culprit("fuzz", *flags, "--json", "report.json", "--", *command, exits=1)
@@ -191,17 +220,32 @@ print(failed())
 
 def sweep(stand_in, *flags, exits):
     command = (sys.executable, "-c", SWEPT, stand_in.parts / "libscenarios.so")
-    return json.loads(stand_in.culprit("sweep", "--on", "alloc", "--timeout", 3, "--json", "-", *flags, "--", *command, exits=exits).stdout)
+    return json.loads(
+        stand_in.culprit(
+            "sweep", "--on", "alloc", "--timeout", 3, "--json", "-", *flags, "--", *command, exits=exits
+        ).stdout
+    )
 
 
 def test_sweep_tabulates_what_the_program_did_at_each_site(stand_in):
     report = sweep(stand_in, exits=1)
-    assert [site["outcome"] for site in report["sites"]] == ["recovered", "clean error", "crash", "hang", "other output"]
-    assert [site["stack"][-1] for site in report["sites"]] == [f"<module> <string>:{line}" for line in range(6, 11)]
+    assert [site["outcome"] for site in report["sites"]] == [
+        "recovered",
+        "clean error",
+        "crash",
+        "hang",
+        "other output",
+    ]
+    assert [site["stack"][-1] for site in report["sites"]] == [
+        f"<module> <string>:{line}" for line in range(6, 11)
+    ]
     assert len(report["findings"]) == 3
 
 
 def test_a_sweep_spreads_over_jobs_by_its_seed(stand_in):
-    shares = [sweep(stand_in, "--do", "delay:1ms", "--seed", seed, "--runs", 2, exits=0)["sites"] for seed in (0, 2, 4, 6)]
+    shares = [
+        sweep(stand_in, "--do", "delay:1ms", "--seed", seed, "--runs", 2, exits=0)["sites"]
+        for seed in (0, 2, 4, 6)
+    ]
     assert [len(share) for share in shares] == [2, 2, 1, 0]
     assert len({site["site"] for share in shares for site in share}) == 5

@@ -32,7 +32,8 @@ void write_file(const std::filesystem::path& path, std::string_view contents) {
   }
 }
 
-TraceWriter new_writer(const std::filesystem::path& path, WriterLimits limits, LiveObjectSource live_objects) {
+TraceWriter new_writer(const std::filesystem::path& path, WriterLimits limits,
+                       LiveObjectSource live_objects) {
   return {Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)), TraceId{0xf11e},
           limits, std::move(live_objects)};
 }

@@ -22,7 +22,9 @@ class ScratchFolder {
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view contents);
 
-TraceWriter new_writer(const std::filesystem::path& path, WriterLimits limits = {uint64_t{1} << 30}, LiveObjectSource live_objects = [](const auto&) {});
+TraceWriter new_writer(
+    const std::filesystem::path& path, WriterLimits limits = {uint64_t{1} << 30},
+    LiveObjectSource live_objects = [](const auto&) {});
 
 // As the recorder would have, from one thread. The trace's own id is not kept.
 void write_trace(const Trace& trace, const std::filesystem::path& path);

@@ -25,7 +25,12 @@ void write_share(TraceWriter& writer, std::atomic<uint64_t>& ticks, uint32_t thr
     const Region region{Address{0x1000}, Space::pinned, bytes.size()};
     const Tick entered{++ticks};
     const Copy upload{{{region, region, appender.save(std::as_bytes(std::span(bytes)))}}};
-    appender.append({.entered = entered, .returned = Tick{++ticks}, .thread = ThreadId{thread}, .stack = stack, .stream = StreamId{thread}, .body = upload});
+    appender.append({.entered = entered,
+                     .returned = Tick{++ticks},
+                     .thread = ThreadId{thread},
+                     .stack = stack,
+                     .stream = StreamId{thread},
+                     .body = upload});
   }
 }
 
@@ -36,15 +41,19 @@ bool keeps_what_it_should(std::string_view mode) {
                             .segment_operations = 1000};
   std::atomic<uint64_t> ticks = 2;
   TraceWriter writer(Descriptor(dup(file.get())), TraceId{1}, limits, [](const auto& take) {
-    take(Operation{.entered = Tick{1}, .returned = Tick{2}, .body = Alloc{MemoryKind::pinned, {Address{0x1000}, 64}}});
+    take(Operation{
+        .entered = Tick{1}, .returned = Tick{2}, .body = Alloc{MemoryKind::pinned, {Address{0x1000}, 64}}});
   });
   {
     std::vector<std::jthread> writers;
-    for (uint32_t thread = 1; thread <= threads; ++thread) writers.emplace_back(write_share, std::ref(writer), std::ref(ticks), thread);
+    for (uint32_t thread = 1; thread <= threads; ++thread)
+      writers.emplace_back(write_share, std::ref(writer), std::ref(ticks), thread);
   }
   const Trace trace = read_trace(std::format("/proc/self/fd/{}", file.get()));
-  const auto copies = std::ranges::count_if(trace.operations, [](const Operation& kept) { return kept.is<Copy>() && kept.stack; });
-  const bool has_the_last = std::ranges::find(trace.operations, Tick{ticks}, &Operation::returned) != trace.operations.end();
+  const auto copies = std::ranges::count_if(
+      trace.operations, [](const Operation& kept) { return kept.is<Copy>() && kept.stack; });
+  const bool has_the_last =
+      std::ranges::find(trace.operations, Tick{ticks}, &Operation::returned) != trace.operations.end();
   std::cout << copies << " copies kept\n";
   return has_the_last && (mode == "full" ? copies == int64_t{threads} * each : copies > 1000);
 }

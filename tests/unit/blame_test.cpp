@@ -182,7 +182,8 @@ TEST_F(Blaming, TheLastFailedAllocationsAreListedWithAFault) {
   fail(last(), out_of_memory);
   work(one);
   fail(sync(one));
-  EXPECT_TRUE(has(explain(trace()).findings[0].facts.at(0).text, "of 2 MiB failed with cudaErrorMemoryAllocation"));
+  EXPECT_TRUE(
+      has(explain(trace()).findings[0].facts.at(0).text, "of 2 MiB failed with cudaErrorMemoryAllocation"));
 }
 
 TEST_F(Blaming, NoWorkIsNotClean) { EXPECT_EQ(explain(trace()).verdict(), Verdict::inconclusive); }

@@ -15,16 +15,20 @@ using Texts = std::vector<std::string>;
 
 TEST(Faults, ErrorsComeByNumberOrName) {
   EXPECT_EQ(parse_rule("on=alloc,do=OOM").fault, (Fault{.kind = Fault::Kind::error, .code = Result{2}}));
-  EXPECT_EQ(parse_rule("on=launch,do=sticky: 715").fault, (Fault{.kind = Fault::Kind::sticky, .code = Result{715}}));
+  EXPECT_EQ(parse_rule("on=launch,do=sticky: 715").fault,
+            (Fault{.kind = Fault::Kind::sticky, .code = Result{715}}));
   EXPECT_EQ(parse_rule("on=launch,do=error:cudaerrorlaunchoutofresources").fault.code, Result{701});
   EXPECT_EQ(std::get<std::string>(parse_rule("on=CUDAMALLOC,do=oom").on), "cudaMalloc");
 }
 
 TEST(Faults, AListOfRulesMayHaveAMarkCommentsAndAnyLineEnding) {
-  const auto rules = parse_rules("\xef\xbb\xbf# drill\r\non=alloc,do=oom # first\r\n\r\non=launch,kernel={lambda()#1},do=trap; on=sync,do=error:1\ron=free,do=error:1");
+  const auto rules = parse_rules(
+      "\xef\xbb\xbf# drill\r\non=alloc,do=oom # first\r\n\r\non=launch,kernel={lambda()#1},do=trap; "
+      "on=sync,do=error:1\ron=free,do=error:1");
   Texts texts;
   for (const Rule& rule : rules) texts.push_back(rule.text);
-  EXPECT_EQ(texts, (Texts{"on=alloc,do=oom", "on=launch,kernel={lambda()#1},do=trap", "on=sync,do=error:1", "on=free,do=error:1"}));
+  EXPECT_EQ(texts, (Texts{"on=alloc,do=oom", "on=launch,kernel={lambda()#1},do=trap", "on=sync,do=error:1",
+                          "on=free,do=error:1"}));
 }
 
 // The codes that successive calls of one function get; zero for none.
@@ -43,7 +47,9 @@ TEST(InjectorFile, TheIdComesBeforeTheNameBeforeTheStarEvenWhenSpent) {
       "cuLaunchKernel_ptsz": {"percent": "100", "substituteReturnCode": "2", "interceptionCount": "1", "note": []},
       "cuMemAlloc_v2": {"percent": 100, "substituteReturnCode": 4},
       "cuMemFree_v2": {"substituteReturnCode": 5},
-      "243": {"percent": 100, "substituteReturnCode": 1, "interceptionCount": 2}}})").rules, 0);
+      "243": {"percent": 100, "substituteReturnCode": 1, "interceptionCount": 2}}})")
+                      .rules,
+                  0);
   EXPECT_EQ(codes(matcher, {"cuMemAlloc", "cuMemAlloc_v2", 243}, {}, 3), (std::vector{1, 1, 0}));
   EXPECT_EQ(codes(matcher, {"cuLaunchKernel", "cuLaunchKernel_ptsz", 442}, {}, 2), (std::vector{2, 0}));
   EXPECT_EQ(codes(matcher, {"cuMemFree", "cuMemFree_v2", 245}, {}, 1), std::vector{0});
@@ -53,7 +59,10 @@ TEST(InjectorFile, TheIdComesBeforeTheNameBeforeTheStarEvenWhenSpent) {
 }
 
 TEST(InjectorFile, RuntimeSelectorsTakeOnlyWhatARuntimeCallMakes) {
-  Matcher matcher(parse_injector_file(R"({"CUDARUNTIMEFAULTS": {"*": {"PERCENT": 100, "substitutereturncode": 9}}})").rules, 0);
+  Matcher matcher(
+      parse_injector_file(R"({"CUDARUNTIMEFAULTS": {"*": {"PERCENT": 100, "substitutereturncode": 9}}})")
+          .rules,
+      0);
   const ApiName driver{"cuMemAlloc", "cuMemAlloc_v2", 243};
   EXPECT_EQ(codes(matcher, driver, {}, 1), std::vector{0});
   EXPECT_EQ(codes(matcher, driver, {"cudaMalloc", "cudaMalloc", 20}, 1), std::vector{9});
@@ -70,8 +79,9 @@ TEST(InjectorFile, ReadsItsTopLevelAndNamesTheKeyAtFault) {
   EXPECT_EQ(set.rules[1].fault.kind, Fault::Kind::assertion);
   EXPECT_EQ(set.rules[2].fault.kind, Fault::Kind::error);
   EXPECT_FALSE(parse_injector_file("{}").reloads);
-  EXPECT_TRUE(has(rejection([] { parse_injector_file(R"({"cudaDriverFaults": {"*": {"injectionType": 3}}})"); }),
-                  "cudaDriverFaults: *: injectionType: 3 is over 2"));
+  EXPECT_TRUE(
+      has(rejection([] { parse_injector_file(R"({"cudaDriverFaults": {"*": {"injectionType": 3}}})"); }),
+          "cudaDriverFaults: *: injectionType: 3 is over 2"));
 }
 
 TEST(ReplayFaults, AFailedCallIsRefusedUnlessItIsASync) {
@@ -80,7 +90,8 @@ TEST(ReplayFaults, AFailedCallIsRefusedUnlessItIsASync) {
   const OpId launch = b.launch(stream);
   b.sync(stream);
   const Model model(b.build());
-  const Injections injections = choose_injections(model, {.inject = {"on=launch,do=error:701", "on=sync,do=error:1"}});
+  const Injections injections =
+      choose_injections(model, {.inject = {"on=launch,do=error:701", "on=sync,do=error:1"}});
   EXPECT_EQ(injections.faults.size(), 2U);
   EXPECT_EQ(injections.refused, std::set{launch});
 }
@@ -95,7 +106,8 @@ TEST(ReplayFaults, TheCapCountsOnlyWhatIsLiveAndWasNotRefused) {
   b.alloc(MemoryKind::device, 400);
   b.free(first);
   b.alloc(MemoryKind::device, 600);
-  EXPECT_EQ(choose_injections(Model(b.build()), {.inject = {memory_cap_rule(1000).text}}).refused, std::set{refused});
+  EXPECT_EQ(choose_injections(Model(b.build()), {.inject = {memory_cap_rule(1000).text}}).refused,
+            std::set{refused});
 }
 
 TEST(ReplayFaults, AnInjectionInTheRecordingEndsWhatCanBeReplayedUnlessTheProgramCouldHaveMetIt) {
@@ -111,9 +123,11 @@ TEST(ReplayFaults, AnInjectionInTheRecordingEndsWhatCanBeReplayedUnlessTheProgra
 TEST(BitFlips, LandInWhatWasWrittenAndNeverBetweenRows) {
   const Region rows{Address{0x1000}, Space::device, 2, 3, 16};
   std::set<uint64_t> bytes;
-  for (uint64_t draw = 0; draw < 200; ++draw) bytes.insert(choose_bit({.body = Memset{rows}}, draw, {})->byte.value);
+  for (uint64_t draw = 0; draw < 200; ++draw)
+    bytes.insert(choose_bit({.body = Memset{rows}}, draw, {})->byte.value);
   EXPECT_EQ(bytes, (std::set<uint64_t>{0x1000, 0x1001, 0x1010, 0x1011, 0x1020, 0x1021}));
-  EXPECT_FALSE(choose_bit({.body = Launch{.arguments = std::vector<std::byte>(8)}}, 0, [](Address) { return false; }));
+  EXPECT_FALSE(
+      choose_bit({.body = Launch{.arguments = std::vector<std::byte>(8)}}, 0, [](Address) { return false; }));
 }
 
 // The calls that a seed delays, among `rounds` launches from one site in each of the streams.
@@ -123,7 +137,8 @@ std::vector<std::pair<uint32_t, std::string>> shaken(uint64_t seed, uint32_t str
   for (int round = 0; round < rounds; ++round) {
     for (uint32_t stream = 1; stream <= streams; ++stream) {
       const Operation call{.stream = StreamId{stream}, .body = Launch{}};
-      if (auto hit = shake.match({.call = call, .site = [&] { return SiteKey{stream}; }})) delayed.emplace_back(stream, hit->rule);
+      if (auto hit = shake.match({.call = call, .site = [&] { return SiteKey{stream}; }}))
+        delayed.emplace_back(stream, hit->rule);
     }
   }
   return delayed;

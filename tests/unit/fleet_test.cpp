@@ -8,18 +8,22 @@
 namespace culprit::testing {
 namespace {
 
-FleetFault fault(std::string gpu, std::vector<std::string> suspects) { return {.gpu = std::move(gpu), .suspects = std::move(suspects)}; }
+FleetFault fault(std::string gpu, std::vector<std::string> suspects) {
+  return {.gpu = std::move(gpu), .suspects = std::move(suspects)};
+}
 
 std::string conclusion(const std::vector<FleetFault>& faults) { return summarize_fleet(faults).conclusion; }
 
 TEST(Fleet, AKernelThatSeveralFaultsShareStandsOutFromItsBystanders) {
-  const std::vector faults{fault("A", {"sort", "gather"}), fault("B", {"scan", "gather"}), fault("C", {"gather"})};
+  const std::vector faults{fault("A", {"sort", "gather"}), fault("B", {"scan", "gather"}),
+                           fault("C", {"gather"})};
   EXPECT_EQ(summarize_fleet(faults).kernels, std::vector<std::string>(3, "gather"));
   EXPECT_EQ(conclusion(faults), "suspect the kernel: gather failed on 3 GPUs");
 }
 
 TEST(Fleet, ManyKernelsOnOneGpuPointAtTheCard) {
-  EXPECT_EQ(conclusion({fault("A", {"sort"}), fault("A", {"scan"}), fault("A", {"gather"})}), "suspect the card: 3 different kernels failed on A");
+  EXPECT_EQ(conclusion({fault("A", {"sort"}), fault("A", {"scan"}), fault("A", {"gather"})}),
+            "suspect the card: 3 different kernels failed on A");
 }
 
 TEST(Fleet, OneKernelOnOneGpuAccusesNeither) {

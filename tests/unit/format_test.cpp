@@ -37,8 +37,13 @@ Trace one_of_everything() {
   trace.process = {"executor", "node-7", 41, 1'700'000'000'000'000'000, 13010, "580.1", true};
   trace.contexts.begin()->second.gpu = {"H200", {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}, 90};
   trace.binaries[BinaryId{3}] = {BinaryId{3}, "/opt/libcudf.so", {0xde, 0xad}};
-  trace.stacks[StackId{4}] = {StackId{4}, {{BinaryId{3}, 0x1234}, {BinaryId{}, 0x7f00}}, {{1, {"probe", "join.cu", 7}}}, {{"Task.run", "Task.java", 8}}, StackKey{9}};
-  trace.health[ContextId{1}] = {ContextId{1}, "lost", 1, std::nullopt, 3, true, std::vector<uint32_t>{31, 43}};
+  trace.stacks[StackId{4}] = {StackId{4},
+                              {{BinaryId{3}, 0x1234}, {BinaryId{}, 0x7f00}},
+                              {{1, {"probe", "join.cu", 7}}},
+                              {{"Task.run", "Task.java", 8}},
+                              StackKey{9}};
+  trace.health[ContextId{1}] = {
+      ContextId{1}, "lost", 1, std::nullopt, 3, true, std::vector<uint32_t>{31, 43}};
   trace.host_memory.ranges = {{{Address{0x5500}, 64}, HostRange::Use::heap},
                               {{Address{0x7ff0}, 32}, HostRange::Use::stack},
                               {{Address{0x4000}, 16}, HostRange::Use::binary}};
@@ -124,7 +129,8 @@ class Format : public ::testing::Test {
   // An allocation and two uploads, then a new segment with two more of the same bytes.
   void write_two_segments() {
     const Operation alloc = numbered(1, Alloc{MemoryKind::pool, {Address{0x1000}, 64}});
-    TraceWriter writer = new_writer(path, {.file_size = 1 << 30, .segment_operations = 3}, [&](const auto& take) { take(alloc); });
+    TraceWriter writer = new_writer(path, {.file_size = 1 << 30, .segment_operations = 3},
+                                    [&](const auto& take) { take(alloc); });
     TraceWriter::Appender appender(writer);
     appender.append(alloc);
     for (uint64_t number = 2; number <= 5; ++number) {
@@ -261,6 +267,7 @@ TEST_F(Format, CompactionLeavesATraceThatIsStillBeingWritten) {
 TEST_F(Format, EachStoredTraceOpensWhole) {
   const std::map<std::string, size_t> expected{{"every_operation", 91},
                                                {"late_error", 61},
+                                               {"late_error_flight", 61},
                                                {"missing_wait", 19},
                                                {"one_of_eight", 145},
                                                {"ordered_across_threads", 153},

@@ -26,9 +26,15 @@ TEST(Evidence, ARateCountsOnlyIfChanceWouldSeldomGiveIt) {
 
 TEST(Narrowing, KeepsTheFewestAndOfThoseTheLatest) {
   const Texts all{"a", "b", "c", "d", "e", "f", "g"};
-  const auto has_one = [](const Texts& tried, const char* text) { return std::ranges::count(tried, text) != 0; };
-  EXPECT_EQ(fewest_that_fail(all, [&](const Texts& tried) { return has_one(tried, "b") || has_one(tried, "d"); }), Texts{"d"});
-  EXPECT_EQ(fewest_that_fail(all, [&](const Texts& tried) { return has_one(tried, "a") && has_one(tried, "g"); }), (Texts{"a", "g"}));
+  const auto has_one = [](const Texts& tried, const char* text) {
+    return std::ranges::count(tried, text) != 0;
+  };
+  EXPECT_EQ(
+      fewest_that_fail(all, [&](const Texts& tried) { return has_one(tried, "b") || has_one(tried, "d"); }),
+      Texts{"d"});
+  EXPECT_EQ(
+      fewest_that_fail(all, [&](const Texts& tried) { return has_one(tried, "a") && has_one(tried, "g"); }),
+      (Texts{"a", "g"}));
 }
 
 TEST(Delays, OutlastTheHostsTimeFromWorkToItsSync) {

@@ -96,7 +96,8 @@ TEST(RuleParser, NamesTheKeyAtFault) {
        }) {
     EXPECT_TRUE(has(rejection([&] { parse_rule(text); }), message));
   }
-  EXPECT_TRUE(has(rejection([] { parse_rule_for_replay("on=cudaMemcpy,do=trap"); }), "on: 'cudaMemcpy' is a runtime call"));
+  EXPECT_TRUE(has(rejection([] { parse_rule_for_replay("on=cudaMemcpy,do=trap"); }),
+                  "on: 'cudaMemcpy' is a runtime call"));
 }
 
 std::vector<OpId> hit(const Model& model, const std::string& rule, uint64_t seed = 0) {

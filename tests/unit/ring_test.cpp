@@ -30,7 +30,10 @@ class Flight {
 
   Operation next(Body body, StreamId stream = StreamId{1}) {
     ++count;
-    return {.entered = Tick{2 * count - 1}, .returned = Tick{2 * count}, .stream = stream, .body = std::move(body)};
+    return {.entered = Tick{2 * count - 1},
+            .returned = Tick{2 * count},
+            .stream = stream,
+            .body = std::move(body)};
   }
 
   Operation launch(StreamId stream = StreamId{1}) {
@@ -71,7 +74,8 @@ class Rings : public ::testing::Test {
       const uint64_t number = operation.returned.value / 2;
       EXPECT_TRUE(last == 0 || number == last + 1) << number << " follows " << last;
       EXPECT_EQ(full_name(trace, operation), std::format("kernel{}", (number - 1) / 10 + 1));
-      EXPECT_EQ(trace.binaries.at(trace.stacks.at(operation.stack).frames.at(0).binary).path, "/opt/libcudf.so");
+      EXPECT_EQ(trace.binaries.at(trace.stacks.at(operation.stack).frames.at(0).binary).path,
+                "/opt/libcudf.so");
       last = number;
     }
     return last;
@@ -133,7 +137,8 @@ TEST_F(Rings, DefinitionsOutOfUseAreForgottenButNotThoseOfLiveObjects) {
 
 TEST_F(Rings, TooManyLiveObjectsAndTooLargeACallAreSaidAndStopNothing) {
   Flight flight(path, {small_ring, Mode::flight});
-  while (flight.count < 1000) flight.live.push_back(flight.next(Alloc{MemoryKind::device, {Address{flight.count << 12}, 64}}, {}));
+  while (flight.count < 1000)
+    flight.live.push_back(flight.next(Alloc{MemoryKind::device, {Address{flight.count << 12}, 64}}, {}));
   while (flight.count < 3000) flight.launch();
   flight.appender.append(flight.next(Launch{.arguments = std::vector<std::byte>(30'000)}));
   std::string reasons;
@@ -225,7 +230,9 @@ TEST_F(Rings, AFlippedBitIsRefusedOrChangesNothingOrShowsAsAGap) {
     write_file(path, file);
     try {
       const std::vector<Operation> read = read_trace(path).operations;
-      const auto gaps = [](const auto& operations) { return std::ranges::count_if(operations, &Operation::is<Gap>); };
+      const auto gaps = [](const auto& operations) {
+        return std::ranges::count_if(operations, &Operation::is<Gap>);
+      };
       ASSERT_TRUE(read == whole || gaps(read) > gaps(whole)) << "bit " << bit;
     } catch (const BadInput&) {
       ++refused;

@@ -14,7 +14,9 @@ namespace fs = std::filesystem;
 
 constexpr const char* scratch_name = "run";
 
-Hash hash_of_file(const fs::path& path) { return fs::is_empty(path) ? Hash{} : hash_of(MappedFile(path).bytes()); }
+Hash hash_of_file(const fs::path& path) {
+  return fs::is_empty(path) ? Hash{} : hash_of(MappedFile(path).bytes());
+}
 
 }  // namespace
 
@@ -47,13 +49,15 @@ LiveRun Campaign::run(const Changes& changes, double extra_seconds) {
   fs::remove_all(run.folder);
   fs::create_directory(run.folder);
   RecordOptions options = with(changes);
-  options.settings[output_variable] = literal_pattern((run.folder / fs::path(options.command.front()).filename()).string()) + ".culprit";
+  options.settings[output_variable] =
+      literal_pattern((run.folder / fs::path(options.command.front()).filename()).string()) + ".culprit";
   StopPolicy policy{.on_interrupt = true};
   if (first_run_seconds_) policy.timeout.emplace(30 + 10 * *first_run_seconds_ + extra_seconds);
   if (options.timeout_seconds) policy.timeout.emplace(*options.timeout_seconds);
 
   const auto started = std::chrono::steady_clock::now();
-  const Recording recording = record_program(options, policy, {"/dev/null", run.folder / "stdout", run.folder / "stderr"});
+  const Recording recording =
+      record_program(options, policy, {"/dev/null", run.folder / "stdout", run.folder / "stderr"});
   run.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
   if (recording.status.stopped) throw Interrupted();
   if (!first_run_seconds_) first_run_seconds_ = run.seconds;
@@ -68,7 +72,8 @@ LiveRun Campaign::run(const Changes& changes, double extra_seconds) {
     }
   }
   if (check_.empty() || run.status.timed_out) return run;
-  const ExitStatus checked = run_command({"/bin/sh", "-c", check_}, {}, policy, {run.folder / "stdout", run.folder / "check", run.folder / "check"});
+  const ExitStatus checked = run_command({"/bin/sh", "-c", check_}, {}, policy,
+                                         {run.folder / "stdout", run.folder / "check", run.folder / "check"});
   if (checked.stopped) throw Interrupted();
   run.check_failed = checked.code != 0;
   return run;
@@ -89,9 +94,11 @@ std::string Campaign::command_line(const Changes& changes) const {
     const auto given = options.settings.find(setting.variable);
     if (given == options.settings.end() || setting.variable == std::string_view(output_variable)) continue;
     if (setting.variable == std::string_view(inject_variable)) {
-      for (const Rule& rule : parse_rules(given->second)) line += std::format(" {} {}", setting.flag, shell_word(rule.text));
+      for (const Rule& rule : parse_rules(given->second))
+        line += std::format(" {} {}", setting.flag, shell_word(rule.text));
     } else {
-      line += std::format(" {}{}{}", setting.flag, setting.value_name == nullptr ? '=' : ' ', shell_word(given->second));
+      line += std::format(" {}{}{}", setting.flag, setting.value_name == nullptr ? '=' : ' ',
+                          shell_word(given->second));
     }
   }
   line += " --";

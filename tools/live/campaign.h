@@ -37,8 +37,8 @@ class Campaign {
   Campaign(const Campaign&) = delete;
   ~Campaign();
 
-  // `changes` are settings, by their variables; rules are added to the user's own. `extra_seconds` is what the
-  // changes may add to the run. The next run replaces this one's folder. Throws Interrupted.
+  // `changes` are settings, by their variables; rules are added to the user's own. `extra_seconds` is what
+  // the changes may add to the run. The next run replaces this one's folder. Throws Interrupted.
   LiveRun run(const Changes& changes = {}, double extra_seconds = 0);
   // Moves the run's folder to this name, within the campaign's.
   void keep(LiveRun& run, const std::string& name) const;
@@ -55,8 +55,8 @@ class Campaign {
   std::optional<double> first_run_seconds_;
 };
 
-// Refuses whatever can be refused before the program runs, with BadInput. Then gives a new or empty folder: the
-// one wanted, or else culprit-NAME-N.
+// Refuses whatever can be refused before the program runs, with BadInput. Then gives a new or empty folder:
+// the one wanted, or else culprit-NAME-N.
 std::filesystem::path prepare_campaign(const LiveOptions& options, std::string_view name);
 
 }  // namespace culprit

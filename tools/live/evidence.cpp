@@ -16,8 +16,10 @@ double log_choose(uint64_t all, uint64_t chosen) {
 bool is_clearly_higher(Rate changed, Rate control) {
   const uint64_t failures = changed.failed + control.failed;
   double chance = 0;
-  for (uint64_t among_changed = changed.failed; among_changed <= std::min(failures, changed.runs); ++among_changed) {
-    chance += std::exp(log_choose(changed.runs, among_changed) + log_choose(control.runs, failures - among_changed) -
+  for (uint64_t among_changed = changed.failed; among_changed <= std::min(failures, changed.runs);
+       ++among_changed) {
+    chance += std::exp(log_choose(changed.runs, among_changed) +
+                       log_choose(control.runs, failures - among_changed) -
                        log_choose(changed.runs + control.runs, failures));
   }
   return chance < 0.01;

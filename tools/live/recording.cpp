@@ -11,9 +11,9 @@
 #include "capture_format/compact.h"
 #include "capture_format/error.h"
 #include "capture_format/mapped_file.h"
+#include "diagnose/printable.h"
 #include "interpose/settings.h"
 #include "tools/install_paths.h"
-#include "diagnose/printable.h"
 #include "tools/report/progress_line.h"
 
 namespace culprit {
@@ -130,7 +130,8 @@ Recording record_program(const RecordOptions& options, StopPolicy policy, const 
     const auto given = variables.find(setting.variable);
     // The program may change its directory.
     const bool is_file = setting.value_name != nullptr && setting.value_name == std::string_view("FILE");
-    if (is_file && given != variables.end() && fs::exists(given->second)) given->second = fs::absolute(given->second);
+    if (is_file && given != variables.end() && fs::exists(given->second))
+      given->second = fs::absolute(given->second);
   }
   const TraceList list;
   variables[trace_list_variable] = list.path();

@@ -14,7 +14,8 @@ struct Recording {
 };
 
 // Runs the command once under the recorder. Bad options throw BadInput before it starts.
-Recording record_program(const RecordOptions& options, StopPolicy policy = {}, const Redirections& files = {});
+Recording record_program(const RecordOptions& options, StopPolicy policy = {},
+                         const Redirections& files = {});
 
 // These throw BadInput, as record_program would.
 void require_runnable(const std::string& program);

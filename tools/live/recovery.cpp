@@ -27,7 +27,8 @@ std::vector<Held> device_allocations(const LiveRun& run) {
       if (is_host_memory(allocation.kind)) continue;
       // The end of its context frees everything, and so shows nothing.
       const bool freed = allocation.freed_by && trace[allocation.freed_by].is<Free>();
-      all.push_back({site_key(trace, trace[allocation.made_by]), allocation.range.size, freed, &trace, allocation.made_by, allocation.freed_by});
+      all.push_back({site_key(trace, trace[allocation.made_by]), allocation.range.size, freed, &trace,
+                     allocation.made_by, allocation.freed_by});
     }
   }
   return all;
@@ -44,7 +45,9 @@ std::pair<const Trace*, const Operation*> injected_call(const LiveRun& run, Site
 
 std::string next_failure(const Trace& trace, const Operation& injected) {
   for (const Operation& later : std::span(trace.operations).subspan(injected.id.value)) {
-    if (!later.succeeded()) return std::format("went on until {} failed with {}, and ", short_name(trace, later), error_name(later.result));
+    if (!later.succeeded())
+      return std::format("went on until {} failed with {}, and ", short_name(trace, later),
+                         error_name(later.result));
   }
   return {};
 }
@@ -52,7 +55,8 @@ std::string next_failure(const Trace& trace, const Operation& injected) {
 }  // namespace
 
 std::string_view kind_name(Recovery::Kind kind) {
-  return std::array{"not reached", "recovered", "clean error", "other output", "leak", "hang", "crash"}.at(static_cast<size_t>(kind));
+  return std::array{"not reached", "recovered", "clean error", "other output", "leak", "hang", "crash"}.at(
+      static_cast<size_t>(kind));
 }
 
 Baseline::Baseline(const LiveRun& first, const LiveRun& second) : exit_code_(first.status.code) {
@@ -71,7 +75,8 @@ Recovery Baseline::judge(const LiveRun& run, SiteKey failed_site) const {
   if (run.status.timed_out) return {Kind::hang, run.status.text()};
   // A fatal error that was itself injected is one more that the program should report.
   const bool meant = injected->injected.effect == Injection::Effect::fault || is_fatal(injected->result);
-  if (const Result fatal = run.fatal_error(); fatal && !meant) return {Kind::crash, "went on, and met " + error_name(fatal)};
+  if (const Result fatal = run.fatal_error(); fatal && !meant)
+    return {Kind::crash, "went on, and met " + error_name(fatal)};
   if (run.status.signal != 0) return {Kind::crash, run.status.text()};
 
   Recovery recovery{Kind::recovered};
@@ -79,7 +84,8 @@ Recovery Baseline::judge(const LiveRun& run, SiteKey failed_site) const {
     // Neither a dead context nor a refused free can give memory back.
     if (meant || injected->is<Free>() || !tidy_sites_.contains(held.site)) continue;
     if (!held.freed) recovery.leaked_bytes += held.bytes;
-    recovery.had_memory_to_free |= held.trace == trace && held.made_by < injected->id && (!held.freed || held.freed_by > injected->id);
+    recovery.had_memory_to_free |=
+        held.trace == trace && held.made_by < injected->id && (!held.freed || held.freed_by > injected->id);
   }
   if (run.status.code != exit_code_) {
     recovery.kind = Kind::clean_error;
@@ -109,7 +115,8 @@ void judge_leaks_at_exit(std::span<Recovery* const> recoveries) {
   if (untidy.size() >= tidy) return;
   for (Recovery* recovery : untidy) {
     recovery->kind = Recovery::Kind::leak;
-    recovery->detail += std::format(" without freeing {}, where other error paths free theirs", format_size(recovery->leaked_bytes));
+    recovery->detail += std::format(" without freeing {}, where other error paths free theirs",
+                                    format_size(recovery->leaked_bytes));
   }
 }
 

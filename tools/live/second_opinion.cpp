@@ -11,7 +11,8 @@ constexpr size_t most_suspects_tried = 5;
 
 // The work that must come late for the suspected order to happen.
 const Operation* work_to_delay(const Trace& trace, const Finding& suspect) {
-  if (suspect.kind != FindingKind::race && suspect.kind != FindingKind::use_after_free && suspect.kind != FindingKind::host_buffer_race) {
+  if (suspect.kind != FindingKind::race && suspect.kind != FindingKind::use_after_free &&
+      suspect.kind != FindingKind::host_buffer_race) {
     return nullptr;
   }
   for (const Involved& involved : suspect.operations) {
@@ -26,7 +27,8 @@ void confirm_suspects(Shaker& shaker, CheckedProcess& process) {
   size_t tried = 0;
   for (Finding& suspect : std::exchange(report.unproved, {})) {
     const Operation* work = work_to_delay(trace, suspect);
-    const auto proof = work != nullptr && ++tried <= most_suspects_tried ? shaker.try_delaying(trace, *work) : std::nullopt;
+    const auto proof =
+        work != nullptr && ++tried <= most_suspects_tried ? shaker.try_delaying(trace, *work) : std::nullopt;
     if (proof) {
       suspect.reproduced = true;
       suspect.facts.push_back({"live", proof->text});
@@ -44,11 +46,14 @@ bool absorb(CheckedProcess& process, const LiveResult& live) {
     for (const Involved& involved : cause.operations) {
       const Operation& operation = trace[involved.operation];
       const SiteKey site = site_key(trace, operation.in_graph ? trace[operation.in_graph] : operation);
-      const auto is_same = [&](const Involved& delayed) { return site_key(live.trace, live.trace[delayed.operation]) == site; };
+      const auto is_same = [&](const Involved& delayed) {
+        return site_key(live.trace, live.trace[delayed.operation]) == site;
+      };
       if (!is_essential(involved.role) || std::ranges::none_of(failure.operations, is_same)) continue;
       if (std::ranges::find(cause.facts, "live", &Fact::label) == cause.facts.end()) {
-        cause.facts.push_back({"live", std::format("{} is the one to delay: {}", mention(trace, operation.id),
-                                                   std::ranges::find(failure.facts, "proof", &Fact::label)->text)});
+        cause.facts.push_back(
+            {"live", std::format("{} is the one to delay: {}", mention(trace, operation.id),
+                                 std::ranges::find(failure.facts, "proof", &Fact::label)->text)});
         cause.facts.push_back({"", failure.command});
       }
       return true;
@@ -66,8 +71,9 @@ SecondOpinion ask_the_live_program(const HuntOptions& options, const std::filesy
   SecondOpinion opinion;
   for (const auto& process : processes) confirm_suspects(shaker, *process);
   opinion.result = shaker.search(options.seed, options.live_runs);
-  opinion.absorbed = !opinion.result.report.findings.empty() &&
-                     std::ranges::any_of(processes, [&](const auto& process) { return absorb(*process, opinion.result); });
+  opinion.absorbed =
+      !opinion.result.report.findings.empty() &&
+      std::ranges::any_of(processes, [&](const auto& process) { return absorb(*process, opinion.result); });
   return opinion;
 }
 

@@ -22,7 +22,8 @@ Campaign::Changes injecting(const std::vector<std::string>& rules) {
 }
 
 bool has_work(const LiveRun& run) {
-  return std::ranges::any_of(run.traces, [](const Trace& trace) { return std::ranges::any_of(trace.operations, is_work); });
+  return std::ranges::any_of(
+      run.traces, [](const Trace& trace) { return std::ranges::any_of(trace.operations, is_work); });
 }
 
 }  // namespace
@@ -35,7 +36,8 @@ const std::string& Shaker::prepare() {
     LiveRun& run = runs.emplace_back(campaign_.run());
     if (run.status.timed_out) return obstacle_.emplace("with no delays, the program did not end in time");
     if (!run.failures.empty()) return obstacle_.emplace(run.failures.front());
-    if (!has_work(run)) return obstacle_.emplace(std::format("no GPU work was recorded; the program {}", run.status.text()));
+    if (!has_work(run))
+      return obstacle_.emplace(std::format("no GPU work was recorded; the program {}", run.status.text()));
     if (runs.size() == 1 || (run.status.code == 0 && exit_code_ != 0)) exit_code_ = run.status.code;
     for (const Trace& trace : run.traces) {
       if (runs.size() == 1) operations_ += trace.operations.size();
@@ -46,7 +48,10 @@ const std::string& Shaker::prepare() {
     delay_ = runs.size() == 1 ? wanted : std::min(delay_, wanted);
   }
   for (const LiveRun& run : runs) control_.add(!symptom_of(run).empty());
-  return obstacle_.emplace(control_.failed < control_.runs ? "" : std::format("with no delays, the program fails every time: it {}", symptom_of(runs.back())));
+  return obstacle_.emplace(
+      control_.failed < control_.runs
+          ? ""
+          : std::format("with no delays, the program fails every time: it {}", symptom_of(runs.back())));
 }
 
 void Shaker::run_controls(uint64_t total) {
@@ -64,13 +69,16 @@ std::string Shaker::symptom_of(const LiveRun& run) const {
   if (run.status.code != exit_code_) return std::format("exits with {}", run.status.code);
   for (const Trace& trace : run.traces) {
     for (const Operation& operation : trace.operations) {
-      if (!usual_errors_.contains(operation.result) && !operation.injected) return "meets " + error_name(operation.result);
+      if (!usual_errors_.contains(operation.result) && !operation.injected)
+        return "meets " + error_name(operation.result);
     }
   }
   return run.check_failed ? "fails its --check" : "";
 }
 
-Campaign::Changes Shaker::shaken(uint64_t seed) const { return {{shake_variable, ShakeSettings{seed, delay_}.text()}}; }
+Campaign::Changes Shaker::shaken(uint64_t seed) const {
+  return {{shake_variable, ShakeSettings{seed, delay_}.text()}};
+}
 
 bool Shaker::attempt(const Campaign::Changes& changes, Trial& trial) {
   LiveRun run = campaign_.run(changes, std::chrono::duration<double>(delay_ * Shake::most_delays).count());
@@ -98,8 +106,8 @@ bool Shaker::is_proved(const Campaign::Changes& changes, Trial& trial) {
 }
 
 std::string Shaker::rates_text(const Trial& trial, std::string_view change) const {
-  return std::format("{}, the program fails in {} of {} runs; with no delays: {} of {}", change, trial.rate.failed, trial.rate.runs,
-                     control_.failed, control_.runs);
+  return std::format("{}, the program fails in {} of {} runs; with no delays: {} of {}", change,
+                     trial.rate.failed, trial.rate.runs, control_.failed, control_.runs);
 }
 
 // Gives whether it became a finding.
@@ -117,15 +125,18 @@ bool Shaker::follow_up(const Campaign::Changes& seeded, Trial& first, LiveResult
     trial = {};
     changes = seeded;
     if (!is_proved(changes, trial)) {
-      result.report.doubts.push_back(std::format("under --shake {}, the program {}, but not clearly because of it: {}", seeded.begin()->second,
-                                                 first.symptom, rates_text(trial, "repeated")));
+      result.report.doubts.push_back(
+          std::format("under --shake {}, the program {}, but not clearly because of it: {}",
+                      seeded.begin()->second, first.symptom, rates_text(trial, "repeated")));
       return false;
     }
   }
   Finding finding = describe_delays(*trial.failed_run, trial.symptom, delay_, result.trace);
   finding.reproduced = trial.rate.failed == trial.rate.runs;
-  finding.facts.push_back({"proof", rates_text(trial, finding.operations.size() == 1 ? "with this delay" : "with these delays")});
-  finding.facts.push_back({"files", "the traces and output of a run that failed are in " + trial.failed_run->folder.string()});
+  finding.facts.push_back(
+      {"proof", rates_text(trial, finding.operations.size() == 1 ? "with this delay" : "with these delays")});
+  finding.facts.push_back(
+      {"files", "the traces and output of a run that failed are in " + trial.failed_run->folder.string()});
   finding.command = campaign_.command_line(changes);
   result.report.findings.push_back(std::move(finding));
   return true;
@@ -168,9 +179,12 @@ LiveResult Shaker::search(uint64_t first_seed, uint64_t runs) {
   } catch (const Interrupted& interruption) {
     report.doubts.emplace_back(interruption.what());
   }
-  if (timeouts_ != 0) report.doubts.push_back(std::format("{} did not end in time", counted(timeouts_, "delayed run", "delayed runs")));
+  if (timeouts_ != 0)
+    report.doubts.push_back(
+        std::format("{} did not end in time", counted(timeouts_, "delayed run", "delayed runs")));
   if (exit_code_ != 0 && report.findings.empty() && report.doubts.empty()) {
-    report.doubts.push_back(std::format("the program exits with {} even with no delays, which may hide a failure", exit_code_));
+    report.doubts.push_back(
+        std::format("the program exits with {} even with no delays, which may hide a failure", exit_code_));
   }
   report.operations = operations_;
   report.checked = std::format("the program passed with its work delayed by {}", format_duration(delay_));
@@ -183,7 +197,8 @@ std::optional<Shaker::Proof> Shaker::try_delaying(const Trace& trace, const Oper
     const Campaign::Changes changes = injecting({delay_rule(trace, work, delay_)});
     Trial trial;
     if (!attempt(changes, trial) || !is_proved(changes, trial)) return std::nullopt;
-    return Proof{rates_text(trial, std::format("with #{} delayed by {}", work.id, format_duration(delay_))), campaign_.command_line(changes)};
+    return Proof{rates_text(trial, std::format("with #{} delayed by {}", work.id, format_duration(delay_))),
+                 campaign_.command_line(changes)};
   } catch (const Interrupted& interruption) {
     obstacle_ = interruption.what();
     return std::nullopt;

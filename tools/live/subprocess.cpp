@@ -10,8 +10,8 @@
 #include <cstring>
 #include <format>
 
-#include "capture_format/spawning.h"
 #include "capture_format/error.h"
+#include "capture_format/spawning.h"
 #include "tools/live/process_tree.h"
 
 namespace culprit {
@@ -78,7 +78,8 @@ std::string ExitStatus::text() const {
 }
 
 ExitStatus run_command(const std::vector<std::string>& command,
-                       const std::map<std::string, std::string>& variables, const StopPolicy& policy, const Redirections& files) {
+                       const std::map<std::string, std::string>& variables, const StopPolicy& policy,
+                       const Redirections& files) {
   if (policy.on_interrupt || policy.timeout) adopt_orphans();
   sigset_t signals;
   sigemptyset(&signals);

@@ -44,7 +44,8 @@ struct Redirections {
 // Runs the user's command with these variables added, and passes on the signals
 // that ask it to stop. Throws BadInput if it cannot start.
 ExitStatus run_command(const std::vector<std::string>& command,
-                       const std::map<std::string, std::string>& variables, const StopPolicy& policy, const Redirections& files = {});
+                       const std::map<std::string, std::string>& variables, const StopPolicy& policy,
+                       const Redirections& files = {});
 
 // Dies of the same signal, so that the caller sees what it would have seen; else gives the exit code.
 int exit_like(ExitStatus status);

@@ -15,7 +15,8 @@ std::string time_text(uint64_t unix_nanoseconds) {
   return std::format("{:%FT%T}Z", sys_time<milliseconds>(milliseconds(unix_nanoseconds / 1'000'000)));
 }
 
-std::string groups_text(std::string_view title, const std::vector<FaultGroup>& groups, std::string_view one, std::string_view many) {
+std::string groups_text(std::string_view title, const std::vector<FaultGroup>& groups, std::string_view one,
+                        std::string_view many) {
   std::vector<Row> rows;
   rows.reserve(groups.size());
   for (const FaultGroup& group : groups) {
@@ -40,9 +41,12 @@ void FleetReport::add(const Trace& trace, Symbolizer& symbols, const Report& rep
   const FleetFault fault = summarize_fault(trace, report.findings.front());
   Json json = json_report(trace, symbols, report)["findings"][0];
   json.update({{"trace", trace.path.string()}, {"time", time_text(fault.unix_nanoseconds)}});
-  const auto place = std::ranges::upper_bound(faults_, fault.unix_nanoseconds, {}, &FleetFault::unix_nanoseconds) - faults_.begin();
+  const auto place =
+      std::ranges::upper_bound(faults_, fault.unix_nanoseconds, {}, &FleetFault::unix_nanoseconds) -
+      faults_.begin();
   faults_.insert(faults_.begin() + place, fault);
-  told_.insert(told_.begin() + place, {finding_text(trace, symbols, report.findings.front()), std::move(json)});
+  told_.insert(told_.begin() + place,
+               {finding_text(trace, symbols, report.findings.front()), std::move(json)});
 }
 
 Verdict FleetReport::verdict() const {
@@ -55,24 +59,32 @@ std::string FleetReport::text() const {
   const FleetSummary summary = summarize_fleet(faults_);
   if (!faults_.empty()) {
     const uint64_t first = faults_.front().unix_nanoseconds;
-    text = printable(std::format("the first fault, at {}, is in {}", time_text(first), faults_.front().trace.string())) + '\n' + told_.front().text;
+    text = printable(std::format("the first fault, at {}, is in {}", time_text(first),
+                                 faults_.front().trace.string())) +
+           '\n' + told_.front().text;
     std::vector<Row> rows;
     for (size_t index = 0; const FleetFault& fault : faults_) {
-      const std::string others = fault.suspects.size() == 1 ? "" : std::format(" (or {} more)", fault.suspects.size() - 1);
+      const std::string others =
+          fault.suspects.size() == 1 ? "" : std::format(" (or {} more)", fault.suspects.size() - 1);
       rows.push_back({std::format("+{:.3f} s", static_cast<double>(fault.unix_nanoseconds - first) / 1e9),
-                      error_name(fault.error) + (fault.injected ? " (injected)" : ""), summary.kernels[index++] + others, fault.host,
+                      error_name(fault.error) + (fault.injected ? " (injected)" : ""),
+                      summary.kernels[index++] + others, fault.host,
                       fault.gpu.substr(0, std::string_view("GPU-01234567").size()), fault.trace.string()});
     }
-    text += "\nall faults, by each host's own clock:\n" + table_text(std::move(rows)) + groups_text("by kernel", summary.by_kernel, "GPU", "GPUs") +
-            groups_text("by GPU", summary.by_gpu, "kernel", "kernels") + '\n' + printable(summary.conclusion) + '\n';
+    text += "\nall faults, by each host's own clock:\n" + table_text(std::move(rows)) +
+            groups_text("by kernel", summary.by_kernel, "GPU", "GPUs") +
+            groups_text("by GPU", summary.by_gpu, "kernel", "kernels") + '\n' +
+            printable(summary.conclusion) + '\n';
   }
   const char* label = faults_.empty() ? "cannot tell" : "note";
   for (const std::string& doubt : doubts_) text += std::format("{}: {}\n", label, printable(doubt));
   if (with_gaps_ != 0) {
-    text += std::format("{}: {} no fault, but also a gap or no GPU work\n", label, counted(with_gaps_, "trace has", "traces have"));
+    text += std::format("{}: {} no fault, but also a gap or no GPU work\n", label,
+                        counted(with_gaps_, "trace has", "traces have"));
   }
   if (verdict() == Verdict::clean) text += "clean: no program met a fatal CUDA error\n";
-  return text + std::format("{}, {} with a fault\n", counted(traces_.size(), "trace", "traces"), faults_.size());
+  return text +
+         std::format("{}, {} with a fault\n", counted(traces_.size(), "trace", "traces"), faults_.size());
 }
 
 Json FleetReport::json() const {

@@ -28,8 +28,8 @@ void HuntReport::add(const Model& model, Symbolizer& symbols, const Report& repo
 }
 
 void HuntReport::add_live(const Trace& trace, Symbolizer& symbols, const Report& report, bool absorbed) {
-  live_ = {"the live program", absorbed ? "" : text_report(trace, symbols, report), absorbed ? Verdict::clean : report.verdict(),
-           json_report(trace, symbols, report)};
+  live_ = {"the live program", absorbed ? "" : text_report(trace, symbols, report),
+           absorbed ? Verdict::clean : report.verdict(), json_report(trace, symbols, report)};
 }
 
 void HuntReport::add_doubt(const std::string& doubt) { doubts_.push_back(doubt); }
@@ -41,7 +41,8 @@ void HuntReport::verify(const Verification& verification) {
 
 Verdict HuntReport::verdict() const {
   const auto any_part = [&](Verdict verdict) {
-    return std::ranges::find(parts_, verdict, &Part::verdict) != parts_.end() || (live_ && live_->verdict == verdict);
+    return std::ranges::find(parts_, verdict, &Part::verdict) != parts_.end() ||
+           (live_ && live_->verdict == verdict);
   };
   if (any_part(Verdict::found)) return Verdict::found;
   const bool unverified = verified_ && std::ranges::any_of(*verified_, [](const auto& result) {
@@ -55,7 +56,8 @@ std::string HuntReport::text() const {
   std::string text;
   std::vector<Part> shown = parts_;
   if (live_ && !live_->text.empty()) {
-    const auto clean = std::ranges::find_if(shown, [](const Part& part) { return part.verdict != Verdict::found; });
+    const auto clean =
+        std::ranges::find_if(shown, [](const Part& part) { return part.verdict != Verdict::found; });
     shown.insert(live_->verdict == Verdict::found ? clean : shown.end(), *live_);
   }
   for (const Part& part : shown) {
@@ -95,7 +97,8 @@ Json HuntReport::json() const {
   for (const std::string& note : notes_) notes.push_back(note);
   if (live_) {
     notes.insert(notes.end(), live_->json["notes"].begin(), live_->json["notes"].end());
-    if (live_->verdict == Verdict::found) findings.emplace_back(live_->json["findings"][0])["trace"] = live_->json["trace"]["path"];
+    if (live_->verdict == Verdict::found)
+      findings.emplace_back(live_->json["findings"][0])["trace"] = live_->json["trace"]["path"];
   }
   Json json{{"verdict", verdict_name(verdict())},
             {"operations", operations},
@@ -105,7 +108,9 @@ Json HuntReport::json() const {
             {"unproved", unproved},
             {"traces", traces}};
   if (live_) {
-    json["live"] = {{"verdict", live_->json["verdict"]}, {"runs", live_->json.value("runs", 0)}, {"findings", live_->json["findings"]}};
+    json["live"] = {{"verdict", live_->json["verdict"]},
+                    {"runs", live_->json.value("runs", 0)},
+                    {"findings", live_->json["findings"]}};
   }
   for (const auto& [id, summary, status, reason] : verified_.value_or(std::vector<Verification::Result>{})) {
     json["verified"].push_back(

@@ -21,8 +21,7 @@ std::string finding_id(const Trace& trace, Symbolizer& symbols, const Finding& f
     key += std::format("{}@{};", without_signature(full_name(trace, operation)),
                        calling_function(symbols, operation));
   }
-  return std::format("{}-{:08x}", kind_name(finding.kind),
-                     static_cast<uint32_t>(hash_of_text(key).low));
+  return std::format("{}-{:08x}", kind_name(finding.kind), static_cast<uint32_t>(hash_of_text(key).low));
 }
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }

@@ -34,8 +34,12 @@ std::vector<const SourceFrame*> frames_to_show(const std::vector<SourceFrame>& s
   std::vector<const SourceFrame*> shown;
   size_t native = 0;
   size_t managed = 0;
-  for (const SourceFrame& frame : stack) {
-    const bool fits = frame.managed ? ++managed <= most_frames : ++native <= (has_managed ? most_frames_above_managed : most_frames);
+  auto first = stack.begin();
+  // Where Java or Python says which call it was, nameless frames on top are only a stripped runtime's.
+  while (has_managed && !first->managed && first->source.function.empty()) ++first;
+  for (const SourceFrame& frame : std::span(first, stack.end())) {
+    const bool fits = frame.managed ? ++managed <= most_frames
+                                    : ++native <= (has_managed ? most_frames_above_managed : most_frames);
     if (fits) shown.push_back(&frame);
   }
   return shown;
@@ -72,7 +76,8 @@ std::string totals(const Report& report) {
     text += std::format("; readbacks: {} same, {} differ, {} unstable", same, differ, unstable);
   }
   if (report.runs.value_or(0) != 0) {
-    text += std::format("; {} tried", report.live ? counted(*report.runs, "seed", "seeds") : counted(*report.runs, "order", "orders"));
+    text += std::format("; {} tried", report.live ? counted(*report.runs, "seed", "seeds")
+                                                  : counted(*report.runs, "order", "orders"));
   }
   return text;
 }
@@ -85,7 +90,8 @@ std::string finding_text(const Trace& trace, Symbolizer& symbols, const Finding&
   std::set<Site> candidate_sites;
   for (const Involved& involved : finding.operations) {
     const bool briefly = involved.role == Role::echo || involved.role == Role::witness ||
-                         (involved.role == Role::candidate && !candidate_sites.insert(site_of(trace[involved.operation])).second);
+                         (involved.role == Role::candidate &&
+                          !candidate_sites.insert(site_of(trace[involved.operation])).second);
     std::ranges::move(rows_for(trace, symbols, involved, briefly), std::back_inserter(rows));
     if (!involved.remark.empty()) facts.push_back({std::format("#{}", involved.operation), involved.remark});
   }
@@ -98,7 +104,9 @@ std::string finding_text(const Trace& trace, Symbolizer& symbols, const Finding&
     facts.push_back({"count", std::format("the same lines do this {} times in the trace", finding.count)});
   }
   if (!finding.fix.empty()) facts.push_back({"fix", finding.fix});
-  if (!finding.command.empty()) facts.push_back({finding.plan.empty() && finding.kind != FindingKind::program_failed ? "next" : "rerun", finding.command});
+  if (!finding.command.empty())
+    facts.push_back({finding.plan.empty() && finding.kind != FindingKind::program_failed ? "next" : "rerun",
+                     finding.command});
 
   size_t label_width = 0;
   for (const Row& row : rows) label_width = std::max(label_width, row.front().size());

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+namespace culprit {
+
+// One thread's recent look-ups in a shared table, which spare it the table's lock. The table's `version` must
+// rise whenever an entry leaves it.
+template <class Key, class Value, size_t size = 1>
+class Recent {
+ public:
+  // `look_up` gives an optional value.
+  std::optional<Value> get(const Key& key, size_t hash, uint64_t version, const auto& look_up) {
+    std::optional<Entry>& entry = entries_[hash % size];
+    if (entry && entry->key == key && entry->version == version) return entry->value;
+    const std::optional<Value> found = look_up();
+    if (found) entry = {key, version, *found};
+    return found;
+  }
+
+ private:
+  struct Entry {
+    Key key;
+    uint64_t version;
+    Value value;
+  };
+  std::array<std::optional<Entry>, size> entries_;
+};
+
+}  // namespace culprit
