@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,6 +14,12 @@ namespace culprit {
 namespace {
 
 constexpr uint64_t largest_shared_chunk = uint64_t{256} << 10;
+
+std::pair<dev_t, ino_t> identity_of(const Descriptor& file) {
+  struct stat status{};
+  fstat(file.get(), &status);
+  return {status.st_dev, status.st_ino};
+}
 
 int allocate_on_disk(const Descriptor& file, uint64_t offset, uint64_t size) {
   int error = EINTR;
@@ -44,6 +51,7 @@ void release_pages(ChunkHeader& chunk) {
 
 ChunkFile::ChunkFile(Descriptor file, TraceId id, uint64_t size_limit, uint64_t kept_for_ring)
     : file_(std::move(file)),
+      identity_(identity_of(file_)),
       size_limit_(std::min(size_limit, GuardedSize::mask)),
       kept_for_ring_(kept_for_ring) {
   if (const int error = allocate_on_disk(file_, 0, sizeof(FileHeader))) {
@@ -71,6 +79,7 @@ ChunkHeader* ChunkFile::add_ring(uint64_t capacity) {
 }
 
 ChunkHeader* ChunkFile::grow(SegmentId segment, uint64_t capacity) {
+  if (!descriptor()) throw std::runtime_error("the program closed the trace's file");
   const uint64_t offset = size();
   if (allocate_on_disk(file_, offset, capacity) != 0) {
     stop(StopReason::disk_full);
@@ -83,6 +92,10 @@ ChunkHeader* ChunkFile::grow(SegmentId segment, uint64_t capacity) {
   }
   publish(header().end, offset + capacity, header().owner());
   return chunk;
+}
+
+std::optional<int> ChunkFile::descriptor() const {
+  return identity_of(file_) == identity_ ? std::optional(file_.get()) : std::nullopt;
 }
 
 void ChunkFile::stop(StopReason reason) { set_stopped(header().stopped, reason); }

@@ -24,12 +24,15 @@ class ChunkFile {
   void stop(StopReason reason);
   StopReason stopped() const;
   uint64_t size() const;
+  // Nothing if the program has closed it: the number may be one of its own files' by now.
+  std::optional<int> descriptor() const;
 
  private:
   FileHeader& header() const { return *reinterpret_cast<FileHeader*>(mapping_.get()); }
   ChunkHeader* grow(SegmentId segment, uint64_t capacity);
 
   Descriptor file_;
+  std::pair<dev_t, ino_t> identity_;
   uint64_t size_limit_;
   uint64_t kept_for_ring_;
   Mapping mapping_;

@@ -191,7 +191,7 @@ StoredOperation get(schema::Operation::Reader in) {
                       .finished = get_each(in.getFinished()),
                       .sightings = get_each(in.getSightings()),
                       .body = get(in.getBody()),
-                      .injected = {enum_up_to<Injection::Effect::fault>(in.getInjected().getEffect()),
+                      .injected = {enum_up_to<Injection::Effect::sticky>(in.getInjected().getEffect()),
                                    text(in.getInjected().getRule())}};
   if (auto* gap = std::get_if<Gap>(&operation.body)) gap->hides_work = !in.getHidesNoWork();
   require(operation.returned.value < tick_limit, "a tick is out of range");

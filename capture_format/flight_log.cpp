@@ -69,6 +69,7 @@ void FlightLog::define(const Definition& definition) {
   const Key key = key_of(definition);
   std::vector<Key> uses = uses_of(definition);
   const std::scoped_lock lock(mutex_);
+  if (stopped() != StopReason::none) return;
   const Bytes message = encoder_.definition(definition);
   const auto [entry, added] = definitions_.try_emplace(key);
   definition_bytes_ += message.size() - entry->second.message.size();

@@ -11,6 +11,8 @@ constexpr std::array<std::string_view, std::variant_size_v<Body>> names{
     "failed-call",   "gap",           "alloc",  "free",       "copy",  "memset", "launch",
     "host-function", "host-function", "stream", "stream",     "event", "sync",   "global",
     "limit",         "context",       "graph",  "host-write", "tensor"};
+// One with nothing to replay, which is kept for its site or for what was injected at it.
+constexpr std::string_view other_call = "call";
 
 }  // namespace
 
@@ -21,6 +23,12 @@ bool creates(const Operation& operation) {
 
 Tick issued_at(const Operation& operation) {
   return creates(operation) ? operation.returned : operation.entered;
+}
+
+bool is_fatal(const Operation& operation) {
+  const Injection::Effect effect = operation.injected.effect;
+  return operation.result && is_fatal(operation.result) && effect != Injection::Effect::error &&
+         effect != Injection::Effect::data;
 }
 
 bool is_queued(const Operation& operation) {
@@ -45,11 +53,14 @@ std::vector<Address> argument_words(const Launch& launch) {
   return words;
 }
 
-std::string_view kind_name(const Operation& operation) { return names.at(operation.body.index()); }
+std::string_view kind_name(const Operation& operation) {
+  return operation.is<FailedCall>() && operation.succeeded() ? other_call : names.at(operation.body.index());
+}
 
 std::vector<std::string> kind_names() {
   std::vector<std::string> distinct(names.begin(), names.end());
   distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+  distinct.emplace_back(other_call);
   return distinct;
 }
 

@@ -201,7 +201,7 @@ struct BufferSighting {
 };
 
 struct Injection {
-  enum class Effect { none, delay, error, data, fault };
+  enum class Effect { none, delay, error, data, fault, sticky };
   Effect effect{};
   std::string rule;
 
@@ -249,6 +249,9 @@ struct Operation {
 // when it is entered, so a reuse by another thread always follows the free or destroy that allowed it.
 bool creates(const Operation& operation);
 Tick issued_at(const Operation& operation);
+
+// Whether it failed because the context is dead, or is made to seem so.
+bool is_fatal(const Operation& operation);
 
 // Whether the operation takes a place in its stream.
 bool is_queued(const Operation& operation);

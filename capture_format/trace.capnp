@@ -103,16 +103,17 @@ struct Operation {
 
 struct Injection {
   # What culprit did to the call on purpose. `result` is the injected code if the call was refused or the
-  # code is fatal; any other call ran, and has its own.
+  # error sticks; any other call ran, and has its own.
   effect @0 :Effect;  # The strongest, if several rules matched.
   rule @1 :Text;
 
   enum Effect {
     none @0;
     delay @1;
-    error @2;  # The program was given another result.
+    error @2;  # The program was given another result. Whatever the code, the context lives.
     data @3;   # The work was dropped, or a bit was flipped after it.
     fault @4;  # A kernel that faults was queued before it.
+    sticky @5; # It and every later call were made to fail.
   }
 }
 

@@ -13,7 +13,7 @@ const Operation* Trace::entered_at(Tick tick) const {
 const Operation* Trace::first_fatal_error() const {
   const Operation* first = nullptr;
   for (const Operation& operation : operations) {
-    if (is_fatal(operation.result) && (first == nullptr || operation.returned < first->returned)) {
+    if (is_fatal(operation) && (first == nullptr || operation.returned < first->returned)) {
       first = &operation;
     }
   }

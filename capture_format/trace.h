@@ -53,7 +53,7 @@ struct Trace {
 Trace read_trace(const std::filesystem::path& path);
 
 // For the report of a fault: only the last segments, with no buffer contents and no code.
-Trace read_end_of_trace(const std::filesystem::path& path);
+Trace read_end_of_trace(const std::filesystem::path& path, uint64_t segments);
 
 // A vector with one element for each operation of a trace.
 template <class Value>

@@ -27,8 +27,7 @@ void add_definition(Trace& trace, const Definition& definition) {
              definition);
 }
 
-// The last segment may have only just opened, so the one before it is read too.
-ScanOptions last_two_segments(Bytes file) {
+ScanOptions last_segments(Bytes file, uint64_t count) {
   SegmentId last_full;
   SegmentId last_in_ring;
   const auto note = [&](SegmentId segment, bool in_ring) {
@@ -38,13 +37,14 @@ ScanOptions last_two_segments(Bytes file) {
   };
   scan_records(file, [](const Record&) {}, {note});
   const auto is_recent = [=](SegmentId segment, bool in_ring) {
-    if (in_ring) return segment.value + 1 >= last_in_ring.value;
-    return segment == shared_table || (last_in_ring.value <= 2 && segment.value + 1 >= last_full.value);
+    if (in_ring) return segment.value + count > last_in_ring.value;
+    return segment == shared_table ||
+           (last_in_ring.value <= count && segment.value + count > last_full.value);
   };
   return {.wants_chunk = is_recent, .wants_blobs = false};
 }
 
-Trace read(const std::filesystem::path& path, bool only_the_end) {
+Trace read(const std::filesystem::path& path, std::optional<uint64_t> only_the_end) {
   Trace trace{.path = path, .file = MappedFile(path)};
   StoredPart full;
   StoredPart flight;
@@ -61,9 +61,9 @@ Trace read(const std::filesystem::path& path, bool only_the_end) {
         decode_entry(record.payload));
   };
   const Bytes file = trace.file.bytes();
-  FileSummary summary = scan_records(
-      file, take,
-      only_the_end ? last_two_segments(file) : ScanOptions{.ring_may_turn = is_being_written(path)});
+  FileSummary summary = scan_records(file, take,
+                                     only_the_end ? last_segments(file, *only_the_end)
+                                                  : ScanOptions{.ring_may_turn = is_being_written(path)});
   trace.id = summary.header.id;
   trace.ends_in_flight_mode = summary.ring.has_value();
   trace.starts_in_flight_mode = summary.ring && summary.header.stopped == StopReason::none;
@@ -88,7 +88,7 @@ Trace read(const std::filesystem::path& path, bool only_the_end) {
   return trace;
 }
 
-Trace read_naming_the_file(const std::filesystem::path& path, bool only_the_end) {
+Trace read_naming_the_file(const std::filesystem::path& path, std::optional<uint64_t> only_the_end) {
   try {
     return read(path, only_the_end);
   } catch (const BadInput& problem) {
@@ -98,7 +98,9 @@ Trace read_naming_the_file(const std::filesystem::path& path, bool only_the_end)
 
 }  // namespace
 
-Trace read_trace(const std::filesystem::path& path) { return read_naming_the_file(path, false); }
-Trace read_end_of_trace(const std::filesystem::path& path) { return read_naming_the_file(path, true); }
+Trace read_trace(const std::filesystem::path& path) { return read_naming_the_file(path, std::nullopt); }
+Trace read_end_of_trace(const std::filesystem::path& path, uint64_t segments) {
+  return read_naming_the_file(path, segments);
+}
 
 }  // namespace culprit

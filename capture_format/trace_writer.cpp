@@ -74,7 +74,7 @@ void TraceWriter::keep_all() {
 }
 
 void TraceWriter::stop(StopReason reason) {
-  if (FlightLog* log = flight()) {
+  if (FlightLog* log = flight_) {
     log->stop(reason);
   } else {
     file_.stop(reason);

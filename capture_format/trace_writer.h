@@ -48,6 +48,7 @@ class TraceWriter {
 
   void stop(StopReason reason);
   StopReason stopped() const;
+  std::optional<int> descriptor() const { return file_.descriptor(); }
 
   // One thread's way into the trace.
   class Appender {

@@ -77,16 +77,32 @@ void rank(const Trace& trace, const Precedence& precedence, Blame& blame) {
 // A kernel that was injected behind unfinished work had not started, and so did not cause the fault.
 OpId find_injection(const Trace& trace, const Blame& blame) {
   const Operation& surfaced = trace[blame.surfaced];
-  if (surfaced.injected.effect == Injection::Effect::error) return surfaced.id;
+  if (surfaced.injected.effect == Injection::Effect::sticky) return surfaced.id;
   for (const Operation& operation : trace.operations) {
     if (operation.injected.effect != Injection::Effect::fault || operation.entered > surfaced.returned)
       continue;
-    if (!operation.succeeded() || !(is_work(operation) || operation.is<GraphLaunch>()) ||
-        std::ranges::find(blame.candidates, operation.id, &Candidate::operation) != blame.candidates.end()) {
+    const auto is_ahead = [&](const Candidate& candidate) {
+      return candidate.operation < operation.id && trace[candidate.operation].stream == operation.stream;
+    };
+    const bool is_queued_work = operation.succeeded() && (is_work(operation) || operation.is<GraphLaunch>());
+    if (is_queued_work ? std::ranges::find(blame.candidates, operation.id, &Candidate::operation) !=
+                             blame.candidates.end()
+                       : std::ranges::none_of(blame.candidates, is_ahead)) {
       return operation.id;
     }
   }
   return {};
+}
+
+// With nothing else in flight, a call waited for its own fault, as under CUDA_LAUNCH_BLOCKING. Of those that
+// were waiting, any may have returned first.
+void add_blocking_calls(const Trace& trace, Blame& blame) {
+  for (const Operation& operation : trace.operations) {
+    if (is_fatal(operation) && (is_work(operation) || operation.is<GraphLaunch>()) &&
+        operation.entered < trace[blame.surfaced].returned) {
+      blame.candidates.push_back({operation.id});
+    }
+  }
 }
 
 }  // namespace
@@ -97,14 +113,15 @@ std::optional<Blame> assign_blame(const Trace& trace) {
   Blame blame{surfaced->id};
   const Precedence precedence(trace.operations);
   find_candidates(trace, precedence, blame);
-  // With nothing else in flight it waited for its own fault, as under CUDA_LAUNCH_BLOCKING.
-  if (blame.candidates.empty() && (is_work(*surfaced) || surfaced->is<GraphLaunch>()))
-    blame.candidates.push_back({surfaced->id});
+  if (blame.candidates.empty()) add_blocking_calls(trace, blame);
   rank(trace, precedence, blame);
   blame.injected = find_injection(trace, blame);
   for (const Operation& operation : trace.operations) {
-    if (!operation.succeeded() && operation.returned > surfaced->returned)
-      blame.echoes.push_back(operation.id);
+    // A dead context also refuses allocations.
+    const bool is_echo =
+        is_fatal(operation) ||
+        (operation.result == out_of_memory && operation.context == surfaced->context && !operation.injected);
+    if (is_echo && operation.returned > surfaced->returned) blame.echoes.push_back(operation.id);
   }
   return blame;
 }

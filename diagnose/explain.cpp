@@ -137,17 +137,18 @@ std::string trouble_with(const Trace& trace, const Operation& operation) {
 
 Report explain(const Trace& trace) {
   Report report{.operations = trace.operations.size(), .checked = "the program met no fatal CUDA error"};
-  if (const auto blame = assign_blame(trace)) report.findings.push_back(fault_finding(trace, *blame));
+  const auto blame = assign_blame(trace);
+  if (blame) report.findings.push_back(fault_finding(trace, *blame));
 
   report.doubts = grouped(trace, [](const Operation& operation) {
     const auto* gap = operation.as<Gap>();
     return gap != nullptr && operation.succeeded() ? "the trace has a gap: " + gap->reason : "";
   });
   if (std::ranges::none_of(trace.operations, is_work)) report.doubts.emplace_back("no GPU work was recorded");
-  const Operation* fault = trace.first_fatal_error();
+  const std::vector<OpId> echoes = blame ? blame->echoes : std::vector<OpId>{};
   report.notes = grouped(trace, [&](const Operation& operation) {
-    const bool is_told = fault != nullptr && (operation.returned >= fault->returned ||
-                                              operation.injected.effect == Injection::Effect::fault);
+    const bool is_told = blame && (operation.id == blame->surfaced || operation.id == blame->injected ||
+                                   std::ranges::binary_search(echoes, operation.id));
     return is_told ? "" : trouble_with(trace, operation);
   });
   if (std::string note = knock_on_note(trace); !note.empty()) report.notes.push_back(std::move(note));

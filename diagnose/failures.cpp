@@ -41,7 +41,9 @@ std::vector<Fact> last_failed_allocations(const Trace& trace, const Operation& f
 // line must come round again, or free its other allocations: else the memory may be meant to stay.
 std::string knock_on_note(const Trace& trace) {
   const auto starved = std::ranges::find_if(trace.operations, ran_out_of_device_memory);
-  if (starved == trace.operations.end()) return {};
+  const Operation* fault = trace.first_fatal_error();
+  if (starved == trace.operations.end() || (fault != nullptr && fault->returned < starved->returned))
+    return {};
   AllocationMap memory;
   std::map<ThreadId, std::map<Site, OpId>> latest;
   std::map<OpId, OpId> failure_after;

@@ -25,23 +25,35 @@ std::vector<FaultGroup> group(const std::multimap<std::string, std::string>& pai
 }
 
 std::string conclude(const std::vector<FleetFault>& faults, const FleetSummary& summary) {
-  const auto bad = std::ranges::find_if(faults, &FleetFault::bad_hardware);
-  if (bad != faults.end())
-    return std::format("suspect the card: NVML reports hardware errors on {} in {}", bad->gpu, bad->host);
   if (summary.by_gpu.empty()) return faults.empty() ? "" : "every fault was injected";
   const FaultGroup& kernel = summary.by_kernel.front();
   const FaultGroup& gpu = summary.by_gpu.front();
+  // A kernel that is always running is among the candidates of every fault.
+  std::set<std::string> healthy_gpus_where_guilty;
+  for (const FleetFault& fault : faults) {
+    if (!fault.injected && !fault.bad_hardware && fault.certain && fault.suspects.front() == kernel.name)
+      healthy_gpus_where_guilty.insert(fault.gpu);
+  }
+  if (healthy_gpus_where_guilty.size() > 1 && kernel.faults >= gpu.faults) {
+    return std::format("suspect the kernel: {} failed on {} GPUs", kernel.name,
+                       healthy_gpus_where_guilty.size());
+  }
+  const auto bad = std::ranges::find_if(
+      faults, [](const FleetFault& fault) { return fault.bad_hardware && !fault.injected; });
+  if (bad != faults.end())
+    return std::format("suspect the card: NVML reports hardware errors on {} in {}", bad->gpu, bad->host);
   if (summary.by_gpu.size() == 1 && gpu.faults == 1)
     return "only one process faulted, which cannot tell a bad kernel from a bad card";
   if (kernel.spread > 1 && kernel.faults >= gpu.faults && kernel.name != nothing_in_flight) {
-    return std::format("suspect the kernel: {} failed on {} GPUs", kernel.name, kernel.spread);
+    return std::format("{} was in flight at faults on {} GPUs, which points away from the cards", kernel.name,
+                       kernel.spread);
   }
   if (gpu.spread > 1 && gpu.faults > kernel.faults) {
     return std::format("suspect the card: {} different kernels failed on {}", gpu.spread, gpu.name);
   }
   if (summary.by_gpu.size() == 1) {
-    return std::format("{} failed only on {}; run it on another GPU to tell the kernel from the card",
-                       kernel.name, gpu.name);
+    return std::format("every fault was on {}; run the job on another GPU to tell the kernel from the card",
+                       gpu.name);
   }
   return "no kernel and no GPU stands out; start with the first fault";
 }
@@ -57,6 +69,7 @@ FleetFault summarize_fault(const Trace& trace, const Finding& finding) {
     if (!is_essential(involved.role)) continue;
     const Operation& operation = trace[involved.operation];
     fault.injected |= involved.role == Role::injected;
+    fault.certain |= involved.role == Role::guilty;
     if (!context) context = operation.context;
     std::string name = short_name(trace, operation);
     if (std::ranges::find(fault.suspects, name) == fault.suspects.end())

@@ -17,6 +17,7 @@ struct FleetFault {
   bool bad_hardware = false;
   // The guilty kernel, or the candidates.
   std::vector<std::string> suspects;
+  bool certain = false;
 };
 
 // `finding` is explain's.

@@ -81,8 +81,7 @@ std::vector<Hit> Matcher::match(const Subject& subject) {
 std::vector<std::string> Matcher::unused_rules() const {
   std::vector<std::string> texts;
   for (const auto& [rule, seen, injected] : rules_) {
-    const bool only_hides =
-        std::holds_alternative<Selector>(rule.on) && (rule.percent == 0 || rule.count == 0);
+    const bool only_hides = std::holds_alternative<Selector>(rule.on) && !rule.can_fire();
     if (injected == 0 && !only_hides && !rule.cap) texts.push_back(rule.text);
   }
   return texts;

@@ -215,7 +215,7 @@ Rule parse_rule(std::string_view text) {
   }
 }
 
-std::vector<Rule> parse_rules(std::string_view text) {
+std::vector<std::string> split_rules(std::string_view text) {
   const auto take_until = [](std::string_view& rest, std::string_view ends) {
     const std::string_view taken = rest.substr(0, rest.find_first_of(ends));
     rest.remove_prefix(std::min(rest.size(), taken.size() + 1));
@@ -224,13 +224,19 @@ std::vector<Rule> parse_rules(std::string_view text) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   if (text.find('\0') != std::string_view::npos) throw BadInput("it is not text in UTF-8");
-  std::vector<Rule> rules;
+  std::vector<std::string> rules;
   while (!text.empty()) {
     for (std::string_view line = without_comment(take_until(text, "\r\n")); !line.empty();) {
       if (const std::string_view rule = take_until(line, ";"); !rule.empty())
-        rules.push_back(parse_rule(unquoted(rule)));
+        rules.emplace_back(unquoted(rule));
     }
   }
+  return rules;
+}
+
+std::vector<Rule> parse_rules(std::string_view text) {
+  std::vector<Rule> rules;
+  std::ranges::transform(split_rules(text), std::back_inserter(rules), parse_rule);
   return rules;
 }
 

@@ -60,6 +60,7 @@ struct Rule {
   Fault fault;
 
   bool names_runtime_call() const;
+  bool can_fire() const { return percent != 0 && count != 0; }
 };
 
 // A kernel that waits holds a GPU that others may share.
@@ -68,6 +69,7 @@ constexpr std::chrono::seconds longest_delay{10};
 // These throw BadInput, naming the key at fault.
 Rule parse_rule(std::string_view text);
 // Rules end at a semicolon or a line's end. A # that begins a word begins a comment.
+std::vector<std::string> split_rules(std::string_view text);
 std::vector<Rule> parse_rules(std::string_view text);
 
 // The text of a rule for one call: that which follows `skip` others at its site.

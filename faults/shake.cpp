@@ -1,5 +1,7 @@
 #include "faults/shake.h"
 
+#include <algorithm>
+
 #include "capture_format/error.h"
 #include "capture_format/units.h"
 
@@ -37,7 +39,7 @@ std::optional<Hit> Shake::match(const Subject& subject) {
   const SiteKey site = subject.site();
   Visits& visits = visits_[site];
   const uint64_t skip = visits.all++;
-  if (subject.call.stream.value % modulus_ != remainder_) return std::nullopt;
+  if (!chooses(subject.call.stream)) return std::nullopt;
 
   const uint64_t visit = ++visits.on_chosen_streams;
   const uint64_t draw = seeded_draw(seeded_draw(settings_.seed, site.value), visit);
@@ -45,6 +47,21 @@ std::optional<Hit> Shake::match(const Subject& subject) {
   ++delays_;
   return Hit{{Fault::Kind::delay, settings_.delay},
              rule_for_one_call(subject.kind, site, skip, "delay:" + format_duration(settings_.delay))};
+}
+
+uint64_t shake_seed_for(uint64_t number, const std::set<StreamId>& busy_streams) {
+  std::vector<uint64_t> useful;
+  std::set<std::vector<StreamId>> seen;
+  for (uint64_t choice = 0; choice < stream_choices; ++choice) {
+    const Shake shake({choice});
+    std::vector<StreamId> chosen;
+    std::ranges::copy_if(busy_streams, std::back_inserter(chosen),
+                         [&](StreamId stream) { return shake.chooses(stream); });
+    if (!chosen.empty() && seen.insert(std::move(chosen)).second) useful.push_back(choice);
+  }
+  if (useful.empty()) return number;
+  const uint64_t round = number / useful.size() % (UINT64_MAX / stream_choices);
+  return round * stream_choices + useful[number % useful.size()];
 }
 
 }  // namespace culprit

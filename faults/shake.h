@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "faults/matcher.h"
@@ -22,6 +23,8 @@ class Shake {
 
   explicit Shake(ShakeSettings settings);
 
+  bool chooses(StreamId stream) const { return stream.value % modulus_ == remainder_; }
+
   // Takes calls in the order of issue. A hit's rule delays that call alone.
   std::optional<Hit> match(const Subject& subject);
 
@@ -39,5 +42,9 @@ class Shake {
   uint64_t offered_ = 0;
   uint64_t delays_ = 0;
 };
+
+// The seed for a campaign's run of this number. Successive numbers delay different sets of these streams, and
+// never none of them.
+uint64_t shake_seed_for(uint64_t number, const std::set<StreamId>& busy_streams);
 
 }  // namespace culprit

@@ -34,30 +34,35 @@ uint64_t wanted_size(const Settings& settings, const std::filesystem::path& path
   return std::min<uint64_t>(usual, std::filesystem::space(path).available / 2);
 }
 
-void start_writer(Output& output, WriterLimits limits, const LiveObjectSource& live_objects) {
+void start_writer(Output& output, const Descriptor& file, WriterLimits limits,
+                  const LiveObjectSource& live_objects) {
   std::random_device random;
+  // Where the program has closed a standard stream, what it prints must not land in the trace.
   output.writer =
-      std::make_unique<TraceWriter>(Descriptor(fcntl(output.descriptor.get(), F_DUPFD_CLOEXEC, 0)),
+      std::make_unique<TraceWriter>(Descriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1)),
                                     TraceId{uint64_t{random()} << 32 | random()}, limits, live_objects);
 }
 
-void open_file(Output& output, const Settings& settings, const LiveObjectSource& live_objects) {
+// Gives the size.
+uint64_t open_file(Output& output, const Settings& settings, const LiveObjectSource& live_objects) {
   std::error_code ignored;
   if (std::filesystem::is_directory(output.path, ignored))
     output.path /= expand_output_pattern(Settings{}.output);
-  output.descriptor = create_new(output.path);
-  if (!output.descriptor && errno == EEXIST) {
+  Descriptor file = create_new(output.path);
+  if (!file && errno == EEXIST) {
     // Containers reuse process ids, so the id alone would not be unique.
     output.path.replace_extension(std::format("{}-{:08x}.culprit", getpid(), std::random_device()()));
-    output.descriptor = create_new(output.path);
+    file = create_new(output.path);
   }
-  if (!output.descriptor) throw std::system_error(errno, std::generic_category());
-  const uint64_t size = allowed_size(wanted_size(settings, output.path));
-  start_writer(output, {size, settings.mode}, live_objects);
-  add_to_trace_list(output.path);
-  const bool full = settings.mode == Mode::full;
-  say(std::format("recording in {} to {}, {} {}", full ? "full" : "flight mode", output.path.string(),
-                  full ? "up to" : "a ring of", format_size(size)));
+  if (!file) throw std::system_error(errno, std::generic_category());
+  try {
+    const uint64_t size = allowed_size(wanted_size(settings, output.path));
+    start_writer(output, file, {size, settings.mode}, live_objects);
+    return size;
+  } catch (const std::system_error&) {
+    unlink(output.path.c_str());
+    throw;
+  }
 }
 
 }  // namespace
@@ -65,16 +70,20 @@ void open_file(Output& output, const Settings& settings, const LiveObjectSource&
 Output open_output(const Settings& settings, const LiveObjectSource& live_objects) {
   Output output{.path = std::filesystem::absolute(expand_output_pattern(settings.output))};
   try {
-    open_file(output, settings, live_objects);
+    const uint64_t size = open_file(output, settings, live_objects);
+    add_to_trace_list(output.path);
+    const bool full = settings.mode == Mode::full;
+    say(std::format("recording in {} to {}, {} {}", full ? "full" : "flight mode", output.path.string(),
+                    full ? "up to" : "a ring of", format_size(size)));
     return output;
   } catch (const std::system_error& problem) {
-    if (output.descriptor) unlink(output.path.c_str());
     const std::string failure =
         std::format("cannot create {}: {}", output.path.string(), problem.code().message());
-    Output in_memory{.descriptor = Descriptor(memfd_create("culprit", MFD_CLOEXEC))};
+    Output in_memory;
     try {
       // Memory counts against a container's limit, and a report reads only the last two segments.
-      start_writer(in_memory, {allowed_size(default_ring_size / 4), Mode::flight}, live_objects);
+      start_writer(in_memory, Descriptor(memfd_create("culprit", MFD_CLOEXEC)),
+                   {allowed_size(default_ring_size / 4), Mode::flight}, live_objects);
     } catch (const std::system_error&) {
       throw std::runtime_error(failure);
     }

@@ -8,8 +8,6 @@ namespace culprit {
 
 struct Output {
   std::unique_ptr<TraceWriter> writer;
-  // The same file, for the report of a fault.
-  Descriptor descriptor;
   // Empty if the trace is only in memory.
   std::filesystem::path path;
 };

@@ -25,7 +25,11 @@ class InRecorder {
 // A thread_local's destructor would run on the main thread before the exit handlers that still call CUDA.
 void end_thread(void* state) {
   auto* thread = static_cast<ThreadState*>(state);
-  thread->recorder.guarded([&] { thread->recorder.handles().forget_streams_of(thread->id); });
+  Recorder& recorder = thread->recorder;
+  recorder.guarded([&] {
+    for (const StreamId stream : recorder.handles().forget_streams_of(thread->id))
+      recorder.live_objects().remove(stream);
+  });
   delete thread;
 }
 
@@ -70,9 +74,10 @@ Result settle_result(Call& call, Result real) {
   // The driver's answer to spoiled parameters means nothing, unless the context is dead.
   if ((tampering.dropped || tampering.refused) && !is_fatal(real)) real = {};
   if (call.at_return) call.at_return(!real && !tampering.refused);
-  if (is_fatal(real) && operation.injected.effect == Injection::Effect::error) operation.injected = {};
+  if (is_fatal(real) && (tampering.result || operation.injected.effect == Injection::Effect::data))
+    operation.injected = {};
   const Result shown = is_fatal(real) ? real : tampering.result.value_or(real);
-  operation.result = tampering.refused || is_fatal(shown) ? shown : real;
+  operation.result = tampering.refused || tampering.sticks ? shown : real;
   return shown;
 }
 
@@ -87,10 +92,7 @@ Recorder::Recorder(Settings settings, const Process& process, std::vector<Driver
       functions_(std::move(functions)),
       function_defined_(functions_.size()),
       stacks_(writer_, settings.faults.any()),
-      handles_([this](const Context& context) {
-        writer_.define(context);
-        alarm_.watch(context);
-      }),
+      handles_(writer_),
       code_(writer_),
       graphs_(writer_),
       hooks_(hooks),
@@ -132,6 +134,8 @@ ThreadState& Recorder::this_thread() {
 ContextState* Recorder::current_context(ThreadState& thread, CUcontext handle) {
   const auto look_up = [&] {
     ContextState* context = handles_.context(handle);
+    if (context != nullptr && !context->health_watched.exchange(true))
+      alarm_.watch({context->id, context->gpu});
     return context != nullptr ? std::optional(context) : std::nullopt;
   };
   return thread.context.get(handle, 0, handles_.version(), look_up).value_or(nullptr);
@@ -202,17 +206,18 @@ void Recorder::record_gap(Call& call) {
               .body = Gap{std::exchange(call.gap, {}), false}});
 }
 
-void Recorder::save_host_writes(const Call& call) {
+void Recorder::save_host_writes(Call& call) {
   if (host_windows_.empty()) return;
   if (const auto* launch = call.operation.as<Launch>()) save_host_writes(call, argument_words(*launch));
   if (const auto* copy = call.operation.as<Copy>()) save_host_writes(call, {}, device_sources(*copy));
 }
 
-void Recorder::save_host_writes(const Call& call, std::span<const Address> pointers,
+void Recorder::save_host_writes(Call& call, std::span<const Address> pointers,
                                 std::span<const Range> ranges) {
   if (host_windows_.empty() || !saves_data()) return;
+  const StackId stack = stack_of(call).id;
   host_windows_.look(pointers, ranges, call.thread.appender, [&](HostWrite write) {
-    record_now({.stack = current_stack().id, .context = call.operation.context, .body = std::move(write)});
+    record_now({.stack = stack, .context = call.operation.context, .body = std::move(write)});
   });
 }
 
@@ -258,7 +263,7 @@ Result Recorder::returned(const Callback& callback, Result result) {
   finish(call, function, callback);
   if (injector_) injector_->recorded(call);
   if (call.is_open_work) alarm_.work_recorded();
-  if (is_fatal(shown) && call.keep != Call::Keep::never) alarm_.sound(shown);
+  if (is_fatal(call.operation) && call.keep != Call::Keep::never) alarm_.sound(shown);
   if (waits_for_work_ && call.is_open_work && !shown) shown = wait_for_work(call);
   thread.call.reset();
   return shown;
@@ -272,7 +277,7 @@ void Recorder::finish(Call& call, const DriverFunction& function, const Callback
     function.translation->succeeded(call, callback.parameters);
   }
   const bool matters = call.keep == Call::Keep::always ? operation.result != Result{CUDA_ERROR_NOT_READY}
-                                                       : is_fatal(operation.result);
+                                                       : is_fatal(operation);
   if (!matters && !operation.injected) return;
   if (operation.succeeded() && !operation.stream &&
       operation.is<Copy, Memset, Launch, HostFunction, GraphLaunch>()) {
@@ -314,7 +319,7 @@ void Recorder::record_now(Operation operation) {
   operation.returned = next_tick();
   if (operation.succeeded() && for_replay) host_buffers_.returned(operation, awaited, thread.appender);
   commit(thread, operation);
-  if (is_fatal(operation.result)) alarm_.sound(operation.result);
+  if (is_fatal(operation)) alarm_.sound(operation.result);
 }
 
 void Recorder::commit(ThreadState& thread, Operation& operation) {
@@ -322,7 +327,7 @@ void Recorder::commit(ThreadState& thread, Operation& operation) {
   operation.nanoseconds = static_cast<uint64_t>((std::chrono::steady_clock::now() - started_).count());
   operation.nvtx_range = stacks_.nvtx_range(hooks_.nvtx_range());
   const auto* alloc = operation.as<Alloc>();
-  if (is_fatal(operation.result)) {
+  if (is_fatal(operation)) {
     handles_.report_all_breadcrumbs(operation.finished);
     writer_.keep_all();
   } else if (!operation.succeeded()) {
@@ -390,9 +395,10 @@ void Recorder::name_captured_node(CUstream handle) {
 
 StreamState Recorder::add_stream(Call& call, const StreamKey& key, StreamCreate create) {
   const bool called_for = call.operation.is<StreamCreate>();
+  const StackId stack = stack_of(call).id;
   return handles_.add_stream(key, *call.context, [&](StreamId id) {
     record_now({.api = called_for ? call.operation.api : ApiId{},
-                .stack = current_stack().id,
+                .stack = stack,
                 .context = call.context->id,
                 .stream = id,
                 .body = create});

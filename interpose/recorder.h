@@ -95,8 +95,7 @@ class Recorder {
   bool saves_data() const { return writer_.saves_data(); }
 
   // Records what the host has written where the call is about to point the GPU.
-  void save_host_writes(const Call& call, std::span<const Address> pointers,
-                        std::span<const Range> ranges = {});
+  void save_host_writes(Call& call, std::span<const Address> pointers, std::span<const Range> ranges = {});
 
  private:
   ThreadState& this_thread();
@@ -112,7 +111,7 @@ class Recorder {
   void commit(ThreadState& thread, Operation& operation);
   void say_what_is_lost();
   void record_gap(Call& call);
-  void save_host_writes(const Call& call);
+  void save_host_writes(Call& call);
   void name_captured_node(CUstream handle);
   void give_live_objects(const std::function<void(const Operation&)>& take);
   bool recording() const;

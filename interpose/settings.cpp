@@ -104,12 +104,16 @@ Settings settings_from_environment(const std::function<void(const std::string&)>
   for (const Setting& setting : table) {
     const char* value = std::getenv(setting.variable);
     if (value == nullptr || *value == '\0') continue;
-    try {
-      setting.apply(settings, value);
-    } catch (const BadInput& problem) {
-      const std::string message = std::format("{}: {}", setting.variable, problem.what());
-      if (!setting.optional) throw BadInput(message);
-      ignore(message);
+    // One wrong rule must not cost the others.
+    const bool is_list = setting.variable == std::string_view(inject_variable);
+    for (const std::string& part : is_list ? split_rules(value) : std::vector<std::string>{value}) {
+      try {
+        setting.apply(settings, part);
+      } catch (const BadInput& problem) {
+        const std::string message = std::format("{}: {}", setting.variable, problem.what());
+        if (!setting.optional) throw BadInput(message);
+        ignore(message);
+      }
     }
   }
   return settings;

@@ -27,8 +27,11 @@ Recording record_until_it_fails(const HuntOptions& options, const fs::path& fold
   RecordOptions record = options.record;
   record.settings[output_variable] =
       literal_pattern((folder / fs::path(record.command.front()).filename()).string()) + ".culprit";
+  StopPolicy policy{.on_interrupt = true, .after = options.run_for};
+  // With no live runs, the limit is one for replays alone.
+  if (options.live_runs != 0 && record.timeout_seconds) policy.timeout.emplace(*record.timeout_seconds);
   for (uint64_t run = 1;; ++run) {
-    Recording recording = record_program(record, {.on_interrupt = true, .after = options.run_for});
+    Recording recording = record_program(record, policy);
     if (options.until_fail == 1 || recording.status.stopped) return recording;
     if (recording.status.code != 0 || std::ranges::any_of(recording.traces, met_fatal_error)) {
       report.add_note(

@@ -261,6 +261,7 @@ void add_hunt(CLI::App& app, int& exit_code) {
       ->excludes(run_for);
   add_count(sub, "--seed", options.seed, "S", "The first seed for --live (default: 0)");
   add_live_options(sub, options, "Limit for one replay, or for one run of --live");
+  for (const char* flag : {"--check", "--seed"}) sub.get_option(flag)->needs("--live");
 }
 
 int complain(std::string_view message, ExitCode code) {

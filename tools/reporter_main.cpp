@@ -2,11 +2,13 @@
 // it has one, as the argument. The report goes to standard error. Standard output gets the stacks in it, with
 // their source lines, each as its size and then its message.
 
+#include <algorithm>
 #include <iostream>
 #include <set>
 #include <sstream>
 
 #include "capture_format/encode.h"
+#include "diagnose/blame.h"
 #include "diagnose/explain.h"
 #include "diagnose/printable.h"
 #include "tools/report/text_report.h"
@@ -30,8 +32,18 @@ void give_back_stacks(const Trace& trace, Symbolizer& symbols, const Finding& fa
   }
 }
 
+// The last segment may have only just opened. More than two take time and memory, so they are read only for
+// work that has run all that while.
+Trace read_enough() {
+  constexpr uint64_t more_than_a_ring = 10;
+  Trace end = read_end_of_trace("/proc/self/fd/0", 2);
+  const auto is_older = [&](const Candidate& candidate) { return !end[candidate.operation].thread; };
+  if (std::ranges::none_of(assign_blame(end).value_or(Blame{}).candidates, is_older)) return end;
+  return read_end_of_trace("/proc/self/fd/0", more_than_a_ring);
+}
+
 int report_fault(const std::filesystem::path& path) {
-  Trace trace = read_end_of_trace("/proc/self/fd/0");
+  Trace trace = read_enough();
   trace.path = path;
   const Report report = explain(trace);
   if (report.findings.empty()) throw std::runtime_error("the trace ends before the fault");

@@ -31,18 +31,29 @@ std::string action_for(const SweepOptions& options, CallKind kind) {
   return kind == CallKind::launch ? "error:701" : "error:1";
 }
 
-// This run's share. They are numbered in the order of their keys, which no timing changes.
-std::vector<SweptSite> sites_of(const LiveRun& control, CallKind kind, const SweepOptions& options) {
+// As live rules see it. Memory that is mapped was allocated by cuMemCreate.
+CallKind live_kind_of(const Trace& trace, const Operation& operation) {
+  const std::string_view api = trace.api_name(operation);
+  if (api == "cuMemCreate") return CallKind::alloc;
+  if (api == "cuMemMap" || operation.in_graph) return CallKind::other;
+  return operation.is<GraphLaunch>() ? CallKind::launch : call_kind_of(operation);
+}
+
+std::map<SiteKey, SweptSite> sites_of(const LiveRun& control, CallKind kind) {
   std::map<SiteKey, SweptSite> all;
   for (size_t index = 0; const Trace& trace : control.traces) {
     for (const Operation& operation : trace.operations) {
-      const CallKind its_kind = operation.is<GraphLaunch>() ? CallKind::launch : call_kind_of(operation);
-      if (its_kind != kind || operation.in_graph || !operation.succeeded()) continue;
+      if (live_kind_of(trace, operation) != kind || !operation.succeeded()) continue;
       const SiteKey key = site_key(trace, operation);
       all.try_emplace(key, SweptSite{key, index, operation.id});
     }
     ++index;
   }
+  return all;
+}
+
+// Sites are numbered in the order of their keys, which no timing changes.
+std::vector<SweptSite> share_of(const std::map<SiteKey, SweptSite>& all, const SweepOptions& options) {
   std::vector<SweptSite> share;
   for (uint64_t number = 0; const auto& [key, site] : all) {
     if (number++ >= options.seed && share.size() < options.runs) share.push_back(site);
@@ -51,11 +62,11 @@ std::vector<SweptSite> sites_of(const LiveRun& control, CallKind kind, const Swe
   return share;
 }
 
-std::string why_not_a_control(const LiveRun& run, const LiveRun& first) {
+std::string why_not_a_control(const LiveRun& run) {
   if (!run.failures.empty()) return run.failures.front();
   if (run.traces.empty()) return "no process started CUDA";
-  if (run.status.timed_out || run.status.signal != 0 || run.status.code != first.status.code ||
-      run.fatal_error() || run.check_failed) {
+  if (run.status.timed_out || run.status.signal != 0 || run.status.code != 0 || run.fatal_error() ||
+      run.check_failed) {
     return std::format("with nothing injected, the program fails too; see {}", run.folder.string());
   }
   return {};
@@ -71,34 +82,35 @@ class Sweep {
     progress.show("control");
     control_ = campaign_.run();
     campaign_.keep(control_, "control");
-    std::string problem = why_not_a_control(control_, control_);
+    std::string problem = why_not_a_control(control_);
     LiveRun second;
     if (problem.empty()) {
       campaign_.keep(second = campaign_.run(), "control-2");
-      problem = why_not_a_control(second, control_);
+      problem = why_not_a_control(second);
     }
     if (!problem.empty()) {
       doubts_.push_back(problem);
       return;
     }
-    const Baseline baseline(control_, second);
-    if (baseline.output_varies())
-      notes_.emplace_back("the program's output varies by itself, so only --check can judge it");
+    Baseline baseline(control_, campaign_.has_check());
+    baseline.add(second);
+    std::ranges::move(campaign_.unused_rules(control_), std::back_inserter(doubts_));
     if (std::ranges::any_of(control_.traces, &Trace::ends_in_flight_mode)) {
       doubts_.emplace_back("the control was recorded in flight mode, so call sites may be missing");
     }
-    const std::vector<SweptSite> wanted = sites_of(control_, kind, options_);
-    if (wanted.empty() && options_.seed == 0)
+    const std::map<SiteKey, SweptSite> all = sites_of(control_, kind);
+    const std::vector<SweptSite> wanted = share_of(all, options_);
+    if (all.empty())
       doubts_.push_back(std::format("the program made no call of the kind {}", call_kind_name(kind)));
+    if (wanted.empty())
+      checked_ =
+          std::format("nothing to do, since the program has only {}", counted(all.size(), "site", "sites"));
     for (SweptSite site : wanted) {
       progress.show(std::format("site {} of {}", sites_.size() + 1, wanted.size()));
       const Campaign::Changes changes{
           {inject_variable, rule_for_one_call(kind, site.key, 0, action_for(options_, kind))}};
-      LiveRun run = campaign_.run(changes);
-      site.recovery = baseline.judge(run, site.key);
+      site.recovery = fail(site.key, changes, baseline);
       site.command = campaign_.command_line(changes);
-      if (site.recovery.is_bug() || site.recovery.leaked_bytes != 0)
-        campaign_.keep(run, std::format("site-{:016x}", site.key));
       sites_.push_back(std::move(site));
     }
   }
@@ -106,13 +118,12 @@ class Sweep {
   void add_doubt(std::string doubt) { doubts_.push_back(std::move(doubt)); }
 
   int deliver(const JsonOutput& output) {
-    std::vector<Recovery*> recoveries;
-    recoveries.reserve(sites_.size());
-    for (SweptSite& site : sites_) recoveries.push_back(&site.recovery);
-    judge_leaks_at_exit(recoveries);
-    if (const auto missed = std::ranges::count(recoveries, Recovery::Kind::not_reached, &Recovery::kind)) {
-      doubts_.push_back(counted(static_cast<uint64_t>(missed), "site was", "sites were") +
-                        " not reached again");
+    for (const auto& [kind, words] : {std::pair(Recovery::Kind::not_reached, " not reached again"),
+                                      {Recovery::Kind::unclear, " unclear"}}) {
+      const auto count =
+          std::ranges::count(sites_, kind, [](const SweptSite& site) { return site.recovery.kind; });
+      if (count != 0)
+        doubts_.push_back(counted(static_cast<uint64_t>(count), "site was", "sites were") + words);
     }
     for (size_t index = 0; index < control_.traces.size(); ++index) describe_sites_in(index);
 
@@ -121,14 +132,11 @@ class Sweep {
     std::string text = table_text(rows_) + (rows_.empty() ? "" : "\n") + findings_text_;
     for (const std::string& doubt : doubts_)
       text += std::format("{}: {}\n", verdict == Verdict::found ? "note" : "cannot tell", printable(doubt));
-    for (const std::string& note : notes_) text += std::format("note: {}\n", note);
-    if (verdict == Verdict::clean)
-      text += "clean: the program recovered from every failure, or reported it\n";
+    if (verdict == Verdict::clean) text += std::format("clean: {}\n", checked_);
     text += printable(std::format("{} swept; the runs to look at are in {}",
                                   counted(sites_.size(), "site", "sites"), folder_.string())) +
             '\n';
     if (output.wants_text()) std::cout << text << std::flush;
-    doubts_.insert(doubts_.end(), notes_.begin(), notes_.end());
     output.write_json({{"verdict", verdict_name(verdict)},
                        {"findings", findings_},
                        {"notes", doubts_},
@@ -137,6 +145,26 @@ class Sweep {
   }
 
  private:
+  // A bug counts only if it comes again, and if a later control does not show the same.
+  Recovery fail(SiteKey site, const Campaign::Changes& changes, Baseline& baseline) {
+    LiveRun run = campaign_.run(changes);
+    Recovery recovery = baseline.judge(run, site);
+    if (!recovery.is_bug() && recovery.kind != Recovery::Kind::unclear) return recovery;
+    campaign_.keep(run, std::format("site-{:016x}", site));
+    if (!recovery.is_bug()) return recovery;
+
+    const LiveRun again = campaign_.run(changes);
+    const LiveRun control = campaign_.run();
+    if (!why_not_a_control(control).empty())
+      return {Recovery::Kind::unclear, recovery.detail + ", but a control failed too"};
+    baseline.add(control);
+    recovery = baseline.judge(run, site);
+    if (recovery.is_bug() && !baseline.judge(again, site).is_bug()) {
+      return {Recovery::Kind::unclear, recovery.detail + ", but not the second time"};
+    }
+    return recovery;
+  }
+
   void describe_sites_in(size_t index) {
     const Trace& trace = control_.traces[index];
     Symbolizer symbols(trace, options_.symbols);
@@ -171,7 +199,7 @@ class Sweep {
   LiveRun control_;
   std::vector<SweptSite> sites_;
   std::vector<std::string> doubts_;
-  std::vector<std::string> notes_;
+  std::string checked_ = "the program recovered from every failure, or reported it";
 
   std::vector<Row> rows_;
   std::string findings_text_;
@@ -182,6 +210,9 @@ class Sweep {
 }  // namespace
 
 int sweep_command(const SweepOptions& options) {
+  if ((options.on + options.action).find_first_of(",;\n") != std::string::npos) {
+    throw BadInput("--on takes one kind of call and --do one fault, with no further keys");
+  }
   const Rule rule =
       parse_rule(std::format("on={},do={}", options.on, options.action.empty() ? "oom" : options.action));
   const auto* kind = std::get_if<CallKind>(&rule.on);

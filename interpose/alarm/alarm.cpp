@@ -1,6 +1,7 @@
 #include "interpose/alarm/alarm.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include <thread>
@@ -63,9 +64,11 @@ void Alarm::gather_evidence() {
 
 // Another process does this, so that neither a crash nor a hang in reading debug files can reach the program.
 void Alarm::report(Result error) const {
+  const auto kept = output_.writer->descriptor();
+  const Descriptor reopened(kept ? -1 : open(output_.path.c_str(), O_RDONLY | O_CLOEXEC));
   const Descriptor answer(memfd_create("culprit-stacks", MFD_CLOEXEC));
   const std::string problem = run_child(
-      {{reporter_program(), output_.path}, {}, output_.descriptor.get(), answer.get(), time_for_report});
+      {{reporter_program(), output_.path}, {}, kept.value_or(reopened.get()), answer.get(), time_for_report});
   if (!problem.empty()) {
     say(std::format("{}; there is no report, because {} {}; run: culprit explain {}", error_name(error),
                     reporter_program().string(), problem, output_.path.string()));
@@ -87,9 +90,9 @@ void Alarm::run_users_command() const {
                           on_fault_.find("${1") != std::string::npos ||
                           on_fault_.find("$@") != std::string::npos;
   // A trace that is only in memory can still be copied from there.
-  const std::string trace = output_.path.empty()
-                                ? std::format("/proc/{}/fd/{}", getpid(), output_.descriptor.get())
-                                : output_.path.string();
+  const std::string trace = output_.path.empty() ? std::format("/proc/{}/fd/{}", getpid(),
+                                                               output_.writer->descriptor().value_or(-1))
+                                                 : output_.path.string();
   const std::string script = takes_path ? on_fault_ : std::format("{} \"$1\"", trimmed(on_fault_));
   const std::string problem = run_child({{"/bin/sh", "-c", script, "sh", trace},
                                          environment_without_culprit(),

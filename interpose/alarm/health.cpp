@@ -14,16 +14,23 @@ constexpr std::chrono::seconds time_to_answer{3};
 
 void HealthWatch::add(const Context& context) {
   const std::string uuid = uuid_text(context.gpu);
-  const std::scoped_lock lock(mutex_);
-  contexts_.emplace(&monitors_.try_emplace(uuid, uuid).first->second, context.id);
+  std::unique_lock lock(mutex_);
+  if (!monitors_.contains(uuid)) {
+    // Loading NVML takes the loader's lock.
+    lock.unlock();
+    auto monitor = std::make_unique<HealthMonitor>(uuid);
+    lock.lock();
+    monitors_.try_emplace(uuid, std::move(monitor));
+  }
+  contexts_.emplace(monitors_.at(uuid).get(), context.id);
 }
 
 std::vector<Health> HealthWatch::read() {
   const std::scoped_lock lock(mutex_);
   std::map<const HealthMonitor*, std::shared_future<Health>> answers;
   for (const auto& [uuid, monitor] : monitors_) {
-    std::packaged_task ask([&monitor] { return monitor.read(); });
-    answers[&monitor] = ask.get_future();
+    std::packaged_task ask([asked = monitor.get()] { return asked->read(); });
+    answers[monitor.get()] = ask.get_future();
     std::thread(std::move(ask)).detach();
   }
   const auto deadline = std::chrono::steady_clock::now() + time_to_answer;

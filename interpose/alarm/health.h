@@ -16,7 +16,7 @@ class HealthWatch {
 
  private:
   std::mutex mutex_;
-  std::map<std::string, HealthMonitor> monitors_;
+  std::map<std::string, std::unique_ptr<HealthMonitor>> monitors_;
   std::multimap<const HealthMonitor*, ContextId> contexts_;
 };
 

@@ -11,6 +11,7 @@ namespace {
 
 Injection::Effect effect_of(Fault fault) {
   if (fault.is_real()) return Injection::Effect::fault;
+  if (fault.kind == Fault::Kind::sticky) return Injection::Effect::sticky;
   if (fault.changes_result()) return Injection::Effect::error;
   return fault.kind == Fault::Kind::delay ? Injection::Effect::delay : Injection::Effect::data;
 }
@@ -43,9 +44,13 @@ bool has_own_context(const Call& call) {
 void Injector::entered(Call& call, const DriverFunction& function, void* parameters) {
   const CallKind kind = call.rule_kind.value_or(call_kind_of(call.operation));
   Tampering& tampering = call.tampering;
-  if (const Result dead = dead_) {
-    if (function.reports_faults) tampering.result = dead;
-  } else if (call.keep != Call::Keep::never) {
+  // Two allocations must not both take the last room under a cap.
+  std::unique_lock allocating(allocating_, std::defer_lock);
+  if (kind == CallKind::alloc) {
+    call.recorder.stack_of(call);
+    allocating.lock();
+  }
+  if (!fail_if_dead(call, function) && call.keep != Call::Keep::never) {
     for (const Hit& hit : match(call, function, kind)) {
       const Fault fault = hit.fault;
       if (fault.runs_kernel_first() && !run_kernel_first(call, fault)) continue;
@@ -57,12 +62,22 @@ void Injector::entered(Call& call, const DriverFunction& function, void* paramet
       if (fault.kind == Fault::Kind::sticky) tampering.sticks = true;
     }
   }
-  tampering.refused = tampering.result && *tampering.result && can_be_refused(kind);
+  tampering.refused = tampering.result && *tampering.result &&
+                      (can_be_refused(kind) || (tampering.sticks && call.operation.is<HostFunction>()));
   if (tampering.refused || tampering.dropped) {
     function.translation->spoil(parameters);
   } else if (kind == CallKind::alloc) {
     bytes_on_the_way_ += tampering.reserved_bytes = call.operation.as<Alloc>()->range.size;
   }
+}
+
+bool Injector::fail_if_dead(Call& call, const DriverFunction& function) const {
+  const Result dead = dead_;
+  if (dead && function.reports_faults) {
+    call.tampering.result = dead;
+    call.tampering.sticks = true;
+  }
+  return static_cast<bool>(dead);
 }
 
 std::vector<Hit> Injector::match(Call& call, const DriverFunction& function, CallKind kind) {
@@ -120,14 +135,14 @@ bool Injector::run_kernel_first(Call& call, Fault fault) {
 }
 
 void Injector::returned(Call& call, const DriverFunction& function, Result real) {
-  Tampering& tampering = call.tampering;
-  if (const Result dead = dead_; dead && function.reports_faults) tampering.result = dead;
-  bytes_on_the_way_ -= tampering.reserved_bytes;
+  const Tampering& tampering = call.tampering;
+  fail_if_dead(call, function);
   if (real || tampering.refused || tampering.dropped || !call.stream) return;
   for (const uint64_t draw : tampering.flips) flip_bit(call, draw);
 }
 
 void Injector::recorded(const Call& call) {
+  bytes_on_the_way_ -= call.tampering.reserved_bytes;
   Result alive;
   if (call.tampering.sticks) dead_.compare_exchange_strong(alive, *call.tampering.result);
 }

@@ -33,6 +33,8 @@ class Injector {
     CUstream stream = nullptr;
   };
 
+  // Gives whether there has been a sticky error.
+  bool fail_if_dead(Call& call, const DriverFunction& function) const;
   std::vector<Hit> match(Call& call, const DriverFunction& function, CallKind kind);
   bool kernel_matches(const Kernel& kernel, const std::string& glob);
   const Tools& tools_for(ContextId current);
@@ -44,6 +46,7 @@ class Injector {
   Rulebook rules_;
   // The code of a sticky error, once there has been one.
   std::atomic<Result> dead_;
+  std::mutex allocating_;
   // Allocations that the rules let through, and that have not returned yet.
   std::atomic<uint64_t> bytes_on_the_way_ = 0;
   // The rulebook's lock guards this one.

@@ -22,7 +22,12 @@ Rulebook::Rulebook(FaultSettings settings)
                                      [](const Rule& rule) { return rule.fault.kind == Fault::Kind::delay; })),
       given_(std::move(settings.rules), settings.seed),
       shake_(settings.shake) {
-  for (const RuleFile& file : settings.files) files_.push_back({file, matcher_for(file.contents())});
+  for (const RuleFile& file : settings.files) {
+    files_.push_back({file, matcher_for(file.contents())});
+    // The injector's format ignores a misspelt key.
+    if (std::ranges::none_of(file.contents().rules, &Rule::can_fire))
+      say(file.path().string() + " holds no rule that can inject anything");
+  }
 }
 
 // The program's own calls do this, so the recorder needs no thread.

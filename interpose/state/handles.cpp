@@ -28,7 +28,8 @@ ContextState* Handles::context(CUcontext current) {
   if (cuda().cuCtxGetDevice(&device) != CUDA_SUCCESS) return nullptr;
   auto state = std::make_unique<ContextState>();
   state->id = ContextId{static_cast<uint32_t>(all_contexts_.size() + 1)};
-  announce_(Context{state->id, describe_gpu(device)});
+  state->gpu = describe_gpu(device);
+  writer_.define(Context{state->id, state->gpu});
   if (devices_.insert(device).second && devices_.size() == 2) {
     say("a second GPU is in use; its work is recorded and explained, but cannot be replayed");
   }
@@ -81,12 +82,16 @@ void Handles::forget_stream(const StreamKey& key) {
   if (const auto stream = streams_.extract(key)) retire_slot(stream.mapped());
 }
 
-void Handles::forget_streams_of(ThreadId thread) {
+std::vector<StreamId> Handles::forget_streams_of(ThreadId thread) {
   const std::scoped_lock lock(mutex_);
+  std::vector<StreamId> forgotten;
   std::erase_if(streams_, [&](const auto& stream) {
-    if (stream.first.thread == thread) retire_slot(stream.second);
-    return stream.first.thread == thread;
+    if (stream.first.thread != thread) return false;
+    retire_slot(stream.second);
+    forgotten.push_back(stream.second.id);
+    return true;
   });
+  return forgotten;
 }
 
 EventId Handles::event(CUevent handle) const {

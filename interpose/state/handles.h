@@ -8,13 +8,16 @@
 #include <shared_mutex>
 #include <unordered_map>
 
+#include "capture_format/trace_writer.h"
 #include "interpose/breadcrumbs.h"
 
 namespace culprit {
 
 struct ContextState {
   ContextId id;
+  Gpu gpu;
   Breadcrumbs breadcrumbs;
+  std::atomic<bool> health_watched = false;
 };
 
 struct StreamState {
@@ -34,8 +37,7 @@ struct StreamKey {
 // The lasting ids behind CUDA's context, stream and event handles.
 class Handles {
  public:
-  // Calls `announce` for each context, before any thread can use it.
-  explicit Handles(std::function<void(const Context&)> announce) : announce_(std::move(announce)) {}
+  explicit Handles(TraceWriter& writer) : writer_(writer) {}
 
   // Rises when a context or stream is forgotten.
   uint64_t version() const { return version_; }
@@ -52,7 +54,7 @@ class Handles {
   StreamState add_stream(const StreamKey& key, ContextState& context,
                          const std::function<void(StreamId)>& announce);
   void forget_stream(const StreamKey& key);
-  void forget_streams_of(ThreadId thread);
+  std::vector<StreamId> forget_streams_of(ThreadId thread);
 
   EventId event(CUevent handle) const;
   EventId add_event(CUevent handle);
@@ -62,7 +64,7 @@ class Handles {
   bool is_captured(CUevent handle) const;
 
  private:
-  std::function<void(const Context&)> announce_;
+  TraceWriter& writer_;
   std::atomic<uint64_t> version_ = 0;
   alignas(64) mutable std::shared_mutex mutex_;
   std::vector<std::unique_ptr<ContextState>> all_contexts_;
@@ -73,6 +75,7 @@ class Handles {
   uint64_t last_event_ = 0;
 
   // Serialises adding, which calls the driver and writes to the trace, without holding up look-ups.
+  // A library's constructor may wait for it, so nothing under it may take the loader's lock.
   std::mutex adding_;
   uint32_t last_stream_ = 0;
   std::set<CUdevice> devices_;

@@ -30,6 +30,10 @@ void spoil(void* parameters) {
     p.pCopy = nullptr;
   } else if constexpr (requires { p.hGraph = nullptr; }) {
     p.hGraph = nullptr;
+  } else if constexpr (requires { p.fn = CUhostFn{}; }) {
+    p.fn = [](void*) {};
+  } else if constexpr (requires { p.callback = CUstreamCallback{}; }) {
+    p.callback = [](CUstream, CUresult, void*) {};
   } else if constexpr (requires { p.addr = 0; }) {
     p.addr = 0;
   } else if constexpr (requires { p.dptr = 0; }) {

@@ -73,10 +73,7 @@ class Obstacles {
 std::string why_not_replayable(const Trace& trace, const Operation& operation) {
   if (trace.starts_in_flight_mode) return "flight mode saves no code and no data; record in full to replay";
   const Injection& injected = operation.injected;
-  if (injected.effect <= Injection::Effect::delay ||
-      (injected.effect == Injection::Effect::error && !is_fatal(operation.result))) {
-    return {};
-  }
+  if (injected.effect <= Injection::Effect::error) return {};
   return std::format("a fault was injected here, by the rule \"{}\"", injected.rule);
 }
 

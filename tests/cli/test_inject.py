@@ -1,8 +1,7 @@
-"""Rules on a live program, live fuzzing and sweep, on the stand-in driver."""
+"""Rules on a live program, on the stand-in driver."""
 
 import json
 import re
-import shlex
 import sys
 import time
 
@@ -164,88 +163,14 @@ def test_a_run_that_hangs_is_ended_with_its_children(shell):
     assert shell.files() == []
 
 
-# The stand-in runs everything at once, so a delay cannot change a result. This program instead looks at its own
-# trace, and goes wrong if the copy back to the host was delayed.
-IMPATIENT = """
-"$1" allocations 1 1 >/dev/null
-if "$0" show "$CULPRIT_OUTPUT" --name cuMemcpyDtoH | grep -q INJECTED; then echo FAIL; exit "$2"; fi
-echo PASS
-"""
-
-
-@pytest.mark.parametrize(
-    ("flags", "code", "symptom"),
-    [((), 1, "exits with 1"), (("--check", "grep -q PASS"), 0, "fails its --check")],
-)
-def test_live_fuzz_narrows_to_the_delay_that_matters(stand_in, flags, code, symptom):
-    command = ("sh", "-c", IMPATIENT, stand_in.program, stand_in.scenario, code)
-    done = stand_in.culprit("fuzz", *flags, "--json", "report.json", "--", *command, exits=1)
-    (finding,) = json.loads((stand_in.folder / "report.json").read_text())["findings"]
-    assert finding["kind"] == "program-failed"
-    assert [(call["role"], call["name"]) for call in finding["operations"]] == [("delayed", "cuMemcpyDtoH")]
-    assert f"the program {symptom} when cuMemcpyDtoH is" in done.stdout
-    assert "5 of 5 runs; with no delays: 0 of 5" in done.stdout
-    assert stand_in.culprit(*shlex.split(finding["command"])[1:], exits=code).stdout == "FAIL\n"
-
-
-def test_live_fuzz_clears_a_correct_program_and_leaves_nothing(stand_in):
-    done = stand_in.culprit("fuzz", "--runs", 6, "--", stand_in.scenario, "count", 3)
-    assert done.stdout.startswith("clean: ")
-    assert "6 seeds tried" in done.stdout
-    assert stand_in.files() == []
-
-
-def test_a_flaky_control_is_reported_with_both_rates(stand_in):
-    every_other = '"$0" count 1; if [ -e odd ]; then rm odd; exit 1; fi; touch odd'
-    done = stand_in.culprit("fuzz", "--runs", 10, "--", "sh", "-c", every_other, stand_in.scenario, exits=3)
-    assert "under seeded delays, the program fails in 5 of 10 runs; with no delays: 5 of 10" in done.stdout
-
-
-def test_live_fuzz_cannot_tell_without_gpu_work(shell):
-    assert "no GPU work was recorded" in shell.culprit("fuzz", "--", "true", exits=3).stdout
-
-
-SWEPT = """
-import ctypes, os, sys, time
-library = ctypes.CDLL(sys.argv[1])
-def failed():
-    return library.scenario_round_trip(ctypes.c_uint64(64), ctypes.byref(ctypes.c_uint64())) != 0
-if failed(): failed()
-if failed(): sys.exit(3)
-if failed(): os.abort()
-if failed(): time.sleep(600)
-print(failed())
-"""
-
-
-def sweep(stand_in, *flags, exits):
-    command = (sys.executable, "-c", SWEPT, stand_in.parts / "libscenarios.so")
-    return json.loads(
-        stand_in.culprit(
-            "sweep", "--on", "alloc", "--timeout", 3, "--json", "-", *flags, "--", *command, exits=exits
-        ).stdout
+def test_under_the_bare_preload_one_wrong_rule_leaves_the_others(stand_in):
+    rules = "on=lunch,do=oom;on=launch,count=1,do=oom"
+    done = stand_in.run(
+        stand_in.scenario, "count", 5, exits=1, CUDA_INJECTION64_PATH=stand_in.shim, CULPRIT_INJECT=rules
     )
+    assert done.stdout.split()[-1] == "4"
 
 
-def test_sweep_tabulates_what_the_program_did_at_each_site(stand_in):
-    report = sweep(stand_in, exits=1)
-    assert [site["outcome"] for site in report["sites"]] == [
-        "recovered",
-        "clean error",
-        "crash",
-        "hang",
-        "other output",
-    ]
-    assert [site["stack"][-1] for site in report["sites"]] == [
-        f"<module> <string>:{line}" for line in range(6, 11)
-    ]
-    assert len(report["findings"]) == 3
-
-
-def test_a_sweep_spreads_over_jobs_by_its_seed(stand_in):
-    shares = [
-        sweep(stand_in, "--do", "delay:1ms", "--seed", seed, "--runs", 2, exits=0)["sites"]
-        for seed in (0, 2, 4, 6)
-    ]
-    assert [len(share) for share in shares] == [2, 2, 1, 0]
-    assert len({site["site"] for share in shares for site in share}) == 5
+def test_an_injector_file_with_a_misspelt_key_is_not_silent(stand_in):
+    (stand_in.folder / "faults.json").write_text('{"cudaDriverFaults": {"*": {"precent": 100}}}')
+    assert "holds no rule that can inject" in count(stand_in, "--injector-config", "faults.json", exits=0)[2]

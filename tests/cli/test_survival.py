@@ -5,6 +5,7 @@ import re
 import signal
 import struct
 import subprocess
+import sys
 import time
 
 import pytest
@@ -218,3 +219,30 @@ def test_without_cupti_the_program_runs_unrecorded(stand_in, mode, variables, wo
     assert line.startswith("not recording: ")
     assert words in line
     assert stand_in.files() == []
+
+
+CLOSING = """
+import ctypes, os, sys
+library = ctypes.CDLL(sys.argv[1])
+library.scenario_launch(ctypes.c_uint64(10), ctypes.c_uint64(1), None)
+os.closerange(3, 256)
+files = [open(f"mine{number}", "w") for number in range(8)]
+library.scenario_launch(ctypes.c_uint64(5000), ctypes.c_uint64(11), None)
+print([os.path.getsize(file.name) for file in files])
+"""
+
+
+def test_a_program_that_closes_the_traces_file_keeps_its_own_files(stand_in):
+    said = stand_in.unchanged(sys.executable, "-c", CLOSING, stand_in.parts / "libscenarios.so")
+    assert said[1:] == ["stopped recording: the program closed the trace's file"]
+
+
+def test_a_closed_standard_stream_does_not_become_the_trace(stand_in):
+    script = 'exec "$0" launches 3 >&- 2>&-'
+    stand_in.run("sh", "-c", script, stand_in.scenario, CUDA_INJECTION64_PATH=stand_in.shim)
+    assert stand_in.steps(*stand_in.traces()) == [1, 2, 3]
+
+
+def test_the_streams_of_threads_that_have_ended_are_not_kept_as_live(stand_in):
+    stand_in.unchanged(stand_in.scenario, "churn", 3000, 1, CULPRIT_MODE="flight", CULPRIT_MAX_SIZE="256K")
+    assert stand_in.gaps(*stand_in.traces()) == ["the ring has reclaimed earlier operations"]

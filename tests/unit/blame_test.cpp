@@ -145,11 +145,24 @@ TEST_F(Blaming, AFreeThatFollowsTheKernelInItsStreamIsNoReason) {
 TEST_F(Blaming, AnInjectedErrorAccusesNoKernel) {
   work(one);
   const OpId injected = fail(launch(other), Result{715});
-  (*this)[injected].injected = {Injection::Effect::error, "on=launch,do=sticky:715"};
+  (*this)[injected].injected = {Injection::Effect::sticky, "on=launch,do=sticky:715"};
   const OpId echo = fail(sync(one), Result{715});
   EXPECT_EQ(with_role(Role::injected), Ids{injected});
   EXPECT_EQ(with_role(Role::echo), Ids{echo});
   EXPECT_EQ(with_role(Role::guilty), Ids{});
+}
+
+TEST_F(Blaming, AFatalCodeThatWasInjectedOnceHidesNoRealFault) {
+  (*this)[fail(launch(one))].injected = {Injection::Effect::error, "on=launch,count=1,do=error:700"};
+  const OpId unfinished = work(one);
+  (*this)[fail(sync(one))].injected = {Injection::Effect::fault, "on=sync,do=trap"};
+  EXPECT_EQ(with_role(Role::guilty), Ids{unfinished});
+}
+
+TEST_F(Blaming, OfBlockingLaunchesThatOverlapNoneIsGuilty) {
+  const Ids both{fail(on_thread(2).launch(one)), fail(on_thread(1).launch(other))};
+  return_now(both[0]);
+  EXPECT_EQ(with_role(Role::candidate), both);
 }
 
 TEST_F(Blaming, AnInjectedFaultThatHadNotStartedExcusesNobody) {

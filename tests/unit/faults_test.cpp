@@ -158,6 +158,15 @@ TEST(Shaking, TwentySeedsDelayEachOfSixteenStreamsWithoutEachOther) {
   EXPECT_EQ(passed.size(), 16U * 15);
 }
 
+TEST(Shaking, EveryRunOfACampaignHasItsOwnSeedAndDelaysABusyStream) {
+  std::set<uint64_t> seeds;
+  for (const uint64_t number : {0UL, 1UL, 2UL, 106UL, 135UL, UINT64_MAX}) {
+    const uint64_t seed = shake_seed_for(number, {StreamId{1}});
+    EXPECT_EQ(shaken(seed, 1, 1).size(), 1U) << number;
+    EXPECT_TRUE(seeds.insert(seed).second) << number;
+  }
+}
+
 TEST(Shaking, ALongLoopGetsFewDelaysThatTheSeedAloneDecides) {
   const auto delayed = shaken(2, 3, 100'000);
   EXPECT_GT(delayed.size(), 3U);

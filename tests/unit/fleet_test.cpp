@@ -9,7 +9,8 @@ namespace culprit::testing {
 namespace {
 
 FleetFault fault(std::string gpu, std::vector<std::string> suspects) {
-  return {.gpu = std::move(gpu), .suspects = std::move(suspects)};
+  const bool certain = suspects.size() == 1;
+  return {.gpu = std::move(gpu), .suspects = std::move(suspects), .certain = certain};
 }
 
 std::string conclusion(const std::vector<FleetFault>& faults) { return summarize_fleet(faults).conclusion; }
@@ -18,7 +19,13 @@ TEST(Fleet, AKernelThatSeveralFaultsShareStandsOutFromItsBystanders) {
   const std::vector faults{fault("A", {"sort", "gather"}), fault("B", {"scan", "gather"}),
                            fault("C", {"gather"})};
   EXPECT_EQ(summarize_fleet(faults).kernels, std::vector<std::string>(3, "gather"));
-  EXPECT_EQ(conclusion(faults), "suspect the kernel: gather failed on 3 GPUs");
+  EXPECT_EQ(conclusion(faults), "gather was in flight at faults on 3 GPUs, which points away from the cards");
+}
+
+TEST(Fleet, AKernelThatIsGuiltyOnHealthyGpusComesBeforeOneBadCard) {
+  std::vector faults{fault("A", {"sort"}), fault("B", {"sort"}), fault("C", {"sort"})};
+  faults[0].bad_hardware = true;
+  EXPECT_EQ(conclusion(faults), "suspect the kernel: sort failed on 2 GPUs");
 }
 
 TEST(Fleet, ManyKernelsOnOneGpuPointAtTheCard) {

@@ -57,6 +57,7 @@ class Recovering : public ::testing::Test {
     ExitStatus status;
     std::string output = "PASS";
     bool faults = false;
+    bool misuses = false;
   };
 
   LiveRun run(const Behaviour& behaviour) {
@@ -76,6 +77,7 @@ class Recovering : public ::testing::Test {
       b.free(second);
     }
     if (behaviour.faults) b.fail(b.sync_context());
+    if (behaviour.misuses) b.fail(b.call("cuMemsetD8", FailedCall{}), Result{1});
     if (behaviour.frees_first) b.free(first);
     LiveRun result{.status = behaviour.status, .output = hash_of_text(behaviour.output)};
     result.traces.push_back(b.build());
@@ -83,7 +85,7 @@ class Recovering : public ::testing::Test {
   }
 
   Recovery judge(const Behaviour& behaviour) {
-    const Baseline baseline(run({false}), run({false}));
+    const Baseline baseline(run({false}), false);
     return baseline.judge(run(behaviour), failed_site);
   }
 
@@ -101,13 +103,14 @@ TEST_F(Recovering, EachOutcomeIsToldApart) {
   EXPECT_EQ(judge({.output = "FAIL"}).kind, Kind::other_output);
 }
 
-TEST_F(Recovering, ExitingWithoutFreeingIsALeakOnlyAmongTidyErrorPaths) {
-  Recovery tidy = judge({.status = {1}});
-  Recovery untidy = judge({.frees_first = false, .status = {1}});
-  judge_leaks_at_exit(std::array{&untidy, &tidy});
+TEST_F(Recovering, ExitingWithoutFreeingIsSaidButIsNoBug) {
+  const Recovery untidy = judge({.frees_first = false, .status = {1}});
   EXPECT_EQ(untidy.kind, Kind::clean_error);
-  judge_leaks_at_exit(std::array{&untidy, &tidy, &tidy});
-  EXPECT_EQ(untidy.kind, Kind::leak);
+  EXPECT_TRUE(untidy.detail.starts_with("exited with 1 without freeing ")) << untidy.detail;
+}
+
+TEST_F(Recovering, AnErrorThatOnlyALaterCallBringsOutIsUnclear) {
+  EXPECT_EQ(judge({.status = {1}, .misuses = true}).kind, Kind::unclear);
 }
 
 }  // namespace

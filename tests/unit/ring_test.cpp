@@ -156,7 +156,7 @@ TEST_F(Rings, EchoesNeverOverwriteTheFault) {
   const Operation guilty = flight.launch();
   for (int echo = 0; echo < 5000; ++echo) flight.fail({{guilty.stream, Tick{guilty.returned.value - 2}}});
   EXPECT_EQ(flight.writer.stopped(), StopReason::ring_keeps_fault);
-  for (const Trace& trace : {read_trace(path), read_end_of_trace(path)}) {
+  for (const Trace& trace : {read_trace(path), read_end_of_trace(path, 2)}) {
     const auto blame = assign_blame(trace);
     ASSERT_EQ(blame->candidates.size(), 1U);
     EXPECT_EQ(trace[blame->candidates[0].operation].returned, guilty.returned);
@@ -182,7 +182,7 @@ TEST_F(Rings, WorkBeforeTheSizeLimitIsNotAccusedOnceItsBreadcrumbsAreReclaimed) 
   while (flight.count < 10'000) flight.launch();
   const Operation guilty = flight.launch();
   flight.fail({{guilty.stream, Tick{guilty.returned.value - 2}}});
-  for (const Trace& trace : {read_trace(path), read_end_of_trace(path)}) {
+  for (const Trace& trace : {read_trace(path), read_end_of_trace(path, 2)}) {
     const auto blame = assign_blame(trace);
     ASSERT_EQ(blame->candidates.size(), 1U);
     EXPECT_EQ(trace[blame->candidates[0].operation].returned, guilty.returned);
@@ -192,7 +192,7 @@ TEST_F(Rings, WorkBeforeTheSizeLimitIsNotAccusedOnceItsBreadcrumbsAreReclaimed) 
 TEST_F(Rings, TheEndOfAFullTraceIsItsLastTwoSegments) {
   Flight flight(path, {.file_size = 1 << 30, .segment_operations = 100});
   while (flight.count < 1050) flight.launch();
-  const Trace trace = read_end_of_trace(path);
+  const Trace trace = read_end_of_trace(path, 2);
   EXPECT_EQ(expect_unbroken_launches(trace), 1050U);
   EXPECT_EQ(trace.operations.size(), 151U);
 }

@@ -87,6 +87,23 @@ void Campaign::keep(LiveRun& run, const std::string& name) const {
   for (Trace& trace : run.traces) trace.path = kept / trace.path.filename();
 }
 
+std::vector<std::string> Campaign::unused_rules(const LiveRun& run) const {
+  const auto given = record_.settings.find(inject_variable);
+  if (given == record_.settings.end()) return {};
+  std::vector<std::string> unused;
+  for (const Rule& rule : parse_rules(given->second)) {
+    const auto was_hit = [&](const Operation& operation) {
+      return operation.injected.rule.find(rule.text) != std::string::npos;
+    };
+    if (!rule.cap && std::ranges::none_of(run.traces, [&](const Trace& trace) {
+          return std::ranges::any_of(trace.operations, was_hit);
+        })) {
+      unused.push_back(std::format("the rule \"{}\" matched nothing", rule.text));
+    }
+  }
+  return unused;
+}
+
 std::string Campaign::command_line(const Changes& changes) const {
   const RecordOptions options = with(changes);
   std::string line = "culprit record";
@@ -101,6 +118,7 @@ std::string Campaign::command_line(const Changes& changes) const {
                           shell_word(given->second));
     }
   }
+  if (options.timeout_seconds) line += std::format(" --timeout {}", *options.timeout_seconds);
   line += " --";
   for (const std::string& word : options.command) line += ' ' + shell_word(word);
   return line;
@@ -108,6 +126,11 @@ std::string Campaign::command_line(const Changes& changes) const {
 
 fs::path prepare_campaign(const LiveOptions& options, std::string_view name) {
   require_folders(options.symbols);
+  for (const char* variable : {seed_variable, shake_variable}) {
+    if (const char* value = std::getenv(variable); value != nullptr && *value != '\0') {
+      throw BadInput(std::format("{} is set, and would change the control runs too; unset it", variable));
+    }
+  }
   check_settings(options.record);
   require_runnable(options.record.command.front());
   const fs::path& wanted = options.folder;

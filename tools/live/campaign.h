@@ -43,6 +43,10 @@ class Campaign {
   // Moves the run's folder to this name, within the campaign's.
   void keep(LiveRun& run, const std::string& name) const;
 
+  bool has_check() const { return !check_.empty(); }
+  // The user's own rules that did nothing in this run.
+  std::vector<std::string> unused_rules(const LiveRun& run) const;
+
   // A shell line that does what `run` does.
   std::string command_line(const Changes& changes) const;
 

@@ -9,34 +9,35 @@ namespace culprit {
 
 struct Recovery {
   // From `other_output` on, each is a bug.
-  enum class Kind { not_reached, recovered, clean_error, other_output, leak, hang, crash };
+  enum class Kind { not_reached, unclear, recovered, clean_error, other_output, leak, hang, crash };
   Kind kind{};
+  // It completes "the program ...".
   std::string detail;
-  // Device memory that the control freed, and this run did not.
-  uint64_t leaked_bytes = 0;
-  // Whether it held any such memory when the call failed.
-  bool had_memory_to_free = false;
 
   bool is_bug() const { return kind >= Kind::other_output; }
 };
 std::string_view kind_name(Recovery::Kind kind);
 
-// What the program does when it is left alone.
+// What the program does when it is left alone. Each run is judged against this alone, so that a sweep
+// gives the same outcomes however it is split.
 class Baseline {
  public:
-  Baseline(const LiveRun& first, const LiveRun& second);
-  bool output_varies() const { return !output_; }
+  // Where the user gave a check, it alone judges the output.
+  Baseline(const LiveRun& control, bool has_check);
+  void add(const LiveRun& control);
 
   Recovery judge(const LiveRun& run, SiteKey failed_site) const;
 
  private:
-  int exit_code_;
+  uint64_t leaked_bytes(const LiveRun& run) const;
+  std::string next_failure(const Trace& trace, const Operation& injected) const;
+
+  bool has_check_;
+  // None if it varies.
   std::optional<Hash> output_;
   // Sites whose allocations it all freed. A caching allocator's are not among them.
   std::set<SiteKey> tidy_sites_;
+  std::set<SiteKey> sites_that_fail_anyway_;
 };
-
-// Leaving memory to the process's end is a leak only in a program that mostly frees it on its way out.
-void judge_leaks_at_exit(std::span<Recovery* const> recoveries);
 
 }  // namespace culprit

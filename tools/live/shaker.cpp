@@ -41,12 +41,17 @@ const std::string& Shaker::prepare() {
     if (runs.size() == 1 || (run.status.code == 0 && exit_code_ != 0)) exit_code_ = run.status.code;
     for (const Trace& trace : run.traces) {
       if (runs.size() == 1) operations_ += trace.operations.size();
-      for (const Operation& operation : trace.operations) usual_errors_.insert(operation.result);
+      for (const Operation& operation : trace.operations) {
+        usual_errors_.insert(operation.result);
+        if (operation.is<Copy, Memset, Launch, GraphLaunch>() && !operation.in_graph)
+          busy_streams_.insert(operation.stream);
+      }
     }
     // The shortest, because a cold start makes everything look slow.
     const auto wanted = delay_for(run.traces);
     delay_ = runs.size() == 1 ? wanted : std::min(delay_, wanted);
   }
+  unused_rules_ = campaign_.unused_rules(runs.back());
   for (const LiveRun& run : runs) control_.add(!symptom_of(run).empty());
   return obstacle_.emplace(
       control_.failed < control_.runs
@@ -77,12 +82,14 @@ std::string Shaker::symptom_of(const LiveRun& run) const {
 }
 
 Campaign::Changes Shaker::shaken(uint64_t seed) const {
-  return {{shake_variable, ShakeSettings{seed, delay_}.text()}};
+  return {{shake_variable, ShakeSettings{shake_seed_for(seed, busy_streams_), delay_}.text()}};
 }
 
 bool Shaker::attempt(const Campaign::Changes& changes, Trial& trial) {
   LiveRun run = campaign_.run(changes, std::chrono::duration<double>(delay_ * Shake::most_delays).count());
   if (run.status.timed_out) ++timeouts_;
+  recording_failures_.insert(run.failures.begin(), run.failures.end());
+  delayed_anything_ |= !delay_rules(run.traces).empty();
   std::string symptom = symptom_of(run);
   trial.rate.add(!symptom.empty());
   if (symptom.empty()) return false;
@@ -132,6 +139,11 @@ bool Shaker::follow_up(const Campaign::Changes& seeded, Trial& first, LiveResult
     }
   }
   Finding finding = describe_delays(*trial.failed_run, trial.symptom, delay_, result.trace);
+  if (finding.operations.empty()) {
+    result.report.doubts.push_back(
+        std::format("the program {} in a run whose trace shows no delay", trial.symptom));
+    return false;
+  }
   finding.reproduced = trial.rate.failed == trial.rate.runs;
   finding.facts.push_back(
       {"proof", rates_text(trial, finding.operations.size() == 1 ? "with this delay" : "with these delays")});
@@ -160,6 +172,20 @@ void Shaker::compare_with_flaky_control(uint64_t first_seed, uint64_t runs, Live
   }
 }
 
+void Shaker::add_doubts(Report& report) const {
+  if (timeouts_ != 0)
+    report.doubts.push_back(counted(timeouts_, "delayed run", "delayed runs") + " did not end in time");
+  report.doubts.insert(report.doubts.end(), recording_failures_.begin(), recording_failures_.end());
+  report.doubts.insert(report.doubts.end(), unused_rules_.begin(), unused_rules_.end());
+  if (!report.findings.empty() || !report.doubts.empty()) return;
+  if (exit_code_ != 0) {
+    report.doubts.push_back(
+        std::format("the program exits with {} even with no delays, which may hide a failure", exit_code_));
+  } else if (!delayed_anything_) {
+    report.doubts.emplace_back("no seed delayed any work; try more of them");
+  }
+}
+
 LiveResult Shaker::search(uint64_t first_seed, uint64_t runs) {
   LiveResult result;
   Report& report = result.report;
@@ -179,13 +205,7 @@ LiveResult Shaker::search(uint64_t first_seed, uint64_t runs) {
   } catch (const Interrupted& interruption) {
     report.doubts.emplace_back(interruption.what());
   }
-  if (timeouts_ != 0)
-    report.doubts.push_back(
-        std::format("{} did not end in time", counted(timeouts_, "delayed run", "delayed runs")));
-  if (exit_code_ != 0 && report.findings.empty() && report.doubts.empty()) {
-    report.doubts.push_back(
-        std::format("the program exits with {} even with no delays, which may hide a failure", exit_code_));
-  }
+  add_doubts(report);
   report.operations = operations_;
   report.checked = std::format("the program passed with its work delayed by {}", format_duration(delay_));
   return result;

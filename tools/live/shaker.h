@@ -45,6 +45,7 @@ class Shaker {
   std::string rates_text(const Trial& trial, std::string_view change) const;
   bool follow_up(const Campaign::Changes& seeded, Trial& first, LiveResult& result);
   void compare_with_flaky_control(uint64_t first_seed, uint64_t runs, LiveResult& result);
+  void add_doubts(Report& report) const;
   Campaign::Changes shaken(uint64_t seed) const;
 
   Campaign& campaign_;
@@ -56,7 +57,12 @@ class Shaker {
   Rate control_;
   uint64_t operations_ = 0;
   std::chrono::nanoseconds delay_{};
+  std::set<StreamId> busy_streams_;
+  std::vector<std::string> unused_rules_;
+  // About the runs with delays.
   uint64_t timeouts_ = 0;
+  bool delayed_anything_ = false;
+  std::set<std::string> recording_failures_;
 };
 
 }  // namespace culprit
