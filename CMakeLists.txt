@@ -28,6 +28,7 @@ add_subdirectory(replay/analysis)
 add_subdirectory(replay/probe)
 add_subdirectory(replay/engine)
 add_subdirectory(replay/search)
+add_subdirectory(replay/reduce)
 add_subdirectory(tools)
 
 include(cmake/install.cmake)

@@ -4,6 +4,8 @@
 #include <map>
 #include <unordered_set>
 
+#include "capture_format/trace.h"
+
 namespace culprit {
 namespace {
 
@@ -17,6 +19,8 @@ std::string why_it_stopped(StopReason reason) {
     case StopReason::disk_full: return "the disk was full";
     case StopReason::recorder_failed: return "the recorder failed; the program's log says why";
     case StopReason::ring_keeps_fault: return "the ring keeps the fault, and had no room for later calls";
+    case StopReason::window_ended: return std::string(end_of_window);
+    case StopReason::snapshot_failed: return "a snapshot could not be taken; the program's log says why";
     case StopReason::none: break;
   }
   return {};
@@ -34,8 +38,9 @@ class Assembler {
     bool whole = !part.lost_its_start();
     for (StoredOperation& call : part.operations) {
       if (is_live_object(call)) continue;
-      whole = whole && call.serial == operations_.size() + 1;
-      if (whole) whole_until_ = std::max(whole_until_, call.operation.returned);
+      const bool in_snapshot = call.serial == StoredPart::in_snapshot;
+      whole = whole && (in_snapshot || call.serial == operations_.size() + 1);
+      if (whole || in_snapshot) whole_until_ = std::max(whole_until_, call.operation.returned);
       operations_.push_back(std::move(call.operation));
     }
     if (part.lost_its_start()) {

@@ -39,11 +39,11 @@ void populate(std::byte* place, uint64_t size) {
 }
 
 // Keeps written pages out of the recorded program's resident size. The file still has them.
-void release_pages(ChunkHeader& chunk) {
+void release_pages(const ChunkHeader* chunk, uint64_t capacity) {
   const auto page = static_cast<uintptr_t>(getpagesize());
-  const auto begin = reinterpret_cast<uintptr_t>(&chunk);
+  const auto begin = reinterpret_cast<uintptr_t>(chunk);
   const uintptr_t first = (begin + page - 1) / page * page;
-  const uintptr_t last = (begin + chunk.capacity) / page * page;
+  const uintptr_t last = (begin + capacity) / page * page;
   if (first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_DONTNEED);
 }
 
@@ -64,11 +64,44 @@ ChunkFile::ChunkFile(Descriptor file, TraceId id, uint64_t size_limit, uint64_t 
 
 ChunkHeader* ChunkFile::add_chunk(SegmentId segment, uint64_t capacity) {
   std::unique_lock lock(growing_);
-  if (size() + capacity + kept_for_ring_ > size_limit_) stop(StopReason::size_limit);
-  ChunkHeader* chunk = stopped() == StopReason::none ? grow(segment, capacity) : nullptr;
+  if (stopped() != StopReason::none) return nullptr;
+  ChunkHeader* chunk = free_.take(segment, capacity);
+  reusable_bytes_ = free_.bytes();
+  if (chunk == nullptr && size() + capacity + kept_for_ring_ > size_limit_) stop(StopReason::size_limit);
+  if (chunk == nullptr && stopped() == StopReason::none) chunk = grow(segment, capacity);
   lock.unlock();
   if (chunk != nullptr) populate(reinterpret_cast<std::byte*>(chunk), capacity);
   return chunk;
+}
+
+ChunkHeader* ChunkFile::add_alone(SegmentId segment, RecordKind kind, Bytes payload) {
+  ChunkHeader* chunk = add_chunk(segment, sizeof(ChunkHeader) + record_footprint(payload.size()));
+  if (chunk == nullptr) return nullptr;
+  commit_record(*chunk, kind, payload);
+  release_pages(chunk, chunk->capacity);
+  return chunk;
+}
+
+void ChunkFile::reclaim(ChunkHeader& chunk) {
+  const std::scoped_lock lock(growing_);
+  free_.reclaim(chunk);
+  reusable_bytes_ = free_.bytes();
+}
+
+void ChunkFile::reclaim_segments(SegmentId first, SegmentId end) {
+  const std::scoped_lock lock(growing_);
+  for (uint64_t offset = sizeof(FileHeader); offset < size();) {
+    auto& chunk = *reinterpret_cast<ChunkHeader*>(mapping_.get() + offset);
+    offset += chunk.capacity;
+    if (first <= chunk.segment && chunk.segment < end) free_.reclaim(chunk);
+  }
+  reusable_bytes_ = free_.bytes();
+}
+
+void ChunkFile::start_at(SegmentId segment) { publish(header().start, segment.value, header().owner()); }
+
+uint64_t ChunkFile::room() const {
+  return size_limit_ - std::min(size_limit_, size() + kept_for_ring_) + reusable_bytes_;
 }
 
 ChunkHeader* ChunkFile::add_ring(uint64_t capacity) {
@@ -107,20 +140,20 @@ std::optional<Hash> ChunkAppender::append(SegmentId segment, RecordKind kind, By
   if (file_.stopped() != StopReason::none) return std::nullopt;
   const uint64_t footprint = record_footprint(payload.size());
 
-  if (chunk_ == nullptr || chunk_->segment != segment || !has_room(*chunk_, footprint)) {
+  if (segment_ != segment || !has_room(*chunk_, footprint)) {
     // What is left of the last segment's chunk is lost, so a new segment starts small again.
-    if (chunk_ != nullptr && chunk_->segment != segment) next_capacity_ = first_capacity;
+    if (segment_ != segment) next_capacity_ = first_capacity;
     // A large record gets a chunk that fits it exactly, and the open chunk stays open.
-    const bool alone = footprint > next_capacity_ / 2;
-    ChunkHeader* added = file_.add_chunk(segment, alone ? sizeof(ChunkHeader) + footprint : next_capacity_);
-    if (added == nullptr) return std::nullopt;
-    if (alone) {
-      const Hash checksum = commit_record(*added, kind, payload);
-      release_pages(*added);
-      return checksum;
+    if (footprint > next_capacity_ / 2) {
+      const ChunkHeader* alone = file_.add_alone(segment, kind, payload);
+      return alone != nullptr ? std::optional(first_record(*alone).checksum) : std::nullopt;
     }
-    if (chunk_ != nullptr) release_pages(*chunk_);
+    ChunkHeader* added = file_.add_chunk(segment, next_capacity_);
+    if (added == nullptr) return std::nullopt;
+    release_pages(chunk_, capacity_);
     chunk_ = added;
+    segment_ = segment;
+    capacity_ = added->capacity;
     next_capacity_ = std::min(next_capacity_ * 2, largest_shared_chunk);
   }
   return commit_record(*chunk_, kind, payload);

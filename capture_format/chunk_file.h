@@ -1,9 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 
-#include "capture_format/layout.h"
+#include "capture_format/free_space.h"
 #include "capture_format/mapped_file.h"
 
 namespace culprit {
@@ -19,6 +20,17 @@ class ChunkFile {
   ChunkHeader* add_chunk(SegmentId segment, uint64_t capacity);
   // An empty ring, which may take what the other chunks had to leave. Null if the disk is full.
   ChunkHeader* add_ring(uint64_t capacity);
+
+  // A chunk that one record just fills. Null once the file has stopped.
+  ChunkHeader* add_alone(SegmentId segment, RecordKind kind, Bytes payload);
+
+  // Nothing may be writing to what these give back.
+  void reclaim(ChunkHeader& chunk);
+  void reclaim_segments(SegmentId first, SegmentId end);
+  // From now on readers pass over all earlier segments.
+  void start_at(SegmentId segment);
+  // How much more the chunks may take.
+  uint64_t room() const;
 
   // The first reason stands.
   void stop(StopReason reason);
@@ -36,7 +48,10 @@ class ChunkFile {
   uint64_t size_limit_;
   uint64_t kept_for_ring_;
   Mapping mapping_;
+  std::atomic<uint64_t> reusable_bytes_ = 0;
+  // Guards the end of the file, and this.
   std::mutex growing_;
+  FreeSpace free_;
 };
 
 // Appends records to chunks of its own, with no lock. One thread at a time may use it.
@@ -50,6 +65,9 @@ class ChunkAppender {
  private:
   ChunkFile& file_;
   ChunkHeader* chunk_ = nullptr;
+  // Copies, since the chunk of an earlier segment may have been reclaimed.
+  SegmentId segment_ = reclaimed;
+  uint64_t capacity_ = 0;
   // Starts small for threads that make few calls, and doubles.
   static constexpr uint64_t first_capacity = 2048;
   uint64_t next_capacity_ = first_capacity;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <deque>
 #include <map>
 #include <system_error>
 
@@ -39,15 +40,19 @@ bool copy_ring(std::span<const Record> records, StopReason stopped, ChunkFile& c
   return true;
 }
 
-// False if the copy is not whole.
-bool copy_packed(Bytes original, const FileSummary& summary, Descriptor destination) {
-  // Generous, because records are laid into chunks afresh.
-  ChunkFile copy(std::move(destination), summary.header.id, 2 * original.size() + (uint64_t{64} << 20));
+// Generous, because records are laid into chunks afresh, and only addresses are reserved.
+constexpr uint64_t most_added_bytes = uint64_t{4} << 30;
+
+}  // namespace
+
+std::optional<uint64_t> write_copy(const FileSummary& like, Descriptor destination, const std::function<void(const RecordSink&)>& produce) {
+  ChunkFile copy(std::move(destination), like.header.id, 2 * like.header.end.size() + most_added_bytes);
   std::map<SegmentId, ChunkAppender> appenders;
   std::vector<Record> in_ring;
-  scan_records(original, [&](const Record& record) {
+  std::deque<std::vector<std::byte>> ring_payloads;
+  produce([&](const Record& record) {
     if (record.in_ring) {
-      in_ring.push_back(record);
+      in_ring.emplace_back(record).payload = ring_payloads.emplace_back(record.payload.begin(), record.payload.end());
       return;
     }
     ChunkAppender& appender = appenders.try_emplace(record.segment, copy).first->second;
@@ -60,13 +65,12 @@ bool copy_packed(Bytes original, const FileSummary& summary, Descriptor destinat
     }
     appender.append(record.segment, record.kind, record.payload);
   });
-  if (copy.stopped() != StopReason::none) return false;
-  if (summary.ring && !copy_ring(in_ring, summary.ring->stopped, copy)) return false;
-  copy.stop(summary.header.stopped);
-  return copy.size() < original.size();
+  if (copy.stopped() != StopReason::none) return std::nullopt;
+  if (like.ring && !copy_ring(in_ring, like.ring->stopped, copy)) return std::nullopt;
+  if (like.header.start_segment()) copy.start_at(like.header.start_segment());
+  copy.stop(like.header.stopped);
+  return copy.size();
 }
-
-}  // namespace
 
 bool is_being_written(const std::filesystem::path& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -83,7 +87,8 @@ void compact_trace(const std::filesystem::path& path) {
   const Descriptor copy(mkostemp(scratch.data(), O_CLOEXEC));
   if (!copy) throw std::system_error(errno, std::generic_category(), scratch);
   try {
-    if (copy_packed(original.bytes(), summary, Descriptor(dup(copy.get()))) && fsync(copy.get()) == 0) {
+    const auto size = write_copy(summary, Descriptor(dup(copy.get())), [&](const RecordSink& sink) { scan_records(original.bytes(), sink); });
+    if (size && *size < original.bytes().size() && fsync(copy.get()) == 0) {
       std::filesystem::rename(scratch, path);
     }
   } catch (...) {

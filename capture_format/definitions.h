@@ -141,7 +141,13 @@ struct Health {
   bool operator==(const Health&) const = default;
 };
 
+struct Attachment {
+  std::string name;
+  Hash contents;
+  bool operator==(const Attachment&) const = default;
+};
+
 using Definition =
-    std::variant<Process, Context, Api, Binary, Stack, Code, Kernel, HostMemory, Graph, NvtxRange, Health>;
+    std::variant<Process, Context, Api, Binary, Stack, Code, Kernel, HostMemory, Graph, NvtxRange, Health, Attachment>;
 
 }  // namespace culprit

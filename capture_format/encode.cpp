@@ -321,6 +321,12 @@ void put(schema::Entry::Builder entry, const HostMemory& memory) {
   put_each(entry.initHostMemory().initRanges(count_of(memory.ranges)), memory.ranges);
 }
 
+void put(schema::Entry::Builder entry, const Attachment& attachment) {
+  auto out = entry.initAttachment();
+  out.setName(text(attachment.name));
+  put(out.initContents(), attachment.contents);
+}
+
 void put(schema::Entry::Builder entry, const Health& health) {
   const auto count = [](std::optional<uint64_t> known) { return known ? static_cast<int64_t>(*known) : -1; };
   auto out = entry.initHealth();

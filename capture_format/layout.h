@@ -23,7 +23,12 @@ constexpr std::array<char, 12> file_magic{'\x89', 'c', 'u',  'l',  'p',    'r',
 constexpr uint32_t format_version = 2;
 
 // Why a trace ends before its process did.
-enum class StopReason : uint32_t { none, size_limit, disk_full, recorder_failed, ring_keeps_fault };
+enum class StopReason : uint32_t { none, size_limit, disk_full, recorder_failed, ring_keeps_fault, window_ended, snapshot_failed };
+
+// Whether a ring takes over from a full recording that stopped for this reason.
+constexpr bool goes_on_in_ring(StopReason reason) {
+  return reason == StopReason::size_limit || reason >= StopReason::window_ended;
+}
 
 // A changing size under 2^44, with check bits over it and the header that it belongs to.
 struct GuardedSize {
@@ -41,15 +46,20 @@ struct FileHeader {
   TraceId id;
   GuardedSize end;
   StopReason stopped = StopReason::none;
-  std::array<uint32_t, 7> reserved{};
+  uint32_t padding = 0;
+  // The segment that opens with the snapshot from which the trace starts; earlier ones mean nothing. All
+  // zero if it starts with its process.
+  GuardedSize start;
+  std::array<uint32_t, 4> reserved{};
 
   uint64_t owner() const { return id.value; }
+  SegmentId start_segment() const { return SegmentId{start.size()}; }
 };
 static_assert(sizeof(FileHeader) == 64);
 
-// Holds code, stacks and names, for every segment.
+// Holds code, stacks, names and the pages of snapshots, for every segment.
 constexpr SegmentId shared_table{0};
-// Marks a chunk whose segment was reclaimed. Its contents mean nothing.
+// Marks a chunk whose segment was reclaimed. Its contents and its `committed` mean nothing.
 constexpr SegmentId reclaimed{UINT64_MAX};
 // Marks the chunk that holds the ring.
 constexpr SegmentId holds_ring{UINT64_MAX - 1};

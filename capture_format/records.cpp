@@ -21,26 +21,11 @@ Header read_at(Bytes file, uint64_t offset) {
   return header;
 }
 
-FileHeader read_file_header(Bytes file) {
-  const size_t compared = std::min(file.size(), file_magic.size());
-  if (std::memcmp(file.data(), file_magic.data(), compared) != 0) throw BadInput("it is not a culprit trace");
-  if (file.size() < sizeof(FileHeader)) throw BadInput("it is truncated inside its header");
-  const auto header = read_at<FileHeader>(file, 0);
-  if (header.version > format_version) {
-    throw BadInput(std::format("it has format version {} and this culprit reads up to {}; upgrade culprit",
-                               header.version, format_version));
-  }
-  if (header.version == 0 || !header.end.intact(header.owner()) ||
-      header.stopped > StopReason::ring_keeps_fault) {
-    corrupt(0, "a damaged header");
-  }
-  return header;
-}
-
 ChunkHeader read_chunk_header(Bytes bytes, uint64_t offset, uint64_t end) {
   const auto chunk = read_at<ChunkHeader>(bytes, offset);
-  if (!chunk.committed.intact(chunk.owner()) || chunk.capacity % 8 != 0 || chunk.capacity > end - offset ||
-      sizeof chunk + chunk.committed.size() > chunk.capacity) {
+  const bool holds_its_records = chunk.committed.intact(chunk.owner()) && sizeof chunk + chunk.committed.size() <= chunk.capacity;
+  if (chunk.capacity % 8 != 0 || chunk.capacity < sizeof chunk || chunk.capacity > end - offset ||
+      (chunk.segment != reclaimed && !holds_its_records)) {
     corrupt(offset, "a damaged chunk");
   }
   return chunk;
@@ -126,19 +111,37 @@ class Scanner {
 
 }  // namespace
 
+FileHeader read_file_header(Bytes file) {
+  const size_t compared = std::min(file.size(), file_magic.size());
+  if (std::memcmp(file.data(), file_magic.data(), compared) != 0) throw BadInput("it is not a culprit trace");
+  if (file.size() < sizeof(FileHeader)) throw BadInput("it is truncated inside its header");
+  const auto header = read_at<FileHeader>(file, 0);
+  if (header.version > format_version) {
+    throw BadInput(std::format("it has format version {} and this culprit reads up to {}; upgrade culprit",
+                               header.version, format_version));
+  }
+  if (header.version == 0 || !header.end.intact(header.owner()) ||
+      header.stopped > StopReason::snapshot_failed || (header.start.word != 0 && !header.start.intact(header.owner()))) {
+    corrupt(0, "a damaged header");
+  }
+  return header;
+}
+
 FileSummary scan_records(Bytes file, const std::function<void(const Record&)>& visit,
                          const ScanOptions& options) {
   FileSummary summary{read_file_header(file)};
   const uint64_t end = summary.header.end.size();
   summary.torn = file.size() < end;
   const Scanner scanner(visit, options);
+  const SegmentId start = summary.header.start_segment();
   for (uint64_t offset = sizeof(FileHeader); offset + sizeof(ChunkHeader) <= std::min(end, file.size());) {
     const ChunkHeader chunk = read_chunk_header(file, offset, end);
     if (chunk.segment != holds_ring) {
-      scanner.chunk(file, offset, chunk, false);
+      if (chunk.segment == shared_table || chunk.segment >= start) scanner.chunk(file, offset, chunk, false);
     } else if (summary.ring) {
       corrupt(offset, "a second ring");
-    } else {
+    } else if (!start || summary.header.stopped != StopReason::none) {
+      // Any other ring is from before the window opened.
       const Bytes holder = file.subspan(offset, std::min(chunk.capacity, file.size() - offset));
       summary.ring = scanner.ring(holder.subspan(sizeof chunk), chunk);
     }

@@ -29,6 +29,9 @@ struct ScanOptions {
   bool ring_may_turn = false;
 };
 
+// Throws BadInput for a foreign, newer or corrupt file.
+FileHeader read_file_header(Bytes file);
+
 // Visits every whole record, with its checksum verified. Throws BadInput for a foreign, newer or corrupt
 // file.
 FileSummary scan_records(Bytes file, const std::function<void(const Record&)>& visit,

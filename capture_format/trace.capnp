@@ -31,6 +31,8 @@ struct Entry {
     # A segment opens with a copy of the operation that created each object then alive, so that it
     # can be read when earlier segments are gone. So it does with the last failed allocations, and
     # with a gap for each stream's unfinished work, which has the return tick of the latest.
+    # The opening of the segment that the file's header names is a snapshot: it also has the memsets
+    # and copies that restore memory, and a sync. Serials start again from 1 after it.
 
     # The rest are definitions. Of two with one id, the later counts.
     process @2 :Process;
@@ -44,6 +46,7 @@ struct Entry {
     graph @10 :Graph;
     nvtxRange @11 :NvtxRange;
     health @12 :Health;
+    attachment @13 :Attachment;
   }
 }
 
@@ -421,4 +424,10 @@ struct Health {
   retirementPending @5 :Bool;    # Or failed.
   xidsWatched @6 :Bool;
   xids @7 :List(UInt32);         # On this GPU, from any process, since the context was first used.
+}
+
+struct Attachment {
+  # What `culprit pack` or `minimize` added.
+  name @0 :Text;
+  contents @1 :Hash;
 }

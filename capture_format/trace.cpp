@@ -10,6 +10,13 @@ const Operation* Trace::entered_at(Tick tick) const {
   return found != operations.end() && found->entered == tick ? &*found : nullptr;
 }
 
+std::optional<std::string_view> Trace::attachment(std::string_view name) const {
+  const auto found = attachments.find(name);
+  if (found == attachments.end()) return std::nullopt;
+  const Bytes bytes = blobs.get(found->second);
+  return std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+}
+
 const Operation* Trace::first_fatal_error() const {
   const Operation* first = nullptr;
   for (const Operation& operation : operations) {

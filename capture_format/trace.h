@@ -34,6 +34,8 @@ struct Trace {
   // What was recorded in flight mode cannot be replayed.
   bool starts_in_flight_mode = false;
   bool ends_in_flight_mode = false;
+  bool starts_from_snapshot = false;
+  std::map<std::string, Hash, std::less<>> attachments;
   BlobStore blobs;
   MappedFile file;
 
@@ -47,7 +49,17 @@ struct Trace {
   const Operation* first_gap() const;
 
   std::string_view api_name(const Operation& operation) const;
+  std::optional<std::string_view> attachment(std::string_view name) const;
 };
+
+// The reason of the gap that follows a capture window. Nothing was lost there that the user wanted.
+constexpr std::string_view end_of_window = "the capture window ended";
+
+// The names of attachments. The last two say what they do by being there.
+constexpr const char* attached_findings = "findings";
+constexpr const char* attached_footprints = "footprints";
+constexpr const char* attached_no_data = "no-data";
+constexpr const char* attached_minimal = "minimal";
 
 // Throws BadInput, with the path and the cause in one line. A torn tail is no error: it becomes a gap.
 Trace read_trace(const std::filesystem::path& path);

@@ -23,6 +23,7 @@ void add_definition(Trace& trace, const Definition& definition) {
                  [&](const NvtxRange& range) { trace.nvtx_ranges[range.id] = range; },
                  [&](const Health& health) { trace.health[health.context] = health; },
                  [&](const HostMemory& memory) { trace.host_memory = memory; },
+                 [&](const Attachment& attachment) { trace.attachments[attachment.name] = attachment.contents; },
              },
              definition);
 }
@@ -46,7 +47,9 @@ ScanOptions last_segments(Bytes file, uint64_t count) {
 
 Trace read(const std::filesystem::path& path, std::optional<uint64_t> only_the_end) {
   Trace trace{.path = path, .file = MappedFile(path)};
-  StoredPart full;
+  const Bytes file = trace.file.bytes();
+  const SegmentId snapshot = read_file_header(file).start_segment();
+  StoredPart full{.start = std::max(snapshot, SegmentId{1})};
   StoredPart flight;
   const auto take = [&](const Record& record) {
     StoredPart& part = record.in_ring ? flight : full;
@@ -56,15 +59,18 @@ Trace read(const std::filesystem::path& path, std::optional<uint64_t> only_the_e
       return;
     }
     std::visit(
-        Overloaded{[&](StoredOperation&& operation) { part.operations.push_back(std::move(operation)); },
+        Overloaded{[&](StoredOperation&& operation) {
+          if (operation.serial == 0 && !record.in_ring && snapshot && record.segment == snapshot) operation.serial = StoredPart::in_snapshot;
+          part.operations.push_back(std::move(operation)); },
                    [&](Definition&& definition) { add_definition(trace, definition); }},
         decode_entry(record.payload));
   };
-  const Bytes file = trace.file.bytes();
   FileSummary summary = scan_records(file, take,
                                      only_the_end ? last_segments(file, *only_the_end)
                                                   : ScanOptions{.ring_may_turn = is_being_written(path)});
   trace.id = summary.header.id;
+  trace.starts_from_snapshot = static_cast<bool>(snapshot);
+  std::erase_if(trace.attachments, [&](const auto& entry) { return !trace.blobs.contains(entry.second); });
   trace.ends_in_flight_mode = summary.ring.has_value();
   trace.starts_in_flight_mode = summary.ring && summary.header.stopped == StopReason::none;
 

@@ -26,14 +26,16 @@ TraceWriter::TraceWriter(Descriptor file, TraceId id, WriterLimits limits, LiveO
   if (limits.mode == Mode::full) {
     current_ = std::make_shared<Segment>(SegmentId{1}, limits.segment_size, limits.segment_operations);
     current_id_ = current_->id;
-  } else if (flight() == nullptr) {
-    throw std::system_error(ENOSPC, std::generic_category());
+    if (!limits.awaits_snapshot) return;
+    waiting_ring_ = file_.add_ring(ring_size(limits) / 4);
+    if (waiting_ring_ != nullptr) flight_ = &waiting_log_.emplace(*waiting_ring_, live_objects_);
   }
+  if (flight() == nullptr) throw std::system_error(ENOSPC, std::generic_category());
 }
 
 FlightLog* TraceWriter::flight() {
   if (FlightLog* started = flight_) return started;
-  if (limits_.mode == Mode::full && file_.stopped() != StopReason::size_limit) return nullptr;
+  if (limits_.mode == Mode::full && !goes_on_in_ring(file_.stopped())) return nullptr;
   const std::scoped_lock lock(mutex_);
   if (flight_log_ || no_room_for_ring_) return flight_;
   if (ChunkHeader* holder = file_.add_ring(ring_size(limits_))) {
@@ -47,15 +49,15 @@ FlightLog* TraceWriter::flight() {
 }
 
 void TraceWriter::define(const Definition& definition) {
-  if (saves_data()) {
+  if (saves_code()) {
     const std::scoped_lock lock(mutex_);
-    if (chunks_.append(shared_table, RecordKind::message, encoder_.definition(definition))) return;
+    chunks_.append(shared_table, RecordKind::message, encoder_.definition(definition));
   }
   if (FlightLog* log = flight()) log->define(definition);
 }
 
 void TraceWriter::define_code(CodeId id, Bytes cubin) {
-  if (!saves_data()) return;
+  if (!saves_code()) return;
   const Hash name = hash_of(cubin);
   const std::scoped_lock lock(mutex_);
   if (cubins_.insert(name).second) chunks_.append(shared_table, RecordKind::blob, cubin);
@@ -64,13 +66,43 @@ void TraceWriter::define_code(CodeId id, Bytes cubin) {
 
 uint64_t TraceWriter::epoch() const {
   const FlightLog* log = flight_;
-  return log != nullptr ? log->epoch() : 0;
+  return earlier_epochs_ + (log != nullptr ? log->epoch() : 0);
 }
 
 void TraceWriter::keep_all() {
   const std::scoped_lock lock(mutex_);
   keeps_all_ = true;
-  if (flight_log_) flight_log_->keep_all();
+  if (FlightLog* log = flight_) log->keep_all();
+}
+
+bool TraceWriter::restart_from(std::span<const Operation> snapshot) {
+  const std::scoped_lock lock(mutex_);
+  // A reader takes a segment's opening for the start only once the header says so.
+  const SegmentId id{current_->id.value + (waiting_ring_ != nullptr ? 0 : 1)};
+  ChunkAppender opening(file_);
+  std::unordered_set<Hash> sources;
+  for (const Operation& operation : snapshot) {
+    if (!opening.append(id, RecordKind::message, encoder_.live_object(operation))) {
+      file_.reclaim_segments(id, SegmentId{id.value + 1});
+      return false;
+    }
+    if (const auto* copy = operation.as<Copy>()) {
+      for (const Transfer& transfer : copy->transfers) sources.insert(transfer.source.value_or(Hash{}));
+    }
+  }
+  file_.start_at(id);
+  last_serial_ = 0;
+  current_ = std::make_shared<Segment>(id, file_.size() + limits_.segment_size, limits_.segment_operations);
+  current_id_ = id;
+  if (waiting_ring_ != nullptr) {
+    earlier_epochs_ = epoch();
+    flight_ = nullptr;
+    // A module's load, which no pause holds up, may still be writing there.
+    FreeSpace::abandon(*std::exchange(waiting_ring_, nullptr));
+  }
+  file_.reclaim_segments(SegmentId{1}, id);
+  pages_.keep_only(sources);
+  return true;
 }
 
 void TraceWriter::stop(StopReason reason) {
@@ -84,9 +116,9 @@ void TraceWriter::stop(StopReason reason) {
 StopReason TraceWriter::stopped() const {
   const FlightLog* log = flight_;
   if (log != nullptr) return log->stopped();
-  // At the size limit the ring takes over, if the disk has room for it.
+  // The ring takes over, if the disk has room for it.
   const StopReason reason = file_.stopped();
-  if (reason != StopReason::size_limit) return reason;
+  if (!goes_on_in_ring(reason)) return reason;
   return no_room_for_ring_ ? StopReason::disk_full : StopReason::none;
 }
 

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <unordered_set>
 
-#include "capture_format/chunk_file.h"
 #include "capture_format/flight_log.h"
+#include "capture_format/page_store.h"
 
 namespace culprit {
 
@@ -25,6 +25,8 @@ struct WriterLimits {
   uint64_t segment_size = uint64_t{256} << 20;
   // Keeps the report of a fault quick, which reads the last two segments.
   uint64_t segment_operations = uint64_t{1} << 17;
+  // Until the first snapshot, a full recording saves only code, and keeps its operations in a small ring.
+  bool awaits_snapshot = false;
 };
 
 // Writes a trace from any number of threads. Once it has stopped, every write does nothing.
@@ -40,11 +42,21 @@ class TraceWriter {
   void define(const Definition& definition);
   void define_code(CodeId id, Bytes cubin);
 
-  // Whether buffer contents and code are still saved.
+  // Whether code is saved, and whether buffer contents are too.
+  bool saves_code() const { return limits_.mode == Mode::full && file_.stopped() == StopReason::none; }
   bool saves_data() const { return flight_ == nullptr && file_.stopped() == StopReason::none; }
   // See FlightLog.
   uint64_t epoch() const;
   void keep_all();
+
+  // Makes these operations, whose sources are in `pages`, the start of the trace, and reclaims all that went
+  // before. No thread may be appending. False, with the trace as it was, if they do not fit.
+  bool restart_from(std::span<const Operation> snapshot);
+  PageStore& pages() { return pages_; }
+  uint64_t room() const { return file_.room(); }
+  // Keeps what it has, and goes on in flight mode.
+  void end_full(StopReason reason) { file_.stop(reason); }
+  StopReason why_full_ended() const { return file_.stopped(); }
 
   void stop(StopReason reason);
   StopReason stopped() const;
@@ -86,14 +98,18 @@ class TraceWriter {
   WriterLimits limits_;
   LiveObjectSource live_objects_;
   ChunkFile file_;
+  PageStore pages_{file_};
   std::atomic<uint64_t> last_serial_ = 0;
   std::atomic<SegmentId> current_id_;
   std::atomic<FlightLog*> flight_ = nullptr;
+  std::atomic<uint64_t> earlier_epochs_ = 0;
   std::atomic<bool> no_room_for_ring_ = false;
 
   // Guards all below.
   std::mutex mutex_;
   std::optional<FlightLog> flight_log_;
+  std::optional<FlightLog> waiting_log_;
+  ChunkHeader* waiting_ring_ = nullptr;
   bool keeps_all_ = false;
   std::shared_ptr<Segment> current_;
   std::unordered_set<Hash> cubins_;

@@ -1,5 +1,5 @@
 # `culprit record` shares the settings; nothing else here leaves the recorded process.
-culprit_layer(interpose_settings SOURCES settings.cpp USES faults)
+culprit_layer(interpose_settings SOURCES settings.cpp window/trigger.cpp USES faults)
 
 culprit_layer(interpose
   SOURCES
@@ -11,6 +11,7 @@ culprit_layer(interpose
     state/code.cpp state/graphs.cpp state/handles.cpp state/live_objects.cpp
     translate/code.cpp translate/copies.cpp translate/graph_nodes.cpp translate/graphs.cpp
     translate/launches.cpp translate/memory.cpp translate/streams.cpp translate/virtual_memory.cpp
+    window/page_reader.cpp window/snapshot.cpp window/window.cpp
   USES interpose_settings diagnose
   PRIVATELY_USES shared::unwind jvm_headers)
 

@@ -50,7 +50,7 @@ constexpr auto harmless = std::to_array<const char*>({
     "cuPointerSetAttribute", "cuMemAdvise", "cuMemPrefetch*", "cuMemPool*", "cuDeviceSetMemPool", "cuMemSetMemPool",
     // These make bytes or handles on the host, which matter only to a later call.
     "cuTensorMap*", "cuGraph*", "cuUserObject*", "cuDeviceGraphMemTrim", "cuDeviceSetGraphMemAttribute",
-    "cuStreamEndCapture", "cuStreamUpdateCaptureDependencies", "cuThreadExchangeStreamCaptureMode",
+    "cuStreamUpdateCaptureDependencies", "cuThreadExchangeStreamCaptureMode",
     "cuMemAddressReserve", "cuMemAddressFree", "cuMemSetAccess", "cuMemRetainAllocationHandle",
     // Tools.
     "cuProfiler*", "cuLogs*", "cuCoredump*", "cuDeviceRegisterAsyncNotification", "cuDeviceUnregisterAsyncNotification",

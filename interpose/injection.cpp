@@ -114,7 +114,7 @@ void enable_callbacks(const Cupti& cupti, CUpti_SubscriberHandle subscriber,
   for (uint32_t id = 0; id < functions.size(); ++id) {
     // Breadcrumbs are such writes, and CUPTI would call back for each. A program's own matter only to a
     // replay.
-    const bool is_spared = id == CUPTI_DRIVER_TRACE_CBID_cuStreamWriteValue64_v2 && !recorder.saves_data();
+    const bool is_spared = id == CUPTI_DRIVER_TRACE_CBID_cuStreamWriteValue64_v2 && !recorder.saves_code();
     if ((functions[id].reports_faults && !is_spared) ||
         (injector != nullptr && !functions[id].name.empty())) {
       cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
@@ -147,6 +147,12 @@ void say_unused_rules() {
   });
 }
 
+void say_if_window_never_opened() {
+  the_recorder->guarded([] {
+    if (!the_recorder->window()->has_opened()) say("the capture window never opened, so the trace cannot be replayed");
+  });
+}
+
 void start_recording(ShimHooks& hooks) {
   Settings settings =
       settings_from_environment([](const std::string& problem) { say("ignoring " + problem); });
@@ -166,7 +172,8 @@ void start_recording(ShimHooks& hooks) {
     say("GPU core dumps are configured, but the driver writes none while culprit records");
   enable_callbacks(cupti, subscriber, functions, *the_recorder);
   if (the_recorder->injector() != nullptr) std::atexit(say_unused_rules);
-  if (the_recorder->saves_data()) hooks.tensor = on_tensor;
+  if (the_recorder->window() != nullptr) std::atexit(say_if_window_never_opened);
+  if (the_recorder->saves_code()) hooks.tensor = on_tensor;
 }
 
 }  // namespace

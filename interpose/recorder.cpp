@@ -95,8 +95,7 @@ Recorder::Recorder(Settings settings, const Process& process, std::vector<Driver
       handles_(writer_),
       code_(writer_),
       graphs_(writer_),
-      hooks_(hooks),
-      expects_data_(writer_.saves_data()) {
+      hooks_(hooks) {
   if (const int error = pthread_key_create(&thread_key_, end_thread)) {
     throw std::system_error(error, std::generic_category(), "pthread_key_create");
   }
@@ -105,6 +104,7 @@ Recorder::Recorder(Settings settings, const Process& process, std::vector<Driver
     injector_.emplace(std::move(settings.faults));
     if (injector_->rules().may_delay()) code_.load_whole_modules();
   }
+  if (settings.window.any() && writer_.saves_code()) window_.emplace(std::move(settings.window), writer_);
   writer_.define(process);
 }
 
@@ -150,7 +150,18 @@ void Recorder::in_runtime_call(ApiName name) {
   if (!thread.in_recorder) thread.runtime_call = name;
 }
 
+void Recorder::enter_gate() {
+  ThreadState& thread = this_thread();
+  if (!thread.in_recorder && thread.calls_in_gate++ == 0) window_->gate().enter();
+}
+
+void Recorder::leave_gate() {
+  ThreadState& thread = this_thread();
+  if (!thread.in_recorder && thread.calls_in_gate > 0 && --thread.calls_in_gate == 0) window_->gate().leave();
+}
+
 void Recorder::entered(const Callback& callback) {
+  if (window_) enter_gate();
   if (is_only_watched(callback.api)) return;
   ThreadState& thread = this_thread();
   if (thread.in_recorder) return;
@@ -173,6 +184,7 @@ void Recorder::entered(const Callback& callback) {
   call.context =
       harmless ? handles_.known_context(callback.context) : current_context(thread, callback.context);
   if (call.context != nullptr) operation.context = call.context->id;
+  if (window_ && !harmless) window_->entering(call, hooks_.nvtx_range());
   if (function.translation != nullptr) {
     function.translation->entered(call, callback.parameters);
   } else if (harmless) {
@@ -180,6 +192,7 @@ void Recorder::entered(const Callback& callback) {
   } else {
     operation.body = Gap{function.name + " cannot be replayed"};
   }
+  if (window_) window_->launching(call);
   if (injector_) injector_->entered(call, function, callback.parameters);
 
   const bool for_replay = call.keep == Call::Keep::always && saves_data();
@@ -222,7 +235,9 @@ void Recorder::save_host_writes(Call& call, std::span<const Address> pointers,
 }
 
 void Recorder::tensor(Range range, bool freed) {
+  if (window_) enter_gate();
   if (saves_data()) record_now({.stack = current_stack().id, .body = Tensor{range, freed}});
+  if (window_) leave_gate();
 }
 
 Tick Recorder::fix_entry(Call& call) {
@@ -241,6 +256,12 @@ Tick Recorder::fix_entry(Call& call) {
 }
 
 Result Recorder::returned(const Callback& callback, Result result) {
+  const Result shown = end_call(callback, result);
+  if (window_) leave_gate();
+  return shown;
+}
+
+Result Recorder::end_call(const Callback& callback, Result result) {
   if (is_only_watched(callback.api) && !result) return result;
   ThreadState& thread = this_thread();
   if (thread.in_recorder) return result;
@@ -262,6 +283,7 @@ Result Recorder::returned(const Callback& callback, Result result) {
   Result shown = settle_result(call, result);
   finish(call, function, callback);
   if (injector_) injector_->recorded(call);
+  if (window_) window_->launched(call);
   if (call.is_open_work) alarm_.work_recorded();
   if (is_fatal(call.operation) && call.keep != Call::Keep::never) alarm_.sound(shown);
   if (waits_for_work_ && call.is_open_work && !shown) shown = wait_for_work(call);
@@ -330,14 +352,16 @@ void Recorder::commit(ThreadState& thread, Operation& operation) {
   if (is_fatal(operation)) {
     handles_.report_all_breadcrumbs(operation.finished);
     writer_.keep_all();
+    if (window_) window_->keep_fault();
   } else if (!operation.succeeded()) {
     if (alloc != nullptr) live_objects_.add_failed_allocation(operation);
-  } else if (creates(operation)) {
+  } else if (creates(operation) || operation.is<SetLimit>()) {
     live_objects_.add(operation);
     if (alloc != nullptr && host_can_write(alloc->kind) && saves_data())
       host_windows_.add(*alloc, operation.context);
   }
   thread.appender.append(operation);
+  if (window_) window_->count_operation();
 
   if (const auto* gap = operation.as<Gap>(); gap != nullptr && operation.succeeded() && saves_data()) {
     say_once("the trace has a gap: " + gap->reason);
@@ -348,7 +372,7 @@ void Recorder::commit(ThreadState& thread, Operation& operation) {
 void Recorder::say_what_is_lost() {
   const StopReason reason = writer_.stopped();
   if (reason == StopReason::none) {
-    if (expects_data_ && !saves_data() && expects_data_.exchange(false)) {
+    if (writer_.why_full_ended() == StopReason::size_limit && !limit_said_ && !limit_said_.exchange(true)) {
       say("the trace reached its size limit; it keeps what it has, and goes on in flight mode");
     }
   } else if (reason == StopReason::disk_full && !stop_said_.exchange(true)) {
@@ -378,6 +402,10 @@ void Recorder::use_stream(Call& call, CUstream handle) {
   call.context = call.stream->context;
   call.operation.context = call.context->id;
   call.operation.stream = call.stream->id;
+}
+
+void Recorder::set_capturing(const Call& call, CUstream handle, bool capturing) {
+  if (window_) window_->set_capturing(key_of(call, handle), capturing);
 }
 
 // What the stream would now make a new node follow is the node that this call added, if it added one.

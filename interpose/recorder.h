@@ -16,6 +16,7 @@
 #include "interpose/state/graphs.h"
 #include "interpose/state/live_objects.h"
 #include "interpose/state/physical_memory.h"
+#include "interpose/window/window.h"
 
 namespace culprit {
 
@@ -28,6 +29,8 @@ struct ThreadState {
   // Nor are the modules that the injector loads.
   bool running_own_code = false;
   int nested_calls = 0;
+  // Of any class, where there is a window.
+  int calls_in_gate = 0;
   std::optional<Call> call;
   // Modules loaded during that call.
   std::vector<ModuleLoad> loads;
@@ -82,6 +85,10 @@ class Recorder {
   // Unwinds only if that has not been done.
   KnownStack stack_of(Call& call);
   void expect_captures() { captures_expected_ = true; }
+  void set_capturing(const Call& call, CUstream handle, bool capturing);
+  Tick next_tick() { return Tick{++ticks_}; }
+  // For a thread of the recorder's own, whose calls are not the program's.
+  void hide_this_thread() { this_thread().in_recorder = true; }
 
   Handles& handles() { return handles_; }
   LiveObjects& live_objects() { return live_objects_; }
@@ -92,6 +99,9 @@ class Recorder {
   PhysicalMemory& physical_memory() { return physical_memory_; }
   // Null if nothing is to be injected.
   Injector* injector() { return injector_ ? &*injector_ : nullptr; }
+  // Null if the whole run is recorded alike.
+  Window* window() { return window_ ? &*window_ : nullptr; }
+  bool saves_code() const { return writer_.saves_code(); }
   bool saves_data() const { return writer_.saves_data(); }
 
   // Records what the host has written where the call is about to point the GPU.
@@ -99,7 +109,9 @@ class Recorder {
 
  private:
   ThreadState& this_thread();
-  Tick next_tick() { return Tick{++ticks_}; }
+  void enter_gate();
+  void leave_gate();
+  Result end_call(const Callback& callback, Result result);
   bool is_only_watched(ApiId api) const {
     return !injector_ && functions_[api.value].call_class == CallClass::harmless;
   }
@@ -120,6 +132,7 @@ class Recorder {
   TraceWriter& writer_;
   Alarm alarm_;
   std::optional<Injector> injector_;
+  std::optional<Window> window_;
   bool waits_for_work_;
   std::vector<DriverFunction> functions_;
   std::vector<std::once_flag> function_defined_;
@@ -141,7 +154,7 @@ class Recorder {
   const ShimHooks& hooks_;
 
   std::atomic<bool> failed_ = false;
-  std::atomic<bool> expects_data_;
+  std::atomic<bool> limit_said_ = false;
   std::atomic<bool> stop_said_ = false;
   std::mutex saying_;
   std::set<std::string> said_;

@@ -31,12 +31,23 @@ void set_mode(Settings& settings, const std::string& value) {
   settings.mode = word == modes[0] ? Mode::full : Mode::flight;
 }
 
-void set_sync(Settings& settings, const std::string& value) {
+bool parse_switch(const std::string& value) {
   const std::string word = lowercase(trimmed(value));
-  settings.sync = word == "1" || word == "true" || word == "yes" || word == "on";
-  if (!settings.sync && word != "0" && word != "false" && word != "no" && word != "off") {
-    throw BadInput(std::format("'{}' is not 1 or 0", value));
-  }
+  if (word == "1" || word == "true" || word == "yes" || word == "on") return true;
+  if (word == "0" || word == "false" || word == "no" || word == "off") return false;
+  throw BadInput(std::format("'{}' is not 1 or 0", value));
+}
+
+void set_snapshot_interval(Settings& settings, const std::string& value) {
+  const Trigger interval = Trigger::parse(value);
+  if (!interval.is_an_amount() || interval.is_reached(0, {})) throw BadInput(std::format("'{}' is not an interval such as op:100000 or time:10m", value));
+  settings.window.snapshot_every = interval;
+}
+
+void set_max_pause(Settings& settings, const std::string& value) {
+  const auto pause = parse_duration(value);
+  if (!pause) throw BadInput(std::format("'{}' is not a time such as 500ms or 10s", value));
+  settings.window.max_pause = std::min<std::chrono::nanoseconds>(*pause, std::chrono::days(1));
 }
 
 void set_seed(Settings& settings, const std::string& value) {
@@ -70,6 +81,14 @@ constexpr auto table = std::to_array<Setting>({
     {"--max-size", "CULPRIT_MAX_SIZE", "SIZE",
      "The trace's limit (default: 8G or half the free disk, whichever is less; 64M in flight mode)",
      set_max_size},
+    {"--start-at", "CULPRIT_START_AT", "WHEN", "Record in full only from op:N, time:30s, kernel:GLOB, range:GLOB or profiler, with a snapshot",
+     [](Settings& settings, const std::string& value) { settings.window.start = Trigger::parse(value); }},
+    {"--stop-after", "CULPRIT_STOP_AFTER", "WHEN", "Go on in flight mode after this; operations and time count from the start",
+     [](Settings& settings, const std::string& value) { settings.window.stop = Trigger::parse(value); }},
+    {"--rolling", "CULPRIT_ROLLING", nullptr, "Keep only the latest snapshot and what follows it, and so stay under the limit",
+     [](Settings& settings, const std::string& value) { settings.window.rolling = parse_switch(value); }},
+    {"--snapshot-every", "CULPRIT_SNAPSHOT_EVERY", "WHEN", "Roll at least this often, as in op:100000 or time:10m", set_snapshot_interval},
+    {"--max-pause", "CULPRIT_MAX_PAUSE", "TIME", "Go on in flight mode if a snapshot takes longer (default: 30s)", set_max_pause},
     {"--cupti", "CULPRIT_CUPTI", "FILE", "The libcupti to load if the program has none of its own",
      [](Settings& settings, const std::string& value) { settings.cupti = value; }},
     {"--on-fault", "CULPRIT_ON_FAULT", "COMMAND",
@@ -86,7 +105,7 @@ constexpr auto table = std::to_array<Setting>({
     {"--seed", seed_variable, "S", "Draws the calls that percent= picks, and the bits to flip (default: 0)",
      set_seed, true},
     {"--sync", "CULPRIT_SYNC", nullptr, "Wait for each launch, copy and memset before its call returns",
-     set_sync, true},
+     [](Settings& settings, const std::string& value) { settings.sync = parse_switch(value); }, true},
     {"--shake", shake_variable, "SEED[:DELAY]",
      "Delay the work of streams that the seed picks (by 100ms, unless given)",
      [](Settings& settings, const std::string& value) {
@@ -116,7 +135,14 @@ Settings settings_from_environment(const std::function<void(const std::string&)>
       }
     }
   }
+  check_together(settings);
   return settings;
+}
+
+void check_together(const Settings& settings) {
+  if (settings.mode == Mode::flight && settings.window.any()) {
+    throw BadInput("a window or rolling capture needs the mode full, not flight");
+  }
 }
 
 std::string expand_output_pattern(std::string_view pattern) {

@@ -8,6 +8,7 @@
 #include "capture_format/trace_writer.h"
 #include "faults/rule_file.h"
 #include "faults/shake.h"
+#include "interpose/window/trigger.h"
 
 namespace culprit {
 
@@ -29,6 +30,7 @@ struct Settings {
   std::string on_fault;
   bool sync = false;
   FaultSettings faults;
+  WindowSettings window;
 };
 
 // A flag of `culprit record`, and its variable under the bare preload.
@@ -48,6 +50,9 @@ std::span<const Setting> setting_table();
 
 // Throws BadInput, unless the wrong setting is optional: that goes to `ignore`.
 Settings settings_from_environment(const std::function<void(const std::string&)>& ignore);
+
+// Throws BadInput if some of them rule each other out.
+void check_together(const Settings& settings);
 
 constexpr const char* output_variable = "CULPRIT_OUTPUT";
 constexpr const char* mode_variable = "CULPRIT_MODE";

@@ -1,12 +1,13 @@
 culprit_layer(tools
   SOURCES
-    check.cpp doctor.cpp explain.cpp fuzz.cpp gpu_command.cpp hunt.cpp install_paths.cpp record.cpp replay.cpp
-    show.cpp sweep.cpp
+    check.cpp doctor.cpp explain.cpp export.cpp fuzz.cpp gpu_command.cpp hunt.cpp install_paths.cpp
+    minimize.cpp pack.cpp record.cpp replay.cpp show.cpp sweep.cpp
     live/campaign.cpp live/delays.cpp live/evidence.cpp live/process_tree.cpp live/recording.cpp
     live/recovery.cpp live/second_opinion.cpp live/shaker.cpp live/subprocess.cpp
     report/fleet_report.cpp report/hunt_report.cpp report/json_report.cpp report/output.cpp
     report/progress_line.cpp report/table.cpp report/text_report.cpp report/verification.cpp
-  USES diagnose_symbols interpose_settings replay_search nlohmann_json::nlohmann_json)
+    share/minimizer.cpp share/packing.cpp share/saved_findings.cpp share/scratch.cpp
+  USES diagnose_symbols interpose_settings replay_reduce nlohmann_json::nlohmann_json)
 
 add_executable(culprit main.cpp)
 target_link_libraries(culprit PRIVATE tools CLI11::CLI11)

@@ -56,6 +56,7 @@ struct ReplayOptions : GpuOptions {
   bool sync = false;
   std::optional<uint64_t> order;
   std::filesystem::path plan;
+  std::optional<uint64_t> finding;
   std::vector<std::string> inject;
   std::optional<uint64_t> memory_cap;
   std::optional<uint64_t> seed;
@@ -76,6 +77,20 @@ struct SearchLimits {
 
 struct CheckOptions : GpuOptions, SearchLimits {};
 int check_command(const CheckOptions& options);
+
+// For the commands that make something to send.
+struct ShareOptions : GpuOptions {
+  std::filesystem::path output;
+  double budget_seconds = SearchLimits{}.budget_seconds;
+  uint64_t finding = 1;
+};
+int minimize_command(const ShareOptions& options);
+int export_command(const ShareOptions& options);
+
+struct PackOptions : ShareOptions {
+  bool no_data = false;
+};
+int pack_command(const PackOptions& options);
 
 // What the commands that run the user's program, and keep their results in a folder, share.
 struct LiveOptions {

@@ -9,6 +9,7 @@
 #include "tools/report/fleet_report.h"
 #include "tools/report/output.h"
 #include "tools/report/progress_line.h"
+#include "tools/share/packing.h"
 
 namespace culprit {
 namespace {
@@ -72,7 +73,9 @@ int explain_command(const ExplainOptions& options) {
     return explain_many(paths, options);
   }
   const Trace trace = read_trace(options.trace);
-  return Output(trace, options).deliver(explain(trace));
+  Report report = explain(trace);
+  add_saved(trace, report);
+  return Output(trace, options).deliver(report);
 }
 
 }  // namespace culprit

@@ -3,6 +3,7 @@
 #include "replay/model/injections.h"
 #include "replay/search/sanitize.h"
 #include "tools/gpu_command.h"
+#include "tools/share/saved_findings.h"
 
 namespace culprit {
 
@@ -16,6 +17,10 @@ int replay_command(const ReplayOptions& options) {
 
   return run_on_gpu(options, [&](const Bench& bench) {
     Plan plan = saved.value_or(bench.model.plain_plan());
+    if (options.finding) {
+      const SavedFindings inside = SavedFindings::in(bench.model.trace()).value_or(SavedFindings{});
+      plan = inside.at(*options.finding).plan.value_or(plan);
+    }
     if (options.sync) plan.order = Order::sync;
     if (options.order) {
       plan.order = Order::seeded;

@@ -41,6 +41,11 @@ std::vector<std::string_view> kernel_names_in(CUmodule module) {
   return names;
 }
 
+// Literals, tables of virtual functions and the empty objects of CUDA's headers. Some hold addresses of code.
+bool is_constant_of_the_compiler(std::string_view name) {
+  return name.starts_with("_ZTV") || std::ranges::any_of(std::array{"$", "__unnamed_", "4cuda3std", "6thrust"}, [&](const char* part) { return name.find(part) != std::string_view::npos; });
+}
+
 }  // namespace
 
 CUfunction as_function(CUfunction handle) {
@@ -59,12 +64,15 @@ bool CodeRegistry::Cubin::defines(std::string_view symbol) const {
 }
 
 void CodeRegistry::loaded(ModuleLoad load, CUcontext context, Bytes cubin) {
-  if (!writer_.saves_data()) return;
+  if (!writer_.saves_code()) return;
   Cubin entry{.context = context, .contents = hash_of(cubin)};
   const CubinSymbols symbols = cubin_symbols(cubin);
   std::ranges::transform(symbols.functions, std::back_inserter(entry.symbols), hash_name);
   std::ranges::transform(symbols.variables, std::back_inserter(entry.symbols), hash_name);
   std::ranges::sort(entry.symbols);
+  for (const std::string_view name : symbols.variables) {
+    if (!is_constant_of_the_compiler(name)) entry.variables.emplace_back(name);
+  }
 
   const std::scoped_lock lock(mutex_);
   entry.id = CodeId{++last_code_};
@@ -78,6 +86,27 @@ void CodeRegistry::loaded(ModuleLoad load, CUcontext context, Bytes cubin) {
     has_device_launches_ = true;
   }
   cubins_[load] = std::move(entry);
+}
+
+std::vector<Global> CodeRegistry::variables() {
+  std::vector<std::pair<CUmodule, Global>> named;
+  {
+    const std::shared_lock lock(mutex_);
+    for (const auto& [load, cubin] : cubins_) {
+      if (cubin.module == nullptr) continue;
+      for (const std::string& name : cubin.variables) named.emplace_back(cubin.module, Global{cubin.id, name});
+    }
+  }
+  std::vector<Global> found;
+  for (auto& [module, variable] : named) {
+    CUdeviceptr address = 0;
+    size_t size = 0;
+    // Shared memory and the driver's own symbols are not found.
+    if (cuda().cuModuleGetGlobal(&address, &size, module, variable.name.c_str()) != CUDA_SUCCESS) continue;
+    variable.range = {Address{address}, size};
+    found.push_back(std::move(variable));
+  }
+  return found;
 }
 
 bool CodeRegistry::launches_from_device(CodeId code) {
@@ -111,7 +140,7 @@ std::vector<CodeRegistry::Cubin*> CodeRegistry::untied_defining(CUcontext contex
 }
 
 CodeId CodeRegistry::code_of(CUmodule module, CUcontext context, std::string_view symbol) {
-  if (module == nullptr || !writer_.saves_data()) return {};
+  if (module == nullptr || !writer_.saves_code()) return {};
   {
     const std::shared_lock lock(mutex_);
     if (const auto tied = modules_.find(module); tied != modules_.end()) return tied->second;

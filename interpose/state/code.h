@@ -38,6 +38,9 @@ class CodeRegistry {
   // None if it cannot be told. `symbol` is one that the module defines.
   CodeId code_of(CUmodule module, CUcontext context, std::string_view symbol);
 
+  // Those of every module that has been used, which the program or its kernels may have changed.
+  std::vector<Global> variables();
+
   // Until the program sets a cluster size on a function, no launch needs to ask for one.
   void expect_cluster_sizes() { has_cluster_sizes_ = true; }
   bool has_cluster_sizes() const { return has_cluster_sizes_; }
@@ -55,6 +58,7 @@ class CodeRegistry {
     // Hashes of the names, sorted.
     std::vector<size_t> symbols;
     CUmodule module = nullptr;
+    std::vector<std::string> variables;
 
     bool defines(std::string_view symbol) const;
   };

@@ -37,6 +37,11 @@ ContextState* Handles::context(CUcontext current) {
   return contexts_[current] = all_contexts_.emplace_back(std::move(state)).get();
 }
 
+size_t Handles::context_count() const {
+  const std::shared_lock lock(mutex_);
+  return contexts_.size();
+}
+
 void Handles::forget_context(CUcontext handle) {
   const std::scoped_lock lock(mutex_);
   ++version_;

@@ -45,6 +45,7 @@ class Handles {
   // Takes the calling thread's current context, or null. A state is never freed.
   ContextState* context(CUcontext current);
   ContextState* known_context(CUcontext handle) const;
+  size_t context_count() const;
   void forget_context(CUcontext handle);
   void report_all_breadcrumbs(std::vector<Breadcrumb>& finished) const;
   std::vector<Breadcrumb> unfinished_breadcrumbs() const;

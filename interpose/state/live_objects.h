@@ -11,7 +11,7 @@
 
 namespace culprit {
 
-// The operation that created each live allocation, stream, event and known global, for segments to open with.
+// The operation that created each live allocation, stream, event, known global and limit, for segments to open with.
 class LiveObjects {
  public:
   // Before the operation is appended, so that it is in the next segment or in that segment's opening.
@@ -30,7 +30,7 @@ class LiveObjects {
   uint64_t device_bytes() const { return device_bytes_; }
 
  private:
-  enum class Kind { stream, allocation, global, event };
+  enum class Kind { stream, allocation, global, limit, event };
 
   std::optional<Operation> remove(Kind kind, uint64_t key);
 

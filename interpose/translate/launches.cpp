@@ -143,7 +143,7 @@ Launch describe_launch(Call& call, CUfunction function, Dimensions grid, Dimensi
   const Kernel& kernel = known ? **known : code.unknown_kernel(call.symbol);
   call.kernel = &kernel;
   Launch launch{kernel.id, grid, block, shared_bytes, pack_arguments(kernel, each, extra)};
-  if (!call.recorder.saves_data()) return launch;
+  if (!call.recorder.saves_code()) return launch;
   if (code.has_cluster_sizes()) add_required_cluster_size(launch, function);
   if (kernel.name.find("ncclDevKernel") != std::string::npos)
     call.gap = "an NCCL kernel waits for other ranks, and cannot be replayed";

@@ -43,7 +43,7 @@ void got_managed(Call& call, const cuMemAllocManaged_params& p) {
   cuda().cuCtxGetDevice(&device);
   cuda().cuDeviceGetAttribute(&concurrent, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, device);
   // Looking for the host's writes would then crash the program whenever a kernel runs.
-  if (concurrent == 0 && call.recorder.saves_data())
+  if (concurrent == 0 && call.recorder.saves_code())
     call.operation.body =
         Gap{"managed memory cannot be recorded on a GPU that does not share it with the host"};
 }

@@ -97,6 +97,20 @@ constexpr auto beginning_capture = [](Call& call, const auto&) {
   call.keep = Call::Keep::if_fatal;
 };
 
+constexpr auto began_capture = [](Call& call, const auto& p) { call.recorder.set_capturing(call, p.hStream, true); };
+
+// A capture that has gone wrong ends too, with an error.
+void ending_capture(Call& call, const cuStreamEndCapture_params& p) {
+  call.keep = Call::Keep::if_fatal;
+  call.at_return = [&call, stream = p.hStream](bool) { call.recorder.set_capturing(call, stream, false); };
+}
+
+template <bool on>
+void switching_profiler(Call& call, const void*) {
+  call.keep = Call::Keep::if_fatal;
+  if (Window* window = call.recorder.window()) window->profiler_switched(on);
+}
+
 constexpr std::array table{
     CULPRIT_ON_BOTH(cuStreamCreate, creating_stream, created_stream),
     CULPRIT_ON_BOTH(cuStreamCreateWithPriority, creating_with_priority, created_stream),
@@ -114,9 +128,12 @@ constexpr std::array table{
     CULPRIT_ON_ENTRY(cuEventQuery, syncing_event),
     CULPRIT_ON_ENTRY(cuEventElapsedTime, timing_events),
     CULPRIT_ON_ENTRY(cuEventElapsedTime_v2, timing_events),
-    CULPRIT_ON_ENTRY(cuStreamBeginCapture, beginning_capture),
-    CULPRIT_ON_ENTRY(cuStreamBeginCapture_v2, beginning_capture),
-    CULPRIT_ON_ENTRY(cuStreamBeginCaptureToGraph, beginning_capture),
+    CULPRIT_ON_BOTH(cuStreamBeginCapture, beginning_capture, began_capture),
+    CULPRIT_ON_BOTH(cuStreamBeginCapture_v2, beginning_capture, began_capture),
+    CULPRIT_ON_BOTH(cuStreamBeginCaptureToGraph, beginning_capture, began_capture),
+    CULPRIT_ON_ENTRY(cuStreamEndCapture, ending_capture),
+    Translation{"cuProfilerStart", switching_profiler<true>},
+    Translation{"cuProfilerStop", switching_profiler<false>},
 };
 
 }  // namespace

@@ -21,6 +21,8 @@ struct Outcome {
   double seconds = 0;
   // For a plan that probes: its footprints, serialized.
   std::string footprints;
+  // For one that peeks: each range's bytes, one after another.
+  std::string peeked;
 };
 
 // The budget of the whole command ran out.

@@ -33,6 +33,10 @@ class Run {
     const auto started = std::chrono::steady_clock::now();
     try {
       for (const Step step : steps) {
+        if (step.operation == plan_.peek.before) {
+          peek();
+          break;
+        }
         take(step);
         if (outcome_.fault) break;
       }
@@ -55,6 +59,17 @@ class Run {
   }
 
  private:
+  void peek() {
+    wait_for_gpu();
+    for (const Range range : plan_.peek.ranges) {
+      scratch_.resize(range.size);
+      const Region from = relocated({range.begin, Space::device, range.size});
+      copy_region(from, packed_like(from, scratch_.data()), machine_.lanes.spare());
+      wait_for_gpu();
+      outcome_.peeked.append(reinterpret_cast<const char*>(scratch_.data()), scratch_.size());
+    }
+  }
+
   void take(Step step) {
     current_ = step.operation;
     const Operation& operation = model_.trace()[step.operation];

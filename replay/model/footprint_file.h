@@ -9,6 +9,7 @@ std::string serialize(const Footprints& footprints, const Model& model);
 std::optional<Footprints> deserialize(Bytes bytes, const Model& model);
 
 // The file lies beside the trace. It can always be measured again, so a failure to save is no error.
+// A pack has them inside.
 void save_footprints(const Footprints& footprints, const Model& model);
 std::optional<Footprints> load_footprints(const Model& model);
 

@@ -22,7 +22,8 @@ constexpr uint64_t address_limit = uint64_t{1} << 60;
 constexpr auto orders = std::to_array<std::string_view>({"recorded", "sync", "seeded"});
 constexpr auto keys = std::to_array<std::string_view>(
     {"version", "trace", "order", "seed", "seeded_steps", "waits", "inject", "fill", "unmap_freed",
-     "overwrites", "late_sources", "jitter", "ignored_byte", "probe", "control_waits", "control_fill"});
+     "overwrites", "late_sources", "jitter", "ignored_byte", "probe", "control_waits", "control_fill", "peek"});
+constexpr auto peek_keys = std::to_array<std::string_view>({"before", "ranges"});
 constexpr auto wait_keys = std::to_array<std::string_view>({"operation", "after"});
 constexpr auto overwrite_keys =
     std::to_array<std::string_view>({"before", "address", "size", "mask", "value"});
@@ -40,6 +41,8 @@ Json written(const Overwrite& overwrite) {
   if (mask != Span::all) json["mask"] = std::format("{:#x}", mask);
   return json;
 }
+
+Json written(Range range) { return {range.begin.value, range.size}; }
 
 template <class Item>
 Json written(const std::vector<Item>& items) {
@@ -97,6 +100,20 @@ Jitter read_jitter(const Json& object) {
   return jitter;
 }
 
+Range read_range(const Json& pair) {
+  if (!pair.is_array() || pair.size() != 2) reject(pair, "an address and a size");
+  return {Address{number(pair[0], address_limit)}, number(pair[1], address_limit)};
+}
+
+Peek read_peek(const Json& object) {
+  Peek peek;
+  for_each_field(object, peek_keys, [&](std::string_view key, const Json& value) {
+    if (key == "before") peek.before = read_id(value);
+    if (key == "ranges") peek.ranges = read_list(value, read_range);
+  });
+  return peek;
+}
+
 Order read_order(const Json& value) {
   const std::string word = lowercase(trimmed(text(value)));
   const auto* found = std::ranges::find(orders, word);
@@ -128,6 +145,7 @@ void read_field(Plan& plan, std::string_view key, const Json& value) {
   if (key == "late_sources") plan.late_sources = read_list(value, read_id);
   if (key == "jitter") plan.jitter = read_jitter(value);
   if (key == "ignored_byte") plan.ignored_byte = read_byte(value);
+  if (key == "peek") plan.peek = read_peek(value);
   if (key == "probe") plan.probe = truth(value);
   if (key == "control_waits") plan.control_waits = read_list(value, read_wait);
   if (key == "control_fill") plan.control_fill = read_byte(value);
@@ -170,6 +188,7 @@ std::string to_json(const Plan& plan) {
   }
   if (plan.ignored_byte != 0) json["ignored_byte"] = plan.ignored_byte;
   if (plan.probe) json["probe"] = true;
+  if (plan.peek.before) json["peek"] = {{"before", plan.peek.before.value}, {"ranges", written(plan.peek.ranges)}};
   if (!plan.control_waits.empty()) json["control_waits"] = written(plan.control_waits);
   if (plan.control_fill != 0) json["control_fill"] = plan.control_fill;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';

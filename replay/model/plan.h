@@ -42,6 +42,13 @@ struct Jitter {
   bool operator==(const Jitter&) const = default;
 };
 
+// Ends the run when the operation's turn comes, and gives what these ranges then hold.
+struct Peek {
+  OpId before;
+  std::vector<Range> ranges;
+  bool operator==(const Peek&) const = default;
+};
+
 // One experiment on one trace. docs/plans.md describes its file.
 struct Plan {
   TraceId trace;
@@ -62,6 +69,7 @@ struct Plan {
   uint8_t ignored_byte = 0;
   // Measures what each kernel touches.
   bool probe = false;
+  Peek peek;
 
   // What the control needs to pass, where the order of issue is the one that goes wrong.
   std::vector<Wait> control_waits;

@@ -50,6 +50,7 @@ void validate(const Model& model, const Plan& plan) {
     reject("trace", std::format("it belongs to trace {:016x}, and {} is trace {:016x}", plan.trace,
                                 trace.path.string(), trace.id));
   }
+  if (plan.peek != Peek{}) reject("peek", "it is for `culprit minimize` alone");
   validate_waits(model, "waits", plan.waits);
   validate_waits(model, "control_waits", plan.control_waits);
   for (const Overwrite& overwrite : plan.overwrites) validate_overwrite(model, overwrite);

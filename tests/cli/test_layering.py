@@ -21,7 +21,8 @@ MAY_INCLUDE = {
     "replay/probe": MODEL | {"replay/probe"},
     "replay/engine": ENGINE,
     "replay/search": SEARCH,
-    "tools": SEARCH | {"interpose", "tools"},
+    "replay/reduce": SEARCH | {"replay/reduce"},
+    "tools": SEARCH | {"replay/reduce", "interpose", "tools"},
 }
 
 

@@ -120,6 +120,7 @@ void check_settings(const RecordOptions& options) {
       throw BadInput(std::format("{}: {}", setting.flag, problem.what()));
     }
   }
+  check_together(settings);
 }
 
 Recording record_program(const RecordOptions& options, StopPolicy policy, const Redirections& files) {

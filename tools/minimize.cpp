@@ -1,0 +1,27 @@
+#include "capture_format/units.h"
+#include "tools/report/output.h"
+#include "tools/share/minimizer.h"
+
+namespace culprit {
+
+int minimize_command(const ShareOptions& options) {
+  constexpr std::string_view name = "small.culprit";
+  const JsonOutput writable(options.json);
+  const Scratch scratch(options.output);
+  const Model model(read_into(scratch, options.trace));
+  const Report search = minimize(model, options, scratch, name);
+  if (search.findings.empty()) {
+    const Trace original = read_trace(options.trace);
+    return Output(original, options).deliver(search);
+  }
+  scratch.deliver(name);
+
+  const Trace small = read_trace(options.output);
+  Report report{.operations = small.operations.size(), .doubts = search.doubts};
+  add_saved(small, report);
+  report.notes.push_back(std::format("wrote {}: {} of {}, in {}", options.output.string(), small.operations.size(),
+                                     counted(search.operations, "operation", "operations"), format_size(small.file.bytes().size())));
+  return Output(small, options).deliver(report);
+}
+
+}  // namespace culprit

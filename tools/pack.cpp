@@ -1,0 +1,32 @@
+#include "capture_format/compact.h"
+#include "capture_format/error.h"
+#include "capture_format/units.h"
+#include "diagnose/explain.h"
+#include "tools/report/output.h"
+#include "tools/share/minimizer.h"
+
+namespace culprit {
+
+int pack_command(const PackOptions& options) {
+  constexpr std::string_view name = "pack.culprit";
+  const JsonOutput writable(options.json);
+  if (is_being_written(options.trace)) throw BadInput(std::format("{} is still being written", options.trace.string()));
+  const std::filesystem::path path = options.output.empty() ? options.trace.filename().replace_extension(".pack.culprit") : options.output;
+  const Scratch scratch(path);
+  const Model model(read_into(scratch, options.trace));
+  Symbolizer symbols(model.trace(), options.symbols);
+  PackContents contents = contents_for(model, symbols, options.budget_seconds, options.timeout_seconds);
+  contents.with_data = !options.no_data;
+  write_pack(model, symbols, std::move(contents), scratch.create(name));
+  scratch.deliver(name);
+
+  // The sender sees just what the receiver will.
+  const Trace pack = read_trace(path);
+  Report report = explain(pack);
+  add_saved(pack, report);
+  report.notes.push_back(std::format("wrote {}, {}", path.string(), format_size(pack.file.bytes().size())));
+  Output(pack, options).deliver(report);
+  return exit_clean;
+}
+
+}  // namespace culprit

@@ -1,0 +1,165 @@
+#include "tools/share/minimizer.h"
+
+#include <algorithm>
+#include <random>
+
+#include "capture_format/error.h"
+#include "replay/model/footprint_file.h"
+#include "replay/reduce/excerpt.h"
+#include "tools/check.h"
+
+namespace culprit {
+namespace {
+
+namespace fs = std::filesystem;
+
+// What must stay the same.
+auto identity_of(const Trace& trace, const Finding& finding) {
+  std::vector<std::pair<Role, Site>> sites;
+  for (const Involved& involved : finding.operations) {
+    if (is_essential(involved.role)) sites.emplace_back(involved.role, site_of(trace[involved.operation]));
+  }
+  return std::tuple(finding.kind, finding.error, sites);
+}
+
+class Minimizer {
+ public:
+  Minimizer(const Model& model, Symbolizer& symbols, const ShareOptions& options, const Scratch& scratch, Channel::Deadline deadline, ProvedFinding wanted, Footprints footprints)
+      : model_(model), symbols_(symbols), options_(options), scratch_(scratch), deadline_(deadline), wanted_(std::move(wanted)), footprints_(std::move(footprints)) {}
+
+  // Throws CannotTell or OutOfTime, and may have found something by then.
+  void search() {
+    const bool may_fault_later = wanted_.plan && wanted_.finding.error && !wanted_.plan->probe;
+    slice_ = slice_for(model_, footprints_, wanted_.finding, may_fault_later ? run(model_, *wanted_.plan).running : std::vector<OpId>{});
+    // Most findings need nothing else, so that is tried first.
+    if (!holds_with({})) {
+      if (slice_.optional.empty() || !holds_with(slice_.optional)) throw CannotTell("the finding does not show without the rest of the trace");
+      reduced(slice_.optional, [&](const std::vector<OpId>& kept) { return !kept.empty() && holds_with(kept); });
+    }
+    const Excerpt with_all_data = *best_excerpt_;
+    reduced(with_all_data.pieces_of_data(), [&](const std::vector<Range>& kept) {
+      Excerpt excerpt = with_all_data;
+      excerpt.keep_data(kept);
+      return holds(excerpt);
+    });
+  }
+
+  bool has_result() const { return best_excerpt_.has_value(); }
+
+  void write(std::string_view name) {
+    const Model best(read_trace(best_path_));
+    Symbolizer symbols(best.trace(), {});
+    write_pack(best, symbols, {{{*best_finding_}}, load_footprints(best), true, true}, scratch_.create(name));
+  }
+
+ private:
+  Outcome run(const Model& model, const Plan& plan) const {
+    std::optional<Outcome> outcome;
+    const Report report = search_on_gpu(model, options_.timeout_seconds, deadline_, [&](const Bench& bench) {
+      outcome = bench.runner.run(plan);
+      return Report{};
+    });
+    if (!outcome) throw CannotTell(report.doubts.front());
+    if (outcome->timed_out) throw CannotTell("a replay did not finish in time");
+    return std::move(*outcome);
+  }
+
+  bool holds_with(std::vector<OpId> work) {
+    work.insert(work.end(), slice_.needed.begin(), slice_.needed.end());
+    std::ranges::sort(work);
+    const Inputs inputs = inputs_of(model_, footprints_, slice_.start, work);
+    if (inputs.ranges != peek_.peek.ranges) {
+      peek_.peek = {slice_.start, inputs.ranges};
+      const Outcome outcome = run(model_, peek_);
+      if (outcome.fault) throw CannotTell("the replay faults before it reaches the finding");
+      peeked_ = outcome.peeked;
+    }
+    return holds({model_, footprints_, slice_, work, inputs, peeked_});
+  }
+
+  fs::path write(const Excerpt& excerpt) {
+    const std::string name = std::format("try-{}.culprit", ++files_);
+    excerpt.write(scratch_.create(name), TraceId{uint64_t{random_()} << 32 | random_()}, [&](StackId stack) { return symbols_.named(stack); });
+    return scratch_ / name;
+  }
+
+  bool holds(const Excerpt& excerpt) {
+    if (std::chrono::steady_clock::now() > deadline_) throw OutOfTime();
+    Excerpt recorded = excerpt;
+    {
+      const Model draft(read_trace(write(excerpt)));
+      Plan control = control_of(draft.plain_plan());
+      control.unmap_freed = model_.plain_plan().unmap_freed;
+      const Outcome outcome = run(draft, control);
+      fs::remove(draft.trace().path);
+      // It must not pass for the program's own fault.
+      if (outcome.fault && outcome.fault != model_.recorded_fault()) return false;
+      recorded.take_as_recorded(draft, outcome);
+    }
+    const Model small(read_trace(write(recorded)));
+    Symbolizer symbols(small.trace(), {});
+    const auto checked = SavedFindings::from(check_model(small, symbols, "", options_.timeout_seconds, deadline_));
+    for (const ProvedFinding& proved : checked.findings) {
+      if (identity_of(small.trace(), proved.finding) != identity_of(model_.trace(), wanted_.finding)) continue;
+      if (!best_path_.empty()) fs::remove(best_path_);
+      best_path_ = small.trace().path;
+      best_excerpt_ = excerpt;
+      best_finding_ = proved;
+      return true;
+    }
+    fs::remove(small.trace().path);
+    return false;
+  }
+
+  const Model& model_;
+  Symbolizer& symbols_;
+  const ShareOptions& options_;
+  const Scratch& scratch_;
+  Channel::Deadline deadline_;
+  ProvedFinding wanted_;
+  Footprints footprints_;
+  Slice slice_;
+  Plan peek_ = control_of(model_.plain_plan());
+  std::string peeked_;
+  std::random_device random_;
+  uint64_t files_ = 0;
+
+  std::optional<Excerpt> best_excerpt_;
+  fs::path best_path_;
+  std::optional<ProvedFinding> best_finding_;
+};
+
+}  // namespace
+
+Trace read_into(const Scratch& scratch, const fs::path& trace) {
+  Trace read = read_trace(trace);
+  read.path = scratch.link_to(trace);
+  return read;
+}
+
+Report minimize(const Model& model, const ShareOptions& options, const Scratch& scratch, std::string_view name) {
+  const Channel::Deadline deadline = deadline_for({options.budget_seconds});
+  Symbolizer symbols(model.trace(), options.symbols);
+  PackContents checked = contents_for(model, symbols, options.budget_seconds, options.timeout_seconds);
+  Report report{.operations = model.trace().operations.size(), .checked = "the trace has no finding, so nothing was written"};
+  if (checked.findings.findings.empty()) {
+    report.doubts = checked.findings.doubts;
+    return report;
+  }
+  const ProvedFinding& wanted = checked.findings.at(options.finding);
+  if (!checked.footprints) throw CannotTell("what each kernel touches could not be measured");
+  Minimizer minimizer(model, symbols, options, scratch, deadline, wanted, std::move(*checked.footprints));
+  try {
+    minimizer.search();
+  } catch (const OutOfTime&) {
+    report.doubts.emplace_back("the budget ran out before the smallest trace was found");
+  } catch (const CannotTell& reason) {
+    report.doubts.emplace_back(reason.what());
+  }
+  if (!minimizer.has_result()) return report;
+  minimizer.write(name);
+  report.findings.push_back(wanted.finding);
+  return report;
+}
+
+}  // namespace culprit

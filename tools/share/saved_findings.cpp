@@ -1,0 +1,97 @@
+#include "tools/share/saved_findings.h"
+
+#include <nlohmann/json.hpp>
+
+#include "capture_format/error.h"
+#include "capture_format/units.h"
+#include "diagnose/explain.h"
+
+namespace culprit {
+namespace {
+
+using Json = nlohmann::json;
+
+[[noreturn]] void damaged(const Trace& trace) {
+  throw BadInput(std::format("cannot read {}: the findings inside it are damaged", trace.path.string()));
+}
+
+// By name, since the order of an enum may change between releases.
+template <auto last>
+auto named(const Trace& trace, const Json& name, std::string_view (*name_of)(decltype(last))) {
+  for (int value = 0; value <= static_cast<int>(last); ++value) {
+    if (name_of(static_cast<decltype(last)>(value)) == name.get<std::string>()) return static_cast<decltype(last)>(value);
+  }
+  damaged(trace);
+}
+
+OpId operation_in(const Trace& trace, const Json& number, uint64_t least) {
+  const OpId id{number.get<uint64_t>()};
+  if (id.value < least || id.value > trace.operations.size()) damaged(trace);
+  return id;
+}
+
+Json written(const ProvedFinding& proved) {
+  const Finding& finding = proved.finding;
+  Json json{{"kind", kind_name(finding.kind)}, {"summary", finding.summary}, {"error", finding.error.value},
+            {"reproduced", finding.reproduced}, {"count", finding.count}, {"fix", finding.fix},
+            {"operations", Json::array()}, {"facts", Json::array()}};
+  for (const auto& [role, operation, remark] : finding.operations) json["operations"].push_back({{"role", role_name(role)}, {"id", operation.value}, {"remark", remark}});
+  for (const auto& [label, text, at] : finding.facts) json["facts"].push_back({{"label", label}, {"text", text}, {"at", at.value}});
+  if (proved.plan) json["plan"] = to_json(*proved.plan);
+  return json;
+}
+
+ProvedFinding read(const Trace& trace, const Json& json, size_t number) {
+  Finding finding{.kind = named<FindingKind::program_failed>(trace, json.at("kind"), kind_name),
+                  .summary = json.at("summary"),
+                  .error = Result{json.at("error").get<int32_t>()},
+                  .reproduced = json.at("reproduced"),
+                  .count = json.at("count"),
+                  .fix = json.at("fix")};
+  for (const Json& involved : json.at("operations")) {
+    finding.operations.push_back({named<Role::reuse>(trace, involved.at("role"), role_name), operation_in(trace, involved.at("id"), 1), involved.at("remark")});
+  }
+  for (const Json& fact : json.at("facts")) finding.facts.push_back({fact.at("label"), fact.at("text"), operation_in(trace, fact.at("at"), 0)});
+  if (!json.contains("plan")) return {finding};
+  if (!trace.attachment(attached_no_data)) finding.command = command_for("replay", trace, {"--finding", std::to_string(number)});
+  return {finding, parse_plan(json["plan"].get<std::string>())};
+}
+
+}  // namespace
+
+SavedFindings SavedFindings::from(const Report& report) {
+  SavedFindings saved{.doubts = report.doubts, .notes = report.notes};
+  for (const Finding& finding : report.findings) {
+    saved.findings.push_back({finding, finding.plan.empty() ? std::nullopt : std::optional(read_plan(finding.plan))});
+  }
+  for (const Finding& suspect : report.unproved) saved.notes.push_back(std::format("{}: {}", kind_name(suspect.kind), suspect.summary));
+  return saved;
+}
+
+std::optional<SavedFindings> SavedFindings::in(const Trace& trace) {
+  const auto text = trace.attachment(attached_findings);
+  if (!text) return std::nullopt;
+  try {
+    const Json json = Json::parse(*text);
+    SavedFindings saved{.doubts = json.at("doubts"), .notes = json.at("notes")};
+    for (const Json& finding : json.at("findings")) saved.findings.push_back(read(trace, finding, saved.findings.size() + 1));
+    return saved;
+  } catch (const Json::exception&) {
+    damaged(trace);
+  }
+}
+
+std::string SavedFindings::text() const {
+  Json json{{"findings", Json::array()}, {"doubts", doubts}, {"notes", notes}};
+  for (const ProvedFinding& finding : findings) json["findings"].push_back(written(finding));
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+const ProvedFinding& SavedFindings::at(uint64_t number) const {
+  if (number == 0 || number > findings.size()) {
+    throw BadInput(std::format("--finding: the trace has {}", counted(findings.size(), "finding", "findings")));
+  }
+  return findings[number - 1];
+}
+
+}  // namespace culprit
