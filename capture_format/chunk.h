@@ -14,7 +14,9 @@ inline bool has_room(const ChunkHeader& chunk, uint64_t footprint) {
   return sizeof chunk + chunk.committed.size() + footprint <= chunk.capacity;
 }
 
-inline const RecordHeader& first_record(const ChunkHeader& chunk) { return *reinterpret_cast<const RecordHeader*>(&chunk + 1); }
+inline const RecordHeader& first_record(const ChunkHeader& chunk) {
+  return *reinterpret_cast<const RecordHeader*>(&chunk + 1);
+}
 
 // The chunk must have room. Gives the record's checksum.
 Hash commit_record(ChunkHeader& chunk, RecordKind kind, Bytes payload);

@@ -45,14 +45,16 @@ constexpr uint64_t most_added_bytes = uint64_t{4} << 30;
 
 }  // namespace
 
-std::optional<uint64_t> write_copy(const FileSummary& like, Descriptor destination, const std::function<void(const RecordSink&)>& produce) {
+std::optional<uint64_t> write_copy(const FileSummary& like, Descriptor destination,
+                                   const std::function<void(const RecordSink&)>& produce) {
   ChunkFile copy(std::move(destination), like.header.id, 2 * like.header.end.size() + most_added_bytes);
   std::map<SegmentId, ChunkAppender> appenders;
   std::vector<Record> in_ring;
   std::deque<std::vector<std::byte>> ring_payloads;
   produce([&](const Record& record) {
     if (record.in_ring) {
-      in_ring.emplace_back(record).payload = ring_payloads.emplace_back(record.payload.begin(), record.payload.end());
+      in_ring.emplace_back(record).payload =
+          ring_payloads.emplace_back(record.payload.begin(), record.payload.end());
       return;
     }
     ChunkAppender& appender = appenders.try_emplace(record.segment, copy).first->second;
@@ -87,7 +89,8 @@ void compact_trace(const std::filesystem::path& path) {
   const Descriptor copy(mkostemp(scratch.data(), O_CLOEXEC));
   if (!copy) throw std::system_error(errno, std::generic_category(), scratch);
   try {
-    const auto size = write_copy(summary, Descriptor(dup(copy.get())), [&](const RecordSink& sink) { scan_records(original.bytes(), sink); });
+    const auto size = write_copy(summary, Descriptor(dup(copy.get())),
+                                 [&](const RecordSink& sink) { scan_records(original.bytes(), sink); });
     if (size && *size < original.bytes().size() && fsync(copy.get()) == 0) {
       std::filesystem::rename(scratch, path);
     }

@@ -279,7 +279,8 @@ std::variant<StoredOperation, Definition> get(schema::Entry::Reader in) {
     case Which::CODE: return get(in.getCode());
     case Which::GRAPH: return get(in.getGraph());
     case Which::NVTX_RANGE: return get(in.getNvtxRange());
-    case Which::ATTACHMENT: return Attachment{text(in.getAttachment().getName()), get(in.getAttachment().getContents())};
+    case Which::ATTACHMENT:
+      return Attachment{text(in.getAttachment().getName()), get(in.getAttachment().getContents())};
     case Which::HEALTH: return get(in.getHealth());
     case Which::KERNEL: return get(in.getKernel());
     case Which::HOST_MEMORY: return HostMemory{get_each(in.getHostMemory().getRanges())};

@@ -147,7 +147,7 @@ struct Attachment {
   bool operator==(const Attachment&) const = default;
 };
 
-using Definition =
-    std::variant<Process, Context, Api, Binary, Stack, Code, Kernel, HostMemory, Graph, NvtxRange, Health, Attachment>;
+using Definition = std::variant<Process, Context, Api, Binary, Stack, Code, Kernel, HostMemory, Graph,
+                                NvtxRange, Health, Attachment>;
 
 }  // namespace culprit

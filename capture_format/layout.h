@@ -23,7 +23,15 @@ constexpr std::array<char, 12> file_magic{'\x89', 'c', 'u',  'l',  'p',    'r',
 constexpr uint32_t format_version = 2;
 
 // Why a trace ends before its process did.
-enum class StopReason : uint32_t { none, size_limit, disk_full, recorder_failed, ring_keeps_fault, window_ended, snapshot_failed };
+enum class StopReason : uint32_t {
+  none,
+  size_limit,
+  disk_full,
+  recorder_failed,
+  ring_keeps_fault,
+  window_ended,
+  snapshot_failed
+};
 
 // Whether a ring takes over from a full recording that stopped for this reason.
 constexpr bool goes_on_in_ring(StopReason reason) {

@@ -23,7 +23,8 @@ Header read_at(Bytes file, uint64_t offset) {
 
 ChunkHeader read_chunk_header(Bytes bytes, uint64_t offset, uint64_t end) {
   const auto chunk = read_at<ChunkHeader>(bytes, offset);
-  const bool holds_its_records = chunk.committed.intact(chunk.owner()) && sizeof chunk + chunk.committed.size() <= chunk.capacity;
+  const bool holds_its_records =
+      chunk.committed.intact(chunk.owner()) && sizeof chunk + chunk.committed.size() <= chunk.capacity;
   if (chunk.capacity % 8 != 0 || chunk.capacity < sizeof chunk || chunk.capacity > end - offset ||
       (chunk.segment != reclaimed && !holds_its_records)) {
     corrupt(offset, "a damaged chunk");
@@ -121,7 +122,8 @@ FileHeader read_file_header(Bytes file) {
                                header.version, format_version));
   }
   if (header.version == 0 || !header.end.intact(header.owner()) ||
-      header.stopped > StopReason::snapshot_failed || (header.start.word != 0 && !header.start.intact(header.owner()))) {
+      header.stopped > StopReason::snapshot_failed ||
+      (header.start.word != 0 && !header.start.intact(header.owner()))) {
     corrupt(0, "a damaged header");
   }
   return header;

@@ -11,21 +11,22 @@ namespace culprit {
 namespace {
 
 void add_definition(Trace& trace, const Definition& definition) {
-  std::visit(Overloaded{
-                 [&](const Process& process) { trace.process = process; },
-                 [&](const Context& context) { trace.contexts[context.id] = context; },
-                 [&](const Api& api) { trace.apis[api.id] = api; },
-                 [&](const Binary& binary) { trace.binaries[binary.id] = binary; },
-                 [&](const Stack& stack) { trace.stacks[stack.id] = stack; },
-                 [&](const Code& code) { trace.code[code.id] = code; },
-                 [&](const Kernel& kernel) { trace.kernels[kernel.id] = kernel; },
-                 [&](const Graph& graph) { trace.graphs[graph.id] = graph; },
-                 [&](const NvtxRange& range) { trace.nvtx_ranges[range.id] = range; },
-                 [&](const Health& health) { trace.health[health.context] = health; },
-                 [&](const HostMemory& memory) { trace.host_memory = memory; },
-                 [&](const Attachment& attachment) { trace.attachments[attachment.name] = attachment.contents; },
-             },
-             definition);
+  std::visit(
+      Overloaded{
+          [&](const Process& process) { trace.process = process; },
+          [&](const Context& context) { trace.contexts[context.id] = context; },
+          [&](const Api& api) { trace.apis[api.id] = api; },
+          [&](const Binary& binary) { trace.binaries[binary.id] = binary; },
+          [&](const Stack& stack) { trace.stacks[stack.id] = stack; },
+          [&](const Code& code) { trace.code[code.id] = code; },
+          [&](const Kernel& kernel) { trace.kernels[kernel.id] = kernel; },
+          [&](const Graph& graph) { trace.graphs[graph.id] = graph; },
+          [&](const NvtxRange& range) { trace.nvtx_ranges[range.id] = range; },
+          [&](const Health& health) { trace.health[health.context] = health; },
+          [&](const HostMemory& memory) { trace.host_memory = memory; },
+          [&](const Attachment& attachment) { trace.attachments[attachment.name] = attachment.contents; },
+      },
+      definition);
 }
 
 ScanOptions last_segments(Bytes file, uint64_t count) {
@@ -60,8 +61,10 @@ Trace read(const std::filesystem::path& path, std::optional<uint64_t> only_the_e
     }
     std::visit(
         Overloaded{[&](StoredOperation&& operation) {
-          if (operation.serial == 0 && !record.in_ring && snapshot && record.segment == snapshot) operation.serial = StoredPart::in_snapshot;
-          part.operations.push_back(std::move(operation)); },
+                     if (operation.serial == 0 && !record.in_ring && snapshot && record.segment == snapshot)
+                       operation.serial = StoredPart::in_snapshot;
+                     part.operations.push_back(std::move(operation));
+                   },
                    [&](Definition&& definition) { add_definition(trace, definition); }},
         decode_entry(record.payload));
   };

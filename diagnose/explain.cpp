@@ -142,7 +142,9 @@ Report explain(const Trace& trace) {
 
   report.doubts = grouped(trace, [](const Operation& operation) {
     const auto* gap = operation.as<Gap>();
-    return gap != nullptr && operation.succeeded() && gap->reason != end_of_window ? "the trace has a gap: " + gap->reason : "";
+    return gap != nullptr && operation.succeeded() && gap->reason != end_of_window
+               ? "the trace has a gap: " + gap->reason
+               : "";
   });
   if (std::ranges::none_of(trace.operations, is_work)) report.doubts.emplace_back("no GPU work was recorded");
   const std::vector<OpId> echoes = blame ? blame->echoes : std::vector<OpId>{};

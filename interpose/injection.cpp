@@ -149,7 +149,8 @@ void say_unused_rules() {
 
 void say_if_window_never_opened() {
   the_recorder->guarded([] {
-    if (!the_recorder->window()->has_opened()) say("the capture window never opened, so the trace cannot be replayed");
+    if (!the_recorder->window()->has_opened())
+      say("the capture window never opened, so the trace cannot be replayed");
   });
 }
 

@@ -57,7 +57,10 @@ uint64_t open_file(Output& output, const Settings& settings, const LiveObjectSou
   if (!file) throw std::system_error(errno, std::generic_category());
   try {
     const uint64_t size = allowed_size(wanted_size(settings, output.path));
-    start_writer(output, file, {.file_size = size, .mode = settings.mode, .awaits_snapshot = settings.window.start.has_value()}, live_objects);
+    start_writer(
+        output, file,
+        {.file_size = size, .mode = settings.mode, .awaits_snapshot = settings.window.start.has_value()},
+        live_objects);
     return size;
   } catch (const std::system_error&) {
     unlink(output.path.c_str());

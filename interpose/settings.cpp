@@ -40,7 +40,8 @@ bool parse_switch(const std::string& value) {
 
 void set_snapshot_interval(Settings& settings, const std::string& value) {
   const Trigger interval = Trigger::parse(value);
-  if (!interval.is_an_amount() || interval.is_reached(0, {})) throw BadInput(std::format("'{}' is not an interval such as op:100000 or time:10m", value));
+  if (!interval.is_an_amount() || interval.is_reached(0, {}))
+    throw BadInput(std::format("'{}' is not an interval such as op:100000 or time:10m", value));
   settings.window.snapshot_every = interval;
 }
 
@@ -81,14 +82,19 @@ constexpr auto table = std::to_array<Setting>({
     {"--max-size", "CULPRIT_MAX_SIZE", "SIZE",
      "The trace's limit (default: 8G or half the free disk, whichever is less; 64M in flight mode)",
      set_max_size},
-    {"--start-at", "CULPRIT_START_AT", "WHEN", "Record in full only from op:N, time:30s, kernel:GLOB, range:GLOB or profiler, with a snapshot",
+    {"--start-at", "CULPRIT_START_AT", "WHEN",
+     "Record in full only from op:N, time:30s, kernel:GLOB, range:GLOB or profiler, with a snapshot",
      [](Settings& settings, const std::string& value) { settings.window.start = Trigger::parse(value); }},
-    {"--stop-after", "CULPRIT_STOP_AFTER", "WHEN", "Go on in flight mode after this; operations and time count from the start",
+    {"--stop-after", "CULPRIT_STOP_AFTER", "WHEN",
+     "Go on in flight mode after this; operations and time count from the start",
      [](Settings& settings, const std::string& value) { settings.window.stop = Trigger::parse(value); }},
-    {"--rolling", "CULPRIT_ROLLING", nullptr, "Keep only the latest snapshot and what follows it, and so stay under the limit",
+    {"--rolling", "CULPRIT_ROLLING", nullptr,
+     "Keep only the latest snapshot and what follows it, and so stay under the limit",
      [](Settings& settings, const std::string& value) { settings.window.rolling = parse_switch(value); }},
-    {"--snapshot-every", "CULPRIT_SNAPSHOT_EVERY", "WHEN", "Roll at least this often, as in op:100000 or time:10m", set_snapshot_interval},
-    {"--max-pause", "CULPRIT_MAX_PAUSE", "TIME", "Go on in flight mode if a snapshot takes longer (default: 30s)", set_max_pause},
+    {"--snapshot-every", "CULPRIT_SNAPSHOT_EVERY", "WHEN",
+     "Roll at least this often, as in op:100000 or time:10m", set_snapshot_interval},
+    {"--max-pause", "CULPRIT_MAX_PAUSE", "TIME",
+     "Go on in flight mode if a snapshot takes longer (default: 30s)", set_max_pause},
     {"--cupti", "CULPRIT_CUPTI", "FILE", "The libcupti to load if the program has none of its own",
      [](Settings& settings, const std::string& value) { settings.cupti = value; }},
     {"--on-fault", "CULPRIT_ON_FAULT", "COMMAND",

@@ -26,12 +26,15 @@ int write_program(const Model& model, const ShareOptions& options, const Scratch
   const fs::path folder = scratch / "program";
   fs::create_directory(folder);
   fs::permissions(folder, fs::perms::owner_all);
-  for (const auto& [name, text] : export_program(model, finding, plan.value_or(model.plain_plan()), finding_text(trace, output.symbols(), finding), place_of)) {
-    if (!(std::ofstream(folder / name, std::ios::binary) << text << std::flush)) throw CannotTell("the program could not be written; the disk may be full");
+  for (const auto& [name, text] : export_program(model, finding, plan.value_or(model.plain_plan()),
+                                                 finding_text(trace, output.symbols(), finding), place_of)) {
+    if (!(std::ofstream(folder / name, std::ios::binary) << text << std::flush))
+      throw CannotTell("the program could not be written; the disk may be full");
   }
   scratch.deliver("program");
 
-  finding.command = std::format("cd {} && {} && ./repro", shell_word(options.output.string()), export_build_command);
+  finding.command =
+      std::format("cd {} && {} && ./repro", shell_word(options.output.string()), export_build_command);
   output.deliver({.operations = trace.operations.size(), .findings = {finding}, .notes = inventory(trace)});
   return exit_clean;
 }
@@ -43,11 +46,14 @@ int export_command(const ShareOptions& options) {
   const JsonOutput writable(options.json);
   const Scratch scratch(options.output);
   const Model model(read_into(scratch, options.trace));
-  if (model.trace().attachment(attached_no_data)) throw CannotTell("the trace was packed with --no-data, so it has no code to export");
-  if (model.trace().attachment(attached_minimal) && options.finding == 1) return write_program(model, options, scratch);
+  if (model.trace().attachment(attached_no_data))
+    throw CannotTell("the trace was packed with --no-data, so it has no code to export");
+  if (model.trace().attachment(attached_minimal) && options.finding == 1)
+    return write_program(model, options, scratch);
 
   const Report search = minimize(model, options, scratch, name);
-  if (search.findings.empty()) throw CannotTell(search.doubts.empty() ? search.checked : search.doubts.front());
+  if (search.findings.empty())
+    throw CannotTell(search.doubts.empty() ? search.checked : search.doubts.front());
   return write_program(Model(read_trace(scratch / name)), options, scratch);
 }
 

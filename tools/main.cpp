@@ -148,8 +148,13 @@ void add_replay(CLI::App& app, int& exit_code) {
           ->type_name("SEED")
           ->transform(whole_number())
           ->excludes(sync);
-  auto* plan = sub.add_option("--plan", options.plan, "Run a saved plan")->type_name("FILE")->excludes(sync, order);
-  sub.add_option("--finding", options.finding, "Run the plan of this finding inside a packed or minimized trace")->type_name("N")->transform(whole_number(1))->excludes(sync, order, plan);
+  auto* plan =
+      sub.add_option("--plan", options.plan, "Run a saved plan")->type_name("FILE")->excludes(sync, order);
+  sub.add_option("--finding", options.finding,
+                 "Run the plan of this finding inside a packed or minimized trace")
+      ->type_name("N")
+      ->transform(whole_number(1))
+      ->excludes(sync, order, plan);
   sub.add_option("--inject", options.inject, "Add a fault, as in on=launch,kernel=gather*,do=delay:5ms")
       ->type_name("RULE")
       ->allow_extra_args(false);
@@ -235,27 +240,37 @@ void add_check(CLI::App& app, int& exit_code) {
   add_search_limits(sub, options);
 }
 
-CLI::Option* add_share_options(CLI::App& sub, ShareOptions& options, const char* output_name, const char* output_help) {
-  sub.add_option("--budget", options.budget_seconds, "Stop searching after this long (default: 600)")->type_name("SECONDS")->check(seconds());
+CLI::Option* add_share_options(CLI::App& sub, ShareOptions& options, const char* output_name,
+                               const char* output_help) {
+  sub.add_option("--budget", options.budget_seconds, "Stop searching after this long (default: 600)")
+      ->type_name("SECONDS")
+      ->check(seconds());
   return sub.add_option("-o,--output", options.output, output_help)->type_name(output_name);
 }
 
 void add_minimize(CLI::App& app, int& exit_code) {
-  const auto [sub, options] = add_command(app, "minimize", "Cut a trace down to the few operations and bytes that a finding needs", minimize_command, exit_code);
+  const auto [sub, options] =
+      add_command(app, "minimize", "Cut a trace down to the few operations and bytes that a finding needs",
+                  minimize_command, exit_code);
   add_share_options(sub, options, "SMALL", "The new trace")->required();
   add_count(sub, "--finding", options.finding, "N", "Which finding, as check lists them (default: 1)", 1);
 }
 
 void add_export(CLI::App& app, int& exit_code) {
-  const auto [sub, options] = add_command(app, "export", "Write a C++ program that fails as a finding does, with no culprit", export_command, exit_code);
+  const auto [sub, options] =
+      add_command(app, "export", "Write a C++ program that fails as a finding does, with no culprit",
+                  export_command, exit_code);
   add_share_options(sub, options, "DIR", "The new folder")->required();
   add_count(sub, "--finding", options.finding, "N", "Which finding, as check lists them (default: 1)", 1);
 }
 
 void add_pack(CLI::App& app, int& exit_code) {
-  const auto [sub, options] = add_command(app, "pack", "Make one file to send, with symbols, footprints and findings inside", pack_command, exit_code);
+  const auto [sub, options] =
+      add_command(app, "pack", "Make one file to send, with symbols, footprints and findings inside",
+                  pack_command, exit_code);
   add_share_options(sub, options, "FILE", "The new trace (default: NAME.pack.culprit)");
-  sub.add_flag("--no-data", options.no_data, "Leave out buffer contents, GPU code, and arguments that are not pointers");
+  sub.add_flag("--no-data", options.no_data,
+               "Leave out buffer contents, GPU code, and arguments that are not pointers");
 }
 
 void add_hunt(CLI::App& app, int& exit_code) {

@@ -19,8 +19,9 @@ int minimize_command(const ShareOptions& options) {
   const Trace small = read_trace(options.output);
   Report report{.operations = small.operations.size(), .doubts = search.doubts};
   add_saved(small, report);
-  report.notes.push_back(std::format("wrote {}: {} of {}, in {}", options.output.string(), small.operations.size(),
-                                     counted(search.operations, "operation", "operations"), format_size(small.file.bytes().size())));
+  report.notes.push_back(std::format(
+      "wrote {}: {} of {}, in {}", options.output.string(), small.operations.size(),
+      counted(search.operations, "operation", "operations"), format_size(small.file.bytes().size())));
   return Output(small, options).deliver(report);
 }
 

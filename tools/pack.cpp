@@ -10,8 +10,10 @@ namespace culprit {
 int pack_command(const PackOptions& options) {
   constexpr std::string_view name = "pack.culprit";
   const JsonOutput writable(options.json);
-  if (is_being_written(options.trace)) throw BadInput(std::format("{} is still being written", options.trace.string()));
-  const std::filesystem::path path = options.output.empty() ? options.trace.filename().replace_extension(".pack.culprit") : options.output;
+  if (is_being_written(options.trace))
+    throw BadInput(std::format("{} is still being written", options.trace.string()));
+  const std::filesystem::path path =
+      options.output.empty() ? options.trace.filename().replace_extension(".pack.culprit") : options.output;
   const Scratch scratch(path);
   const Model model(read_into(scratch, options.trace));
   Symbolizer symbols(model.trace(), options.symbols);

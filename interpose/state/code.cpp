@@ -43,7 +43,9 @@ std::vector<std::string_view> kernel_names_in(CUmodule module) {
 
 // Literals, tables of virtual functions and the empty objects of CUDA's headers. Some hold addresses of code.
 bool is_constant_of_the_compiler(std::string_view name) {
-  return name.starts_with("_ZTV") || std::ranges::any_of(std::array{"$", "__unnamed_", "4cuda3std", "6thrust"}, [&](const char* part) { return name.find(part) != std::string_view::npos; });
+  return name.starts_with("_ZTV") ||
+         std::ranges::any_of(std::array{"$", "__unnamed_", "4cuda3std", "6thrust"},
+                             [&](const char* part) { return name.find(part) != std::string_view::npos; });
 }
 
 }  // namespace
@@ -94,7 +96,8 @@ std::vector<Global> CodeRegistry::variables() {
     const std::shared_lock lock(mutex_);
     for (const auto& [load, cubin] : cubins_) {
       if (cubin.module == nullptr) continue;
-      for (const std::string& name : cubin.variables) named.emplace_back(cubin.module, Global{cubin.id, name});
+      for (const std::string& name : cubin.variables)
+        named.emplace_back(cubin.module, Global{cubin.id, name});
     }
   }
   std::vector<Global> found;

@@ -11,7 +11,8 @@
 
 namespace culprit {
 
-// The operation that created each live allocation, stream, event, known global and limit, for segments to open with.
+// The operation that created each live allocation, stream, event, known global and limit, for segments to
+// open with.
 class LiveObjects {
  public:
   // Before the operation is appended, so that it is in the next segment or in that segment's opening.

@@ -97,7 +97,9 @@ constexpr auto beginning_capture = [](Call& call, const auto&) {
   call.keep = Call::Keep::if_fatal;
 };
 
-constexpr auto began_capture = [](Call& call, const auto& p) { call.recorder.set_capturing(call, p.hStream, true); };
+constexpr auto began_capture = [](Call& call, const auto& p) {
+  call.recorder.set_capturing(call, p.hStream, true);
+};
 
 // A capture that has gone wrong ends too, with an error.
 void ending_capture(Call& call, const cuStreamEndCapture_params& p) {

@@ -88,7 +88,8 @@ PageReader::PageReader() {
 std::vector<Hash> PageReader::fingerprints(std::span<const Range> pages) const {
   std::vector<Hash> all;
   while (all.size() < pages.size()) {
-    const std::span table(static_cast<Entry*>(staging_), std::min(pages.size() - all.size(), staging_size / sizeof(Entry)));
+    const std::span table(static_cast<Entry*>(staging_),
+                          std::min(pages.size() - all.size(), staging_size / sizeof(Entry)));
     for (size_t index = all.size(); Entry& entry : table) entry = {pages[index++]};
     const CUlaunchConfig config{static_cast<unsigned>(table.size()), 1, 1, 256, 1, 1, 0, stream_};
     void* address = staging_;
@@ -104,7 +105,8 @@ std::vector<Bytes> PageReader::read(std::span<const Range> pages) const {
   std::vector<Bytes> contents;
   for (const Range page : pages) {
     const std::byte* place = static_cast<std::byte*>(staging_) + contents.size() * page_size;
-    check(cuda().cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(place), page.begin.value, page.size, stream_), doing);
+    check(cuda().cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(place), page.begin.value, page.size, stream_),
+          doing);
     contents.emplace_back(place, page.size);
   }
   check(cuda().cuStreamSynchronize(stream_), doing);

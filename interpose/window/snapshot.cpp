@@ -74,7 +74,8 @@ std::vector<Hash> Snapshots::save(std::span<const Range> pages, Deadline deadlin
   std::vector<Hash> names(pages.size());
   for (size_t first = 0; first < pages.size(); first += PageReader::pages_at_once) {
     if (std::chrono::steady_clock::now() > deadline) throw_pause_too_long();
-    const std::vector<Bytes> contents = reader_->read(pages.subspan(first, std::min(PageReader::pages_at_once, pages.size() - first)));
+    const std::vector<Bytes> contents =
+        reader_->read(pages.subspan(first, std::min(PageReader::pages_at_once, pages.size() - first)));
     const auto write_share = [&](size_t share) {
       for (size_t index = share; index < contents.size(); index += writing_threads) {
         const auto name = writer_.pages().save(contents[index]);
@@ -91,7 +92,8 @@ std::vector<Hash> Snapshots::save(std::span<const Range> pages, Deadline deadlin
   return names;
 }
 
-std::vector<Transfer> Snapshots::save_allocations(std::span<const Range> allocations, Deadline deadline, Sizes& sizes) {
+std::vector<Transfer> Snapshots::save_allocations(std::span<const Range> allocations, Deadline deadline,
+                                                  Sizes& sizes) {
   const std::vector<Range> pages = pages_of(allocations);
   std::vector<Hash> keys = reader_->fingerprints(pages);
   std::unordered_map<Hash, Hash> wanted;
@@ -111,7 +113,8 @@ std::vector<Transfer> Snapshots::save_allocations(std::span<const Range> allocat
     changed_keys.push_back(key);
   }
   if (sizes.written > writer_.room()) {
-    throw NoSnapshot(std::format("it needs {}, and --max-size leaves {}", format_size(sizes.written), format_size(writer_.room())));
+    throw NoSnapshot(std::format("it needs {}, and --max-size leaves {}", format_size(sizes.written),
+                                 format_size(writer_.room())));
   }
   for (size_t index = 0; const Hash name : save(changed, deadline)) wanted[changed_keys[index++]] = name;
   saved_ = std::move(wanted);
@@ -151,7 +154,8 @@ Snapshots::Sizes Snapshots::take(Call& call, Deadline deadline) {
   std::vector<Range> allocations;
   for (const Operation& object : snapshot) {
     const auto* alloc = object.as<Alloc>();
-    if (alloc != nullptr && is_device_memory(alloc->kind) && is_readable(alloc->range.begin)) allocations.push_back(alloc->range);
+    if (alloc != nullptr && is_device_memory(alloc->kind) && is_readable(alloc->range.begin))
+      allocations.push_back(alloc->range);
   }
   const std::vector<Global> variables = recorder.code().variables();
   Sizes sizes;
@@ -159,12 +163,17 @@ Snapshots::Sizes Snapshots::take(Call& call, Deadline deadline) {
   std::ranges::move(save_variables(variables), std::back_inserter(restore.transfers));
 
   const auto add = [&](Body body, StreamId stream = {}) {
-    snapshot.push_back({.entered = recorder.next_tick(), .returned = recorder.next_tick(), .thread = call.thread.id,
-                        .context = context_, .stream = stream, .body = std::move(body)});
+    snapshot.push_back({.entered = recorder.next_tick(),
+                        .returned = recorder.next_tick(),
+                        .thread = call.thread.id,
+                        .context = context_,
+                        .stream = stream,
+                        .body = std::move(body)});
   };
   for (const Global& variable : variables) add(variable);
   // Which bytes had been written is not known, so all count as written.
-  for (const Range range : allocations) add(Memset{{range.begin, Space::device, range.size}}, restoring_stream);
+  for (const Range range : allocations)
+    add(Memset{{range.begin, Space::device, range.size}}, restoring_stream);
   if (!restore.transfers.empty()) add(std::move(restore), restoring_stream);
   add(Sync{SyncScope::context});
   if (!writer_.restart_from(snapshot)) throw_no_room();

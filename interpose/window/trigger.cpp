@@ -19,13 +19,16 @@ Trigger Trigger::parse(std::string_view text) {
   const std::string word = lowercase(trimmed(text.substr(0, colon)));
   const std::string_view value = colon == std::string_view::npos ? "" : trimmed(text.substr(colon + 1));
   const auto* found = std::ranges::find(kinds, word);
-  if (found == kinds.end()) throw BadInput(std::format("'{}' is not a kind of moment; {}", word, suggest(word, kinds)));
+  if (found == kinds.end())
+    throw BadInput(std::format("'{}' is not a kind of moment; {}", word, suggest(word, kinds)));
 
   const auto kind = static_cast<Kind>(found - kinds.begin());
   if (const auto count = parse_count(value); count && kind == Kind::operations) return {kind, *count};
   if (const auto time = parse_duration(value); time && kind == Kind::time) return {kind, 0, *time};
-  if (kind > Kind::time && value.empty() == (kind == Kind::profiler)) return {.kind = kind, .glob = std::string(value)};
-  throw BadInput(std::format("'{}' is not like op:5000, time:30s, kernel:GLOB, range:GLOB or profiler", text));
+  if (kind > Kind::time && value.empty() == (kind == Kind::profiler))
+    return {.kind = kind, .glob = std::string(value)};
+  throw BadInput(
+      std::format("'{}' is not like op:5000, time:30s, kernel:GLOB, range:GLOB or profiler", text));
 }
 
 bool Trigger::is_reached(uint64_t done, std::chrono::nanoseconds passed) const {

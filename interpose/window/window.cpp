@@ -20,7 +20,8 @@ bool Window::has_passed(const std::optional<Trigger>& amount, const Milestone& s
 }
 
 bool Window::has_left_range(const Call& call, std::string_view nvtx_ranges) {
-  if (!settings_.stop || !settings_.stop->is_inside(nvtx_ranges)) return thread_in_range_.load() == call.thread.id;
+  if (!settings_.stop || !settings_.stop->is_inside(nvtx_ranges))
+    return thread_in_range_.load() == call.thread.id;
   thread_in_range_ = call.thread.id;
   return false;
 }
@@ -28,12 +29,14 @@ bool Window::has_left_range(const Call& call, std::string_view nvtx_ranges) {
 void Window::entering(Call& call, std::string_view nvtx_ranges) {
   if (!writer_.saves_code()) return;
   if (!opened_) {
-    if (has_passed(settings_.start, opened_at_) || settings_.start->is_inside(nvtx_ranges)) snapshot_due_ = true;
+    if (has_passed(settings_.start, opened_at_) || settings_.start->is_inside(nvtx_ranges))
+      snapshot_due_ = true;
   } else if (close_due_ || has_passed(settings_.stop, opened_at_) || has_left_range(call, nvtx_ranges)) {
     writer_.end_full(StopReason::window_ended);
     call.recorder.say_once("the capture window has ended; the recording goes on in flight mode");
     return;
-  } else if (settings_.rolls() && (writer_.room() < least_room_ || has_passed(settings_.snapshot_every, last_snapshot_))) {
+  } else if (settings_.rolls() &&
+             (writer_.room() < least_room_ || has_passed(settings_.snapshot_every, last_snapshot_))) {
     snapshot_due_ = true;
   }
   snapshot_if_due(call);
@@ -42,7 +45,8 @@ void Window::entering(Call& call, std::string_view nvtx_ranges) {
 }
 
 bool Window::is_launch_of(const std::optional<Trigger>& trigger, const Call& call) {
-  if (!trigger || trigger->kind != Trigger::Kind::kernel || call.kernel == nullptr || !call.operation.is<Launch>() || call.keep != Call::Keep::always) {
+  if (!trigger || trigger->kind != Trigger::Kind::kernel || call.kernel == nullptr ||
+      !call.operation.is<Launch>() || call.keep != Call::Keep::always) {
     return false;
   }
   const std::scoped_lock lock(mutex_);
@@ -63,7 +67,8 @@ void Window::launched(const Call& call) {
 
 void Window::profiler_switched(bool on) {
   const std::optional<Trigger>& trigger = on ? settings_.start : settings_.stop;
-  if (trigger && trigger->kind == Trigger::Kind::profiler && opened_ != on) (on ? snapshot_due_ : close_due_) = true;
+  if (trigger && trigger->kind == Trigger::Kind::profiler && opened_ != on)
+    (on ? snapshot_due_ : close_due_) = true;
 }
 
 void Window::set_capturing(const StreamKey& stream, bool capturing) {
@@ -81,19 +86,24 @@ bool Window::is_capturing() {
 }
 
 void Window::snapshot_if_due(Call& call) {
-  if (!snapshot_due_ || faulted_ || call.context == nullptr || is_capturing() || taking_snapshot_.exchange(true)) return;
+  if (!snapshot_due_ || faulted_ || call.context == nullptr || is_capturing() ||
+      taking_snapshot_.exchange(true))
+    return;
   try {
     take_snapshot(call);
     taking_snapshot_ = false;
   } catch (const std::runtime_error& problem) {
     call.thread.running_own_code = false;
     // The program is about to meet that error, and the trace should have what led to it.
-    if (const auto* error = dynamic_cast<const DriverError*>(&problem); error != nullptr && is_fatal(error->result)) {
- keep_fault();
- return;
-}
+    if (const auto* error = dynamic_cast<const DriverError*>(&problem);
+        error != nullptr && is_fatal(error->result)) {
+      keep_fault();
+      return;
+    }
     writer_.end_full(StopReason::snapshot_failed);
-    say(std::format("no snapshot was taken, because {}; the trace keeps what it has, and goes on in flight mode", problem.what()));
+    say(std::format(
+        "no snapshot was taken, because {}; the trace keeps what it has, and goes on in flight mode",
+        problem.what()));
   }
 }
 
@@ -115,7 +125,8 @@ void Window::take_snapshot(Call& call) {
   }
   snapshot_due_ = false;
   say(std::format("took a snapshot in {:.2f} s: it holds {}, and {} had to be written",
-                  std::chrono::duration<double>(Clock::now() - paused).count(), format_size(held), format_size(written)));
+                  std::chrono::duration<double>(Clock::now() - paused).count(), format_size(held),
+                  format_size(written)));
 }
 
 }  // namespace culprit

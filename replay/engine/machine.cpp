@@ -52,7 +52,8 @@ CUcontext open_context(const Model& model, CUdevice device) {
 }
 
 const Gpu& recorded_gpu(const Model& model) {
-  if (model.trace().attachment(attached_no_data)) throw CannotTell("the trace was packed with --no-data, so it cannot be replayed");
+  if (model.trace().attachment(attached_no_data))
+    throw CannotTell("the trace was packed with --no-data, so it cannot be replayed");
   if (model.gpu() == nullptr) throw CannotTell("no GPU work was recorded");
   return *model.gpu();
 }

@@ -128,7 +128,8 @@ void save_footprints(const Footprints& footprints, const Model& model) {
 
 std::optional<Footprints> load_footprints(const Model& model) {
   try {
-    if (const auto attached = model.trace().attachment(attached_footprints)) return deserialize(std::as_bytes(std::span(*attached)), model);
+    if (const auto attached = model.trace().attachment(attached_footprints))
+      return deserialize(std::as_bytes(std::span(*attached)), model);
     return deserialize(MappedFile(path_for(model)).bytes(), model);
   } catch (const BadInput&) {
     return std::nullopt;

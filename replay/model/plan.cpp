@@ -20,9 +20,10 @@ constexpr uint64_t address_limit = uint64_t{1} << 60;
 
 // In the order of its enum.
 constexpr auto orders = std::to_array<std::string_view>({"recorded", "sync", "seeded"});
-constexpr auto keys = std::to_array<std::string_view>(
-    {"version", "trace", "order", "seed", "seeded_steps", "waits", "inject", "fill", "unmap_freed",
-     "overwrites", "late_sources", "jitter", "ignored_byte", "probe", "control_waits", "control_fill", "peek"});
+constexpr auto keys =
+    std::to_array<std::string_view>({"version", "trace", "order", "seed", "seeded_steps", "waits", "inject",
+                                     "fill", "unmap_freed", "overwrites", "late_sources", "jitter",
+                                     "ignored_byte", "probe", "control_waits", "control_fill", "peek"});
 constexpr auto peek_keys = std::to_array<std::string_view>({"before", "ranges"});
 constexpr auto wait_keys = std::to_array<std::string_view>({"operation", "after"});
 constexpr auto overwrite_keys =
@@ -188,7 +189,8 @@ std::string to_json(const Plan& plan) {
   }
   if (plan.ignored_byte != 0) json["ignored_byte"] = plan.ignored_byte;
   if (plan.probe) json["probe"] = true;
-  if (plan.peek.before) json["peek"] = {{"before", plan.peek.before.value}, {"ranges", written(plan.peek.ranges)}};
+  if (plan.peek.before)
+    json["peek"] = {{"before", plan.peek.before.value}, {"ranges", written(plan.peek.ranges)}};
   if (!plan.control_waits.empty()) json["control_waits"] = written(plan.control_waits);
   if (plan.control_fill != 0) json["control_fill"] = plan.control_fill;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';

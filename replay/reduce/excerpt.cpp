@@ -21,7 +21,8 @@ std::string only_read(std::string_view contents, Range range, const SpanMap<bool
   std::string kept(contents.size(), '\0');
   read.for_each({range}, [&](const Span& part, bool) {
     for (Address byte = part.range.begin; byte < part.range.end(); byte = byte + 1) {
-      if ((part.mask >> byte.value % Span::period & 1) != 0) kept[byte - range.begin] = contents[byte - range.begin];
+      if ((part.mask >> byte.value % Span::period & 1) != 0)
+        kept[byte - range.begin] = contents[byte - range.begin];
     }
   });
   return kept;
@@ -43,7 +44,8 @@ void for_each_blob(Operation& operation, const auto& visit) {
 // Writes each definition that an operation needs, once.
 class Definer {
  public:
-  Definer(const Trace& trace, TraceWriter& writer, const std::function<Stack(StackId)>& named) : trace_(trace), writer_(writer), named_(named) {}
+  Definer(const Trace& trace, TraceWriter& writer, const std::function<Stack(StackId)>& named)
+      : trace_(trace), writer_(writer), named_(named) {}
 
   void define_for(const Operation& operation) {
     define(trace_.contexts, operation.context, contexts_);
@@ -85,7 +87,8 @@ class Definer {
 
 }  // namespace
 
-Excerpt::Excerpt(const Model& model, const Footprints& footprints, const Slice& slice, std::span<const OpId> work, const Inputs& inputs, std::string_view peeked)
+Excerpt::Excerpt(const Model& model, const Footprints& footprints, const Slice& slice,
+                 std::span<const OpId> work, const Inputs& inputs, std::string_view peeked)
     : model_(&model), footprints_(&footprints), context_(model.trace()[slice.start].context) {
   std::set<OpId> kept = choose_setting(slice, work);
   kept.insert(work.begin(), work.end());
@@ -109,7 +112,12 @@ Excerpt::Excerpt(const Model& model, const Footprints& footprints, const Slice& 
 
 Operation& Excerpt::add(Body body, StreamId stream) {
   ticks_ += 2;
-  return operations_.emplace_back(Operation{.entered = Tick{ticks_ - 1}, .returned = Tick{ticks_}, .thread = ThreadId{1}, .context = context_, .stream = stream, .body = std::move(body)});
+  return operations_.emplace_back(Operation{.entered = Tick{ticks_ - 1},
+                                            .returned = Tick{ticks_},
+                                            .thread = ThreadId{1},
+                                            .context = context_,
+                                            .stream = stream,
+                                            .body = std::move(body)});
 }
 
 Operation& Excerpt::add_own(const Operation& original) {
@@ -140,8 +148,10 @@ std::set<OpId> Excerpt::choose_setting(const Slice& slice, std::span<const OpId>
   for (const Operation& operation : model_->operations().first(last.value)) {
     if (!model_->runs(operation.id)) continue;
     if (operation.is<SetLimit>()) setting.insert(operation.id);
-    if (const auto* global = operation.as<Global>(); global != nullptr && global->code) variables[global->range.begin] = operation.id;
-    if (const auto* free = operation.as<Free>(); free != nullptr && setting.contains(operation.id)) use({free->address, 1});
+    if (const auto* global = operation.as<Global>(); global != nullptr && global->code)
+      variables[global->range.begin] = operation.id;
+    if (const auto* free = operation.as<Free>(); free != nullptr && setting.contains(operation.id))
+      use({free->address, 1});
     if (std::ranges::binary_search(work, operation.id)) {
       for (const Access& access : footprints_->accesses_of(*model_, operation)) use(access.span.range);
       const auto* launch = operation.as<Launch>();
@@ -152,7 +162,8 @@ std::set<OpId> Excerpt::choose_setting(const Slice& slice, std::span<const OpId>
     memory.apply(operation);
   }
   for (const Allocation& allocation : memory.all()) {
-    if (setting.contains(allocation.made_by) && allocation.freed_by && trace[allocation.freed_by].is<Free>()) setting.insert(allocation.freed_by);
+    if (setting.contains(allocation.made_by) && allocation.freed_by && trace[allocation.freed_by].is<Free>())
+      setting.insert(allocation.freed_by);
   }
   return setting;
 }
@@ -164,7 +175,10 @@ void Excerpt::restore(const Inputs& inputs, std::string_view peeked) {
     const std::string contents = only_read(peeked.substr(0, range.size), range, inputs.bytes);
     peeked.remove_prefix(range.size);
     if (!model_->host_can_write_at(range.begin)) {
-      upload.transfers.push_back({{{}, Space::pageable, range.size}, {range.begin, Space::device, range.size}, add_data(contents), true});
+      upload.transfers.push_back({{{}, Space::pageable, range.size},
+                                  {range.begin, Space::device, range.size},
+                                  add_data(contents),
+                                  true});
       continue;
     }
     write.windows.push_back(range);
@@ -181,7 +195,8 @@ void Excerpt::restore(const Inputs& inputs, std::string_view peeked) {
 // However the program ordered two operations, an event does it here.
 void Excerpt::order_after_earlier(const Operation& original) {
   for (const auto& [stream, earlier] : kept_) {
-    const auto unordered = std::ranges::partition_point(earlier, [&](OpId id) { return model_->precedence().ordered(id, original.id); });
+    const auto unordered = std::ranges::partition_point(
+        earlier, [&](OpId id) { return model_->precedence().ordered(id, original.id); });
     if (stream == original.stream || unordered == earlier.begin()) continue;
     const OpId leader = *std::prev(unordered);
     if (std::exchange(waits_[{original.stream, stream}], leader) == leader) continue;
@@ -200,7 +215,8 @@ void Excerpt::add_work(const Operation& original) {
   for (uint32_t index = 0; copy != nullptr && index < copy->transfers.size(); ++index) {
     Transfer& transfer = copy->transfers[index];
     if (transfer.source) {
-      transfer.source = add_data(text_of(trace.blobs.get(model_->host_sources().bytes_for(original, index).value_or(*transfer.source))));
+      transfer.source = add_data(text_of(
+          trace.blobs.get(model_->host_sources().bytes_for(original, index).value_or(*transfer.source))));
     } else if (transfer.to.space == Space::pageable) {
       sightings_.push_back({operation.entered, index, Sighting::readback});
     }
@@ -208,7 +224,8 @@ void Excerpt::add_work(const Operation& original) {
     if (change == model_->host_sources().changes().end()) continue;
     const std::optional<Hash>& later = change->second.later_bytes;
     witness_ = trace[change->second.witness].stack;
-    sightings_.push_back({operation.entered, index, later ? Sighting::changed_source : Sighting::unreadable_source,
+    sightings_.push_back({operation.entered, index,
+                          later ? Sighting::changed_source : Sighting::unreadable_source,
                           later ? add_data(text_of(trace.blobs.get(*later))) : Hash{}});
   }
 }
@@ -234,7 +251,8 @@ void Excerpt::read_back(std::span<const OpId> work) {
   if (written.empty()) return;
   Operation& operation = add(Copy{}, own_stream);
   for (uint32_t index = 0; const auto& [allocation, range] : written) {
-    std::get<Copy>(operation.body).transfers.push_back({{range.begin, Space::device, range.size}, {{}, Space::pageable, range.size}});
+    std::get<Copy>(operation.body)
+        .transfers.push_back({{range.begin, Space::device, range.size}, {{}, Space::pageable, range.size}});
     operation.sightings.push_back({operation.entered, index++, Sighting::readback});
   }
 }
@@ -247,7 +265,8 @@ std::vector<Range> Excerpt::pieces_of_data() const {
   for (uint64_t index = 0; index < data_.size(); ++index) {
     for (uint64_t offset = 0; offset < data_[index].size(); offset += size) {
       const std::string_view piece = std::string_view(data_[index]).substr(offset, size);
-      if (piece.find_first_not_of('\0') != std::string_view::npos) pieces.push_back({Address{index * blob_spacing + offset}, piece.size()});
+      if (piece.find_first_not_of('\0') != std::string_view::npos)
+        pieces.push_back({Address{index * blob_spacing + offset}, piece.size()});
     }
   }
   return pieces;
@@ -266,7 +285,8 @@ void Excerpt::keep_data(std::span<const Range> pieces) {
 void Excerpt::take_as_recorded(const Model& written, const Outcome& control) {
   std::map<std::pair<Tick, uint32_t>, Hash> hashes;
   for (size_t index = 0; const Readback& readback : written.readbacks()) {
-    hashes[{Tick{written.trace()[readback.copy].entered.value / 2}, readback.transfer}] = control.readbacks[index++].value_or(Hash{});
+    hashes[{Tick{written.trace()[readback.copy].entered.value / 2}, readback.transfer}] =
+        control.readbacks[index++].value_or(Hash{});
   }
   for (Operation& operation : operations_) {
     for (BufferSighting& sighting : operation.sightings) {
@@ -278,7 +298,8 @@ void Excerpt::take_as_recorded(const Model& written, const Outcome& control) {
   std::erase_if(operations_, [&](const Operation& operation) { return operation.entered > faulted; });
   std::vector<Breadcrumb> finished;
   for (const Operation& operation : operations_) {
-    if (operation.left_breadcrumb && operation.entered < faulted) finished.push_back({operation.stream, operation.returned});
+    if (operation.left_breadcrumb && operation.entered < faulted)
+      finished.push_back({operation.stream, operation.returned});
   }
   Operation& surfaced = add(Sync{SyncScope::context});
   surfaced.result = control.fault;
@@ -304,12 +325,17 @@ void Excerpt::write(Descriptor file, TraceId id, const std::function<Stack(Stack
     operation.returned = Tick{operation.entered.value + 1};
     for (BufferSighting& sighting : operation.sightings) spread(sighting.copy);
     for (Breadcrumb& crumb : operation.finished) crumb.returned = Tick{2 * crumb.returned.value - 1};
-    for_each_blob(operation, [&](Hash& name) { name = appender.save(std::as_bytes(std::span(data_[name.low]))); });
+    for_each_blob(operation,
+                  [&](Hash& name) { name = appender.save(std::as_bytes(std::span(data_[name.low]))); });
     definer.define_for(operation);
     appender.append(operation);
     if (!awaited.contains(event)) continue;
-    appender.append({.entered = Tick{operation.returned.value + 1}, .returned = Tick{operation.returned.value + 2}, .thread = operation.thread,
-                     .context = context_, .stream = operation.stream, .body = EventCall{EventCall::Action::record, event}});
+    appender.append({.entered = Tick{operation.returned.value + 1},
+                     .returned = Tick{operation.returned.value + 2},
+                     .thread = operation.thread,
+                     .context = context_,
+                     .stream = operation.stream,
+                     .body = EventCall{EventCall::Action::record, event}});
   }
   if (!writer.saves_data()) throw CannotTell("the disk is full");
 }

@@ -10,7 +10,8 @@ namespace culprit {
 class Excerpt {
  public:
   // `work` is in order. `peeked` has the bytes of each of the inputs' ranges.
-  Excerpt(const Model& model, const Footprints& footprints, const Slice& slice, std::span<const OpId> work, const Inputs& inputs, std::string_view peeked);
+  Excerpt(const Model& model, const Footprints& footprints, const Slice& slice, std::span<const OpId> work,
+          const Inputs& inputs, std::string_view peeked);
 
   // The user's data comes in pieces. These are the ones that are not all zeros.
   std::vector<Range> pieces_of_data() const;

@@ -27,13 +27,15 @@ std::string literal(std::string_view text) {
   std::string quoted = "\"";
   for (const char letter : text) {
     const auto code = static_cast<unsigned char>(letter);
-    quoted += std::isalnum(code) != 0 || letter == '_' ? std::string(1, letter) : std::format("\\{:03o}", code);
+    quoted +=
+        std::isalnum(code) != 0 || letter == '_' ? std::string(1, letter) : std::format("\\{:03o}", code);
   }
   return quoted + '"';
 }
 
 std::string shape_of(const Region& to, uint64_t from_pitch) {
-  return to.height == 1 ? std::format("{{{}}}", to.width) : std::format("{{{}, {}, {}, {}}}", to.width, to.height, to.pitch, from_pitch);
+  return to.height == 1 ? std::format("{{{}}}", to.width)
+                        : std::format("{{{}, {}, {}, {}}}", to.width, to.height, to.pitch, from_pitch);
 }
 
 class Exporter {
@@ -41,26 +43,45 @@ class Exporter {
   Exporter(const Model& model, const Plan& plan) : model_(model), trace_(model.trace()), plan_(plan) {}
 
   void add(const Operation& operation, const std::string& place) {
-    if (!place.empty() && !operation.is<Tensor>()) body_ += std::format("\n  {}\n", comment(std::format("#{} {}, from {}", operation.id, short_name(trace_, operation), place)));
+    if (!place.empty() && !operation.is<Tensor>())
+      body_ += std::format("\n  {}\n", comment(std::format("#{} {}, from {}", operation.id,
+                                                           short_name(trace_, operation), place)));
     provoke(operation);
     if (!operation.is<Alloc, Free, Tensor>()) overwrite(operation);
-    std::visit(Overloaded{
-                   [&](const Alloc& alloc) { allocate(operation, alloc); },
-                   [&](const Free& free) { release(operation, free); },
-                   [&](const Launch& launch) { launch_kernel(operation, launch); },
-                   [&](const Copy& copy) { copy_bytes(operation, copy); },
-                   [&](const Memset& set) { line("set({}, {:#x}, {}, {}, {});", address(set.to.address), set.value, set.element_size, shape_of(set.to, 0), stream(operation)); },
-                   [&](const EventCall& call) { line("{}(event({}), {});", call.action == EventCall::Action::record ? "record" : "wait", call.event, stream(operation)); },
-                   [&](const Sync& sync) { sync.scope == SyncScope::stream ? line("finish({});", stream(operation)) : line("finish();"); },
-                   [&](const SetLimit& set) { setup_ += std::format("  CHECK(cuCtxSetLimit(CUlimit({}), {}));\n", set.limit, set.value); },
-                   [&](const Global& global) { name(operation, global.range, "variable", std::format("variable({}, {})", module(global.code), literal(global.name))); },
-                   [&](const HostWrite& write) {
-                     for (const HostPiece& piece : write.changed) line("write_on_host({}, {});", address(piece.address), data(piece.contents));
-                   },
-                   [](const Tensor&) {},
-                   [&](const auto&) { throw CannotTell(std::format("#{} is of a kind that cannot be exported", operation.id)); },
-               },
-               operation.body);
+    std::visit(
+        Overloaded{
+            [&](const Alloc& alloc) { allocate(operation, alloc); },
+            [&](const Free& free) { release(operation, free); },
+            [&](const Launch& launch) { launch_kernel(operation, launch); },
+            [&](const Copy& copy) { copy_bytes(operation, copy); },
+            [&](const Memset& set) {
+              line("set({}, {:#x}, {}, {}, {});", address(set.to.address), set.value, set.element_size,
+                   shape_of(set.to, 0), stream(operation));
+            },
+            [&](const EventCall& call) {
+              line("{}(event({}), {});", call.action == EventCall::Action::record ? "record" : "wait",
+                   call.event, stream(operation));
+            },
+            [&](const Sync& sync) {
+              sync.scope == SyncScope::stream ? line("finish({});", stream(operation)) : line("finish();");
+            },
+            [&](const SetLimit& set) {
+              setup_ += std::format("  CHECK(cuCtxSetLimit(CUlimit({}), {}));\n", set.limit, set.value);
+            },
+            [&](const Global& global) {
+              name(operation, global.range, "variable",
+                   std::format("variable({}, {})", module(global.code), literal(global.name)));
+            },
+            [&](const HostWrite& write) {
+              for (const HostPiece& piece : write.changed)
+                line("write_on_host({}, {});", address(piece.address), data(piece.contents));
+            },
+            [](const Tensor&) {},
+            [&](const auto&) {
+              throw CannotTell(std::format("#{} is of a kind that cannot be exported", operation.id));
+            },
+        },
+        operation.body);
     if (operation.is<Alloc, Free, Tensor>()) overwrite(operation);
   }
 
@@ -68,9 +89,13 @@ class Exporter {
     std::string text;
     std::istringstream lines{std::string(report)};
     for (std::string line; std::getline(lines, line);) text += comment(line) + '\n';
-    text += std::format("//\n// {} && ./repro{}\n\n", export_build_command, has_fix_ ? "\n// ./repro --fixed adds the missing wait, and passes." : "");
+    text += std::format("//\n// {} && ./repro{}\n\n", export_build_command,
+                        has_fix_ ? "\n// ./repro --fixed adds the missing wait, and passes." : "");
     text += std::format("#include \"support.cuh\"\n\nvoid run() {{\n{}{}{}}}\n\n", setup_, loading_, body_);
-    text += std::format("int main(int argc, char** argv) {{\n  return reproduce(argc, argv, run, {:#x}, {:#x}, {{\n{}  }});\n}}\n", plan_.control_fill, plan_.fill, memory());
+    text += std::format(
+        "int main(int argc, char** argv) {{\n  return reproduce(argc, argv, run, {:#x}, {:#x}, {{\n{}  "
+        "}});\n}}\n",
+        plan_.control_fill, plan_.fill, memory());
     files_["repro.cu"] = std::move(text);
     files_["support.cuh"] = export_support();
     return std::move(files_);
@@ -82,7 +107,9 @@ class Exporter {
     body_ += "  " + std::format(form, std::forward<Values>(values)...) + '\n';
   }
 
-  static std::string stream(const Operation& operation) { return std::format("stream({})", operation.stream); }
+  static std::string stream(const Operation& operation) {
+    return std::format("stream({})", operation.stream);
+  }
 
   void name(const Operation& maker, Range range, std::string_view stem, std::string_view value) {
     const std::string name = std::format("{}_{}", stem, maker.id);
@@ -91,15 +118,21 @@ class Exporter {
   }
 
   std::string address(Address address) const {
-    const auto named = std::find_if(names_.rbegin(), names_.rend(), [&](const auto& entry) { return entry.first.contains(address); });
-    if (named == names_.rend()) return address.value < 10 ? std::format("{}", address) : std::format("{:#x}", address);
-    return address == named->first.begin ? named->second : std::format("{} + {}", named->second, address - named->first.begin);
+    const auto named = std::find_if(names_.rbegin(), names_.rend(),
+                                    [&](const auto& entry) { return entry.first.contains(address); });
+    if (named == names_.rend())
+      return address.value < 10 ? std::format("{}", address) : std::format("{:#x}", address);
+    return address == named->first.begin
+               ? named->second
+               : std::format("{} + {}", named->second, address - named->first.begin);
   }
 
   std::string data(Hash blob) {
     const Bytes bytes = trace_.blobs.get(blob);
-    if (std::ranges::all_of(bytes, [](std::byte byte) { return byte == std::byte{0}; })) return std::format("zeros({})", bytes.size());
-    const std::string path = std::format("data-{}.bin", data_.try_emplace(blob, data_.size() + 1).first->second);
+    if (std::ranges::all_of(bytes, [](std::byte byte) { return byte == std::byte{0}; }))
+      return std::format("zeros({})", bytes.size());
+    const std::string path =
+        std::format("data-{}.bin", data_.try_emplace(blob, data_.size() + 1).first->second);
     files_[path].assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     return std::format("file(\"{}\")", path);
   }
@@ -119,11 +152,13 @@ class Exporter {
     for (const Wait wait : plan_.waits) {
       const bool flips = wait.operation < wait.after;
       if (wait.operation == operation.id) {
-        flips ? line("hold({});", stream(operation)) : line("wait_for({}, {});", stream(trace_[wait.after]), stream(operation));
+        flips ? line("hold({});", stream(operation))
+              : line("wait_for({}, {});", stream(trace_[wait.after]), stream(operation));
       } else if (wait.after == operation.id && flips) {
         has_fix_ = true;
-        is_queued(operation) ? line("if (fixed) wait_for({}, {});", stream(trace_[wait.operation]), stream(operation))
-                             : line("if (fixed) finish({});", stream(trace_[wait.operation]));
+        is_queued(operation)
+            ? line("if (fixed) wait_for({}, {});", stream(trace_[wait.operation]), stream(operation))
+            : line("if (fixed) finish({});", stream(trace_[wait.operation]));
       }
     }
   }
@@ -132,14 +167,18 @@ class Exporter {
     for (const Overwrite& overwrite : plan_.overwrites) {
       if (overwrite.before != operation.id) continue;
       const auto [range, mask] = overwrite.bytes;
-      const std::string value = std::format("{}{:#x}{}", plan_.ignored_byte != 0 ? "provoking ? " : "", overwrite.value, plan_.ignored_byte != 0 ? " : 0" : "");
-      line("poison({}, {}, {:#x}, {}, {});", address(range.begin), range.size, mask, value, stream(operation));
+      const std::string value = std::format("{}{:#x}{}", plan_.ignored_byte != 0 ? "provoking ? " : "",
+                                            overwrite.value, plan_.ignored_byte != 0 ? " : 0" : "");
+      line("poison({}, {}, {:#x}, {}, {});", address(range.begin), range.size, mask, value,
+           stream(operation));
       if (!is_queued(operation)) line("finish({});", stream(operation));
     }
   }
 
   void allocate(const Operation& operation, const Alloc& alloc) {
-    name(operation, alloc.range, "buffer", alloc.kind == MemoryKind::registered ? std::format("pinned({})", alloc.range.size) : std::format("{:#x}", alloc.range.begin));
+    name(operation, alloc.range, "buffer",
+         alloc.kind == MemoryKind::registered ? std::format("pinned({})", alloc.range.size)
+                                              : std::format("{:#x}", alloc.range.begin));
   }
 
   void release(const Operation& operation, const Free& free) {
@@ -150,17 +189,21 @@ class Exporter {
     line("finish();");
     const auto shares_pages = [&](const Allocation& other) {
       return std::ranges::any_of(model_.allocations(), [&](const Allocation& freed) {
-        return freed.freed_by == operation.id && other.made_by != freed.made_by && rounded_out(freed.range, gpu_page_size).overlaps(other.range);
+        return freed.freed_by == operation.id && other.made_by != freed.made_by &&
+               rounded_out(freed.range, gpu_page_size).overlaps(other.range);
       });
     };
-    if (plan_.unmap_freed && free.kind != MemoryKind::registered && std::ranges::none_of(model_.allocations(), shares_pages)) line("unmap({});", address(free.address));
+    if (plan_.unmap_freed && free.kind != MemoryKind::registered &&
+        std::ranges::none_of(model_.allocations(), shares_pages))
+      line("unmap({});", address(free.address));
   }
 
   void launch_kernel(const Operation& operation, const Launch& launch) {
     const Kernel& kernel = trace_.kernels.at(launch.kernel);
     if (kernels_.insert(launch.kernel).second) {
       const std::string code = module(kernel.code);
-      loading_ += std::format("  CUfunction kernel_{} = kernel({}, {});\n", kernel.id, code, literal(kernel.name));
+      loading_ +=
+          std::format("  CUfunction kernel_{} = kernel({}, {});\n", kernel.id, code, literal(kernel.name));
     }
     std::vector<Address> words((launch.arguments.size() + 7) / 8);
     std::ranges::copy(launch.arguments, reinterpret_cast<std::byte*>(words.data()));
@@ -169,14 +212,17 @@ class Exporter {
     for (const Address word : words) arguments += (arguments.empty() ? "" : ", ") + address(word);
     std::string attributes;
     for (const LaunchAttribute& attribute : launch.attributes) {
-      if (attribute.id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && attribute.id != CU_LAUNCH_ATTRIBUTE_COOPERATIVE) continue;
+      if (attribute.id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION &&
+          attribute.id != CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+        continue;
       Dimensions value{};
       std::memcpy(value.data(), attribute.value.data(), sizeof value);
       attributes += std::format("{{{}, {}, {}, {}}}, ", attribute.id, value[0], value[1], value[2]);
     }
     const auto [grid, block] = std::pair(launch.grid, launch.block);
-    line("launch(kernel_{}, {{{}, {}, {}}}, {{{}, {}, {}}}, {}, {}, {}, {{{}}}{});", kernel.id, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-         launch.shared_bytes, stream(operation), launch.arguments.size(), arguments, attributes.empty() ? "" : ", {" + attributes + "}");
+    line("launch(kernel_{}, {{{}, {}, {}}}, {{{}, {}, {}}}, {}, {}, {}, {{{}}}{});", kernel.id, grid[0],
+         grid[1], grid[2], block[0], block[1], block[2], launch.shared_bytes, stream(operation),
+         launch.arguments.size(), arguments, attributes.empty() ? "" : ", {" + attributes + "}");
   }
 
   void copy_bytes(const Operation& operation, const Copy& copy) {
@@ -185,20 +231,27 @@ class Exporter {
       const auto change = model_.host_sources().changes().find({operation.id, index});
       const auto saved = model_.host_sources().bytes_for(operation, index);
       if (to.space == Space::pageable) {
-        if (!from.on_host()) line("read_back({}, {}, {});", address(from.address), shape_of({{}, {}, to.width, to.height, to.width}, from.pitch), stream(operation));
+        if (!from.on_host())
+          line("read_back({}, {}, {});", address(from.address),
+               shape_of({{}, {}, to.width, to.height, to.width}, from.pitch), stream(operation));
       } else if (!saved) {
-        line("copy({}, {}, {}, {});", address(to.address), address(from.address), shape_of(to, from.pitch), stream(operation));
-      } else if (change == model_.host_sources().changes().end() || std::ranges::count(plan_.late_sources, operation.id) == 0) {
-        line("copy({}, staged({}), {}, {});", address(to.address), data(*saved), shape_of(to, from.width), stream(operation));
+        line("copy({}, {}, {}, {});", address(to.address), address(from.address), shape_of(to, from.pitch),
+             stream(operation));
+      } else if (change == model_.host_sources().changes().end() ||
+                 std::ranges::count(plan_.late_sources, operation.id) == 0) {
+        line("copy({}, staged({}), {}, {});", address(to.address), data(*saved), shape_of(to, from.width),
+             stream(operation));
       } else {
         has_fix_ = true;
         const std::string buffer = std::format("source_{}_{}", operation.id, index);
         const std::optional<Hash>& later = change->second.later_bytes;
         line("const Address {} = staged({});", buffer, data(*saved));
         line("hold({});", stream(operation));
-        line("copy({}, {}, {}, {});", address(to.address), buffer, shape_of(to, from.width), stream(operation));
+        line("copy({}, {}, {}, {});", address(to.address), buffer, shape_of(to, from.width),
+             stream(operation));
         line("if (fixed) finish({});", stream(operation));
-        line("write_on_host({}, {});", buffer, later ? data(*later) : std::format("Bytes({}, '\\xff')", from.bytes()));
+        line("write_on_host({}, {});", buffer,
+             later ? data(*later) : std::format("Bytes({}, '\\xff')", from.bytes()));
       }
     }
   }
@@ -207,7 +260,8 @@ class Exporter {
   std::string memory() const {
     std::vector<std::pair<Range, bool>> mappings;
     for (const Allocation& allocation : model_.allocations()) {
-      if (allocation.kind != MemoryKind::registered) mappings.emplace_back(rounded_out(allocation.range, gpu_page_size), host_can_write(allocation.kind));
+      if (allocation.kind != MemoryKind::registered)
+        mappings.emplace_back(rounded_out(allocation.range, gpu_page_size), host_can_write(allocation.kind));
     }
     std::ranges::sort(mappings, {}, [](const auto& mapping) { return mapping.first.begin; });
     std::string text;
@@ -217,7 +271,8 @@ class Exporter {
         range.size = std::max(range.end(), next->first.end()) - range.begin;
         on_host |= next->second;
       }
-      text += std::format("      {{{:#x}, {:#x}, {}}},\n", range.begin, range.size, on_host ? "on_host" : "on_device");
+      text += std::format("      {{{:#x}, {:#x}, {}}},\n", range.begin, range.size,
+                          on_host ? "on_host" : "on_device");
     }
     return text;
   }
@@ -237,10 +292,14 @@ class Exporter {
 
 }  // namespace
 
-std::map<std::string, std::string> export_program(const Model& model, const Finding& finding, const Plan& plan, std::string_view report,
-                                                  const std::function<std::string(const Operation&)>& place_of) {
+std::map<std::string, std::string> export_program(
+    const Model& model, const Finding& finding, const Plan& plan, std::string_view report,
+    const std::function<std::string(const Operation&)>& place_of) {
   if ((plan.is_instrumented() && !(plan.probe && finding.error)) || plan.order == Order::seeded) {
-    throw CannotTell(std::format("this {} shows only in culprit's own replay, so no plain program fails with it; send what `culprit minimize` gives", kind_name(finding.kind)));
+    throw CannotTell(
+        std::format("this {} shows only in culprit's own replay, so no plain program fails with it; send "
+                    "what `culprit minimize` gives",
+                    kind_name(finding.kind)));
   }
   Plan exported = plan;
   exported.unmap_freed = model.plain_plan().unmap_freed;

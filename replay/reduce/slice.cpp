@@ -29,7 +29,8 @@ class WrittenMemory {
   // Calls visit(owner, bytes) for the written parts that are in live memory.
   void for_each(const Span& wanted, const auto& visit) const {
     const auto within = [&](Range owner) {
-      if (const auto inside = intersection(wanted, {owner})) bytes_.for_each(*inside, [&](const Span& part, bool) { visit(owner, part); });
+      if (const auto inside = intersection(wanted, {owner}))
+        bytes_.for_each(*inside, [&](const Span& part, bool) { visit(owner, part); });
     };
     for (const Allocation* allocation : allocations_.last_within(wanted.range)) {
       if (!allocation->freed_by) within(allocation->range);
@@ -45,7 +46,8 @@ class WrittenMemory {
 
 }  // namespace
 
-Slice slice_for(const Model& model, const Footprints& footprints, const Finding& finding, std::span<const OpId> faulting) {
+Slice slice_for(const Model& model, const Footprints& footprints, const Finding& finding,
+                std::span<const OpId> faulting) {
   const Trace& trace = model.trace();
   Slice slice;
   std::set<OpId> needed(faulting.begin(), faulting.end());
@@ -61,11 +63,16 @@ Slice slice_for(const Model& model, const Footprints& footprints, const Finding&
 
   // A later write does not hide an earlier one, since the bug may be in their order.
   SpanMap<bool> wanted;
-  for (const Operation& operation : model.operations().first(slice.needed.back().value).subspan(slice.start.value - 1) | std::views::reverse) {
+  for (const Operation& operation :
+       model.operations().first(slice.needed.back().value).subspan(slice.start.value - 1) |
+           std::views::reverse) {
     if (!model.runs(operation.id)) continue;
     const std::vector<Access> accesses = footprints.accesses_of(model, operation);
     if (!needed.contains(operation.id)) {
-      if (std::ranges::none_of(accesses, [&](const Access& access) { return writes(access.kind) && wanted.has_any(access.span); })) continue;
+      if (std::ranges::none_of(accesses, [&](const Access& access) {
+            return writes(access.kind) && wanted.has_any(access.span);
+          }))
+        continue;
       slice.optional.push_back(operation.id);
     }
     for (const Access& access : accesses) {
@@ -89,7 +96,8 @@ Inputs inputs_of(const Model& model, const Footprints& footprints, OpId start, s
       });
     }
   }
-  for (auto& [owner, ranges] : by_owner) std::ranges::move(joined(std::move(ranges)), std::back_inserter(inputs.ranges));
+  for (auto& [owner, ranges] : by_owner)
+    std::ranges::move(joined(std::move(ranges)), std::back_inserter(inputs.ranges));
   return inputs;
 }
 

@@ -21,7 +21,8 @@ struct Slice {
 };
 
 // `faulting` is what was running when the finding's plan faulted. Throws CannotTell.
-Slice slice_for(const Model& model, const Footprints& footprints, const Finding& finding, std::span<const OpId> faulting);
+Slice slice_for(const Model& model, const Footprints& footprints, const Finding& finding,
+                std::span<const OpId> faulting);
 
 // The bytes that the work reads, and that something had written before `start`. Each range lies in one
 // allocation or variable.
@@ -39,7 +40,8 @@ std::vector<Item> reduced(std::vector<Item> items, const auto& holds) {
   for (size_t width = items.size(); width > 0; width = width == 1 ? 0 : (width + 1) / 2) {
     for (size_t first = 0; first < items.size();) {
       std::vector<Item> rest = items;
-      rest.erase(rest.begin() + static_cast<ptrdiff_t>(first), rest.begin() + static_cast<ptrdiff_t>(std::min(first + width, items.size())));
+      rest.erase(rest.begin() + static_cast<ptrdiff_t>(first),
+                 rest.begin() + static_cast<ptrdiff_t>(std::min(first + width, items.size())));
       if (holds(rest)) {
         items = std::move(rest);
       } else {

@@ -22,12 +22,13 @@ bool ends_as_recorded(const Model& model, const Outcome& outcome) {
 Report begin_report(const Model& model) {
   Report report{.operations = model.trace().operations.size()};
   if (model.trace().starts_from_snapshot) {
-    report.notes.emplace_back("the trace starts from a snapshot; what the program did before it was not checked");
+    report.notes.emplace_back(
+        "the trace starts from a snapshot; what the program did before it was not checked");
   }
   if (const auto& cut = model.cut()) {
     const bool as_asked = cut->reason == end_of_window && model.trace().first_fatal_error() == nullptr;
-    (as_asked ? report.notes : report.doubts).push_back(
-        std::format("only what precedes #{} was checked: {}", cut->operation, cut->reason));
+    (as_asked ? report.notes : report.doubts)
+        .push_back(std::format("only what precedes #{} was checked: {}", cut->operation, cut->reason));
   }
   if (!model.has_work()) report.doubts.emplace_back("no GPU work that can be replayed was recorded");
   return report;

@@ -24,17 +24,27 @@ auto identity_of(const Trace& trace, const Finding& finding) {
 
 class Minimizer {
  public:
-  Minimizer(const Model& model, Symbolizer& symbols, const ShareOptions& options, const Scratch& scratch, Channel::Deadline deadline, ProvedFinding wanted, Footprints footprints)
-      : model_(model), symbols_(symbols), options_(options), scratch_(scratch), deadline_(deadline), wanted_(std::move(wanted)), footprints_(std::move(footprints)) {}
+  Minimizer(const Model& model, Symbolizer& symbols, const ShareOptions& options, const Scratch& scratch,
+            Channel::Deadline deadline, ProvedFinding wanted, Footprints footprints)
+      : model_(model),
+        symbols_(symbols),
+        options_(options),
+        scratch_(scratch),
+        deadline_(deadline),
+        wanted_(std::move(wanted)),
+        footprints_(std::move(footprints)) {}
 
   // Throws CannotTell or OutOfTime, and may have found something by then.
   void search() {
     const bool may_fault_later = wanted_.plan && wanted_.finding.error && !wanted_.plan->probe;
-    slice_ = slice_for(model_, footprints_, wanted_.finding, may_fault_later ? run(model_, *wanted_.plan).running : std::vector<OpId>{});
+    slice_ = slice_for(model_, footprints_, wanted_.finding,
+                       may_fault_later ? run(model_, *wanted_.plan).running : std::vector<OpId>{});
     // Most findings need nothing else, so that is tried first.
     if (!holds_with({})) {
-      if (slice_.optional.empty() || !holds_with(slice_.optional)) throw CannotTell("the finding does not show without the rest of the trace");
-      reduced(slice_.optional, [&](const std::vector<OpId>& kept) { return !kept.empty() && holds_with(kept); });
+      if (slice_.optional.empty() || !holds_with(slice_.optional))
+        throw CannotTell("the finding does not show without the rest of the trace");
+      reduced(slice_.optional,
+              [&](const std::vector<OpId>& kept) { return !kept.empty() && holds_with(kept); });
     }
     const Excerpt with_all_data = *best_excerpt_;
     reduced(with_all_data.pieces_of_data(), [&](const std::vector<Range>& kept) {
@@ -79,7 +89,8 @@ class Minimizer {
 
   fs::path write(const Excerpt& excerpt) {
     const std::string name = std::format("try-{}.culprit", ++files_);
-    excerpt.write(scratch_.create(name), TraceId{uint64_t{random_()} << 32 | random_()}, [&](StackId stack) { return symbols_.named(stack); });
+    excerpt.write(scratch_.create(name), TraceId{uint64_t{random_()} << 32 | random_()},
+                  [&](StackId stack) { return symbols_.named(stack); });
     return scratch_ / name;
   }
 
@@ -98,9 +109,11 @@ class Minimizer {
     }
     const Model small(read_trace(write(recorded)));
     Symbolizer symbols(small.trace(), {});
-    const auto checked = SavedFindings::from(check_model(small, symbols, "", options_.timeout_seconds, deadline_));
+    const auto checked =
+        SavedFindings::from(check_model(small, symbols, "", options_.timeout_seconds, deadline_));
     for (const ProvedFinding& proved : checked.findings) {
-      if (identity_of(small.trace(), proved.finding) != identity_of(model_.trace(), wanted_.finding)) continue;
+      if (identity_of(small.trace(), proved.finding) != identity_of(model_.trace(), wanted_.finding))
+        continue;
       if (!best_path_.empty()) fs::remove(best_path_);
       best_path_ = small.trace().path;
       best_excerpt_ = excerpt;
@@ -137,11 +150,13 @@ Trace read_into(const Scratch& scratch, const fs::path& trace) {
   return read;
 }
 
-Report minimize(const Model& model, const ShareOptions& options, const Scratch& scratch, std::string_view name) {
+Report minimize(const Model& model, const ShareOptions& options, const Scratch& scratch,
+                std::string_view name) {
   const Channel::Deadline deadline = deadline_for({options.budget_seconds});
   Symbolizer symbols(model.trace(), options.symbols);
   PackContents checked = contents_for(model, symbols, options.budget_seconds, options.timeout_seconds);
-  Report report{.operations = model.trace().operations.size(), .checked = "the trace has no finding, so nothing was written"};
+  Report report{.operations = model.trace().operations.size(),
+                .checked = "the trace has no finding, so nothing was written"};
   if (checked.findings.findings.empty()) {
     report.doubts = checked.findings.doubts;
     return report;

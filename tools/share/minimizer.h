@@ -11,6 +11,7 @@ Trace read_into(const Scratch& scratch, const std::filesystem::path& trace);
 
 // Writes a pack of this name in the scratch folder: the smallest excerpt in which `check` still proves the
 // finding, which is its first. Gives how it went: with no finding, there is no file.
-Report minimize(const Model& model, const ShareOptions& options, const Scratch& scratch, std::string_view name);
+Report minimize(const Model& model, const ShareOptions& options, const Scratch& scratch,
+                std::string_view name);
 
 }  // namespace culprit

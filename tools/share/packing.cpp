@@ -58,7 +58,8 @@ class Scrubber {
 
  private:
   void scrub(Hash& blob) {
-    const auto [entry, added] = zeros_.try_emplace(trace_.blobs.contains(blob) ? trace_.blobs.size_of(blob) : 0);
+    const auto [entry, added] =
+        zeros_.try_emplace(trace_.blobs.contains(blob) ? trace_.blobs.size_of(blob) : 0);
     if (added) {
       const std::vector<std::byte> bytes(entry->first);
       entry->second = hash_of(bytes);
@@ -99,11 +100,14 @@ void copy_records(const Trace& trace, Symbolizer& symbols, bool with_data, const
     auto entry = decode_entry(record.payload);
     if (auto* stored = std::get_if<StoredOperation>(&entry)) {
       if (!with_data) scrubber.scrub(stored->operation);
-      record.payload = stored->serial == 0 ? encoder.live_object(stored->operation) : encoder.operation(stored->operation, stored->serial);
+      record.payload = stored->serial == 0 ? encoder.live_object(stored->operation)
+                                           : encoder.operation(stored->operation, stored->serial);
     } else {
       auto& definition = std::get<Definition>(entry);
       if (std::holds_alternative<Attachment>(definition)) return;
-      if (const auto* stack = std::get_if<Stack>(&definition); stack != nullptr && trace.stacks.contains(stack->id)) definition = symbols.named(stack->id);
+      if (const auto* stack = std::get_if<Stack>(&definition);
+          stack != nullptr && trace.stacks.contains(stack->id))
+        definition = symbols.named(stack->id);
       if (!with_data) scrubber.scrub(definition);
       record.payload = encoder.definition(definition);
     }
@@ -120,7 +124,10 @@ uint64_t bytes_in(const Trace& trace, const std::unordered_set<Hash>& blobs) {
     if (added) entry->second = hash_of(std::vector<std::byte>(entry->first));
     if (blob == entry->second) continue;
     // Only in a small trace is it worth unpacking them to leave out their zeros.
-    bytes += trace.attachment(attached_minimal) ? static_cast<uint64_t>(std::ranges::count_if(trace.blobs.get(blob), [](std::byte byte) { return byte != std::byte{0}; })) : entry->first;
+    bytes += trace.attachment(attached_minimal)
+                 ? static_cast<uint64_t>(std::ranges::count_if(
+                       trace.blobs.get(blob), [](std::byte byte) { return byte != std::byte{0}; }))
+                 : entry->first;
   }
   return bytes;
 }
@@ -142,7 +149,9 @@ void write_pack(const Model& model, Symbolizer& symbols, PackContents contents, 
     attachments[attached_footprints] = serialize(*contents.footprints, model);
   }
   const FileSummary summary = scan_records(trace.file.bytes(), [](const Record&) {}, {.wants_blobs = false});
-  if (summary.torn) throw BadInput(std::format("{} is cut short, and a copy would hide that; send it as it is", trace.path.string()));
+  if (summary.torn)
+    throw BadInput(
+        std::format("{} is cut short, and a copy would hide that; send it as it is", trace.path.string()));
   const auto size = write_copy(summary, std::move(file), [&](const RecordSink& sink) {
     copy_records(trace, symbols, with_data, sink);
     Encoder encoder;
@@ -154,12 +163,15 @@ void write_pack(const Model& model, Symbolizer& symbols, PackContents contents, 
   if (!size) throw CannotTell("the copy could not be written; the disk may be full");
 }
 
-PackContents contents_for(const Model& model, Symbolizer& symbols, double budget_seconds, std::optional<double> timeout_seconds) {
+PackContents contents_for(const Model& model, Symbolizer& symbols, double budget_seconds,
+                          std::optional<double> timeout_seconds) {
   auto saved = SavedFindings::in(model.trace());
   if (!saved || saved->findings.empty()) {
-    saved = SavedFindings::from(check_model(model, symbols, "", timeout_seconds, deadline_for({budget_seconds})));
+    saved =
+        SavedFindings::from(check_model(model, symbols, "", timeout_seconds, deadline_for({budget_seconds})));
   }
-  return {std::move(*saved), load_footprints(model), true, model.trace().attachment(attached_minimal).has_value()};
+  return {std::move(*saved), load_footprints(model), true,
+          model.trace().attachment(attached_minimal).has_value()};
 }
 
 std::vector<std::string> inventory(const Trace& trace) {
@@ -173,12 +185,19 @@ std::vector<std::string> inventory(const Trace& trace) {
   for (const auto& [id, module] : trace.code) code.insert(module.cubin);
   return {
       std::format("your data: {} of buffer contents", format_size(bytes_in(trace, data))),
-      trace.attachment(attached_no_data) ? "your values: of the kernels' arguments, only those that point into GPU memory"
-                                         : std::format("your values: {} of kernels' arguments, the values of memsets, and a hash of each readback", format_size(argument_bytes)),
+      trace.attachment(attached_no_data)
+          ? "your values: of the kernels' arguments, only those that point into GPU memory"
+          : std::format(
+                "your values: {} of kernels' arguments, the values of memsets, and a hash of each readback",
+                format_size(argument_bytes)),
       std::format("your code: {} of GPU code", format_size(bytes_in(trace, code))),
-      std::format("your names: {}, {}, the paths of {}, {}, the program {}, the host {} and the GPU's UUID", counted(trace.kernels.size(), "kernel", "kernels"),
-                  counted(trace.stacks.size(), "stack with its source lines", "stacks with their source lines"), counted(trace.binaries.size(), "binary", "binaries"),
-                  counted(trace.nvtx_ranges.size(), "NVTX range", "NVTX ranges"), trace.process.program, trace.process.host)};
+      std::format(
+          "your names: {}, {}, the paths of {}, {}, the program {}, the host {} and the GPU's UUID",
+          counted(trace.kernels.size(), "kernel", "kernels"),
+          counted(trace.stacks.size(), "stack with its source lines", "stacks with their source lines"),
+          counted(trace.binaries.size(), "binary", "binaries"),
+          counted(trace.nvtx_ranges.size(), "NVTX range", "NVTX ranges"), trace.process.program,
+          trace.process.host)};
 }
 
 void add_saved(const Trace& trace, Report& report) {

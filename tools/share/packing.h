@@ -18,7 +18,8 @@ struct PackContents {
 void write_pack(const Model& model, Symbolizer& symbols, PackContents contents, Descriptor file);
 
 // The findings and the footprints that the trace has, or else those of a check.
-PackContents contents_for(const Model& model, Symbolizer& symbols, double budget_seconds, std::optional<double> timeout_seconds);
+PackContents contents_for(const Model& model, Symbolizer& symbols, double budget_seconds,
+                          std::optional<double> timeout_seconds);
 
 // What the trace holds that is the user's, a line for each kind.
 std::vector<std::string> inventory(const Trace& trace);

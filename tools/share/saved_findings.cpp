@@ -19,7 +19,8 @@ using Json = nlohmann::json;
 template <auto last>
 auto named(const Trace& trace, const Json& name, std::string_view (*name_of)(decltype(last))) {
   for (int value = 0; value <= static_cast<int>(last); ++value) {
-    if (name_of(static_cast<decltype(last)>(value)) == name.get<std::string>()) return static_cast<decltype(last)>(value);
+    if (name_of(static_cast<decltype(last)>(value)) == name.get<std::string>())
+      return static_cast<decltype(last)>(value);
   }
   damaged(trace);
 }
@@ -32,11 +33,13 @@ OpId operation_in(const Trace& trace, const Json& number, uint64_t least) {
 
 Json written(const ProvedFinding& proved) {
   const Finding& finding = proved.finding;
-  Json json{{"kind", kind_name(finding.kind)}, {"summary", finding.summary}, {"error", finding.error.value},
-            {"reproduced", finding.reproduced}, {"count", finding.count}, {"fix", finding.fix},
-            {"operations", Json::array()}, {"facts", Json::array()}};
-  for (const auto& [role, operation, remark] : finding.operations) json["operations"].push_back({{"role", role_name(role)}, {"id", operation.value}, {"remark", remark}});
-  for (const auto& [label, text, at] : finding.facts) json["facts"].push_back({{"label", label}, {"text", text}, {"at", at.value}});
+  Json json{{"kind", kind_name(finding.kind)},  {"summary", finding.summary}, {"error", finding.error.value},
+            {"reproduced", finding.reproduced}, {"count", finding.count},     {"fix", finding.fix},
+            {"operations", Json::array()},      {"facts", Json::array()}};
+  for (const auto& [role, operation, remark] : finding.operations)
+    json["operations"].push_back({{"role", role_name(role)}, {"id", operation.value}, {"remark", remark}});
+  for (const auto& [label, text, at] : finding.facts)
+    json["facts"].push_back({{"label", label}, {"text", text}, {"at", at.value}});
   if (proved.plan) json["plan"] = to_json(*proved.plan);
   return json;
 }
@@ -49,11 +52,14 @@ ProvedFinding read(const Trace& trace, const Json& json, size_t number) {
                   .count = json.at("count"),
                   .fix = json.at("fix")};
   for (const Json& involved : json.at("operations")) {
-    finding.operations.push_back({named<Role::reuse>(trace, involved.at("role"), role_name), operation_in(trace, involved.at("id"), 1), involved.at("remark")});
+    finding.operations.push_back({named<Role::reuse>(trace, involved.at("role"), role_name),
+                                  operation_in(trace, involved.at("id"), 1), involved.at("remark")});
   }
-  for (const Json& fact : json.at("facts")) finding.facts.push_back({fact.at("label"), fact.at("text"), operation_in(trace, fact.at("at"), 0)});
+  for (const Json& fact : json.at("facts"))
+    finding.facts.push_back({fact.at("label"), fact.at("text"), operation_in(trace, fact.at("at"), 0)});
   if (!json.contains("plan")) return {finding};
-  if (!trace.attachment(attached_no_data)) finding.command = command_for("replay", trace, {"--finding", std::to_string(number)});
+  if (!trace.attachment(attached_no_data))
+    finding.command = command_for("replay", trace, {"--finding", std::to_string(number)});
   return {finding, parse_plan(json["plan"].get<std::string>())};
 }
 
@@ -62,9 +68,11 @@ ProvedFinding read(const Trace& trace, const Json& json, size_t number) {
 SavedFindings SavedFindings::from(const Report& report) {
   SavedFindings saved{.doubts = report.doubts, .notes = report.notes};
   for (const Finding& finding : report.findings) {
-    saved.findings.push_back({finding, finding.plan.empty() ? std::nullopt : std::optional(read_plan(finding.plan))});
+    saved.findings.push_back(
+        {finding, finding.plan.empty() ? std::nullopt : std::optional(read_plan(finding.plan))});
   }
-  for (const Finding& suspect : report.unproved) saved.notes.push_back(std::format("{}: {}", kind_name(suspect.kind), suspect.summary));
+  for (const Finding& suspect : report.unproved)
+    saved.notes.push_back(std::format("{}: {}", kind_name(suspect.kind), suspect.summary));
   return saved;
 }
 
@@ -74,7 +82,8 @@ std::optional<SavedFindings> SavedFindings::in(const Trace& trace) {
   try {
     const Json json = Json::parse(*text);
     SavedFindings saved{.doubts = json.at("doubts"), .notes = json.at("notes")};
-    for (const Json& finding : json.at("findings")) saved.findings.push_back(read(trace, finding, saved.findings.size() + 1));
+    for (const Json& finding : json.at("findings"))
+      saved.findings.push_back(read(trace, finding, saved.findings.size() + 1));
     return saved;
   } catch (const Json::exception&) {
     damaged(trace);
@@ -89,7 +98,8 @@ std::string SavedFindings::text() const {
 
 const ProvedFinding& SavedFindings::at(uint64_t number) const {
   if (number == 0 || number > findings.size()) {
-    throw BadInput(std::format("--finding: the trace has {}", counted(findings.size(), "finding", "findings")));
+    throw BadInput(
+        std::format("--finding: the trace has {}", counted(findings.size(), "finding", "findings")));
   }
   return findings[number - 1];
 }

@@ -11,10 +11,13 @@ namespace culprit {
 
 namespace fs = std::filesystem;
 
-Scratch::Scratch(fs::path result) : result_(result.has_filename() ? std::move(result) : result.parent_path()) {
-  if (fs::exists(fs::symlink_status(result_))) throw BadInput(std::format("-o: {} exists; give a new name", result_.string()));
+Scratch::Scratch(fs::path result)
+    : result_(result.has_filename() ? std::move(result) : result.parent_path()) {
+  if (fs::exists(fs::symlink_status(result_)))
+    throw BadInput(std::format("-o: {} exists; give a new name", result_.string()));
   std::string folder = fs::absolute(result_).parent_path() / ".culprit-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) throw BadInput(std::format("-o: cannot create {}: {}", result_.string(), std::strerror(errno)));
+  if (mkdtemp(folder.data()) == nullptr)
+    throw BadInput(std::format("-o: cannot create {}: {}", result_.string(), std::strerror(errno)));
   folder_ = folder;
 }
 
@@ -25,7 +28,8 @@ Scratch::~Scratch() {
 
 Descriptor Scratch::create(std::string_view name) const {
   Descriptor file(open((folder_ / name).c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (!file) throw CannotTell(std::format("cannot write beside {}: {}", result_.string(), std::strerror(errno)));
+  if (!file)
+    throw CannotTell(std::format("cannot write beside {}: {}", result_.string(), std::strerror(errno)));
   return file;
 }
 
@@ -39,7 +43,8 @@ fs::path Scratch::link_to(const fs::path& trace) const {
 }
 
 void Scratch::deliver(std::string_view name) const {
-  if (fs::exists(fs::symlink_status(result_))) throw BadInput(std::format("-o: {} has appeared meanwhile", result_.string()));
+  if (fs::exists(fs::symlink_status(result_)))
+    throw BadInput(std::format("-o: {} has appeared meanwhile", result_.string()));
   fs::rename(folder_ / name, result_);
 }
 
