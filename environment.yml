@@ -19,6 +19,7 @@ dependencies:
   - cuda-driver-dev
   - cuda-nvtx-dev
   - cuda-nvml-dev
+  - cuda-profiler-api
   - openjdk=17  # The recorder needs its headers, and the tests a JVM.
   - capnproto
   - libunwind
@@ -31,12 +32,14 @@ dependencies:
   - gmock
   - clang-format=22.1
   - clang-tools=22.1
-  - clang=22.1  # Holds the built-in headers that clang-tidy parses.
+  - clangxx=22.1  # Builds the fuzzers, and holds the built-in headers that clang-tidy parses.
+  - compiler-rt=22.1  # libFuzzer and the sanitizers.
   - python=3.12
   - pytest
   - ruff
   - mypy
   - shellcheck
+  - hatchling  # Builds the wheel.
   - pip
   # For the sample that works in cuDF's manner.
   - pip:

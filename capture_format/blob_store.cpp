@@ -7,6 +7,12 @@
 #include "capture_format/error.h"
 
 namespace culprit {
+namespace {
+
+// zstd needs 4 bytes for each block of 128 KiB.
+constexpr uint64_t best_compression = 32 << 10;
+
+}  // namespace
 
 Hash BlobStore::add(const Record& record) {
   if (record.kind == RecordKind::blob) {
@@ -17,7 +23,8 @@ Hash BlobStore::add(const Record& record) {
   if (record.payload.size() < sizeof header) throw BadInput("it is corrupt: a packed blob has no header");
   std::memcpy(&header, record.payload.data(), sizeof header);
   const Bytes frame = record.payload.subspan(sizeof header);
-  if (ZSTD_getFrameContentSize(frame.data(), frame.size()) != header.size) {
+  if (ZSTD_getFrameContentSize(frame.data(), frame.size()) != header.size ||
+      header.size / best_compression > frame.size()) {
     throw BadInput("it is corrupt: a packed blob has the wrong size");
   }
   blobs_.try_emplace(header.name, Blob{frame, header.size, true});

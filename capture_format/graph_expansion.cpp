@@ -8,8 +8,20 @@ namespace {
 // Each recorded tick becomes this many, two for each node of a launch.
 constexpr uint64_t tick_scale = uint64_t{1} << 20;
 static_assert(2 * Graph::most_nodes + 4 < tick_scale);
-// A few gigabytes. A small file could otherwise ask for any amount.
+// A few gigabytes each. A small file could otherwise ask for any amount.
 constexpr size_t most_operations = 8'000'000;
+constexpr uint64_t most_bytes_in_nodes = uint64_t{8} << 30;
+
+uint64_t bytes_in_nodes(const Graph& graph) {
+  uint64_t bytes = 0;
+  for (const GraphNode& node : graph.nodes) {
+    bytes += node.after.size() * sizeof(EventId);
+    if (const auto* launch = std::get_if<Launch>(&node.body))
+      bytes += launch->arguments.size() + launch->attributes.size() * sizeof(LaunchAttribute);
+    if (const auto* copy = std::get_if<Copy>(&node.body)) bytes += copy->transfers.size() * sizeof(Transfer);
+  }
+  return bytes;
+}
 
 void scale_ticks(Operation& operation) {
   const auto scale = [](Tick& tick) { tick.value *= tick_scale; };
@@ -39,8 +51,7 @@ class Expander {
     if (launch == nullptr) {
       append(std::move(operation));
     } else if (const auto graph = trace_.graphs.find(launch->graph);
-               graph == trace_.graphs.end() ||
-               expanded_.size() + graph->second.nodes.size() > most_operations) {
+               graph == trace_.graphs.end() || !has_room_for(graph->second)) {
       operation.body = Gap{"the trace has more graph nodes than can be replayed"};
       append(std::move(operation));
     } else {
@@ -60,6 +71,13 @@ class Expander {
 
  private:
   using TransferName = std::pair<Tick, uint32_t>;
+
+  bool has_room_for(const Graph& graph) {
+    if (expanded_.size() + graph.nodes.size() > most_operations || bytes_in_nodes_ > most_bytes_in_nodes)
+      return false;
+    bytes_in_nodes_ += bytes_in_nodes(graph);
+    return true;
+  }
 
   Operation& append(Operation operation) {
     operation.id = OpId{expanded_.size() + 1};
@@ -132,6 +150,7 @@ class Expander {
 
   const Trace& trace_;
   std::vector<Operation> expanded_;
+  uint64_t bytes_in_nodes_ = 0;
   StreamId last_stream_;
   std::map<GraphExecId, std::vector<StreamId>> streams_;
   // From a launch's list of host copies to the nodes that make them.

@@ -138,6 +138,9 @@ FileSummary scan_records(Bytes file, const std::function<void(const Record&)>& v
   const SegmentId start = summary.header.start_segment();
   for (uint64_t offset = sizeof(FileHeader); offset + sizeof(ChunkHeader) <= std::min(end, file.size());) {
     const ChunkHeader chunk = read_chunk_header(file, offset, end);
+    // One bit tells the two marks apart, and only a snapshot reclaims a ring.
+    if (chunk.segment == reclaimed && !start && chunk.committed.intact(ChunkHeader{holds_ring, chunk.capacity}.owner()))
+      corrupt(offset, "a damaged ring");
     if (chunk.segment != holds_ring) {
       if (chunk.segment == shared_table || chunk.segment >= start) scanner.chunk(file, offset, chunk, false);
     } else if (summary.ring) {

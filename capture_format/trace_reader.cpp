@@ -10,6 +10,17 @@
 namespace culprit {
 namespace {
 
+// Every command unpacks them.
+constexpr uint64_t largest_attachment = uint64_t{256} << 20;
+
+void check_attachments(Trace& trace) {
+  std::erase_if(trace.attachments, [&](const auto& entry) { return !trace.blobs.contains(entry.second); });
+  for (const auto& [name, blob] : trace.attachments) {
+    if (trace.blobs.size_of(blob) > largest_attachment)
+      throw BadInput(std::format("its attachment '{:.40}' is over 256 MiB", name));
+  }
+}
+
 void add_definition(Trace& trace, const Definition& definition) {
   std::visit(
       Overloaded{
@@ -73,7 +84,7 @@ Trace read(const std::filesystem::path& path, std::optional<uint64_t> only_the_e
                                                   : ScanOptions{.ring_may_turn = is_being_written(path)});
   trace.id = summary.header.id;
   trace.starts_from_snapshot = static_cast<bool>(snapshot);
-  std::erase_if(trace.attachments, [&](const auto& entry) { return !trace.blobs.contains(entry.second); });
+  check_attachments(trace);
   trace.ends_in_flight_mode = summary.ring.has_value();
   trace.starts_in_flight_mode = summary.ring && summary.header.stopped == StopReason::none;
 
@@ -102,6 +113,8 @@ Trace read_naming_the_file(const std::filesystem::path& path, std::optional<uint
     return read(path, only_the_end);
   } catch (const BadInput& problem) {
     throw BadInput(std::format("cannot read {}: {}", path.string(), problem.what()));
+  } catch (const std::bad_alloc&) {
+    throw BadInput(std::format("cannot read {}: it needs more memory than this process may have", path.string()));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "faults/json_fields.h"
 
 #include <algorithm>
+#include <array>
 #include <format>
 #include <set>
 
@@ -11,6 +12,8 @@
 namespace culprit::json_fields {
 
 constexpr int deepest_nesting = 8;
+constexpr size_t most_keys = 4096;
+constexpr size_t longest_text = 64 << 20;
 
 void reject(const Json& value, std::string_view wanted) {
   throw BadInput(std::format("{:.40} is not {}", value.dump(), wanted));
@@ -60,18 +63,22 @@ bool truth(const Json& value) {
 Json as_list(const Json& value) { return value.is_array() ? value : Json::array({value}); }
 
 Json parse_json(std::string_view json) {
-  std::vector<std::set<std::string>> open_objects;
+  if (json.size() > longest_text) throw BadInput("it is over 64 MiB");
+  std::array<std::set<std::string>, deepest_nesting + 2> keys_by_depth;
   const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
     if (depth > deepest_nesting) throw BadInput("it is nested too deeply");
-    if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
-    if (event == Json::parse_event_t::object_end) open_objects.pop_back();
-    if (event == Json::parse_event_t::key && !open_objects.back().insert(lowercase(text(parsed))).second) {
+    const auto level = static_cast<size_t>(depth);
+    if (event == Json::parse_event_t::object_start) keys_by_depth.at(level + 1).clear();
+    if (event != Json::parse_event_t::key) return false;
+    if (!keys_by_depth.at(level).insert(lowercase(text(parsed))).second)
       throw BadInput(std::format("{}: it is given twice", text(parsed)));
-    }
-    return true;
+    if (keys_by_depth.at(level).size() > most_keys) throw BadInput("an object has over 4096 keys");
+    return false;
   };
   try {
-    return Json::parse(json, check, true, true);
+    // The check keeps nothing, since a parse that both checks and keeps takes quadratic time.
+    std::ignore = Json::parse(json, check, true, true);
+    return Json::parse(json, nullptr, true, true);
   } catch (const Json::exception& problem) {
     const std::string_view message = problem.what();
     throw BadInput(std::format("it is not JSON in UTF-8: {}", message.substr(message.find("] ") + 2)));

@@ -347,6 +347,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only pr
     return culprit::run(argc, argv);
   } catch (const culprit::BadInput& problem) {
     return culprit::complain(problem.what(), culprit::exit_bad_input);
+  } catch (const std::bad_alloc&) {
+    return culprit::complain("this needs more memory than the process may have", culprit::exit_cannot_tell);
   } catch (const std::exception& problem) {
     return culprit::complain(problem.what(), culprit::exit_cannot_tell);
   }

@@ -81,10 +81,12 @@ Machine::Machine(const Model& model, const std::optional<Instruments>& instrumen
       modules(model),
       lanes(model),
       stand_ins(allocate_stand_ins(model)) {
-  if (!instruments) return;
   std::vector<WatchedRange> watched = modules.variable_ranges(model);
   watched.insert(watched.end(), stand_ins.begin(), stand_ins.end());
   for (const Range pages : memory.pages()) watched.push_back({pages, pages.begin});
+  std::ranges::transform(watched, std::back_inserter(own), &WatchedRange::actual);
+  own = joined(std::move(own));
+  if (!instruments) return;
   probe.emplace(model, instruments->sanitizer, instruments->why_not,
                 std::filesystem::read_symlink("/proc/self/exe").parent_path(), context, modules.kernels(),
                 std::move(watched));
@@ -99,6 +101,12 @@ void Machine::reset(const Plan& plan) {
   memory.reset(plan.fill);
   lanes.reset(plan);
   if (probe) probe->begin_run(plan);
+}
+
+void Machine::require_own(Range actual) const {
+  const auto around = std::ranges::upper_bound(own, actual.begin, {}, &Range::end);
+  if (actual.size != 0 && (around == own.end() || actual.begin < around->begin || around->end() < actual.end()))
+    throw CannotTell("the trace names memory that it never allocated, which a replay does not touch");
 }
 
 Address Machine::stand_in_for(Address registered) const {

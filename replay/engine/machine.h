@@ -25,12 +25,18 @@ struct Machine {
   // Where memory that the program registered, and so lay in its own heap, is in this process.
   Address stand_in_for(Address registered) const;
 
+  // Throws CannotTell unless these bytes of this process stand for the program's. The driver would copy to
+  // and from any other address too, and a trace can name any.
+  void require_own(Range actual) const;
+
   CUdevice device;
   AddressSpace memory;
   CUcontext context;
   Modules modules;
   Lanes lanes;
   std::vector<WatchedRange> stand_ins;
+  // All that stands for the program's memory, joined.
+  std::vector<Range> own;
   std::optional<FaultKernels> fault_kernels;
   std::optional<Probe> probe;
 };

@@ -187,6 +187,7 @@ class Run {
     }
     if (!saved) return relocated(from);
     const Bytes bytes = model_.trace().blobs.get(*saved);
+    if (bytes.size() != from.bytes()) throw BadInput("the trace is corrupt: a copy's source has the wrong size");
     const Address to = copy.as<Copy>()->transfers[index].to.address;
     if (relocations_(to) == to) return packed_like(from, bytes.data());
     // Libraries point their module variables at each other.
@@ -198,7 +199,9 @@ class Run {
     machine_.lanes.wait_as_recorded(
         call, hashed_at_proof_.contains(call.id) || !model_.host_writes().patches(call.id).empty());
     for (const HostPatch& patch : model_.host_writes().patches(call.id)) {
-      apply(patch, model_.trace().blobs, reinterpret_cast<std::byte*>(relocations_(patch.address).value));
+      const BlobStore& blobs = model_.trace().blobs;
+      const Region to = relocated({patch.address, Space::pinned, blobs.size_of(patch.contents)});
+      apply(patch, blobs, reinterpret_cast<std::byte*>(to.address.value));
     }
     for (auto [entry, end] = hashed_at_proof_.equal_range(call.id); entry != end; ++entry) {
       outcome_.readbacks[entry->second] =
@@ -244,6 +247,7 @@ class Run {
 
   Region relocated(Region region) const {
     region.address = relocations_(region.address);
+    machine_.require_own(region.extent());
     return region;
   }
 

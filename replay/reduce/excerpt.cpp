@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "capture_format/data_blobs.h"
 #include "capture_format/error.h"
 #include "capture_format/trace_writer.h"
 
@@ -26,19 +27,6 @@ std::string only_read(std::string_view contents, Range range, const SpanMap<bool
     }
   });
   return kept;
-}
-
-void for_each_blob(Operation& operation, const auto& visit) {
-  if (auto* copy = std::get_if<Copy>(&operation.body)) {
-    for (Transfer& transfer : copy->transfers) {
-      if (transfer.source) visit(*transfer.source);
-    }
-  } else if (auto* write = std::get_if<HostWrite>(&operation.body)) {
-    for (HostPiece& piece : write->changed) visit(piece.contents);
-  }
-  for (BufferSighting& sighting : operation.sightings) {
-    if (sighting.what == Sighting::changed_source) visit(sighting.contents);
-  }
 }
 
 // Writes each definition that an operation needs, once.
@@ -325,7 +313,7 @@ void Excerpt::write(Descriptor file, TraceId id, const std::function<Stack(Stack
     operation.returned = Tick{operation.entered.value + 1};
     for (BufferSighting& sighting : operation.sightings) spread(sighting.copy);
     for (Breadcrumb& crumb : operation.finished) crumb.returned = Tick{2 * crumb.returned.value - 1};
-    for_each_blob(operation,
+    for_each_data_blob(operation,
                   [&](Hash& name) { name = appender.save(std::as_bytes(std::span(data_[name.low]))); });
     definer.define_for(operation);
     appender.append(operation);

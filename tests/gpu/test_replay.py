@@ -90,3 +90,14 @@ def test_a_delay_holds_the_stream_and_breaks_nothing(bench):
     report = bench.assert_clean("replay", "--inject", "on=launch,kernel=build_index*,do=delay:300ms")
     # A lower bound, which a slow machine cannot break.
     assert report["replay_seconds"] >= 0.3
+
+
+@pytest.mark.parametrize(
+    ("how", "refusal"),
+    [("unallocated", "was not recorded"), ("mapped", "recorded addresses"), ("overrun", "never allocated")],
+)
+def test_a_trace_cannot_reach_the_replayers_own_memory(bench, how, refusal):
+    bench.record("missing_wait")
+    # With no randomisation, this lies in the worker's own program.
+    bench.sample(f"append_stray {bench.trace} odd.culprit {how} 0x555555560000")
+    assert refusal in bench.run("setarch", "-R", "culprit", "replay", "odd.culprit", exits=3).stdout

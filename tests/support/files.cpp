@@ -5,6 +5,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "capture_format/data_blobs.h"
+
 namespace culprit::testing {
 
 ScratchFolder::ScratchFolder() {
@@ -56,19 +58,9 @@ void write_trace(const Trace& trace, const std::filesystem::path& path) {
   define_all(trace.health);
 
   TraceWriter::Appender appender(writer);
+  for (const auto& [name, blob] : trace.attachments) writer.define(Attachment{name, appender.save(trace.blobs.get(blob))});
   for (const Operation& operation : trace.operations) {
-    const auto* launch = operation.as<GraphLaunch>();
-    if (const Copy* copy = launch != nullptr ? &launch->host_copies : operation.as<Copy>()) {
-      for (const Transfer& transfer : copy->transfers) {
-        if (transfer.source) appender.save(trace.blobs.get(*transfer.source));
-      }
-    }
-    if (const auto* write = operation.as<HostWrite>()) {
-      for (const HostPiece& piece : write->changed) appender.save(trace.blobs.get(piece.contents));
-    }
-    for (const BufferSighting& sighting : operation.sightings) {
-      if (sighting.what == Sighting::changed_source) appender.save(trace.blobs.get(sighting.contents));
-    }
+    for_each_data_blob(operation, [&](Hash blob) { appender.save(trace.blobs.get(blob)); });
     appender.append(operation);
   }
 }

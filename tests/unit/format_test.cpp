@@ -86,6 +86,7 @@ Trace one_of_everything() {
   b.free(pinned);
   b.destroy(stream);
   b.call("cuCtxDestroy", ContextDestroy{});
+  b.trace().attachments["findings"] = b.blob(bytes_of("{}"));
   return b.build();
 }
 
@@ -110,6 +111,7 @@ void expect_same(const Trace& read, Trace written) {
   EXPECT_TRUE(read.nvtx_ranges == written.nvtx_ranges);
   EXPECT_TRUE(read.host_memory == written.host_memory);
   EXPECT_TRUE(read.health == written.health);
+  EXPECT_EQ(read.attachment("findings"), written.attachment("findings"));
 }
 
 Operation numbered(uint64_t number, Body body) {
@@ -147,7 +149,7 @@ TEST_F(Format, EveryOperationAndDefinitionRoundTrips) {
   std::set<size_t> kinds;
   for (const Operation& operation : written.operations) kinds.insert(operation.body.index());
   ASSERT_EQ(kinds.size(), std::variant_size_v<Body>) << "add the new kind to one_of_everything";
-  static_assert(std::variant_size_v<Definition> == 11, "add the new kind to one_of_everything");
+  static_assert(std::variant_size_v<Definition> == 12, "add the new kind to one_of_everything");
   write_trace(written, path);
   expect_same(read_trace(path), one_of_everything());
 }

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "capture_format/compact.h"
+#include "capture_format/data_blobs.h"
 #include "capture_format/decode.h"
 #include "capture_format/encode.h"
 #include "capture_format/error.h"
@@ -15,19 +16,7 @@
 namespace culprit {
 namespace {
 
-void for_each_data_blob(auto& operation, const auto& visit) {
-  auto* graph = std::get_if<GraphLaunch>(&operation.body);
-  if (auto* copy = graph != nullptr ? &graph->host_copies : std::get_if<Copy>(&operation.body)) {
-    for (auto& transfer : copy->transfers) {
-      if (transfer.source) visit(*transfer.source);
-    }
-  } else if (auto* write = std::get_if<HostWrite>(&operation.body)) {
-    for (auto& piece : write->changed) visit(piece.contents);
-  }
-  for (auto& sighting : operation.sightings) {
-    if (sighting.what == Sighting::changed_source) visit(sighting.contents);
-  }
-}
+constexpr uint64_t most_bytes_looked_at = uint64_t{64} << 20;
 
 // Puts zeros where the user's data and code were. Sizes stay, so that the trace keeps its shape.
 class Scrubber {
@@ -115,20 +104,13 @@ void copy_records(const Trace& trace, Symbolizer& symbols, bool with_data, const
   });
 }
 
-// Of the distinct blobs that are not all zeros.
+// Only small blobs are worth unpacking to leave out their zeros.
 uint64_t bytes_in(const Trace& trace, const std::unordered_set<Hash>& blobs) {
-  std::map<uint64_t, Hash> zeros;
+  if (trace.attachment(attached_no_data)) return 0;
   uint64_t bytes = 0;
-  for (const Hash blob : blobs) {
-    const auto [entry, added] = zeros.try_emplace(trace.blobs.size_of(blob));
-    if (added) entry->second = hash_of(std::vector<std::byte>(entry->first));
-    if (blob == entry->second) continue;
-    // Only in a small trace is it worth unpacking them to leave out their zeros.
-    bytes += trace.attachment(attached_minimal)
-                 ? static_cast<uint64_t>(std::ranges::count_if(
-                       trace.blobs.get(blob), [](std::byte byte) { return byte != std::byte{0}; }))
-                 : entry->first;
-  }
+  for (const Hash blob : blobs) bytes += trace.blobs.size_of(blob);
+  if (!trace.attachment(attached_minimal) || bytes > most_bytes_looked_at) return bytes;
+  for (const Hash blob : blobs) bytes -= static_cast<uint64_t>(std::ranges::count(trace.blobs.get(blob), std::byte{0}));
   return bytes;
 }
 

@@ -1,15 +1,14 @@
 #include "tools/share/saved_findings.h"
 
-#include <nlohmann/json.hpp>
-
 #include "capture_format/error.h"
 #include "capture_format/units.h"
 #include "diagnose/explain.h"
+#include "faults/json_fields.h"
 
 namespace culprit {
 namespace {
 
-using Json = nlohmann::json;
+using json_fields::Json;
 
 [[noreturn]] void damaged(const Trace& trace) {
   throw BadInput(std::format("cannot read {}: the findings inside it are damaged", trace.path.string()));
@@ -80,12 +79,14 @@ std::optional<SavedFindings> SavedFindings::in(const Trace& trace) {
   const auto text = trace.attachment(attached_findings);
   if (!text) return std::nullopt;
   try {
-    const Json json = Json::parse(*text);
+    const Json json = json_fields::parse_json(*text);
     SavedFindings saved{.doubts = json.at("doubts"), .notes = json.at("notes")};
     for (const Json& finding : json.at("findings"))
       saved.findings.push_back(read(trace, finding, saved.findings.size() + 1));
     return saved;
   } catch (const Json::exception&) {
+    damaged(trace);
+  } catch (const BadInput&) {
     damaged(trace);
   }
 }

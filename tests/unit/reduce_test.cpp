@@ -1,0 +1,149 @@
+// From a finding to the few operations and bytes that it needs, and on to a program.
+
+#include <fcntl.h>
+
+#include <numeric>
+
+#include "analysed_program.h"
+#include "diagnose/names.h"
+#include "replay/reduce/excerpt.h"
+#include "replay/reduce/export_program.h"
+#include "tests/support/files.h"
+
+namespace culprit::testing {
+namespace {
+
+TEST(DeltaDebugging, LeavesJustWhatIsNeeded) {
+  std::vector<int> items(1000);
+  std::iota(items.begin(), items.end(), 0);
+  const std::vector needed{3, 500, 501, 999};
+  int tries = 0;
+  const auto holds = [&](const std::vector<int>& kept) {
+    ++tries;
+    return std::ranges::includes(kept, needed);
+  };
+  EXPECT_EQ(reduced(items, holds), needed);
+  EXPECT_LT(tries, 100);
+}
+
+// `produce` and `consume` race, with work before and between them that matters or does not.
+class Reduction : public AnalysedProgram {
+ protected:
+  Reduction() {
+    const Region table = zeroed();
+    kernel(one, "early", {writing(input)});
+    sync_context();
+    produce = kernel(one, "produce", {writing(values)}, {values.address});
+    kernel(one, "bystander", {reading(table), writing(table)});
+    feeder = kernel(other, "feeder", {writing(fed)});
+    consume = kernel(other, "consume\"\\\n", {reading(part(input, 64, 64), even_bytes), reading(values),
+                                              reading(fed), writing(result)});
+    kernel(other, "late", {reading(result), writing(table)});
+    trace().code[CodeId{1}] = {CodeId{1}, blob(bytes_of("a cubin"))};
+    for (auto& [id, defined] : trace().kernels) defined.code = CodeId{1};
+  }
+
+  Finding race() const {
+    return {.kind = FindingKind::race, .operations = {{Role::first, produce}, {Role::second, consume}}};
+  }
+
+  // Memory holds 'x' everywhere.
+  Excerpt excerpt() {
+    const Slice slice = slice_for(model(), footprints(), race(), {});
+    const Inputs inputs = inputs_of(model(), footprints(), slice.start, slice.needed);
+    return {model(), footprints(), slice, slice.needed, inputs, std::string(1024, 'x')};
+  }
+
+  Trace written(const Excerpt& excerpt) {
+    const auto path = folder / std::format("{}.culprit", ++files);
+    excerpt.write(Descriptor(open(path.c_str(), O_RDWR | O_CREAT, 0600)), TraceId{7},
+                  [](StackId id) { return Stack{id}; });
+    return read_trace(path);
+  }
+
+  static std::string uploaded(const Trace& trace) {
+    std::string all;
+    for (const Operation& operation : trace.operations) {
+      for (const Transfer& transfer : operation.is<Copy>() ? operation.as<Copy>()->transfers : Copy{}.transfers) {
+        const Bytes bytes = transfer.source ? trace.blobs.get(*transfer.source) : Bytes{};
+        all.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+      }
+    }
+    return all;
+  }
+
+  static std::vector<OpId> launches(const Trace& trace) {
+    std::vector<OpId> ids;
+    for (const Operation& operation : trace.operations) {
+      if (operation.is<Launch>()) ids.push_back(operation.id);
+    }
+    return ids;
+  }
+
+  Region input = zeroed();
+  Region values = alloc();
+  Region fed = alloc();
+  Region result = alloc();
+  OpId produce, feeder, consume;
+  ScratchFolder folder;
+  int files = 0;
+};
+
+TEST_F(Reduction, TheSliceHasOnlyWorkThatFlowsIntoTheFinding) {
+  const Slice slice = slice_for(model(), footprints(), race(), {});
+  EXPECT_EQ(slice.start, produce);
+  EXPECT_EQ(slice.needed, (std::vector{produce, consume}));
+  EXPECT_EQ(slice.optional, std::vector{feeder});
+}
+
+TEST_F(Reduction, AnExcerptKeepsTheRaceAndOnlyTheBytesThatAreRead) {
+  const Model small(written(excerpt()));
+  const std::vector<OpId> kept = launches(small.trace());
+  ASSERT_EQ(kept.size(), 2);
+  EXPECT_FALSE(small.precedence().ordered(kept[0], kept[1]));
+  EXPECT_EQ(small.trace().kernels.size(), 2);
+  EXPECT_EQ(small.allocations().size(), 4);
+  EXPECT_EQ(std::ranges::count(uploaded(small.trace()), 'x'), 32);
+  EXPECT_EQ(small.readbacks().size(), 2);
+}
+
+TEST_F(Reduction, DroppedDataBecomesZeros) {
+  Excerpt small = excerpt();
+  ASSERT_EQ(small.pieces_of_data().size(), 1);
+  small.keep_data({});
+  EXPECT_EQ(uploaded(written(small)).find('x'), std::string::npos);
+}
+
+TEST_F(Reduction, AnOrderThatOnlyDroppedCallsGaveIsKept) {
+  join(one, other);
+  const OpId follower = kernel(one, "follower", {reading(result)});
+  trace().kernels.at((*this)[follower].as<Launch>()->kernel).code = CodeId{1};
+  produce = consume;
+  consume = follower;
+  const Model small(written(excerpt()));
+  const std::vector<OpId> kept = launches(small.trace());
+  EXPECT_TRUE(small.precedence().ordered(kept.at(0), kept.at(1)));
+}
+
+TEST_F(Reduction, TheExportDelaysOneStreamAndKeepsNamesAsText) {
+  const Model small(written(excerpt()));
+  const std::vector<OpId> kept = launches(small.trace());
+  const auto program = export_program(small, race(), {.order = Order::sync, .waits = {{kept[0], kept[1]}}},
+                                      "race \\\n#error", [](const Operation&) { return "app.cu:1\n#error"; });
+  const std::string& source = program.at("repro.cu");
+  EXPECT_TRUE(has(source, std::format("hold(stream({}));", one)));
+  EXPECT_TRUE(has(source, std::format("if (fixed) wait_for(stream({}), stream({}));", one, other)));
+  EXPECT_TRUE(has(source, R"("consume\042\134\012")"));
+  EXPECT_FALSE(has(source, "\n#error"));
+  EXPECT_FALSE(has(source, "\\\n"));
+  EXPECT_EQ(program.at("code-1.cubin"), "a cubin");
+}
+
+TEST_F(Reduction, WhatOnlyTheProbeShowsIsNotExported) {
+  const Model small(written(excerpt()));
+  EXPECT_THROW(export_program(small, race(), {.probe = true}, "", [](const Operation&) { return ""; }),
+               CannotTell);
+}
+
+}  // namespace
+}  // namespace culprit::testing
