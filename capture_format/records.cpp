@@ -139,7 +139,8 @@ FileSummary scan_records(Bytes file, const std::function<void(const Record&)>& v
   for (uint64_t offset = sizeof(FileHeader); offset + sizeof(ChunkHeader) <= std::min(end, file.size());) {
     const ChunkHeader chunk = read_chunk_header(file, offset, end);
     // One bit tells the two marks apart, and only a snapshot reclaims a ring.
-    if (chunk.segment == reclaimed && !start && chunk.committed.intact(ChunkHeader{holds_ring, chunk.capacity}.owner()))
+    if (chunk.segment == reclaimed && !start &&
+        chunk.committed.intact(ChunkHeader{holds_ring, chunk.capacity}.owner()))
       corrupt(offset, "a damaged ring");
     if (chunk.segment != holds_ring) {
       if (chunk.segment == shared_table || chunk.segment >= start) scanner.chunk(file, offset, chunk, false);

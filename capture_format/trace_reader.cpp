@@ -114,7 +114,8 @@ Trace read_naming_the_file(const std::filesystem::path& path, std::optional<uint
   } catch (const BadInput& problem) {
     throw BadInput(std::format("cannot read {}: {}", path.string(), problem.what()));
   } catch (const std::bad_alloc&) {
-    throw BadInput(std::format("cannot read {}: it needs more memory than this process may have", path.string()));
+    throw BadInput(
+        std::format("cannot read {}: it needs more memory than this process may have", path.string()));
   }
 }
 

@@ -41,7 +41,8 @@ std::string without_signature(std::string_view function) {
   }
   const size_t close = name.rfind(')');
   const size_t open = close == std::string::npos ? close : last_at_top_level(name, close + 1, '(');
-  if (open == std::string::npos || open == 0) return name;
+  // Brackets within a template's arguments are no signature.
+  if (open == std::string::npos || open == 0 || name.find('>', close) != std::string::npos) return name;
   name.resize(open);
   if (name.find("operator") != std::string::npos) return name;
   return name.substr(last_at_top_level(name, name.size(), ' ') + 1);
@@ -68,6 +69,12 @@ std::string short_name(const Trace& trace, const Operation& operation) {
   const std::string full = full_name(trace, operation);
   const std::string name = without_signature(full);
   return name.size() <= longest_short_name ? name : without_templates(full);
+}
+
+std::string unqualified_name(const Trace& trace, const Operation& operation) {
+  const std::string name = without_templates(full_name(trace, operation));
+  const size_t scope = name.rfind("::");
+  return scope == std::string::npos ? name : name.substr(scope + 2);
 }
 
 bool symbol_matches(const std::string& symbol, const std::string& glob) {

@@ -19,6 +19,8 @@ std::string without_templates(std::string_view function);
 std::string full_name(const Trace& trace, const Operation& operation);
 // The same, short enough for a sentence.
 std::string short_name(const Trace& trace, const Operation& operation);
+// With no namespaces or templates, for a picture.
+std::string unqualified_name(const Trace& trace, const Operation& operation);
 
 // Whether the pattern matches any spelling of the name: mangled, full or short.
 bool symbol_matches(const std::string& symbol, const std::string& glob);

@@ -91,8 +91,12 @@ struct Report {
   std::vector<Finding> unproved;
   // More of them, of which a note or a doubt already speaks.
   std::vector<Finding> set_aside;
+  // Findings that the user has asked not to count.
+  std::vector<Finding> suppressed;
   // Reasons why finding nothing does not mean that the program is clean.
   std::vector<std::string> doubts;
+  // More of them, which are not worth telling beside a finding.
+  std::vector<std::string> lesser_doubts;
   std::vector<std::string> notes;
   // What was done, for the line that says "clean".
   std::string checked;

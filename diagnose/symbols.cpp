@@ -1,5 +1,7 @@
 #include "diagnose/symbols.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -162,6 +164,14 @@ Stack Symbolizer::named(StackId id) {
     }
   }
   return copy;
+}
+
+bool Symbolizer::stack_matches(const Operation& operation, const std::string& glob) {
+  const auto matches = [&](const std::string& text) { return fnmatch(glob.c_str(), text.c_str(), 0) == 0; };
+  return std::ranges::any_of(stack(operation), [&](const SourceFrame& frame) {
+    return matches(frame.source.function) || matches(fs::path(frame.source.file).filename()) ||
+           matches(frame.source.file) || matches(frame.place());
+  });
 }
 
 const SourceFrame* Symbolizer::caller(const Operation& operation) {

@@ -35,6 +35,8 @@ class Symbolizer {
   const std::vector<SourceFrame>& stack(const Operation& operation);
   // The frame that says best where the call was made; null if there is none.
   const SourceFrame* caller(const Operation& operation);
+  // Whether the pattern fits a frame's function, file or file:line.
+  bool stack_matches(const Operation& operation, const std::string& glob);
 
   // The stack, with all that is known of its frames written into it.
   Stack named(StackId id);

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <ranges>
 #include <set>
 #include <vector>
 
 #include "capture_format/error.h"
 #include "capture_format/units.h"
 #include "faults/spelling.h"
+#include "faults/typed_text.h"
 
 namespace culprit {
 namespace {
@@ -57,12 +59,6 @@ std::vector<std::string_view> split_fields(std::string_view text) {
     start = index + 1;
   }
   return fields;
-}
-
-std::string_view unquoted(std::string_view value) {
-  const bool quoted =
-      value.size() >= 2 && (value.front() == '"' || value.front() == '\'') && value.back() == value.front();
-  return quoted ? value.substr(1, value.size() - 2) : value;
 }
 
 uint64_t number(std::string_view value, uint64_t most) {
@@ -162,11 +158,6 @@ void check_combination(const Rule& rule, const std::set<std::string_view>& given
   }
 }
 
-std::string_view without_comment(std::string_view line) {
-  if (line.starts_with('#')) return {};
-  return line.substr(0, std::min(line.find(" #"), line.find("\t#")));
-}
-
 Rule parse_fields(std::string_view text) {
   Rule rule{.text = std::string(trimmed(text))};
   std::set<std::string_view> given;
@@ -216,18 +207,10 @@ Rule parse_rule(std::string_view text) {
 }
 
 std::vector<std::string> split_rules(std::string_view text) {
-  const auto take_until = [](std::string_view& rest, std::string_view ends) {
-    const std::string_view taken = rest.substr(0, rest.find_first_of(ends));
-    rest.remove_prefix(std::min(rest.size(), taken.size() + 1));
-    return trimmed(taken);
-  };
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-  if (text.find('\0') != std::string_view::npos) throw BadInput("it is not text in UTF-8");
   std::vector<std::string> rules;
-  while (!text.empty()) {
-    for (std::string_view line = without_comment(take_until(text, "\r\n")); !line.empty();) {
-      if (const std::string_view rule = take_until(line, ";"); !rule.empty())
+  for (const std::string_view line : typed_lines(text)) {
+    for (const auto part : std::views::split(line, ';')) {
+      if (const std::string_view rule = trimmed({part.begin(), part.end()}); !rule.empty())
         rules.emplace_back(unquoted(rule));
     }
   }

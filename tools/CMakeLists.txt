@@ -4,8 +4,10 @@ culprit_layer(tools
     minimize.cpp pack.cpp record.cpp replay.cpp show.cpp sweep.cpp
     live/campaign.cpp live/delays.cpp live/evidence.cpp live/process_tree.cpp live/recording.cpp
     live/recovery.cpp live/second_opinion.cpp live/shaker.cpp live/subprocess.cpp
-    report/fleet_report.cpp report/hunt_report.cpp report/json_report.cpp report/output.cpp
-    report/progress_line.cpp report/table.cpp report/text_report.cpp report/verification.cpp
+    report/fleet_report.cpp report/html.cpp report/html_report.cpp report/hunt_report.cpp report/identity.cpp
+    report/json_report.cpp report/lanes_picture.cpp report/neighbourhood.cpp report/output.cpp
+    report/progress_line.cpp report/result_file.cpp report/suppressions.cpp report/table.cpp
+    report/text_report.cpp report/timeline.cpp report/verification.cpp
     share/minimizer.cpp share/packing.cpp share/saved_findings.cpp share/scratch.cpp
   USES diagnose_symbols interpose_settings replay_reduce nlohmann_json::nlohmann_json)
 

@@ -1,12 +1,11 @@
 #include "tools/check.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
 #include "diagnose/names.h"
 #include "replay/search/check.h"
 #include "tools/report/output.h"
+#include "tools/report/suppressions.h"
 
 namespace culprit {
 
@@ -17,15 +16,7 @@ Channel::Deadline deadline_for(const SearchLimits& limits) {
 
 bool is_in_scope(const Trace& trace, Symbolizer& symbols, const Operation& operation,
                  const std::string& only) {
-  if (only.empty()) return true;
-  const auto matches = [&](const std::string& text) { return fnmatch(only.c_str(), text.c_str(), 0) == 0; };
-  return std::ranges::any_of(symbols.stack(operation),
-                             [&](const SourceFrame& frame) {
-                               return matches(frame.source.function) ||
-                                      matches(std::filesystem::path(frame.source.file).filename()) ||
-                                      matches(frame.source.file) || matches(frame.place());
-                             }) ||
-         name_matches(trace, operation, only);
+  return only.empty() || symbols.stack_matches(operation, only) || name_matches(trace, operation, only);
 }
 
 Report check_model(const Model& model, Symbolizer& symbols, const std::string& only,
@@ -48,10 +39,13 @@ Report check_model(const Model& model, Symbolizer& symbols, const std::string& o
 
 int check_command(const CheckOptions& options) {
   const Channel::Deadline deadline = deadline_for(options);
+  Suppressions suppressions(options.suppress);
   const Model model(read_trace(options.trace));
   Output output(model.trace(), options);
-  return output.deliver(
-      check_model(model, output.symbols(), options.only, options.timeout_seconds, deadline));
+  Report report = check_model(model, output.symbols(), options.only, options.timeout_seconds, deadline);
+  suppressions.apply(model.trace(), output.symbols(), report);
+  std::ranges::move(suppressions.notes_on_unused(), std::back_inserter(report.notes));
+  return output.deliver(report);
 }
 
 }  // namespace culprit

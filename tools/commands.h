@@ -30,6 +30,7 @@ struct TraceOptions {
   std::vector<std::filesystem::path> symbols;
   // "-" is standard output.
   std::filesystem::path json;
+  std::filesystem::path html;
 };
 
 struct ExplainOptions : TraceOptions {
@@ -45,6 +46,7 @@ struct ShowOptions : TraceOptions {
   uint64_t from = 1;
   uint64_t to = UINT64_MAX;
   bool stacks = false;
+  std::filesystem::path perfetto;
 };
 int show_command(const ShowOptions& options);
 
@@ -73,6 +75,7 @@ struct SearchLimits {
   double budget_seconds = 600;
   // Only suspects with a function or file of this name in a stack.
   std::string only;
+  std::vector<std::filesystem::path> suppress;
 };
 
 struct CheckOptions : GpuOptions, SearchLimits {};
@@ -123,6 +126,7 @@ int doctor_command(const DoctorOptions& options);
 struct HuntOptions : LiveOptions, SearchLimits {
   uint64_t live_runs = 0;
   std::filesystem::path verify;
+  std::filesystem::path html;
   std::optional<std::chrono::nanoseconds> run_for;
   uint64_t until_fail = 1;
 };

@@ -39,7 +39,8 @@ int explain_many(const std::vector<fs::path>& paths, const TraceOptions& options
   const JsonOutput output(options.json);
   require_folders(options.symbols);
   const std::vector<fs::path> traces = traces_in(paths);
-  FleetReport report;
+  const ResultFile page("--html", options.html);
+  FleetReport report(static_cast<bool>(page));
   // A command at the fault may have copied a trace that is also still in its place.
   std::set<TraceId> seen;
   std::string problem_of_all;
@@ -60,6 +61,7 @@ int explain_many(const std::vector<fs::path>& paths, const TraceOptions& options
   if (seen.empty()) throw BadInput(problem_of_all);
   if (output.wants_text()) std::cout << report.text() << std::flush;
   output.write_json(report.json());
+  page.write([&](std::ostream& out) { out << html_page("many traces", report.page()); });
   return exit_code_for(report.verdict());
 }
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <fstream>
 #include <iostream>
 
 #include "capture_format/error.h"
@@ -9,6 +8,7 @@
 #include "tools/live/second_opinion.h"
 #include "tools/report/hunt_report.h"
 #include "tools/report/output.h"
+#include "tools/report/suppressions.h"
 
 namespace culprit {
 namespace {
@@ -61,14 +61,16 @@ std::unique_ptr<CheckedProcess> check_process(const HuntOptions& options, const 
   return process;
 }
 
-void add_to(HuntReport& report, CheckedProcess& process, const std::string& only) {
+void add_to(HuntReport& report, CheckedProcess& process, const std::string& only,
+            Suppressions& suppressions) {
+  suppressions.apply(process.model.trace(), process.symbols, process.report);
   report.add(process.model, process.symbols, process.report, [&](const Operation& operation) {
     return is_in_scope(process.model.trace(), process.symbols, operation, only);
   });
 }
 
 void check_processes(const HuntOptions& options, const Recording& recording, const fs::path& folder,
-                     HuntReport& report) {
+                     Suppressions& suppressions, HuntReport& report) {
   const Channel::Deadline deadline = deadline_for(options);
   for (const std::string& failure : recording.failures) report.add_doubt(failure);
   bool checked_any = false;
@@ -82,16 +84,17 @@ void check_processes(const HuntOptions& options, const Recording& recording, con
       if (options.live_runs != 0 && !(process->report.findings.empty() && process->report.unproved.empty())) {
         awaiting_live_runs.push_back(std::move(process));
       } else {
-        add_to(report, *process, options.only);
+        add_to(report, *process, options.only, suppressions);
       }
     } catch (const BadInput& problem) {
       report.add_doubt(problem.what());
     }
   }
   if (options.live_runs != 0 && checked_any) {
-    const SecondOpinion live = ask_the_live_program(options, folder, awaiting_live_runs);
-    for (const auto& process : awaiting_live_runs) add_to(report, *process, options.only);
+    SecondOpinion live = ask_the_live_program(options, folder, awaiting_live_runs);
+    for (const auto& process : awaiting_live_runs) add_to(report, *process, options.only, suppressions);
     Symbolizer symbols(live.result.trace, options.symbols);
+    if (!live.absorbed) suppressions.apply(live.result.trace, symbols, live.result.report);
     report.add_live(live.result.trace, symbols, live.result.report, live.absorbed);
   }
   if (!checked_any) {
@@ -112,6 +115,8 @@ int hunt_command(const HuntOptions& options) {
   const auto verification =
       options.verify.empty() ? std::nullopt : std::optional(Verification(options.verify));
   const JsonOutput output(options.json);
+  const ResultFile page("--html", options.html);
+  Suppressions suppressions(options.suppress);
   const fs::path folder = prepare_campaign(options, "hunt");
 
   HuntReport report;
@@ -123,7 +128,8 @@ int hunt_command(const HuntOptions& options) {
     throw;
   }
   compress_traces(recording);
-  check_processes(options, recording, folder, report);
+  check_processes(options, recording, folder, suppressions, report);
+  for (const std::string& note : suppressions.notes_on_unused()) report.add_note(note);
   if (verification) report.verify(*verification);
 
   const std::string text = report.text();
@@ -133,7 +139,12 @@ int hunt_command(const HuntOptions& options) {
   }
   output.write_json(report.json());
   JsonOutput(folder / "report.json").write_json(report.json());
-  std::ofstream(folder / "report.txt") << text;
+  ResultFile("-o", folder / "report.txt").write([&](std::ostream& out) { out << text; });
+  const auto write_page = [&](std::ostream& out) {
+    out << html_page(fs::path(options.record.command.front()).filename().string(), report.page());
+  };
+  ResultFile("-o", folder / "report.html").write(write_page);
+  page.write(write_page);
   return exit_code_for(report.verdict());
 }
 

@@ -45,6 +45,10 @@ void add_output_options(CLI::App& sub, auto& options) {
       ->type_name("FILE");
 }
 
+void add_html(CLI::App& sub, std::filesystem::path& file) {
+  sub.add_option("--html", file, "Also write the report as one page that works offline")->type_name("FILE");
+}
+
 // Leaves out the settings whose variables are `except`.
 void add_command_to_record(CLI::App& sub, RecordOptions& options,
                            std::initializer_list<std::string_view> except) {
@@ -137,6 +141,8 @@ void add_show(CLI::App& app, int& exit_code) {
   sub.add_option("--from", options.from, "The first operation")->type_name("ID")->transform(whole_number());
   sub.add_option("--to", options.to, "The last operation")->type_name("ID")->transform(whole_number());
   sub.add_flag("--stacks", options.stacks, "Print each operation's stack");
+  sub.add_option("--perfetto", options.perfetto, "Write a timeline for Perfetto, in place of the list")
+      ->type_name("FILE");
 }
 
 void add_replay(CLI::App& app, int& exit_code) {
@@ -216,6 +222,7 @@ void add_explain(CLI::App& app, int& exit_code) {
       app, "explain", "Say what failed and which operation is to blame, in one trace or many (no GPU)",
       explain_command, exit_code);
   sub.add_option("MORE", options.more, "Other traces; any of them may be a folder of traces")->type_name("");
+  add_html(sub, options.html);
 }
 
 void add_doctor(CLI::App& app, int& exit_code) {
@@ -231,6 +238,9 @@ void add_search_limits(CLI::App& sub, SearchLimits& limits) {
   sub.add_option("--only", limits.only,
                  "Only suspects with a matching kernel, or function, file or file:line in a stack")
       ->type_name("GLOB");
+  sub.add_option("--suppress", limits.suppress, "Do not count the findings that this file names")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
 }
 
 void add_check(CLI::App& app, int& exit_code) {
@@ -238,6 +248,7 @@ void add_check(CLI::App& app, int& exit_code) {
       add_command(app, "check", "Measure what each kernel touches, find the bugs, and prove each by replay",
                   check_command, exit_code);
   add_search_limits(sub, options);
+  add_html(sub, options.html);
 }
 
 CLI::Option* add_share_options(CLI::App& sub, ShareOptions& options, const char* output_name,
@@ -277,6 +288,7 @@ void add_hunt(CLI::App& app, int& exit_code) {
   const auto [sub, options] = add_command(
       app, "hunt", "Record a command, check it and report: the one command to know", hunt_command, exit_code);
   add_search_limits(sub, options);
+  add_html(sub, options.html);
   const auto set_duration = [&run_for = options.run_for](const std::string& text) {
     run_for = parse_duration(text);
     if (!run_for) run_for = parse_duration(text + "s");
@@ -293,7 +305,8 @@ void add_hunt(CLI::App& app, int& exit_code) {
       ->excludes(run_for);
   sub.add_option("--verify", options.verify,
                  "Say of each finding in an earlier report whether it is still there")
-      ->type_name("REPORT");
+      ->type_name("REPORT")
+      ->excludes("--suppress");
   sub.add_option("--live", options.live_runs, "Afterwards, also run it under this many seeds of delays")
       ->type_name("N")
       ->transform(whole_number(1))

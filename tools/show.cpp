@@ -8,6 +8,7 @@
 #include "tools/commands.h"
 #include "tools/report/json_report.h"
 #include "tools/report/output.h"
+#include "tools/report/timeline.h"
 
 namespace culprit {
 namespace {
@@ -49,6 +50,17 @@ std::string site_text(const Trace& trace, const Operation& operation) {
   return std::format("{:016x}", site_key(trace, operation));
 }
 
+void print_list(const Trace& trace, Symbolizer& symbols, std::span<const OpId> operations, bool with_stacks) {
+  print_heading(trace);
+  for (const OpId id : operations) {
+    print_row(trace, trace[id]);
+    if (!with_stacks) continue;
+    for (const SourceFrame& frame : symbols.stack(trace[id]))
+      std::cout << std::format("{:36}{}\n", "", printable(frame.text()));
+    if (trace[id].stack) std::cout << std::format("{:36}site={}\n", "", site_text(trace, trace[id]));
+  }
+}
+
 Json row_json(const Trace& trace, Symbolizer& symbols, const Operation& operation) {
   Json row = operation_json(trace, symbols, operation);
   row.update({{"kind", kind_name(operation)},
@@ -66,19 +78,16 @@ Json row_json(const Trace& trace, Symbolizer& symbols, const Operation& operatio
 int show_command(const ShowOptions& options) {
   const Trace trace = read_trace(options.trace);
   Output output(trace, options);
-  Json rows = Json::array();
-  if (output.wants_text()) print_heading(trace);
+  const ResultFile timeline("--perfetto", options.perfetto);
+  std::vector<OpId> wanted;
   for (const Operation& operation : trace.operations) {
-    if (!is_wanted(trace, operation, options)) continue;
-    if (output.wants_json()) rows.push_back(row_json(trace, output.symbols(), operation));
-    if (!output.wants_text()) continue;
-    print_row(trace, operation);
-    if (!options.stacks) continue;
-    for (const SourceFrame& frame : output.symbols().stack(operation)) {
-      std::cout << std::format("{:36}{}\n", "", printable(frame.text()));
-    }
-    if (operation.stack) std::cout << std::format("{:36}site={}\n", "", site_text(trace, operation));
+    if (is_wanted(trace, operation, options)) wanted.push_back(operation.id);
   }
+  timeline.write([&](std::ostream& out) { write_timeline(trace, output.symbols(), wanted, out); });
+  if (output.wants_text() && !timeline) print_list(trace, output.symbols(), wanted, options.stacks);
+  if (!output.wants_json()) return exit_clean;
+  Json rows = Json::array();
+  for (const OpId id : wanted) rows.push_back(row_json(trace, output.symbols(), trace[id]));
   output.write_json({{"trace", trace_json(trace)}, {"operations", std::move(rows)}});
   return exit_clean;
 }

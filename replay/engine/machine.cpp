@@ -105,7 +105,8 @@ void Machine::reset(const Plan& plan) {
 
 void Machine::require_own(Range actual) const {
   const auto around = std::ranges::upper_bound(own, actual.begin, {}, &Range::end);
-  if (actual.size != 0 && (around == own.end() || actual.begin < around->begin || around->end() < actual.end()))
+  if (actual.size != 0 &&
+      (around == own.end() || actual.begin < around->begin || around->end() < actual.end()))
     throw CannotTell("the trace names memory that it never allocated, which a replay does not touch");
 }
 

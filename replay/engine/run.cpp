@@ -187,7 +187,8 @@ class Run {
     }
     if (!saved) return relocated(from);
     const Bytes bytes = model_.trace().blobs.get(*saved);
-    if (bytes.size() != from.bytes()) throw BadInput("the trace is corrupt: a copy's source has the wrong size");
+    if (bytes.size() != from.bytes())
+      throw BadInput("the trace is corrupt: a copy's source has the wrong size");
     const Address to = copy.as<Copy>()->transfers[index].to.address;
     if (relocations_(to) == to) return packed_like(from, bytes.data());
     // Libraries point their module variables at each other.

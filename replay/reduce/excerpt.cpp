@@ -314,7 +314,7 @@ void Excerpt::write(Descriptor file, TraceId id, const std::function<Stack(Stack
     for (BufferSighting& sighting : operation.sightings) spread(sighting.copy);
     for (Breadcrumb& crumb : operation.finished) crumb.returned = Tick{2 * crumb.returned.value - 1};
     for_each_data_blob(operation,
-                  [&](Hash& name) { name = appender.save(std::as_bytes(std::span(data_[name.low]))); });
+                       [&](Hash& name) { name = appender.save(std::as_bytes(std::span(data_[name.low]))); });
     definer.define_for(operation);
     appender.append(operation);
     if (!awaited.contains(event)) continue;

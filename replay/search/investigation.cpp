@@ -122,18 +122,12 @@ void Investigation::finish() {
                     still == 0 ? "" : ", so more is missing");
   }
   control_.report_missing_input(report_);
-  if (!report_.findings.empty()) return;
-  if (!control_.is_faithful()) {
-    report_.doubts.push_back(control_.divergence(control_.outcome()) +
-                             ", and nothing tried matched the recording");
-  }
-  if (timeouts_ != 0) {
-    report_.doubts.push_back(counted(timeouts_, "replay", "replays") + " did not finish in time");
-  }
-  if (erratic_ != 0) {
-    report_.doubts.push_back(counted(erratic_, "plan", "plans") +
-                             " changed the outcome once, but not every time");
-  }
+  std::vector<std::string>& doubts = report_.findings.empty() ? report_.doubts : report_.lesser_doubts;
+  if (!control_.is_faithful())
+    doubts.push_back(control_.divergence(control_.outcome()) + ", and nothing tried matched the recording");
+  if (timeouts_ != 0) doubts.push_back(counted(timeouts_, "replay", "replays") + " did not finish in time");
+  if (erratic_ != 0)
+    doubts.push_back(counted(erratic_, "plan", "plans") + " changed the outcome once, but not every time");
 }
 
 }  // namespace culprit

@@ -30,8 +30,8 @@ int main(int argc, char** argv) {
   bool right = true;
   for (uint64_t round = 2; round < 2 + std::stoull(argv[4]); ++round) {
     // The last steady word and the first changing one, which only a whole snapshot restores.
-    right &= sample::download(changing - 1, 2, stream) ==
-             std::vector{noise(words(2) - 1, 0), noise(0, round - 1)};
+    right &=
+        sample::download(changing - 1, 2, stream) == std::vector{noise(words(2) - 1, 0), noise(0, round - 1)};
     scatter<<<1024, 256, 0, stream>>>(changing, words(3), round);
     std::puts("round");
     std::fflush(stdout);

@@ -6,8 +6,11 @@
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): an abort fails the test
   using namespace culprit;
   if (argc != 2) return 2;
-  // Clear the screen, set the title, an 8-bit CSI, bytes that are not UTF-8, and a forged line.
-  const std::string escapes = "\x1b[2J\x1b]0;title\x07\xc2\x9b\xff\r\nclean: forged";
+  // Clear the screen, set the title, an 8-bit CSI, bytes that are not UTF-8, a forged line, markup, and a
+  // path.
+  const std::string escapes =
+      "\x1b[2J\x1b]0;title\x07\xc2\x9b\xff\r\nclean: forged"
+      "\"'><script>alert(1)</script>$(touch planted)/../../planted";
   testing::TraceBuilder b;
   Trace& trace = b.trace();
   trace.process = {.program = escapes, .host = escapes, .driver = escapes};

@@ -1,5 +1,6 @@
-// append_stray TRACE NEW unallocated|mapped|overrun ADDRESS: a copy of the trace that ends with a memset at this
-// address. Nothing allocates it, or a device allocation does, or it begins in a far smaller registered one.
+// append_stray TRACE NEW unallocated|mapped|overrun ADDRESS: a copy of the trace that ends with a memset at
+// this address. Nothing allocates it, or a device allocation does, or it begins in a far smaller registered
+// one.
 
 #include <algorithm>
 
@@ -20,7 +21,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): an abor
                                 .stream = stream,
                                 .body = std::move(body)});
   };
-  if (how != "unallocated") append(Alloc{how == "mapped" ? MemoryKind::device : MemoryKind::registered, page}, {});
+  if (how != "unallocated")
+    append(Alloc{how == "mapped" ? MemoryKind::device : MemoryKind::registered, page}, {});
   append(Memset{{page.begin, Space::device, how == "overrun" ? uint64_t{1} << 30 : page.size}}, work.stream);
   testing::write_trace(trace, argv[2]);
 }

@@ -6,3 +6,4 @@ from pathlib import Path
 # Installed, this file is PREFIX/share/culprit/gpu-tests/locations.py.
 PREFIX = Path(os.environ.get("CULPRIT_PREFIX") or Path(__file__).parent / "../../..").resolve()
 SAMPLES = Path(os.environ.get("CULPRIT_SAMPLES") or PREFIX / "share/culprit/samples").resolve()
+MANUAL = Path(os.environ.get("CULPRIT_MANUAL") or PREFIX / "share/doc/culprit")

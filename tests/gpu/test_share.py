@@ -24,7 +24,9 @@ def minimize(bench, record_property):
     assert bench.trace.read_bytes() == before
 
     (finding,) = report["findings"]
-    assert [again["id"] for again in bench.report("check", trace=small, exits=1)["findings"]] == [finding["id"]]
+    assert [again["id"] for again in bench.report("check", trace=small, exits=1)["findings"]] == [
+        finding["id"]
+    ]
     bench.run("bash", "-c", finding["command"], exits=1)
     return small, finding
 

@@ -58,7 +58,8 @@ void write_trace(const Trace& trace, const std::filesystem::path& path) {
   define_all(trace.health);
 
   TraceWriter::Appender appender(writer);
-  for (const auto& [name, blob] : trace.attachments) writer.define(Attachment{name, appender.save(trace.blobs.get(blob))});
+  for (const auto& [name, blob] : trace.attachments)
+    writer.define(Attachment{name, appender.save(trace.blobs.get(blob))});
   for (const Operation& operation : trace.operations) {
     for_each_data_blob(operation, [&](Hash blob) { appender.save(trace.blobs.get(blob)); });
     appender.append(operation);

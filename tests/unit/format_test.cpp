@@ -271,21 +271,27 @@ TEST_F(Format, EachStoredTraceOpensWhole) {
                                                {"late_error", 61},
                                                {"late_error_flight", 61},
                                                {"missing_wait", 19},
+                                               {"missing_wait_minimized", 9},
                                                {"one_of_eight", 145},
                                                {"ordered_across_threads", 153},
                                                {"ordered_by_host_function", 77},
+                                               {"private_rows", 20},
+                                               {"three_phases_window", 22},
                                                {"two_suspects", 15},
                                                {"uses_graph", 30}};
   std::map<std::string, size_t> found;
+  std::set<uint32_t> versions;
   for (const auto& entry : std::filesystem::directory_iterator(CULPRIT_FIXTURES)) {
     if (entry.path().extension() != ".culprit") continue;
     const Trace trace = read_trace(entry.path());
     const std::string name = entry.path().stem();
+    versions.insert(read_file_header(trace.file.bytes()).version);
     found[name] = trace.operations.size();
-    EXPECT_EQ(trace.first_gap() != nullptr, name == "uses_graph") << name;
+    EXPECT_EQ(trace.first_gap() != nullptr, name == "uses_graph" || name == "three_phases_window") << name;
     for (const auto& [id, code] : trace.code) EXPECT_EQ(hash_of(trace.blobs.get(code.cubin)), code.cubin);
   }
   EXPECT_EQ(found, expected);
+  EXPECT_EQ(versions.size(), format_version) << "store a trace of the new version";
 }
 
 }  // namespace

@@ -36,8 +36,9 @@ class Reduction : public AnalysedProgram {
     produce = kernel(one, "produce", {writing(values)}, {values.address});
     kernel(one, "bystander", {reading(table), writing(table)});
     feeder = kernel(other, "feeder", {writing(fed)});
-    consume = kernel(other, "consume\"\\\n", {reading(part(input, 64, 64), even_bytes), reading(values),
-                                              reading(fed), writing(result)});
+    consume =
+        kernel(other, "consume\"\\\n",
+               {reading(part(input, 64, 64), even_bytes), reading(values), reading(fed), writing(result)});
     kernel(other, "late", {reading(result), writing(table)});
     trace().code[CodeId{1}] = {CodeId{1}, blob(bytes_of("a cubin"))};
     for (auto& [id, defined] : trace().kernels) defined.code = CodeId{1};
@@ -64,7 +65,8 @@ class Reduction : public AnalysedProgram {
   static std::string uploaded(const Trace& trace) {
     std::string all;
     for (const Operation& operation : trace.operations) {
-      for (const Transfer& transfer : operation.is<Copy>() ? operation.as<Copy>()->transfers : Copy{}.transfers) {
+      for (const Transfer& transfer :
+           operation.is<Copy>() ? operation.as<Copy>()->transfers : Copy{}.transfers) {
         const Bytes bytes = transfer.source ? trace.blobs.get(*transfer.source) : Bytes{};
         all.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
       }

@@ -1,9 +1,11 @@
 #include "tools/report/fleet_report.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "capture_format/units.h"
 #include "diagnose/printable.h"
+#include "tools/report/html_report.h"
 #include "tools/report/table.h"
 #include "tools/report/text_report.h"
 
@@ -45,8 +47,8 @@ void FleetReport::add(const Trace& trace, Symbolizer& symbols, const Report& rep
       std::ranges::upper_bound(faults_, fault.unix_nanoseconds, {}, &FleetFault::unix_nanoseconds) -
       faults_.begin();
   faults_.insert(faults_.begin() + place, fault);
-  told_.insert(told_.begin() + place,
-               {finding_text(trace, symbols, report.findings.front()), std::move(json)});
+  told_.insert(told_.begin() + place, {finding_text(trace, symbols, report.findings.front()), std::move(json),
+                                       with_page_ ? html_report(trace, symbols, report) : Html{}});
 }
 
 Verdict FleetReport::verdict() const {
@@ -55,13 +57,24 @@ Verdict FleetReport::verdict() const {
 }
 
 std::string FleetReport::text() const {
+  if (faults_.empty()) return overview();
+  return printable(std::format("the first fault, at {}, is in {}",
+                               time_text(faults_.front().unix_nanoseconds), faults_.front().trace.string())) +
+         '\n' + told_.front().text + overview();
+}
+
+Html FleetReport::page() const {
+  Html page = told_.empty() ? Html{} : told_.front().page;
+  page += html_lines(overview());
+  for (const Told& told : told_ | std::views::drop(1)) page += told.page;
+  return page;
+}
+
+std::string FleetReport::overview() const {
   std::string text;
   const FleetSummary summary = summarize_fleet(faults_);
   if (!faults_.empty()) {
     const uint64_t first = faults_.front().unix_nanoseconds;
-    text = printable(std::format("the first fault, at {}, is in {}", time_text(first),
-                                 faults_.front().trace.string())) +
-           '\n' + told_.front().text;
     std::vector<Row> rows;
     for (size_t index = 0; const FleetFault& fault : faults_) {
       const std::string others =

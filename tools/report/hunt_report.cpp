@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "diagnose/printable.h"
+#include "tools/report/html_report.h"
+#include "tools/report/identity.h"
 #include "tools/report/text_report.h"
 
 namespace culprit {
@@ -15,9 +17,9 @@ void HuntReport::add(const Model& model, Symbolizer& symbols, const Report& repo
       report.findings.empty()
           ? parts_.end()
           : std::ranges::find_if(parts_, [](const Part& part) { return part.verdict != Verdict::found; });
-  parts_.insert(place,
-                {std::format("{} (process {})", trace.path.string(), trace.process.pid),
-                 text_report(trace, symbols, report), report.verdict(), json_report(trace, symbols, report)});
+  parts_.insert(place, {std::format("{} (process {})", trace.path.string(), trace.process.pid),
+                        text_report(trace, symbols, report), report.verdict(),
+                        json_report(trace, symbols, report), html_report(trace, symbols, report)});
   if (!report.doubts.empty()) return;
   std::set<Site> seen;
   for (const Operation& operation : model.operations()) {
@@ -29,7 +31,8 @@ void HuntReport::add(const Model& model, Symbolizer& symbols, const Report& repo
 
 void HuntReport::add_live(const Trace& trace, Symbolizer& symbols, const Report& report, bool absorbed) {
   live_ = {"the live program", absorbed ? "" : text_report(trace, symbols, report),
-           absorbed ? Verdict::clean : report.verdict(), json_report(trace, symbols, report)};
+           absorbed ? Verdict::clean : report.verdict(), json_report(trace, symbols, report),
+           html_report(trace, symbols, report)};
 }
 
 void HuntReport::add_doubt(const std::string& doubt) { doubts_.push_back(doubt); }
@@ -52,17 +55,34 @@ Verdict HuntReport::verdict() const {
                                                                            : Verdict::clean;
 }
 
+std::vector<const HuntReport::Part*> HuntReport::shown() const {
+  std::vector<const Part*> parts;
+  parts.reserve(parts_.size() + 1);
+  for (const Part& part : parts_) parts.push_back(&part);
+  if (live_ && !live_->text.empty()) parts.push_back(&*live_);
+  std::ranges::stable_partition(parts, [](const Part* part) { return part->verdict == Verdict::found; });
+  return parts;
+}
+
 std::string HuntReport::text() const {
   std::string text;
-  std::vector<Part> shown = parts_;
-  if (live_ && !live_->text.empty()) {
-    const auto clean =
-        std::ranges::find_if(shown, [](const Part& part) { return part.verdict != Verdict::found; });
-    shown.insert(live_->verdict == Verdict::found ? clean : shown.end(), *live_);
-  }
-  for (const Part& part : shown) {
-    text += shown.size() == 1 ? part.text : std::format("== {}\n{}\n", printable(part.heading), part.text);
-  }
+  const std::vector<const Part*> parts = shown();
+  for (const Part* part : parts)
+    text += parts.size() == 1 ? part->text : std::format("== {}\n{}\n", printable(part->heading), part->text);
+  return text + closing();
+}
+
+Html HuntReport::page() const {
+  Html page;
+  // A clean process must not be the first thing seen of a hunt that cannot tell.
+  if (verdict() != Verdict::found) page += html_lines(closing());
+  for (const Part* part : shown()) page += part->page;
+  if (verdict() == Verdict::found) page += html_lines(closing());
+  return page;
+}
+
+std::string HuntReport::closing() const {
+  std::string text;
   for (const std::string& doubt : doubts_) {
     text += std::format("{}: {}\n", verdict() == Verdict::found ? "note" : "cannot tell", printable(doubt));
   }
@@ -107,6 +127,10 @@ Json HuntReport::json() const {
             {"notes", notes},
             {"unproved", unproved},
             {"traces", traces}};
+  for (const Part* part : shown()) {
+    for (const Json& known : part->json.value("suppressed", Json::array()))
+      json["suppressed"].push_back(known);
+  }
   if (live_) {
     json["live"] = {{"verdict", live_->json["verdict"]},
                     {"runs", live_->json.value("runs", 0)},

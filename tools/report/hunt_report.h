@@ -1,6 +1,7 @@
 #pragma once
 
 #include "replay/model/model.h"
+#include "tools/report/html.h"
 #include "tools/report/verification.h"
 
 namespace culprit {
@@ -21,6 +22,7 @@ class HuntReport {
   // With more than one process, each part is headed by its trace.
   std::string text() const;
   Json json() const;
+  Html page() const;
 
  private:
   struct Part {
@@ -28,7 +30,12 @@ class HuntReport {
     std::string text;
     Verdict verdict{};
     Json json;
+    Html page;
   };
+
+  // In the order in which they are told.
+  std::vector<const Part*> shown() const;
+  std::string closing() const;
 
   std::vector<Part> parts_;
   // Its JSON is whole, but its text and verdict leave out what was absorbed.

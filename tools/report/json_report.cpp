@@ -2,27 +2,11 @@
 
 #include "diagnose/describe.h"
 #include "diagnose/names.h"
+#include "tools/report/identity.h"
 #include "tools/report/text_report.h"
 
 namespace culprit {
 namespace {
-
-std::string calling_function(Symbolizer& symbols, const Operation& operation) {
-  const std::vector<SourceFrame>& stack = symbols.stack(operation);
-  return stack.empty() ? "" : stack.front().source.function;
-}
-
-// Made of names alone, so that it survives a rebuild that moves lines and addresses.
-std::string finding_id(const Trace& trace, Symbolizer& symbols, const Finding& finding) {
-  std::string key;
-  for (const Involved& involved : finding.operations) {
-    if (!is_essential(involved.role)) continue;
-    const Operation& operation = trace[involved.operation];
-    key += std::format("{}@{};", without_signature(full_name(trace, operation)),
-                       calling_function(symbols, operation));
-  }
-  return std::format("{}-{:08x}", kind_name(finding.kind), static_cast<uint32_t>(hash_of_text(key).low));
-}
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
@@ -64,11 +48,6 @@ Json operation_json(const Trace& trace, Symbolizer& symbols, const Operation& op
   return json;
 }
 
-std::string site_name(const Trace& trace, Symbolizer& symbols, const Operation& operation) {
-  if (operation.is<Launch>()) return without_signature(full_name(trace, operation));
-  return std::format("{} in {}", kind_name(operation), calling_function(symbols, operation));
-}
-
 Json trace_json(const Trace& trace) {
   Json gpus = Json::array();
   for (const auto& [id, context] : trace.contexts) {
@@ -106,6 +85,8 @@ Json json_report(const Trace& trace, Symbolizer& symbols, const Report& report) 
             {"notes", notes},
             {"unproved", std::move(unproved)},
             {"trace", trace_json(trace)}};
+  for (const Finding& known : report.suppressed)
+    json["suppressed"].push_back(finding_json(trace, symbols, known));
   if (!report.tool_output.empty()) json["tool_output"] = report.tool_output;
   if (report.runs) json["runs"] = *report.runs;
   if (report.replay_seconds) json["replay_seconds"] = *report.replay_seconds;

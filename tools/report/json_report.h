@@ -14,7 +14,4 @@ Json json_report(const Trace& trace, Symbolizer& symbols, const Report& report);
 Json operation_json(const Trace& trace, Symbolizer& symbols, const Operation& operation);
 Json trace_json(const Trace& trace);
 
-// What a fix leaves alone: a kernel's name, or another call's kind and the function that makes it.
-std::string site_name(const Trace& trace, Symbolizer& symbols, const Operation& operation);
-
 }  // namespace culprit

@@ -5,6 +5,7 @@
 #include "diagnose/report.h"
 #include "diagnose/symbols.h"
 #include "tools/commands.h"
+#include "tools/report/result_file.h"
 
 namespace culprit {
 
@@ -13,28 +14,33 @@ ExitCode exit_code_for(Verdict verdict);
 // Where --json says that JSON goes. With "-" it takes standard output, and the text is left out.
 class JsonOutput {
  public:
-  // Throws BadInput at once if it cannot be written, so that no long search is wasted.
-  explicit JsonOutput(std::filesystem::path path);
+  // Throws BadInput, as ResultFile does.
+  explicit JsonOutput(const std::filesystem::path& path);
 
-  bool wants_text() const { return path_ != "-"; }
-  bool wants_json() const { return !path_.empty(); }
+  bool wants_text() const { return wants_text_; }
+  bool wants_json() const { return !wants_text_ || file_; }
   void write_json(const nlohmann::ordered_json& json) const;
 
  private:
-  std::filesystem::path path_;
+  bool wants_text_;
+  ResultFile file_;
 };
 
 // The result of a command on one trace.
 class Output : public JsonOutput {
  public:
   Output(const Trace& trace, const TraceOptions& options)
-      : JsonOutput(options.json), trace_(trace), symbols_(trace, options.symbols) {}
+      : JsonOutput(options.json),
+        html_("--html", options.html),
+        trace_(trace),
+        symbols_(trace, options.symbols) {}
 
   // Gives the exit code.
   int deliver(const Report& report);
   Symbolizer& symbols() { return symbols_; }
 
  private:
+  ResultFile html_;
   const Trace& trace_;
   Symbolizer symbols_;
 };

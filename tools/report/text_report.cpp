@@ -8,6 +8,7 @@
 #include "diagnose/describe.h"
 #include "diagnose/names.h"
 #include "diagnose/printable.h"
+#include "tools/report/identity.h"
 #include "tools/report/table.h"
 
 namespace culprit {
@@ -29,23 +30,7 @@ std::string place_of(const Trace& trace, Symbolizer& symbols, OpId id) {
   return caller == nullptr ? " by " + short_name(trace, trace[id]) : " in " + caller->text();
 }
 
-std::vector<const SourceFrame*> frames_to_show(const std::vector<SourceFrame>& stack) {
-  const bool has_managed = !stack.empty() && stack.back().managed;
-  std::vector<const SourceFrame*> shown;
-  size_t native = 0;
-  size_t managed = 0;
-  auto first = stack.begin();
-  // Where Java or Python says which call it was, nameless frames on top are only a stripped runtime's.
-  while (has_managed && !first->managed && first->source.function.empty()) ++first;
-  for (const SourceFrame& frame : std::span(first, stack.end())) {
-    const bool fits = frame.managed ? ++managed <= most_frames
-                                    : ++native <= (has_managed ? most_frames_above_managed : most_frames);
-    if (fits) shown.push_back(&frame);
-  }
-  return shown;
-}
-
-std::string lane_of(const Operation& operation) {
+std::string lane_text(const Operation& operation) {
   if (operation.in_graph) return std::format("graph #{}", operation.in_graph);
   return operation.stream ? std::format("stream {}", operation.stream) : "";
 }
@@ -54,7 +39,7 @@ std::string lane_of(const Operation& operation) {
 std::vector<Row> rows_for(const Trace& trace, Symbolizer& symbols, const Involved& involved, bool briefly) {
   const Operation& operation = trace[involved.operation];
   std::vector<Row> rows{{std::string(role_name(involved.role)), std::format("#{}", operation.id),
-                         headline(trace, operation), lane_of(operation)}};
+                         headline(trace, operation), lane_text(operation)}};
   std::vector<const SourceFrame*> shown = frames_to_show(symbols.stack(operation));
   if (briefly && !shown.empty()) shown.assign(1, symbols.caller(operation));
   rows.resize(std::max<size_t>(shown.size(), 1));
@@ -84,15 +69,25 @@ std::string totals(const Report& report) {
 
 }  // namespace
 
-std::string finding_text(const Trace& trace, Symbolizer& symbols, const Finding& finding) {
+std::vector<const SourceFrame*> frames_to_show(const std::vector<SourceFrame>& stack) {
+  const bool has_managed = !stack.empty() && stack.back().managed;
+  std::vector<const SourceFrame*> shown;
+  size_t native = 0;
+  size_t managed = 0;
+  auto first = stack.begin();
+  // Where Java or Python says which call it was, nameless frames on top are only a stripped runtime's.
+  while (has_managed && !first->managed && first->source.function.empty()) ++first;
+  for (const SourceFrame& frame : std::span(first, stack.end())) {
+    const bool fits = frame.managed ? ++managed <= most_frames
+                                    : ++native <= (has_managed ? most_frames_above_managed : most_frames);
+    if (fits) shown.push_back(&frame);
+  }
+  return shown;
+}
+
+std::vector<Fact> facts_of(const Trace& trace, Symbolizer& symbols, const Finding& finding) {
   std::vector<Fact> facts;
-  std::vector<Row> rows;
-  std::set<Site> candidate_sites;
   for (const Involved& involved : finding.operations) {
-    const bool briefly = involved.role == Role::echo || involved.role == Role::witness ||
-                         (involved.role == Role::candidate &&
-                          !candidate_sites.insert(site_of(trace[involved.operation])).second);
-    std::ranges::move(rows_for(trace, symbols, involved, briefly), std::back_inserter(rows));
     if (!involved.remark.empty()) facts.push_back({std::format("#{}", involved.operation), involved.remark});
   }
   for (const Fact& fact : finding.facts) {
@@ -104,14 +99,26 @@ std::string finding_text(const Trace& trace, Symbolizer& symbols, const Finding&
     facts.push_back({"count", std::format("the same lines do this {} times in the trace", finding.count)});
   }
   if (!finding.fix.empty()) facts.push_back({"fix", finding.fix});
-  if (!finding.command.empty())
-    facts.push_back({finding.plan.empty() && finding.kind != FindingKind::program_failed ? "next" : "rerun",
-                     finding.command});
+  const bool reruns =
+      finding.reproduced || !finding.plan.empty() || finding.kind == FindingKind::program_failed;
+  if (!finding.command.empty()) facts.push_back({reruns ? "rerun" : "next", finding.command});
+  return facts;
+}
+
+std::string finding_text(const Trace& trace, Symbolizer& symbols, const Finding& finding) {
+  std::vector<Row> rows;
+  std::set<Site> candidate_sites;
+  for (const Involved& involved : finding.operations) {
+    const bool briefly = involved.role == Role::echo || involved.role == Role::witness ||
+                         (involved.role == Role::candidate &&
+                          !candidate_sites.insert(site_of(trace[involved.operation])).second);
+    std::ranges::move(rows_for(trace, symbols, involved, briefly), std::back_inserter(rows));
+  }
 
   size_t label_width = 0;
   for (const Row& row : rows) label_width = std::max(label_width, row.front().size());
   std::vector<Row> fact_rows;
-  for (const Fact& fact : facts) {
+  for (const Fact& fact : facts_of(trace, symbols, finding)) {
     label_width = std::max(label_width, fact.label.size());
     fact_rows.push_back({fact.label, fact.text});
   }
@@ -134,6 +141,11 @@ std::string text_report(const Trace& trace, Symbolizer& symbols, const Report& r
   std::istringstream tool_output(report.tool_output);
   for (std::string line; std::getline(tool_output, line);) text += printable(line) + '\n';
   for (const Finding& finding : report.findings) text += finding_text(trace, symbols, finding) + '\n';
+  return text + closing_text(trace, symbols, report);
+}
+
+std::string closing_text(const Trace& trace, Symbolizer& symbols, const Report& report) {
+  std::string text;
   const char* doubt_label = report.findings.empty() ? "cannot tell" : "note";
   for (const std::string& doubt : report.doubts) {
     text += std::format("{}: {}\n", doubt_label, printable(doubt));
@@ -146,6 +158,10 @@ std::string text_report(const Trace& trace, Symbolizer& symbols, const Report& r
   if (report.unproved.size() > most_unproved) {
     text += std::format("note: {} more like those are in the JSON report\n",
                         report.unproved.size() - most_unproved);
+  }
+  for (const Finding& known : report.suppressed) {
+    text +=
+        printable(std::format("suppressed: {}, {}", finding_id(trace, symbols, known), known.summary)) + '\n';
   }
   if (report.verdict() == Verdict::clean) text += std::format("clean: {}\n", report.checked);
   return text + totals(report) + '\n';

@@ -110,7 +110,8 @@ uint64_t bytes_in(const Trace& trace, const std::unordered_set<Hash>& blobs) {
   uint64_t bytes = 0;
   for (const Hash blob : blobs) bytes += trace.blobs.size_of(blob);
   if (!trace.attachment(attached_minimal) || bytes > most_bytes_looked_at) return bytes;
-  for (const Hash blob : blobs) bytes -= static_cast<uint64_t>(std::ranges::count(trace.blobs.get(blob), std::byte{0}));
+  for (const Hash blob : blobs)
+    bytes -= static_cast<uint64_t>(std::ranges::count(trace.blobs.get(blob), std::byte{0}));
   return bytes;
 }
 

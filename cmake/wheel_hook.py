@@ -1,0 +1,21 @@
+"""Makes a wheel of the bundle, so that pip puts its bin/ and lib/ into the environment."""
+
+import os
+import platform
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class BundleHook(BuildHookInterface[Any, Any]):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        self.bundle = tempfile.TemporaryDirectory()
+        # pip's isolation of this process would hide the packages of the Python that ./dev installs.
+        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        subprocess.run([Path(self.root) / "dev", "bundle", self.bundle.name], env=environment, check=True)
+        build_data["shared_data"] = {str(folder): folder.name for folder in Path(self.bundle.name).iterdir()}
+        build_data["pure_python"] = False
+        build_data["tag"] = f"py3-none-manylinux_2_28_{platform.machine()}"

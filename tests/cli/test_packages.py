@@ -1,0 +1,50 @@
+"""The tarball and the wheel, each installed outside the checkout."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+from conftest import ROOT
+
+
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("packages")
+    subprocess.run([ROOT / "dev", "package", folder], check=True)
+    return folder
+
+
+@pytest.fixture(params=["tarball", "wheel"])
+def prefix(request, shell, packages):
+    if request.param == "tarball":
+        (tarball,) = packages.glob("*.tar.gz")
+        shell.run("tar", "-xzf", tarball)
+        return shell.folder / tarball.name.removesuffix(".tar.gz")
+    shell.run(sys.executable, "-m", "venv", "environment")
+    shell.run("environment/bin/pip", "install", "--no-index", *packages.glob("*.whl"))
+    return shell.folder / "environment"
+
+
+def test_a_package_explains_records_and_starts_its_worker(stand_in, prefix):
+    program = prefix / "bin/culprit"
+    assert (
+        "reset_row caused" in stand_in.run(program, "explain", stand_in.trace("late_error"), exits=1).stdout
+    )
+    assert "guilty" in stand_in.run(program, "record", "--", stand_in.scenario, "fault", exits=1).stderr
+    replayed = stand_in.run(program, "replay", stand_in.trace("missing_wait"), exits=3, LD_LIBRARY_PATH="")
+    assert "needs a GPU" in replayed.stdout
+
+
+def test_a_package_needs_nothing_of_the_checkout_and_has_a_notice_for_each_library(shell, prefix):
+    private = prefix / "lib/culprit"
+    own = [prefix / "bin/culprit", prefix / "lib/libculprit.so", *private.glob("*culprit*")]
+    assert len(own) == 5
+    for binary in own:
+        assert str(ROOT) not in shell.run("ldd", binary).stdout, binary
+    notice = (prefix / "share/doc/culprit/NOTICE.md").read_text()
+    libraries = {re.match(r"lib\w+", path.name)[0] for path in private.glob("lib*")} - {"libculprit_recorder"}
+    assert "libdw" in libraries
+    assert {name for name in libraries if f"`{name}`" not in notice} == set()
+    for licence in re.findall(r"\((licenses/.*?|LICENSE)\)", notice):
+        assert (prefix / "share/doc/culprit" / licence).stat().st_size > 500

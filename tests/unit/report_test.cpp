@@ -1,0 +1,94 @@
+// What the HTML report chooses to show, and what suppressions leave.
+
+#include "checks.h"
+#include "tests/support/files.h"
+#include "tests/support/trace_builder.h"
+#include "tools/report/html_report.h"
+#include "tools/report/neighbourhood.h"
+#include "tools/report/suppressions.h"
+
+namespace culprit::testing {
+namespace {
+
+// The consumer waits for an event that was recorded too early, with much other work between.
+class LongRace : public ::testing::Test, protected TraceBuilder {
+ protected:
+  void write(int bystanders) {
+    const Region values = alloc();
+    made = last();
+    const StreamId producer = stream();
+    const StreamId consumer = stream();
+    const EventId early = event();
+    recorded = record(early, producer);
+    waited = wait(consumer, early);
+    const auto work = [&](StreamId lane) {
+      for (int count = 0; count < bystanders; ++count) launch(lane, "tick", {values.address + 8});
+    };
+    work(consumer);
+    first = launch(producer, "fill", {values.address});
+    work(producer);
+    second = launch(consumer, "twice", {values.address});
+    work(stream());
+    synced = sync_context();
+    freed = free(values);
+    report.findings = {{.kind = FindingKind::race,
+                        .operations = {{Role::first, first}, {Role::second, second}},
+                        .facts = {{"memory", "256 bytes", made}}}};
+  }
+
+  Report suppressed_by(std::string_view text) {
+    write_file(folder / "known", text);
+    Symbolizer symbols(trace(), {});
+    Report left = report;
+    Suppressions({folder / "known"}).apply(trace(), symbols, left);
+    return left;
+  }
+
+  OpId made, recorded, waited, first, second, synced, freed;
+  Report report;
+  ScratchFolder folder;
+};
+
+TEST_F(LongRace, TheNeighbourhoodHasTheWaitsThatExistAndTheMissingOne) {
+  write(100);
+  const Neighbourhood near = neighbourhood_of(trace(), Precedence(trace().operations), report.findings[0]);
+  EXPECT_EQ(near.missing_wait, (Edge{first, second}));
+  EXPECT_TRUE(near.waits.contains({recorded, waited}));
+  EXPECT_TRUE(near.waits.contains({second, synced}));
+  EXPECT_LE(near.operations.size(), 10);
+}
+
+TEST_F(LongRace, AnAllocationsLifeRunsToItsFree) {
+  write(100);
+  const auto life = life_in(trace(), report.findings[0]);
+  EXPECT_EQ(life->made, made);
+  EXPECT_EQ(life->freed, freed);
+  EXPECT_EQ(life->uses.size(), 302);
+}
+
+TEST_F(LongRace, ThePageOfAMillionOperationsIsSmall) {
+  write(333'333);
+  Symbolizer symbols(trace(), {});
+  const std::string page = html_page("app", html_report(trace(), symbols, report));
+  EXPECT_TRUE(has(page, "333333 more uses"));
+  EXPECT_LT(page.size(), 16 << 10);
+}
+
+TEST_F(LongRace, SuppressingEveryFindingIsClean) {
+  write(1);
+  EXPECT_EQ(suppressed_by("kernel:twice").verdict(), Verdict::clean);
+  EXPECT_EQ(suppressed_by("id:race-*").verdict(), Verdict::clean);
+  EXPECT_EQ(suppressed_by("kernel:tick\nid:fault-*").verdict(), Verdict::found);
+}
+
+TEST_F(LongRace, WhatASuppressedFindingHidIsNotClean) {
+  write(1);
+  report.lesser_doubts = {"1 replay did not finish in time"};
+  EXPECT_EQ(suppressed_by("kernel:twice").doubts, report.lesser_doubts);
+  report.lesser_doubts.clear();
+  fail(sync_context());
+  EXPECT_EQ(suppressed_by("kernel:twice").verdict(), Verdict::inconclusive);
+}
+
+}  // namespace
+}  // namespace culprit::testing

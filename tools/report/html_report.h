@@ -1,0 +1,15 @@
+#pragma once
+
+#include "diagnose/report.h"
+#include "diagnose/symbols.h"
+#include "tools/report/html.h"
+
+namespace culprit {
+
+// One trace's part of a page: its findings, and then the rest of its report.
+Html html_report(const Trace& trace, Symbolizer& symbols, const Report& report);
+
+// Lines of a text report, as they are.
+Html html_lines(std::string_view text);
+
+}  // namespace culprit

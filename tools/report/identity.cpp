@@ -1,0 +1,31 @@
+#include "tools/report/identity.h"
+
+#include "diagnose/names.h"
+
+namespace culprit {
+namespace {
+
+std::string calling_function(Symbolizer& symbols, const Operation& operation) {
+  const std::vector<SourceFrame>& stack = symbols.stack(operation);
+  return stack.empty() ? "" : stack.front().source.function;
+}
+
+}  // namespace
+
+std::string finding_id(const Trace& trace, Symbolizer& symbols, const Finding& finding) {
+  std::string key;
+  for (const Involved& involved : finding.operations) {
+    if (!is_essential(involved.role)) continue;
+    const Operation& operation = trace[involved.operation];
+    key += std::format("{}@{};", without_signature(full_name(trace, operation)),
+                       calling_function(symbols, operation));
+  }
+  return std::format("{}-{:08x}", kind_name(finding.kind), static_cast<uint32_t>(hash_of_text(key).low));
+}
+
+std::string site_name(const Trace& trace, Symbolizer& symbols, const Operation& operation) {
+  if (operation.is<Launch>()) return without_signature(full_name(trace, operation));
+  return std::format("{} in {}", kind_name(operation), calling_function(symbols, operation));
+}
+
+}  // namespace culprit

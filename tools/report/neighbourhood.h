@@ -1,0 +1,39 @@
+#pragma once
+
+#include "capture_format/precedence.h"
+#include "diagnose/report.h"
+
+namespace culprit {
+
+struct Edge {
+  OpId from;
+  OpId to;
+  auto operator<=>(const Edge&) const = default;
+};
+
+// The few operations around a finding that show how it is ordered, however long the trace is.
+struct Neighbourhood {
+  std::set<OpId> operations;
+  // Between those operations: of one stream for another, and of the host for a stream.
+  std::set<Edge> waits;
+  std::optional<Edge> missing_wait;
+};
+
+Neighbourhood neighbourhood_of(const Trace& trace, const Precedence& precedence, const Finding& finding);
+
+// The stream in which an operation is queued. None for what the host does itself.
+inline StreamId lane_of(const Operation& operation) {
+  return is_queued(operation) ? operation.stream : StreamId{};
+}
+
+// From the allocation that a finding is about to its free.
+struct Life {
+  OpId made;
+  OpId freed;
+  // Its copies and memsets, and the launches whose arguments point into it.
+  std::vector<OpId> uses;
+};
+
+std::optional<Life> life_in(const Trace& trace, const Finding& finding);
+
+}  // namespace culprit
