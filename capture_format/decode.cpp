@@ -176,6 +176,16 @@ Body get(schema::Operation::Body::Reader in) {
   return Gap{"a newer culprit recorded an operation that this one does not know"};
 }
 
+// The driver refuses a call with an impossible size, and the recorder keeps it as the program made it.
+Body body_of(schema::Operation::Reader in) {
+  try {
+    return get(in.getBody());
+  } catch (const BadInput&) {
+    if (in.getResult() == 0) throw;
+    return FailedCall{};
+  }
+}
+
 StoredOperation get(schema::Operation::Reader in) {
   Operation operation{.entered = Tick{in.getEntered()},
                       .returned = Tick{in.getReturned()},
@@ -190,7 +200,7 @@ StoredOperation get(schema::Operation::Reader in) {
                       .left_breadcrumb = in.getLeftBreadcrumb(),
                       .finished = get_each(in.getFinished()),
                       .sightings = get_each(in.getSightings()),
-                      .body = get(in.getBody()),
+                      .body = body_of(in),
                       .injected = {enum_up_to<Injection::Effect::sticky>(in.getInjected().getEffect()),
                                    text(in.getInjected().getRule())}};
   if (auto* gap = std::get_if<Gap>(&operation.body)) gap->hides_work = !in.getHidesNoWork();

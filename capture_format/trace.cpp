@@ -27,10 +27,8 @@ const Operation* Trace::first_fatal_error() const {
   return first;
 }
 
-const Operation* Trace::first_gap() const {
-  const auto found = std::ranges::find_if(
-      operations, [](const Operation& operation) { return operation.is<Gap>() && operation.succeeded(); });
-  return found == operations.end() ? nullptr : &*found;
+bool Trace::is_programs_work(const Operation& operation) const {
+  return is_work(operation) && (!starts_from_snapshot || operation.api || operation.in_graph);
 }
 
 std::string_view Trace::api_name(const Operation& operation) const {

@@ -46,7 +46,9 @@ struct Trace {
 
   // Null if there is none.
   const Operation* first_fatal_error() const;
-  const Operation* first_gap() const;
+
+  // Work, other than that with which a snapshot restores memory.
+  bool is_programs_work(const Operation& operation) const;
 
   std::string_view api_name(const Operation& operation) const;
   std::optional<std::string_view> attachment(std::string_view name) const;

@@ -2,6 +2,7 @@
 
 #include <sys/file.h>
 
+#include <random>
 #include <system_error>
 
 namespace culprit {
@@ -17,6 +18,11 @@ uint64_t ring_size(const WriterLimits& limits) {
 }
 
 }  // namespace
+
+TraceId new_trace_id() {
+  std::random_device random;
+  return TraceId{uint64_t{random()} << 32 | random()};
+}
 
 TraceWriter::TraceWriter(Descriptor file, TraceId id, WriterLimits limits, LiveObjectSource live_objects)
     : limits_(limits),

@@ -29,6 +29,8 @@ struct WriterLimits {
   bool awaits_snapshot = false;
 };
 
+TraceId new_trace_id();
+
 // Writes a trace from any number of threads. Once it has stopped, every write does nothing.
 class TraceWriter {
   struct Segment;

@@ -6,6 +6,8 @@
 #include <format>
 #include <span>
 
+#include "capture_format/error.h"
+
 namespace culprit {
 namespace {
 
@@ -106,6 +108,16 @@ std::string lowercase(std::string_view text) {
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
   }
   return lowered;
+}
+
+uint64_t require_size(std::string_view text) {
+  if (const auto size = parse_size(text)) return *size;
+  throw BadInput(std::format("'{}' is not a size such as 4096, 64M or 8G", text));
+}
+
+std::chrono::nanoseconds require_duration(std::string_view text) {
+  if (const auto time = parse_duration(text)) return *time;
+  throw BadInput(std::format("'{}' is not a time such as 500ms, 30s or 5m", text));
 }
 
 }  // namespace culprit

@@ -8,6 +8,8 @@
 
 namespace culprit {
 
+using Deadline = std::chrono::steady_clock::time_point;
+
 // "512 bytes", "64 KiB", "1.5 GiB".
 std::string format_size(uint64_t bytes);
 
@@ -25,6 +27,10 @@ std::optional<uint64_t> parse_count(std::string_view text);
 std::optional<uint64_t> parse_size(std::string_view text);
 // "200us", "5ms", "1.5 s", "10m", "2h".
 std::optional<std::chrono::nanoseconds> parse_duration(std::string_view text);
+
+// The same, but they throw BadInput.
+uint64_t require_size(std::string_view text);
+std::chrono::nanoseconds require_duration(std::string_view text);
 
 std::string_view trimmed(std::string_view text);
 std::string lowercase(std::string_view text);

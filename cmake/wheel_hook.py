@@ -10,7 +10,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
-class BundleHook(BuildHookInterface[Any, Any]):
+class BundleHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self.bundle = tempfile.TemporaryDirectory()
         # pip's isolation of this process would hide the packages of the Python that ./dev installs.

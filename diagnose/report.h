@@ -120,4 +120,8 @@ std::string_view kind_name(FindingKind kind);
 std::string_view role_name(Role role);
 std::string_view verdict_name(Verdict verdict);
 
+// These throw BadInput.
+FindingKind kind_named(std::string_view name);
+Role role_named(std::string_view name);
+
 }  // namespace culprit

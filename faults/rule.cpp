@@ -68,12 +68,6 @@ uint64_t number(std::string_view value, uint64_t most) {
   return *parsed;
 }
 
-uint64_t size(std::string_view value) {
-  const auto bytes = parse_size(value);
-  if (!bytes) throw BadInput(std::format("'{}' is not a size such as 4096 or 64M", value));
-  return *bytes;
-}
-
 decltype(Rule::on) parse_target(std::string_view value) {
   if (!lowercase(value).starts_with("cu")) {
     return static_cast<CallKind>(index_in(call_kinds, value, "is not a kind of call or a CUDA function"));
@@ -138,8 +132,8 @@ void set_field(Rule& rule, std::string_view key, std::string_view value) {
     rule.percent = number(value.substr(0, value.size() - (value.ends_with('%') ? 1 : 0)), 100);
   }
   if (key == "site") rule.site = parse_site(value);
-  if (key == "min-bytes") rule.min_bytes = size(value);
-  if (key == "cap") rule.cap = size(value);
+  if (key == "min-bytes") rule.min_bytes = require_size(value);
+  if (key == "cap") rule.cap = require_size(value);
 }
 
 void check_combination(const Rule& rule, const std::set<std::string_view>& given) {
@@ -188,6 +182,13 @@ CallKind call_kind_of(const Operation& call) {
   if (call.is<Memset>()) return CallKind::memset;
   if (call.is<Launch>()) return CallKind::launch;
   return call.is<Sync>() ? CallKind::sync : CallKind::other;
+}
+
+CallKind live_kind_of(const Trace& trace, const Operation& call) {
+  const std::string_view api = trace.api_name(call);
+  if (api == "cuMemCreate") return CallKind::alloc;
+  if (api == "cuMemMap" || call.in_graph) return CallKind::other;
+  return call.is<GraphLaunch>() ? CallKind::launch : call_kind_of(call);
 }
 
 std::string_view call_kind_name(CallKind kind) { return call_kinds.at(static_cast<size_t>(kind)); }

@@ -12,6 +12,8 @@ namespace culprit {
 enum class CallKind { alloc, host_alloc, free, copy, memset, launch, sync, other };
 
 CallKind call_kind_of(const Operation& call);
+// As live rules see it: mapped memory was allocated by cuMemCreate, and a graph is one launch.
+CallKind live_kind_of(const Trace& trace, const Operation& call);
 // The word for it after `on=`. Not for `other`.
 std::string_view call_kind_name(CallKind kind);
 // Whether such a call has no effect when it is made to fail. Any other runs, and only its result changes.

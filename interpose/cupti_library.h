@@ -12,6 +12,8 @@ struct Cupti {
   decltype(&cuptiEnableCallback) enable_callback = nullptr;
   decltype(&cuptiGetCallbackName) callback_name = nullptr;
   decltype(&cuptiGetResultString) result_string = nullptr;
+  // The CUDA release in its file's name; zero if that has none.
+  int major = 0;
 };
 
 // Uses the libcupti that the process has, else `preferred`, else the one beside the program's other CUDA

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "interpose/cupti_library.h"
@@ -108,6 +109,9 @@ CUpti_SubscriberHandle subscribe(const Cupti& cupti) {
   throw std::runtime_error(std::format("CUPTI refused to start with {}", text));
 }
 
+constexpr auto ends_contexts = std::to_array<std::string_view>(
+    {"cuCtxDestroy", "cuDevicePrimaryCtxReset", "cuDevicePrimaryCtxRelease", "cuLibraryUnload"});
+
 void enable_callbacks(const Cupti& cupti, CUpti_SubscriberHandle subscriber,
                       std::span<const DriverFunction> functions, Recorder& recorder) {
   Injector* injector = recorder.injector();
@@ -115,7 +119,10 @@ void enable_callbacks(const Cupti& cupti, CUpti_SubscriberHandle subscriber,
     // Breadcrumbs are such writes, and CUPTI would call back for each. A program's own matter only to a
     // replay.
     const bool is_spared = id == CUPTI_DRIVER_TRACE_CBID_cuStreamWriteValue64_v2 && !recorder.saves_code();
-    if ((functions[id].reports_faults && !is_spared) ||
+    // These end what a snapshot may be reading, so they must wait at the gate too.
+    const bool must_wait =
+        recorder.window() != nullptr && std::ranges::count(ends_contexts, functions[id].name) != 0;
+    if ((functions[id].reports_faults && !is_spared) || must_wait ||
         (injector != nullptr && !functions[id].name.empty())) {
       cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
@@ -168,6 +175,12 @@ void start_recording(ShimHooks& hooks) {
   } catch (...) {
     cupti.unsubscribe(subscriber);
     throw;
+  }
+  if (cupti.major != 0 && cupti.major < cuda_version / 1000) {
+    say(
+        std::format("libcupti is from CUDA {}; if the program uses a later CUDA, name that one's in "
+                    "CULPRIT_CUPTI, or calls will be missed",
+                    cupti.major));
   }
   if (core_dumps_are_configured())
     say("GPU core dumps are configured, but the driver writes none while culprit records");

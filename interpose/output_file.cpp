@@ -36,11 +36,10 @@ uint64_t wanted_size(const Settings& settings, const std::filesystem::path& path
 
 void start_writer(Output& output, const Descriptor& file, WriterLimits limits,
                   const LiveObjectSource& live_objects) {
-  std::random_device random;
   // Where the program has closed a standard stream, what it prints must not land in the trace.
   output.writer =
       std::make_unique<TraceWriter>(Descriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1)),
-                                    TraceId{uint64_t{random()} << 32 | random()}, limits, live_objects);
+                                    new_trace_id(), limits, live_objects);
 }
 
 // Gives the size.

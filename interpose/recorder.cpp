@@ -184,7 +184,7 @@ void Recorder::entered(const Callback& callback) {
   call.context =
       harmless ? handles_.known_context(callback.context) : current_context(thread, callback.context);
   if (call.context != nullptr) operation.context = call.context->id;
-  if (window_ && !harmless) window_->entering(call, hooks_.nvtx_range());
+  if (window_ && !harmless) window_->entering(call, function.name, hooks_.nvtx_range());
   if (function.translation != nullptr) {
     function.translation->entered(call, callback.parameters);
   } else if (harmless) {
@@ -283,7 +283,6 @@ Result Recorder::end_call(const Callback& callback, Result result) {
   Result shown = settle_result(call, result);
   finish(call, function, callback);
   if (injector_) injector_->recorded(call);
-  if (window_) window_->launched(call);
   if (call.is_open_work) alarm_.work_recorded();
   if (is_fatal(call.operation) && call.keep != Call::Keep::never) alarm_.sound(shown);
   if (waits_for_work_ && call.is_open_work && !shown) shown = wait_for_work(call);
@@ -316,6 +315,7 @@ void Recorder::finish(Call& call, const DriverFunction& function, const Callback
   if (operation.succeeded() && saves_data())
     host_buffers_.returned(operation, call.awaited, call.thread.appender);
   commit(call.thread, operation);
+  if (window_) window_->recorded(call, function.name);
   if (operation.succeeded() && saves_data()) record_gap(call);
 }
 

@@ -26,7 +26,6 @@ struct ThreadState {
   TraceWriter::Appender appender;
   // The recorder calls the driver too, and those calls are not the program's.
   bool in_recorder = false;
-  // Nor are the modules that the injector loads.
   bool running_own_code = false;
   int nested_calls = 0;
   // Of any class, where there is a window.
@@ -41,6 +40,18 @@ struct ThreadState {
   Recent<StreamKey, StreamState> stream;
   Recent<std::pair<CUfunction, CUcontext>, const Kernel*, 127> kernels;
   Stacks::PerThread stacks;
+};
+
+// While this lives, the modules that the thread loads are the recorder's own.
+class RunningOwnCode {
+ public:
+  explicit RunningOwnCode(ThreadState& thread) : thread_(thread) { thread.running_own_code = true; }
+  RunningOwnCode(const RunningOwnCode&) = delete;
+  ~RunningOwnCode() { thread_.running_own_code = false; }
+
+ private:
+  ThreadState& thread_;
+  RelaxedCapture relaxed_;
 };
 
 // What CUPTI says of a driver call.

@@ -16,8 +16,7 @@ namespace culprit {
 namespace {
 
 void set_max_size(Settings& settings, const std::string& value) {
-  settings.max_size = parse_size(value);
-  if (!settings.max_size) throw BadInput(std::format("'{}' is not a size such as 64M or 8G", value));
+  settings.max_size = require_size(value);
   if (*settings.max_size < 64 << 10) {
     throw BadInput(std::format("'{}' is under the smallest limit, 64K", value));
   }
@@ -46,9 +45,8 @@ void set_snapshot_interval(Settings& settings, const std::string& value) {
 }
 
 void set_max_pause(Settings& settings, const std::string& value) {
-  const auto pause = parse_duration(value);
-  if (!pause) throw BadInput(std::format("'{}' is not a time such as 500ms or 10s", value));
-  settings.window.max_pause = std::min<std::chrono::nanoseconds>(*pause, std::chrono::days(1));
+  settings.window.max_pause =
+      std::min<std::chrono::nanoseconds>(require_duration(value), std::chrono::days(1));
 }
 
 void set_seed(Settings& settings, const std::string& value) {
@@ -62,9 +60,7 @@ void add_rules(Settings& settings, const std::string& value) {
 }
 
 void add_memory_cap(Settings& settings, const std::string& value) {
-  const auto cap = parse_size(value);
-  if (!cap) throw BadInput(std::format("'{}' is not a size such as 512M or 16G", value));
-  settings.faults.rules.push_back(memory_cap_rule(*cap));
+  settings.faults.rules.push_back(memory_cap_rule(require_size(value)));
 }
 
 // It is listed even if it is wrong, since it may be mended while the program runs.
@@ -136,7 +132,7 @@ Settings settings_from_environment(const std::function<void(const std::string&)>
         setting.apply(settings, part);
       } catch (const BadInput& problem) {
         const std::string message = std::format("{}: {}", setting.variable, problem.what());
-        if (!setting.optional) throw BadInput(message);
+        if (!setting.ignored_if_wrong) throw BadInput(message);
         ignore(message);
       }
     }

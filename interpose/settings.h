@@ -43,7 +43,7 @@ struct Setting {
   // Throws BadInput, whose message leaves the flag or variable to the caller.
   void (*apply)(Settings& settings, const std::string& value);
   // Whether the recording can go on without it, if its value is wrong.
-  bool optional = false;
+  bool ignored_if_wrong = false;
 };
 
 std::span<const Setting> setting_table();

@@ -73,7 +73,7 @@ int fuzz_command(const FuzzCommandOptions& options);
 // What `check` and `hunt` share.
 struct SearchLimits {
   double budget_seconds = 600;
-  // Only suspects with a function or file of this name in a stack.
+  // Only suspects with a kernel of this name, or such a function or file in a stack.
   std::string only;
   std::vector<std::filesystem::path> suppress;
 };
@@ -119,7 +119,7 @@ int sweep_command(const SweepOptions& options);
 
 struct DoctorOptions {
   // It then is the small CUDA program that it tries to record.
-  bool as_patient = false;
+  bool as_test_program = false;
 };
 int doctor_command(const DoctorOptions& options);
 

@@ -33,7 +33,7 @@ CUdevice first_gpu() {
 }
 
 // Goes through the driver as any program does: memory, an upload, a kernel and a readback.
-int be_the_patient() {
+int run_test_program() {
   constexpr std::string_view doing = "running a small program";
   CUcontext context = nullptr;
   check(cuda().cuDevicePrimaryCtxRetain(&context, first_gpu()), doing);
@@ -135,7 +135,7 @@ class Doctor {
 
   void try_recording() {
     RecordOptions patient{.timeout_seconds = seconds_for_a_try,
-                          .command = {fs::read_symlink("/proc/self/exe"), "doctor", "--as-patient"}};
+                          .command = {fs::read_symlink("/proc/self/exe"), "doctor", "--as-test-program"}};
     // Of the user's settings, only the choice of libcupti bears on whether recording works.
     for (const Setting& setting : setting_table()) {
       if (setting.flag != std::string_view("--cupti")) unsetenv(setting.variable);
@@ -180,13 +180,12 @@ class Doctor {
 
   void try_replay(const Model& model) {
     std::string no_sanitizer;
-    const Report report =
-        search_on_gpu(model, seconds_for_a_try, Channel::Deadline::max(), [&](const Bench& bench) {
-          Report replayed = replay(bench, model.plain_plan());
-          no_sanitizer = measure(bench, {.trace = model.trace().id, .order = Order::sync, .probe = true})
-                             .footprints.without_sanitizer;
-          return replayed;
-        });
+    const Report report = search_on_gpu(model, seconds_for_a_try, Deadline::max(), [&](const Bench& bench) {
+      Report replayed = replay(bench, model.plain_plan());
+      no_sanitizer = measure(bench, {.trace = model.trace().id, .order = Order::sync, .probe = true})
+                         .footprints.without_sanitizer;
+      return replayed;
+    });
     if (report.verdict() != Verdict::clean) {
       trouble("FAILED", "replay",
               report.doubts.empty() ? report.findings.front().summary : report.doubts.front(),
@@ -210,7 +209,7 @@ class Doctor {
 }  // namespace
 
 int doctor_command(const DoctorOptions& options) {
-  return options.as_patient ? be_the_patient() : Doctor().examine();
+  return options.as_test_program ? run_test_program() : Doctor().examine();
 }
 
 }  // namespace culprit

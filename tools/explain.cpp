@@ -9,7 +9,8 @@
 #include "tools/report/fleet_report.h"
 #include "tools/report/output.h"
 #include "tools/report/progress_line.h"
-#include "tools/share/packing.h"
+#include "tools/share/inventory.h"
+#include "tools/share/saved_findings.h"
 
 namespace culprit {
 namespace {
@@ -43,7 +44,7 @@ int explain_many(const std::vector<fs::path>& paths, const TraceOptions& options
   FleetReport report(static_cast<bool>(page));
   // A command at the fault may have copied a trace that is also still in its place.
   std::set<TraceId> seen;
-  std::string problem_of_all;
+  std::string last_problem;
   {
     ProgressLine line;
     for (const fs::path& path : traces) {
@@ -51,14 +52,17 @@ int explain_many(const std::vector<fs::path>& paths, const TraceOptions& options
       try {
         const Trace trace = read_trace(path);
         Symbolizer symbols(trace, options.symbols);
-        if (seen.insert(trace.id).second) report.add(trace, symbols, explain(trace));
+        if (!seen.insert(trace.id).second) continue;
+        report.add(trace, symbols, explain(trace));
+        if (!SavedFindings::in(trace).value_or(SavedFindings{}).findings.empty())
+          report.add_doubt("there are findings inside a pack; see " + command_for("explain", trace));
       } catch (const BadInput& problem) {
-        problem_of_all = problem.what();
+        last_problem = problem.what();
         report.add_doubt(problem.what());
       }
     }
   }
-  if (seen.empty()) throw BadInput(problem_of_all);
+  if (seen.empty()) throw BadInput(last_problem);
   if (output.wants_text()) std::cout << report.text() << std::flush;
   output.write_json(report.json());
   page.write([&](std::ostream& out) { out << html_page("many traces", report.page()); });

@@ -2,10 +2,13 @@
 
 #include "capture_format/error.h"
 #include "diagnose/explain.h"
+#include "replay/analysis/analysis.h"
+#include "replay/model/footprint_file.h"
 #include "replay/model/validate.h"
 #include "replay/reduce/export_program.h"
 #include "tools/report/output.h"
 #include "tools/report/text_report.h"
+#include "tools/share/inventory.h"
 #include "tools/share/minimizer.h"
 
 namespace culprit {
@@ -15,7 +18,10 @@ namespace fs = std::filesystem;
 
 int write_program(const Model& model, const ShareOptions& options, const Scratch& scratch) {
   const Trace& trace = model.trace();
-  auto [finding, plan] = SavedFindings::in(trace).value_or(SavedFindings{}).at(1);
+  const SavedFindings saved = SavedFindings::in(trace).value_or(SavedFindings{});
+  auto [finding, plan] = saved.at(1);
+  const auto footprints = load_footprints(model);
+  const std::vector<Taint> taints = footprints ? analyze(model, *footprints).readbacks : std::vector<Taint>{};
   if (plan) validate(model, *plan);
   finding.command.clear();
   Output output(trace, options);
@@ -26,7 +32,7 @@ int write_program(const Model& model, const ShareOptions& options, const Scratch
   const fs::path folder = scratch / "program";
   fs::create_directory(folder);
   fs::permissions(folder, fs::perms::owner_all);
-  for (const auto& [name, text] : export_program(model, finding, plan.value_or(model.plain_plan()),
+  for (const auto& [name, text] : export_program(model, taints, finding, plan.value_or(model.plain_plan()),
                                                  finding_text(trace, output.symbols(), finding), place_of)) {
     if (!(std::ofstream(folder / name, std::ios::binary) << text << std::flush))
       throw CannotTell("the program could not be written; the disk may be full");
@@ -35,7 +41,10 @@ int write_program(const Model& model, const ShareOptions& options, const Scratch
 
   finding.command =
       std::format("cd {} && {} && ./repro", shell_word(options.output.string()), export_build_command);
-  output.deliver({.operations = trace.operations.size(), .findings = {finding}, .notes = inventory(trace)});
+  output.deliver({.operations = trace.operations.size(),
+                  .findings = {finding},
+                  .doubts = saved.doubts,
+                  .notes = inventory(trace)});
   return exit_clean;
 }
 
@@ -43,9 +52,9 @@ int write_program(const Model& model, const ShareOptions& options, const Scratch
 
 int export_command(const ShareOptions& options) {
   constexpr std::string_view name = "small.culprit";
-  const JsonOutput writable(options.json);
+  JsonOutput::require_writable(options.json);
   const Scratch scratch(options.output);
-  const Model model(read_into(scratch, options.trace));
+  const Model model(scratch.read(options.trace));
   if (model.trace().attachment(attached_no_data))
     throw CannotTell("the trace was packed with --no-data, so it has no code to export");
   if (model.trace().attachment(attached_minimal) && options.finding == 1)

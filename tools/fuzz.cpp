@@ -9,7 +9,7 @@ int fuzz_command(const FuzzCommandOptions& options) {
 }
 
 int live_fuzz_command(const LiveFuzzOptions& options) {
-  const JsonOutput checked_early(options.json);
+  JsonOutput::require_writable(options.json);
   const std::filesystem::path folder = prepare_campaign(options, "fuzz");
   LiveResult result;
   {

@@ -1,5 +1,6 @@
 #include "tools/gpu_command.h"
 
+#include "capture_format/compact.h"
 #include "capture_format/error.h"
 #include "replay/engine/worker_runner.h"
 #include "tools/install_paths.h"
@@ -19,9 +20,12 @@ double default_timeout_seconds(const Model& model) {
 
 }  // namespace
 
-Report search_on_gpu(const Model& model, std::optional<double> timeout_seconds, Channel::Deadline deadline,
+Report search_on_gpu(const Model& model, std::optional<double> timeout_seconds, Deadline deadline,
                      const Search& search) {
   try {
+    const Trace& trace = model.trace();
+    if (trace.starts_from_snapshot && !trace.ends_in_flight_mode && is_being_written(trace.path))
+      throw CannotTell("the trace is still being written, and a roll would change it; end its process first");
     const std::chrono::duration<double> limit(timeout_seconds.value_or(default_timeout_seconds(model)));
     const WorkerRunner::Options options{private_file("culprit-worker"), model.trace().path, limit, deadline};
     WorkerRunner runner(options);
@@ -40,7 +44,7 @@ Report search_on_gpu(const Model& model, std::optional<double> timeout_seconds, 
 int run_on_gpu(const GpuOptions& options, const Search& search) {
   const Model model(read_trace(options.trace));
   Output output(model.trace(), options);
-  return output.deliver(search_on_gpu(model, options.timeout_seconds, Channel::Deadline::max(), search));
+  return output.deliver(search_on_gpu(model, options.timeout_seconds, Deadline::max(), search));
 }
 
 }  // namespace culprit

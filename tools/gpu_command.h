@@ -8,7 +8,7 @@ namespace culprit {
 using Search = std::function<Report(const Bench&)>;
 
 // Gives `search` a worker and a progress line. What keeps it from an answer becomes a doubt in the report.
-Report search_on_gpu(const Model& model, std::optional<double> timeout_seconds, Channel::Deadline deadline,
+Report search_on_gpu(const Model& model, std::optional<double> timeout_seconds, Deadline deadline,
                      const Search& search);
 
 // The same for a whole command: reads the trace, and delivers the report.

@@ -4,7 +4,7 @@
 #include "capture_format/error.h"
 #include "diagnose/printable.h"
 #include "interpose/settings.h"
-#include "tools/check.h"
+#include "tools/checking.h"
 #include "tools/live/second_opinion.h"
 #include "tools/report/hunt_report.h"
 #include "tools/report/output.h"
@@ -25,8 +25,7 @@ bool met_fatal_error(const fs::path& trace) {
 
 Recording record_until_it_fails(const HuntOptions& options, const fs::path& folder, HuntReport& report) {
   RecordOptions record = options.record;
-  record.settings[output_variable] =
-      literal_pattern((folder / fs::path(record.command.front()).filename()).string()) + ".culprit";
+  record.settings[output_variable] = trace_pattern_in(folder, record);
   StopPolicy policy{.on_interrupt = true, .after = options.run_for};
   // With no live runs, the limit is one for replays alone.
   if (options.live_runs != 0 && record.timeout_seconds) policy.timeout.emplace(*record.timeout_seconds);
@@ -48,12 +47,12 @@ Recording record_until_it_fails(const HuntOptions& options, const fs::path& fold
 
 // Null for a process that started CUDA and did nothing with it, or nothing within --only.
 std::unique_ptr<CheckedProcess> check_process(const HuntOptions& options, const fs::path& trace_path,
-                                              Channel::Deadline deadline) {
+                                              Deadline deadline) {
   auto process = std::make_unique<CheckedProcess>(trace_path, options.symbols);
   const Trace& trace = process->model.trace();
   const auto matters = [&](const Operation& operation) {
-    return operation.is<Gap>() ||
-           (is_work(operation) && is_in_scope(trace, process->symbols, operation, options.only));
+    return operation.is<Gap>() || (trace.is_programs_work(operation) &&
+                                   is_in_scope(trace, process->symbols, operation, options.only));
   };
   if (std::ranges::none_of(trace.operations, matters)) return nullptr;
   process->report =
@@ -71,7 +70,7 @@ void add_to(HuntReport& report, CheckedProcess& process, const std::string& only
 
 void check_processes(const HuntOptions& options, const Recording& recording, const fs::path& folder,
                      Suppressions& suppressions, HuntReport& report) {
-  const Channel::Deadline deadline = deadline_for(options);
+  const Deadline deadline = deadline_for(options.budget_seconds);
   for (const std::string& failure : recording.failures) report.add_doubt(failure);
   bool checked_any = false;
   // Only those that live runs can add to stay in memory.

@@ -75,9 +75,19 @@ void add_timeout(CLI::App& sub, std::optional<double>& limit, const char* help) 
   sub.add_option("--timeout", limit, help)->type_name("SECONDS")->check(seconds());
 }
 
-void add_count(CLI::App& sub, const char* flag, auto& value, const char* value_name, const char* help,
-               uint64_t least = 0) {
-  sub.add_option(flag, value, help)->type_name(value_name)->transform(whole_number(least));
+CLI::Option* add_count(CLI::App& sub, const char* flag, auto& value, const char* value_name, const char* help,
+                       uint64_t least = 0) {
+  return sub.add_option(flag, value, help)->type_name(value_name)->transform(whole_number(least));
+}
+
+void add_budget(CLI::App& sub, double& budget) {
+  sub.add_option("--budget", budget, "Stop searching after this long (default: 600)")
+      ->type_name("SECONDS")
+      ->check(seconds());
+}
+
+void add_finding(CLI::App& sub, uint64_t& number) {
+  add_count(sub, "--finding", number, "N", "Which finding, as check lists them (default: 1)", 1);
 }
 
 void add_live_options(CLI::App& sub, LiveOptions& options, const char* timeout_help) {
@@ -135,11 +145,11 @@ void add_show(CLI::App& app, int& exit_code) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->transform(CLI::IsMember(kind_names(), CLI::ignore_case));
-  sub.add_option("--stream", options.stream, "Only this stream")->type_name("N")->transform(whole_number());
-  sub.add_option("--thread", options.thread, "Only this thread")->type_name("N")->transform(whole_number());
+  add_count(sub, "--stream", options.stream, "N", "Only this stream");
+  add_count(sub, "--thread", options.thread, "N", "Only this thread");
   sub.add_option("--name", options.name, "Only kernels or calls whose name matches")->type_name("GLOB");
-  sub.add_option("--from", options.from, "The first operation")->type_name("ID")->transform(whole_number());
-  sub.add_option("--to", options.to, "The last operation")->type_name("ID")->transform(whole_number());
+  add_count(sub, "--from", options.from, "ID", "The first operation");
+  add_count(sub, "--to", options.to, "ID", "The last operation");
   sub.add_flag("--stacks", options.stacks, "Print each operation's stack");
   sub.add_option("--perfetto", options.perfetto, "Write a timeline for Perfetto, in place of the list")
       ->type_name("FILE");
@@ -150,16 +160,12 @@ void add_replay(CLI::App& app, int& exit_code) {
       add_command(app, "replay", "Run a trace again and compare its readbacks", replay_command, exit_code);
   auto* sync = sub.add_flag("--sync", options.sync, "One operation at a time, in the order of issue");
   auto* order =
-      sub.add_option("--order", options.order, "One at a time, in a legal order drawn from the seed")
-          ->type_name("SEED")
-          ->transform(whole_number())
+      add_count(sub, "--order", options.order, "SEED", "One at a time, in a legal order drawn from the seed")
           ->excludes(sync);
   auto* plan =
       sub.add_option("--plan", options.plan, "Run a saved plan")->type_name("FILE")->excludes(sync, order);
-  sub.add_option("--finding", options.finding,
-                 "Run the plan of this finding inside a packed or minimized trace")
-      ->type_name("N")
-      ->transform(whole_number(1))
+  add_count(sub, "--finding", options.finding, "N",
+            "Run the plan of this finding inside a packed or minimized trace", 1)
       ->excludes(sync, order, plan);
   sub.add_option("--inject", options.inject, "Add a fault, as in on=launch,kernel=gather*,do=delay:5ms")
       ->type_name("RULE")
@@ -171,9 +177,7 @@ void add_replay(CLI::App& app, int& exit_code) {
   sub.add_option_function<std::string>("--memory-cap", set_cap,
                                        "Refuse allocations beyond this much device memory")
       ->type_name("SIZE");
-  sub.add_option("--seed", options.seed, "Draws the calls that percent= picks, and the bits to flip")
-      ->type_name("S")
-      ->transform(whole_number())
+  add_count(sub, "--seed", options.seed, "S", "Draws the calls that percent= picks, and the bits to flip")
       ->excludes(order);
   sub.add_option("--fill", options.fill, "What unwritten memory holds (default: 0)")
       ->type_name("BYTE")
@@ -228,13 +232,11 @@ void add_explain(CLI::App& app, int& exit_code) {
 void add_doctor(CLI::App& app, int& exit_code) {
   const auto [sub, options] = add_command(
       app, "doctor", "Try a recording here, and say how to mend what fails", doctor_command, exit_code);
-  sub.add_flag("--as-patient", options.as_patient)->group("");
+  sub.add_flag("--as-test-program", options.as_test_program)->group("");
 }
 
 void add_search_limits(CLI::App& sub, SearchLimits& limits) {
-  sub.add_option("--budget", limits.budget_seconds, "Stop searching after this long (default: 600)")
-      ->type_name("SECONDS")
-      ->check(seconds());
+  add_budget(sub, limits.budget_seconds);
   sub.add_option("--only", limits.only,
                  "Only suspects with a matching kernel, or function, file or file:line in a stack")
       ->type_name("GLOB");
@@ -253,9 +255,7 @@ void add_check(CLI::App& app, int& exit_code) {
 
 CLI::Option* add_share_options(CLI::App& sub, ShareOptions& options, const char* output_name,
                                const char* output_help) {
-  sub.add_option("--budget", options.budget_seconds, "Stop searching after this long (default: 600)")
-      ->type_name("SECONDS")
-      ->check(seconds());
+  add_budget(sub, options.budget_seconds);
   return sub.add_option("-o,--output", options.output, output_help)->type_name(output_name);
 }
 
@@ -264,7 +264,7 @@ void add_minimize(CLI::App& app, int& exit_code) {
       add_command(app, "minimize", "Cut a trace down to the few operations and bytes that a finding needs",
                   minimize_command, exit_code);
   add_share_options(sub, options, "SMALL", "The new trace")->required();
-  add_count(sub, "--finding", options.finding, "N", "Which finding, as check lists them (default: 1)", 1);
+  add_finding(sub, options.finding);
 }
 
 void add_export(CLI::App& app, int& exit_code) {
@@ -272,7 +272,7 @@ void add_export(CLI::App& app, int& exit_code) {
       add_command(app, "export", "Write a C++ program that fails as a finding does, with no culprit",
                   export_command, exit_code);
   add_share_options(sub, options, "DIR", "The new folder")->required();
-  add_count(sub, "--finding", options.finding, "N", "Which finding, as check lists them (default: 1)", 1);
+  add_finding(sub, options.finding);
 }
 
 void add_pack(CLI::App& app, int& exit_code) {
@@ -298,18 +298,15 @@ void add_hunt(CLI::App& app, int& exit_code) {
                          "--for", set_duration,
                          "End the command and all it started after this long, as the first Ctrl-C does")
                       ->type_name("DURATION");
-  sub.add_option("--until-fail", options.until_fail,
-                 "Run it up to this many times, and keep only the run that fails")
-      ->type_name("N")
-      ->transform(whole_number(1))
+  add_count(sub, "--until-fail", options.until_fail, "N",
+            "Run it up to this many times, and keep only the run that fails", 1)
       ->excludes(run_for);
   sub.add_option("--verify", options.verify,
                  "Say of each finding in an earlier report whether it is still there")
       ->type_name("REPORT")
       ->excludes("--suppress");
-  sub.add_option("--live", options.live_runs, "Afterwards, also run it under this many seeds of delays")
-      ->type_name("N")
-      ->transform(whole_number(1))
+  add_count(sub, "--live", options.live_runs, "N", "Afterwards, also run it under this many seeds of delays",
+            1)
       ->excludes(run_for);
   add_count(sub, "--seed", options.seed, "S", "The first seed for --live (default: 0)");
   add_live_options(sub, options, "Limit for one replay, or for one run of --live");

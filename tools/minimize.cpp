@@ -1,14 +1,15 @@
 #include "capture_format/units.h"
 #include "tools/report/output.h"
+#include "tools/share/inventory.h"
 #include "tools/share/minimizer.h"
 
 namespace culprit {
 
 int minimize_command(const ShareOptions& options) {
   constexpr std::string_view name = "small.culprit";
-  const JsonOutput writable(options.json);
+  JsonOutput::require_writable(options.json);
   const Scratch scratch(options.output);
-  const Model model(read_into(scratch, options.trace));
+  const Model model(scratch.read(options.trace));
   const Report search = minimize(model, options, scratch, name);
   if (search.findings.empty()) {
     const Trace original = read_trace(options.trace);
@@ -17,7 +18,7 @@ int minimize_command(const ShareOptions& options) {
   scratch.deliver(name);
 
   const Trace small = read_trace(options.output);
-  Report report{.operations = small.operations.size(), .doubts = search.doubts};
+  Report report{.operations = small.operations.size()};
   add_saved(small, report);
   report.notes.push_back(std::format(
       "wrote {}: {} of {}, in {}", options.output.string(), small.operations.size(),

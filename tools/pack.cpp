@@ -3,19 +3,21 @@
 #include "capture_format/units.h"
 #include "diagnose/explain.h"
 #include "tools/report/output.h"
-#include "tools/share/minimizer.h"
+#include "tools/share/inventory.h"
+#include "tools/share/packing.h"
+#include "tools/share/scratch.h"
 
 namespace culprit {
 
 int pack_command(const PackOptions& options) {
   constexpr std::string_view name = "pack.culprit";
-  const JsonOutput writable(options.json);
+  JsonOutput::require_writable(options.json);
   if (is_being_written(options.trace))
     throw BadInput(std::format("{} is still being written", options.trace.string()));
   const std::filesystem::path path =
       options.output.empty() ? options.trace.filename().replace_extension(".pack.culprit") : options.output;
   const Scratch scratch(path);
-  const Model model(read_into(scratch, options.trace));
+  const Model model(scratch.read(options.trace));
   Symbolizer symbols(model.trace(), options.symbols);
   PackContents contents = contents_for(model, symbols, options.budget_seconds, options.timeout_seconds);
   contents.with_data = !options.no_data;

@@ -3,40 +3,18 @@
 
 #include "capture_format/error.h"
 #include "capture_format/units.h"
-#include "diagnose/names.h"
-#include "diagnose/printable.h"
 #include "interpose/settings.h"
-#include "tools/live/recovery.h"
-#include "tools/report/json_report.h"
 #include "tools/report/output.h"
 #include "tools/report/progress_line.h"
-#include "tools/report/table.h"
-#include "tools/report/text_report.h"
+#include "tools/report/sweep_report.h"
 
 namespace culprit {
 namespace {
-
-struct SweptSite {
-  SiteKey key;
-  // Its first call in the control.
-  size_t trace = 0;
-  OpId operation;
-  Recovery recovery;
-  std::string command;
-};
 
 std::string action_for(const SweepOptions& options, CallKind kind) {
   if (!options.action.empty()) return options.action;
   if (kind == CallKind::alloc || kind == CallKind::host_alloc) return "oom";
   return kind == CallKind::launch ? "error:701" : "error:1";
-}
-
-// As live rules see it. Memory that is mapped was allocated by cuMemCreate.
-CallKind live_kind_of(const Trace& trace, const Operation& operation) {
-  const std::string_view api = trace.api_name(operation);
-  if (api == "cuMemCreate") return CallKind::alloc;
-  if (api == "cuMemMap" || operation.in_graph) return CallKind::other;
-  return operation.is<GraphLaunch>() ? CallKind::launch : call_kind_of(operation);
 }
 
 std::map<SiteKey, SweptSite> sites_of(const LiveRun& control, CallKind kind) {
@@ -125,23 +103,10 @@ class Sweep {
       if (count != 0)
         doubts_.push_back(counted(static_cast<uint64_t>(count), "site was", "sites were") + words);
     }
-    for (size_t index = 0; index < control_.traces.size(); ++index) describe_sites_in(index);
-
-    const Verdict verdict =
-        Report{.findings = std::vector<Finding>(findings_.size()), .doubts = doubts_}.verdict();
-    std::string text = table_text(rows_) + (rows_.empty() ? "" : "\n") + findings_text_;
-    for (const std::string& doubt : doubts_)
-      text += std::format("{}: {}\n", verdict == Verdict::found ? "note" : "cannot tell", printable(doubt));
-    if (verdict == Verdict::clean) text += std::format("clean: {}\n", checked_);
-    text += printable(std::format("{} swept; the runs to look at are in {}",
-                                  counted(sites_.size(), "site", "sites"), folder_.string())) +
-            '\n';
-    if (output.wants_text()) std::cout << text << std::flush;
-    output.write_json({{"verdict", verdict_name(verdict)},
-                       {"findings", findings_},
-                       {"notes", doubts_},
-                       {"sites", sites_json_}});
-    return exit_code_for(verdict);
+    const SweepReport report(control_.traces, sites_, doubts_, options_.symbols);
+    if (output.wants_text()) std::cout << report.text(checked_, folder_) << std::flush;
+    output.write_json(report.json());
+    return exit_code_for(report.verdict());
   }
 
  private:
@@ -165,34 +130,6 @@ class Sweep {
     return recovery;
   }
 
-  void describe_sites_in(size_t index) {
-    const Trace& trace = control_.traces[index];
-    Symbolizer symbols(trace, options_.symbols);
-    Report report;
-    for (const SweptSite& site : sites_) {
-      if (site.trace != index) continue;
-      const Operation& operation = trace[site.operation];
-      const SourceFrame* caller = symbols.caller(operation);
-      const std::string outcome(kind_name(site.recovery.kind));
-      rows_.push_back({outcome, short_name(trace, operation), caller != nullptr ? caller->text() : "",
-                       site.recovery.detail});
-      sites_json_.emplace_back(operation_json(trace, symbols, operation))
-          .update({{"site", std::format("{:016x}", site.key)},
-                   {"outcome", outcome},
-                   {"detail", site.recovery.detail},
-                   {"command", site.command}});
-      if (!site.recovery.is_bug()) continue;
-      report.findings.push_back({.kind = FindingKind::program_failed,
-                                 .summary = std::format("{}: when this {} failed, the program {}", outcome,
-                                                        short_name(trace, operation), site.recovery.detail),
-                                 .operations = {{Role::injected, site.operation}},
-                                 .command = site.command});
-      findings_text_ += finding_text(trace, symbols, report.findings.back()) + '\n';
-    }
-    const Json found = json_report(trace, symbols, report)["findings"];
-    findings_.insert(findings_.end(), found.begin(), found.end());
-  }
-
   const SweepOptions& options_;
   std::filesystem::path folder_;
   Campaign campaign_;
@@ -200,11 +137,6 @@ class Sweep {
   std::vector<SweptSite> sites_;
   std::vector<std::string> doubts_;
   std::string checked_ = "the program recovered from every failure, or reported it";
-
-  std::vector<Row> rows_;
-  std::string findings_text_;
-  Json findings_ = Json::array();
-  Json sites_json_ = Json::array();
 };
 
 }  // namespace

@@ -25,15 +25,15 @@ int spawn(const Child& child, pid_t& process) {
   }
   posix_spawn_file_actions_adddup2(&files, child.output, STDOUT_FILENO);
 
-  sigset_t none;
+  sigset_t blocked;
   sigset_t all;
-  sigemptyset(&none);
+  sigemptyset(&blocked);
   sigfillset(&all);
   // In a group of its own, it would be stopped for writing to a terminal that asks for that.
-  sigaddset(&none, SIGTTOU);
+  sigaddset(&blocked, SIGTTOU);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
   posix_spawnattr_setsigdefault(&attributes, &all);
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);

@@ -113,18 +113,15 @@ const Injector::Tools& Injector::tools_for(ContextId current) {
 }
 
 bool Injector::with_tools(Call& call, const std::function<void(const Tools&)>& use) {
-  const RelaxedCapture relaxed;
-  call.thread.running_own_code = true;
-  bool done = false;
+  const RunningOwnCode own_code(call.thread);
   try {
     use(tools_for(call.context->id));
-    done = true;
+    return true;
   } catch (const DriverError& error) {
     // A context that is dead already needs no more faults.
     if (!is_fatal(error.result)) call.recorder.say_once(std::format("could not inject: {}", error.what()));
+    return false;
   }
-  call.thread.running_own_code = false;
-  return done;
 }
 
 bool Injector::run_kernel_first(Call& call, Fault fault) {

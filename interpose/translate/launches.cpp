@@ -24,6 +24,19 @@ std::vector<std::byte> pack_arguments(const Kernel& kernel, void** each, void** 
   return packed;
 }
 
+// The rest of the union is whatever lay on the program's stack, which is not for a trace to hold.
+size_t bytes_used_by(CUlaunchAttributeID attribute) {
+  using Value = CUlaunchAttributeValue;
+  switch (attribute) {
+    case CU_LAUNCH_ATTRIBUTE_IGNORE: return 0;
+    case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW: return sizeof(Value::accessPolicyWindow);
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: return sizeof(Value::memSyncDomainMap);
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+    case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION: return sizeof(Value::clusterDim);
+    default: return attribute <= CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE ? sizeof(int) : sizeof(Value);
+  }
+}
+
 // A size set on the function holds for every launch, so each launch is given it.
 void add_required_cluster_size(Launch& launch, CUfunction function) {
   std::array<int, 3> size{};
@@ -156,7 +169,7 @@ void add_attribute(Launch& launch, const CUlaunchAttribute& attribute) {
                 [&](const LaunchAttribute& earlier) { return earlier.id == attribute.id; });
   LaunchAttribute& added = launch.attributes.emplace_back(LaunchAttribute{attribute.id});
   static_assert(sizeof attribute.value == sizeof added.value);
-  std::memcpy(added.value.data(), &attribute.value, sizeof attribute.value);
+  std::memcpy(added.value.data(), &attribute.value, bytes_used_by(attribute.id));
 }
 
 std::span<const Translation> launch_translations() { return table; }

@@ -31,8 +31,9 @@ constexpr auto allocating_in_stream = [](Call& call, const auto& p) {
 
 void got_from_pool(Call& call, const cuMemAllocFromPoolAsync_params& p) {
   got_device_pointer(call, p);
-  if (ask_driver_about(address_of(*p.dptr)).space == Space::pinned) {
-    call.gap = "a pool of host memory cannot be replayed";
+  if (const PointerFacts facts = ask_driver_about(address_of(*p.dptr));
+      facts.space == Space::pinned || facts.managed) {
+    call.gap = "a pool of host or managed memory cannot be replayed";
   }
 }
 

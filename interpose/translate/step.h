@@ -34,6 +34,7 @@ struct PointerFacts {
   std::optional<Space> space;
   // Also for managed memory, for which older guides promised that a plain copy waits.
   bool synchronous = false;
+  bool managed = false;
 };
 
 inline PointerFacts ask_driver_about(Address address) {
@@ -45,7 +46,7 @@ inline PointerFacts ask_driver_about(Address address) {
   std::array<void*, 3> answers{&type, &synchronous, &managed};
   cuda().cuPointerGetAttributes(attributes.size(), attributes.data(), answers.data(), address.value);
   if (type == 0) return {};
-  if (managed != 0) return {Space::device, true};
+  if (managed != 0) return {Space::device, true, true};
   return {type == CU_MEMORYTYPE_HOST ? Space::pinned : Space::device, synchronous != 0};
 }
 

@@ -3,9 +3,9 @@
 #include <condition_variable>
 #include <mutex>
 
-namespace culprit {
+#include "capture_format/units.h"
 
-using Deadline = std::chrono::steady_clock::time_point;
+namespace culprit {
 
 // Every CUDA call passes through this, so that one of them can have the others wait.
 class Gate {

@@ -42,6 +42,24 @@ std::vector<Operation> live_objects_of(Recorder& recorder) {
   return objects;
 }
 
+// Pinned memory is left to the windows at each launch, as in any trace.
+std::vector<Range> ranges_to_save(std::span<const Operation> objects) {
+  std::vector<Range> ranges;
+  uint64_t managed = 0;
+  for (const Operation& object : objects) {
+    const auto* alloc = object.as<Alloc>();
+    if (alloc == nullptr || is_host_memory(alloc->kind)) continue;
+    if (alloc->kind == MemoryKind::managed) managed += alloc->range.size;
+    if (alloc->kind == MemoryKind::managed || is_readable(alloc->range.begin)) ranges.push_back(alloc->range);
+  }
+  // Looking at managed memory moves it to the GPU.
+  size_t free = 0;
+  size_t total = 0;
+  check(cuda().cuMemGetInfo(&free, &total), "asking for the GPU's memory");
+  if (managed > total) throw NoSnapshot("the program has more managed memory than the GPU holds");
+  return ranges;
+}
+
 std::vector<Range> pages_of(std::span<const Range> ranges) {
   std::vector<Range> pages;
   for (const Range range : ranges) {
@@ -139,24 +157,20 @@ std::vector<Transfer> Snapshots::save_variables(std::span<const Global> variable
   return uploads;
 }
 
+void Snapshots::prepare(Call& call) {
+  if (context_ == call.context->id) return;
+  const RunningOwnCode own_code(call.thread);
+  reader_.emplace();
+  context_ = call.context->id;
+}
+
 Snapshots::Sizes Snapshots::take(Call& call, Deadline deadline) {
   Recorder& recorder = call.recorder;
   if (recorder.handles().context_count() != 1) throw NoSnapshot("the program has several contexts");
   wait_for_idle_gpu(call, deadline);
-  if (context_ != call.context->id) {
-    context_ = call.context->id;
-    call.thread.running_own_code = true;
-    reader_.emplace();
-    call.thread.running_own_code = false;
-  }
 
   std::vector<Operation> snapshot = live_objects_of(recorder);
-  std::vector<Range> allocations;
-  for (const Operation& object : snapshot) {
-    const auto* alloc = object.as<Alloc>();
-    if (alloc != nullptr && is_device_memory(alloc->kind) && is_readable(alloc->range.begin))
-      allocations.push_back(alloc->range);
-  }
+  const std::vector<Range> allocations = ranges_to_save(snapshot);
   const std::vector<Global> variables = recorder.code().variables();
   Sizes sizes;
   Copy restore{save_allocations(allocations, deadline, sizes)};

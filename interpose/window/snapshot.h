@@ -21,6 +21,9 @@ class Snapshots {
     uint64_t held = 0;
     uint64_t written = 0;
   };
+  // Before the gate closes: it may load the driver's compiler, and a thread at the gate may hold the loader's
+  // lock.
+  void prepare(Call& call);
   // At the entry of a call, with every other held at the gate. Throws NoSnapshot or DriverError.
   Sizes take(Call& call, Deadline deadline);
 

@@ -1,11 +1,33 @@
 #include "interpose/window/window.h"
 
+#include <algorithm>
+
 #include "capture_format/units.h"
 #include "diagnose/names.h"
 #include "interpose/recorder.h"
 #include "interpose/say.h"
 
 namespace culprit {
+namespace {
+
+// A roll at any other call could drop all the work there is, as when the program frees its memory at the end.
+bool queues_work(std::string_view function) {
+  constexpr auto stems =
+      std::to_array<std::string_view>({"cuLaunch", "cuGraphLaunch", "cuMemcpy", "cuMemset"});
+  return std::ranges::any_of(stems, [&](std::string_view stem) { return function.starts_with(stem); });
+}
+
+// Textures, aliases and shared memory stay, and a snapshot would not know of them. Work is over once it has
+// run.
+std::string_view lasting_gap_of(const Call& call, std::string_view function) {
+  if (!call.operation.succeeded()) return {};
+  if (call.operation.is<Alloc>()) return call.gap;
+  const auto* gap = call.operation.as<Gap>();
+  return gap != nullptr && !queues_work(function) && !function.starts_with("cuStream") ? gap->reason
+                                                                                       : std::string_view();
+}
+
+}  // namespace
 
 Window::Window(WindowSettings settings, TraceWriter& writer)
     : settings_(std::move(settings)),
@@ -26,7 +48,7 @@ bool Window::has_left_range(const Call& call, std::string_view nvtx_ranges) {
   return false;
 }
 
-void Window::entering(Call& call, std::string_view nvtx_ranges) {
+void Window::entering(Call& call, std::string_view function, std::string_view nvtx_ranges) {
   if (!writer_.saves_code()) return;
   if (!opened_) {
     if (has_passed(settings_.start, opened_at_) || settings_.start->is_inside(nvtx_ranges))
@@ -35,7 +57,7 @@ void Window::entering(Call& call, std::string_view nvtx_ranges) {
     writer_.end_full(StopReason::window_ended);
     call.recorder.say_once("the capture window has ended; the recording goes on in flight mode");
     return;
-  } else if (settings_.rolls() &&
+  } else if (settings_.rolls() && queues_work(function) &&
              (writer_.room() < least_room_ || has_passed(settings_.snapshot_every, last_snapshot_))) {
     snapshot_due_ = true;
   }
@@ -61,8 +83,12 @@ void Window::launching(Call& call) {
   snapshot_if_due(call);
 }
 
-void Window::launched(const Call& call) {
+void Window::recorded(const Call& call, std::string_view function) {
   if (opened_ && is_launch_of(settings_.stop, call)) close_due_ = true;
+  if (const std::string_view gap = lasting_gap_of(call, function); !gap.empty()) {
+    const std::scoped_lock lock(mutex_);
+    lasting_gap_ = gap;
+  }
 }
 
 void Window::profiler_switched(bool on) {
@@ -86,14 +112,13 @@ bool Window::is_capturing() {
 }
 
 void Window::snapshot_if_due(Call& call) {
-  if (!snapshot_due_ || faulted_ || call.context == nullptr || is_capturing() ||
-      taking_snapshot_.exchange(true))
+  if (!snapshot_due_ || faulted_ || call.context == nullptr || call.context_handle == nullptr ||
+      is_capturing() || taking_snapshot_.exchange(true))
     return;
   try {
     take_snapshot(call);
     taking_snapshot_ = false;
   } catch (const std::runtime_error& problem) {
-    call.thread.running_own_code = false;
     // The program is about to meet that error, and the trace should have what led to it.
     if (const auto* error = dynamic_cast<const DriverError*>(&problem);
         error != nullptr && is_fatal(error->result)) {
@@ -109,6 +134,8 @@ void Window::snapshot_if_due(Call& call) {
 
 void Window::take_snapshot(Call& call) {
   const Clock::time_point paused = Clock::now();
+  if (const std::scoped_lock lock(mutex_); !lasting_gap_.empty()) throw NoSnapshot(lasting_gap_);
+  snapshots_.prepare(call);
   Gate::Closing closing(gate_);
   if (!closing.wait_until_alone(paused + settings_.max_pause)) throw_pause_too_long();
   if (faulted_ || is_capturing() || !writer_.saves_code()) return;

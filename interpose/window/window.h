@@ -14,10 +14,10 @@ class Window {
   bool has_opened() const { return opened_; }
 
   // Before the call is translated, since that may already change the live objects.
-  void entering(Call& call, std::string_view nvtx_ranges);
-  // For a launch, once its kernel is known, and once it is recorded.
+  void entering(Call& call, std::string_view function, std::string_view nvtx_ranges);
+  // For a launch, once its kernel is known.
   void launching(Call& call);
-  void launched(const Call& call);
+  void recorded(const Call& call, std::string_view function);
 
   void count_operation() { ++operations_; }
   // A snapshot would reclaim the fault.
@@ -62,6 +62,8 @@ class Window {
   // Guards all below.
   std::mutex mutex_;
   std::set<StreamKey> capturing_;
+  // Why no snapshot could be faithful.
+  std::string lasting_gap_;
   std::map<std::pair<const Trigger*, KernelId>, bool> kernel_matches_;
 };
 

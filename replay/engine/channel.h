@@ -5,14 +5,13 @@
 #include <string>
 
 #include "capture_format/mapped_file.h"
+#include "capture_format/units.h"
 
 namespace culprit {
 
 // Whole messages between culprit and its worker, over a stream socket.
 class Channel {
  public:
-  using Deadline = std::chrono::steady_clock::time_point;
-
   // Where the worker finds its end.
   static constexpr int worker_descriptor = 3;
 

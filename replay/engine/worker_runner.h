@@ -17,7 +17,7 @@ class WorkerRunner : public Runner {
     // For one plan.
     std::chrono::duration<double> time_limit;
     // For all of them; after it, `run` throws OutOfTime.
-    Channel::Deadline deadline = Channel::Deadline::max();
+    Deadline deadline = Deadline::max();
     // A program and its arguments to run the worker under.
     std::vector<std::string> launcher;
   };

@@ -83,10 +83,6 @@ void walk(auto& io, auto& footprints, const Model& model) {
   }
 }
 
-std::filesystem::path path_for(const Model& model) {
-  return std::filesystem::path(model.trace().path).replace_extension(".footprints");
-}
-
 }  // namespace
 
 std::string serialize(const Footprints& footprints, const Model& model) {
@@ -118,8 +114,12 @@ std::optional<Footprints> deserialize(Bytes bytes, const Model& model) {
   }
 }
 
+std::filesystem::path footprints_path(std::filesystem::path trace) {
+  return trace.replace_extension(".footprints");
+}
+
 void save_footprints(const Footprints& footprints, const Model& model) {
-  const std::filesystem::path path = path_for(model);
+  const std::filesystem::path path = footprints_path(model.trace().path);
   if (path == model.trace().path) return;
   // As private as the trace, and a link in its place is not followed.
   if (!Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600))) return;
@@ -130,7 +130,7 @@ std::optional<Footprints> load_footprints(const Model& model) {
   try {
     if (const auto attached = model.trace().attachment(attached_footprints))
       return deserialize(std::as_bytes(std::span(*attached)), model);
-    return deserialize(MappedFile(path_for(model)).bytes(), model);
+    return deserialize(MappedFile(footprints_path(model.trace().path)).bytes(), model);
   } catch (const BadInput&) {
     return std::nullopt;
   }

@@ -212,8 +212,9 @@ bool Model::host_can_write_at(Address address) const {
 }
 
 bool Model::has_work() const {
-  return std::ranges::any_of(
-      operations_, [&](const Operation& operation) { return is_work(operation) && runs(operation.id); });
+  return std::ranges::any_of(operations_, [&](const Operation& operation) {
+    return trace_.is_programs_work(operation) && runs(operation.id);
+  });
 }
 
 std::span<const OpId> Model::reuse_waits(OpId alloc) const {

@@ -90,7 +90,7 @@ Excerpt::Excerpt(const Model& model, const Footprints& footprints, const Slice& 
       continue;
     }
     if (is_queued(original)) order_after_earlier(original);
-    is_work(original) ? add_work(original) : void(add_own(original));
+    is_work(original) || original.is<HostWrite>() ? add_work(original) : void(add_own(original));
   }
   Operation& sync = add(Sync{SyncScope::context});
   sync.sightings = std::move(sightings_);
@@ -198,7 +198,9 @@ void Excerpt::order_after_earlier(const Operation& original) {
 void Excerpt::add_work(const Operation& original) {
   const Trace& trace = model_->trace();
   Operation& operation = add_own(original);
-  operation.left_breadcrumb = true;
+  operation.left_breadcrumb = is_work(operation);
+  if (operation.is<HostWrite>())
+    for_each_data_blob(operation, [&](Hash& blob) { blob = add_data(text_of(trace.blobs.get(blob))); });
   auto* copy = std::get_if<Copy>(&operation.body);
   for (uint32_t index = 0; copy != nullptr && index < copy->transfers.size(); ++index) {
     Transfer& transfer = copy->transfers[index];

@@ -40,7 +40,13 @@ std::string shape_of(const Region& to, uint64_t from_pitch) {
 
 class Exporter {
  public:
-  Exporter(const Model& model, const Plan& plan) : model_(model), trace_(model.trace()), plan_(plan) {}
+  Exporter(const Model& model, std::span<const Taint> taints, const Plan& plan)
+      : model_(model), trace_(model.trace()), plan_(plan) {
+    for (size_t index = 0; index < taints.size(); ++index) {
+      if (taints[index].may_vary)
+        unstable_.emplace(model.readbacks()[index].copy, model.readbacks()[index].transfer);
+    }
+  }
 
   void add(const Operation& operation, const std::string& place) {
     if (!place.empty() && !operation.is<Tensor>())
@@ -231,7 +237,7 @@ class Exporter {
       const auto change = model_.host_sources().changes().find({operation.id, index});
       const auto saved = model_.host_sources().bytes_for(operation, index);
       if (to.space == Space::pageable) {
-        if (!from.on_host())
+        if (!from.on_host() && !unstable_.contains({operation.id, index}))
           line("read_back({}, {}, {});", address(from.address),
                shape_of({{}, {}, to.width, to.height, to.width}, from.pitch), stream(operation));
       } else if (!saved) {
@@ -280,6 +286,7 @@ class Exporter {
   const Model& model_;
   const Trace& trace_;
   const Plan& plan_;
+  std::set<std::pair<OpId, uint32_t>> unstable_;
   std::string setup_;
   std::string loading_;
   std::string body_;
@@ -293,8 +300,8 @@ class Exporter {
 }  // namespace
 
 std::map<std::string, std::string> export_program(
-    const Model& model, const Finding& finding, const Plan& plan, std::string_view report,
-    const std::function<std::string(const Operation&)>& place_of) {
+    const Model& model, std::span<const Taint> taints, const Finding& finding, const Plan& plan,
+    std::string_view report, const std::function<std::string(const Operation&)>& place_of) {
   if ((plan.is_instrumented() && !(plan.probe && finding.error)) || plan.order == Order::seeded) {
     throw CannotTell(
         std::format("this {} shows only in culprit's own replay, so no plain program fails with it; send "
@@ -303,7 +310,7 @@ std::map<std::string, std::string> export_program(
   }
   Plan exported = plan;
   exported.unmap_freed = model.plain_plan().unmap_freed;
-  Exporter exporter(model, exported);
+  Exporter exporter(model, taints, exported);
   for (const Operation& operation : model.operations()) {
     if (model.runs(operation.id)) exporter.add(operation, place_of(operation));
   }

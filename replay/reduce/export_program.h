@@ -1,15 +1,16 @@
 #pragma once
 
 #include "diagnose/report.h"
-#include "replay/model/model.h"
+#include "replay/analysis/data_flow.h"
 
 namespace culprit {
 
 // A program that fails as the finding's plan does, by the names of its files. The trace must be an excerpt.
-// `report` is shown in a comment, and `place_of` gives an operation's source line. Throws CannotTell.
+// `taints` are those of its readbacks. `report` is shown in a comment, and `place_of` gives an operation's
+// source line. Throws CannotTell.
 std::map<std::string, std::string> export_program(
-    const Model& model, const Finding& finding, const Plan& plan, std::string_view report,
-    const std::function<std::string(const Operation&)>& place_of);
+    const Model& model, std::span<const Taint> taints, const Finding& finding, const Plan& plan,
+    std::string_view report, const std::function<std::string(const Operation&)>& place_of);
 
 // The same for every program.
 std::string_view export_support();

@@ -67,7 +67,11 @@ Slice slice_for(const Model& model, const Footprints& footprints, const Finding&
        model.operations().first(slice.needed.back().value).subspan(slice.start.value - 1) |
            std::views::reverse) {
     if (!model.runs(operation.id)) continue;
-    const std::vector<Access> accesses = footprints.accesses_of(model, operation);
+    std::vector<Access> accesses = footprints.accesses_of(model, operation);
+    if (const auto* write = operation.as<HostWrite>()) {
+      for (const HostPiece& piece : write->changed)
+        accesses.push_back({{{piece.address, trace.blobs.size_of(piece.contents)}}, AccessKind::write});
+    }
     if (!needed.contains(operation.id)) {
       if (std::ranges::none_of(accesses, [&](const Access& access) {
             return writes(access.kind) && wanted.has_any(access.span);

@@ -14,7 +14,7 @@ struct Slice {
   OpId start;
   // The work that the finding is about, and any that faults because of it.
   std::vector<OpId> needed;
-  // Later work whose results flow into that.
+  // Later work and host writes whose results flow into that.
   std::vector<OpId> optional;
   // The finding's allocations, frees and tensors.
   std::set<OpId> setting;

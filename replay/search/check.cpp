@@ -140,6 +140,8 @@ class Checker {
         real.push_back(group);
       } else {
         leave_unproved(model_, *group, not_the_programs, report_);
+        report_.lesser_doubts.push_back(
+            std::format("the stray access of #{} could not be judged", suspect.operation));
       }
     }
     prove_strays(investigation_, real);

@@ -1,18 +1,23 @@
 // Three phases, of which the second is marked in every way that can open a capture window. It depends on
-// memory, a module variable, a graph, an event and a pinned buffer that the first one left.
+// memory, a module variable, a graph, an event, a pinned buffer and a managed table that the first one left.
 #include <cuda_profiler_api.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include "column.cuh"
 
+constexpr int table_rows = 4 << 20;
+
 __device__ int stride;
 
-__global__ void prepare(int* values) {
+__global__ void prepare(int* values, int* table) {
   values[column::row()] = column::row();
-  stride = 3;
+  stride = 2;
+  table[table_rows - 1] = 1;
 }
 
-__global__ void advance(int* values, const int* offset) { values[column::row()] += stride + *offset; }
+__global__ void advance(int* values, const int* offset, const int* table) {
+  values[column::row()] += stride + *offset + table[table_rows - 1];
+}
 
 __global__ void conclude(int* values) { values[column::row()] += 1; }
 
@@ -33,8 +38,10 @@ int main() {
   int* values = column::zeroed();
   int* offset = sample::pinned_array<int>(1);
   *offset = 2;
+  int* table = nullptr;
+  CHECK(cudaMallocManaged(&table, table_rows * sizeof(int)));
   cudaGraphExec_t doubling = capture_doubling(values, late);
-  prepare<<<column::blocks, column::threads, 0, early>>>(values);
+  prepare<<<column::blocks, column::threads, 0, early>>>(values, table);
   CHECK(cudaEventRecord(prepared, early));
   CHECK(cudaGraphLaunch(doubling, early));
   CHECK(cudaStreamSynchronize(early));
@@ -42,7 +49,7 @@ int main() {
   CHECK(cudaProfilerStart());
   nvtxRangePushA("second phase");
   CHECK(cudaStreamWaitEvent(late, prepared));
-  advance<<<column::blocks, column::threads, 0, late>>>(values, offset);
+  advance<<<column::blocks, column::threads, 0, late>>>(values, offset, table);
   CHECK(cudaGraphLaunch(doubling, late));
   const bool right = column::holds(values, late, 10, 4);
   nvtxRangePop();

@@ -131,7 +131,7 @@ def test_a_timeline_has_named_tracks_and_an_arrow_for_a_wait(shell):
     (gather,) = (event for event in events if event["name"] == "gather")
     assert tracks[gather["tid"]] == "stream 3"
     arrows = [(event["ph"], tracks[event["tid"]]) for event in events if event["name"] == "wait"]
-    assert arrows[:2] == [("s", "stream 3"), ("f", "thread 1")]
+    assert arrows == [("s", "stream 2"), ("f", "thread 1")]
 
 
 def check_with(shell, text, name="over_read", exits=0):

@@ -44,7 +44,7 @@ def assert_tree_was_ended(shell):
 def test_no_gpu_work_is_not_clean_and_the_report_is_left_in_the_folder(shell):
     result = shell.culprit("hunt", "-o", "new/out", "--json", "copy.json", "--", "echo", "hello", exits=3)
     out = shell.folder / "new/out"
-    assert sorted(path.name for path in out.iterdir()) == ["report.json", "report.txt"]
+    assert sorted(path.name for path in out.iterdir()) == ["report.html", "report.json", "report.txt"]
     text = (out / "report.txt").read_text()
     assert text == "cannot tell: no GPU work was recorded\n"
     assert result.stdout == f"hello\n{text}the traces, plans and report are in new/out\n"

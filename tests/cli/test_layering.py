@@ -21,7 +21,7 @@ MAY_INCLUDE = {
     "replay/probe": MODEL | {"replay/probe"},
     "replay/engine": ENGINE,
     "replay/search": SEARCH,
-    "replay/reduce": SEARCH | {"replay/reduce"},
+    "replay/reduce": ENGINE | {"replay/analysis", "replay/reduce"},
     "tools": SEARCH | {"replay/reduce", "interpose", "tools"},
 }
 

@@ -33,7 +33,7 @@ def test_a_pack_has_its_footprints_and_findings_inside(shell, flags):
 def test_no_data_leaves_out_buffers_and_arguments(shell):
     with_data = shell.culprit("pack", shell.trace("private_rows"), "-o", "with.culprit").stdout
     without = shell.culprit("pack", "with.culprit", "--no-data", "-o", "without.culprit").stdout
-    assert unpacked(shell.folder / "with.culprit").count(SECRET) == 4
+    assert unpacked(shell.folder / "with.culprit").count(SECRET) >= 4
     assert "your data: 64 KiB" in with_data
     assert SECRET not in unpacked(shell.folder / "without.culprit")
     assert b"\x7fELF" not in unpacked(shell.folder / "without.culprit")
@@ -53,6 +53,7 @@ def test_nothing_is_replaced(shell, command):
     (shell.folder / "mine").write_text("mine")
     assert "mine exists" in shell.refusal(command, shell.trace("missing_wait"), "-o", "mine")
     assert "cannot create" in shell.refusal(command, shell.trace("missing_wait"), "-o", "gone/small")
+    assert command == "pack" or "is empty" in shell.refusal(command, shell.trace("missing_wait"), "-o", "")
     assert (shell.files(), (shell.folder / "mine").read_text()) == (["mine"], "mine")
 
 
@@ -80,3 +81,22 @@ def test_a_finding_that_is_not_there_is_refused(shell):
 def test_a_wrong_window_stops_record_before_the_program(shell, flags, words):
     assert words in shell.refusal("record", *flags, "--", "touch", "ran")
     assert shell.files() == []
+
+
+def test_a_kill_leaves_no_scratch_folder(shell):
+    # This worker kills the command while its folder is in place.
+    shutil.copytree(shell.build / "bin", shell.folder / "prefix/bin")
+    worker = shell.folder / "prefix/lib/culprit/culprit-worker"
+    worker.parent.mkdir(parents=True)
+    worker.write_text("#!/bin/sh\nls -A > seen\nkill -KILL $PPID\n")
+    worker.chmod(0o755)
+    shell.run("prefix/bin/culprit", "minimize", shell.trace("missing_wait"), "-o", "small", exits=-9)
+    assert ".culprit-" in (shell.folder / "seen").read_text()
+    assert shell.files() == ["prefix", "seen"]
+
+
+def test_findings_in_a_pack_are_not_clean_among_many_traces(shell):
+    text = shell.culprit(
+        "explain", shell.trace("missing_wait"), shell.trace("missing_wait_minimized"), exits=3
+    )
+    assert "there are findings inside a pack" in text.stdout

@@ -12,7 +12,7 @@
 #include "replay/model/schedule.h"
 #include "replay/search/suspect_text.h"
 #include "tools/report/text_report.h"
-#include "tools/share/packing.h"
+#include "tools/share/inventory.h"
 
 namespace culprit {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <fstream>
 #include <sstream>
 
@@ -38,6 +39,13 @@ TraceWriter new_writer(const std::filesystem::path& path, WriterLimits limits,
                        LiveObjectSource live_objects) {
   return {Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)), TraceId{0xf11e},
           limits, std::move(live_objects)};
+}
+
+const Operation* first_gap(const Trace& trace) {
+  const auto found = std::ranges::find_if(trace.operations, [](const Operation& operation) {
+    return operation.is<Gap>() && operation.succeeded();
+  });
+  return found == trace.operations.end() ? nullptr : &*found;
 }
 
 void write_trace(const Trace& trace, const std::filesystem::path& path) {

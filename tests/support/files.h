@@ -26,6 +26,9 @@ TraceWriter new_writer(
     const std::filesystem::path& path, WriterLimits limits = {uint64_t{1} << 30},
     LiveObjectSource live_objects = [](const auto&) {});
 
+// Null if there is none.
+const Operation* first_gap(const Trace& trace);
+
 // As the recorder would have, from one thread. The trace's own id is not kept.
 void write_trace(const Trace& trace, const std::filesystem::path& path);
 

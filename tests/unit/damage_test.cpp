@@ -137,7 +137,7 @@ TEST_F(Damage, AFlippedBitIsRefusedOrChangesNothingOrShowsAsAGap) {
     file[bit / 8] = static_cast<char>(file[bit / 8] ^ (1 << bit % 8));
     const auto trace = try_to_read(file);
     refused += trace ? 0 : 1;
-    ASSERT_TRUE(!trace || trace->first_gap() != nullptr || trace->operations == whole.operations)
+    ASSERT_TRUE(!trace || first_gap(*trace) != nullptr || trace->operations == whole.operations)
         << "bit " << bit;
   }
   EXPECT_GT(refused, 1000);

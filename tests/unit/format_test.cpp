@@ -192,7 +192,7 @@ TEST_F(Format, ALiveObjectIsNotReadTwice) {
   write_two_segments();
   const Trace trace = read_trace(path);
   EXPECT_EQ(trace.operations.size(), 5U);
-  EXPECT_EQ(trace.first_gap(), nullptr);
+  EXPECT_EQ(first_gap(trace), nullptr);
 }
 
 TEST_F(Format, ASegmentOpensWithItsLiveObjectsOnceTheOneBeforeIsReclaimed) {
@@ -213,7 +213,7 @@ TEST_F(Format, ASegmentOpensWithItsLiveObjectsOnceTheOneBeforeIsReclaimed) {
   std::vector<std::string_view> kinds;
   std::ranges::transform(trace.operations, std::back_inserter(kinds), kind_name);
   ASSERT_EQ(kinds, (std::vector<std::string_view>{"gap", "alloc", "copy", "copy"}));
-  EXPECT_TRUE(has(trace.first_gap()->as<Gap>()->reason, "reclaimed"));
+  EXPECT_TRUE(has(first_gap(trace)->as<Gap>()->reason, "reclaimed"));
   EXPECT_TRUE(trace.blobs.contains(hash_of(bytes_of("the same bytes"))));
 }
 
@@ -234,8 +234,8 @@ TEST_F(Format, AtTheSizeLimitTheStartIsKeptAndTheEndGoesIntoARingThatCompactionK
   EXPECT_LE(size, limit);
   for (int pass = 0; pass < 2; ++pass) {
     const Trace trace = read_trace(path);
-    ASSERT_EQ(trace.first_gap(), &trace.operations.at(kept));
-    EXPECT_TRUE(has(trace.first_gap()->as<Gap>()->reason, "size limit"));
+    ASSERT_EQ(first_gap(trace), &trace.operations.at(kept));
+    EXPECT_TRUE(has(first_gap(trace)->as<Gap>()->reason, "size limit"));
     EXPECT_TRUE(trace.operations.front().as<Copy>()->transfers[0].source);
     EXPECT_EQ(trace.operations.back().returned, Tick{2 * uploads});
     EXPECT_FALSE(trace.operations.back().as<Copy>()->transfers[0].source);
@@ -287,7 +287,7 @@ TEST_F(Format, EachStoredTraceOpensWhole) {
     const std::string name = entry.path().stem();
     versions.insert(read_file_header(trace.file.bytes()).version);
     found[name] = trace.operations.size();
-    EXPECT_EQ(trace.first_gap() != nullptr, name == "uses_graph" || name == "three_phases_window") << name;
+    EXPECT_EQ(first_gap(trace) != nullptr, name == "uses_graph" || name == "three_phases_window") << name;
     for (const auto& [id, code] : trace.code) EXPECT_EQ(hash_of(trace.blobs.get(code.cubin)), code.cubin);
   }
   EXPECT_EQ(found, expected);

@@ -205,7 +205,7 @@ TEST_F(GraphLaunches, ALaunchThatReturnsItsOwnFaultIsBlamed) {
 TEST_F(GraphLaunches, ALaunchOfALostGraphIsAGap) {
   launch_graph(one, GraphId{9});
   sync(one);
-  EXPECT_NE(read().first_gap(), nullptr);
+  EXPECT_NE(first_gap(read()), nullptr);
 }
 
 class LiveGraphs : public ::testing::Test {

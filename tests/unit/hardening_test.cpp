@@ -54,6 +54,14 @@ class Forged : public ::testing::Test, protected TraceBuilder {
   std::filesystem::path path = folder / "forged.culprit";
 };
 
+TEST_F(Forged, AnImpossibleSizeIsCorruptOnlyIfTheDriverTookIt) {
+  const OpId negative = call("cuMemAlloc", Alloc{MemoryKind::device, {{}, UINT64_MAX - 3}});
+  EXPECT_TRUE(has(rejection([&] { reread(); }), "outside the address space"));
+  fail(negative, Result{2});
+  std::filesystem::remove(path);
+  EXPECT_EQ(reread()[negative].result, Result{2});
+}
+
 TEST_F(Forged, AHugeAttachmentIsRefused) {
   trace().attachments["findings"] = blob(std::vector<std::byte>((256 << 20) + 1));
   EXPECT_TRUE(has(rejection([&] { reread(); }), "'findings' is over 256 MiB"));

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <numeric>
+#include <ranges>
 
 #include "analysed_program.h"
 #include "diagnose/names.h"
@@ -127,11 +128,36 @@ TEST_F(Reduction, AnOrderThatOnlyDroppedCallsGaveIsKept) {
   EXPECT_TRUE(small.precedence().ordered(kept.at(0), kept.at(1)));
 }
 
+TEST_F(Reduction, WhatTheHostWroteBetweenThePairIsKept) {
+  const Region count = alloc(MemoryKind::pinned, 4);
+  produce = consume;
+  const OpId write = call("", HostWrite{{count.extent()}, {{count.address, blob(bytes_of("four"))}}});
+  consume = kernel(one, "produce", {reading(count), reading(result)});
+  const Slice slice = slice_for(model(), footprints(), race(), {});
+  ASSERT_EQ(slice.optional, std::vector{write});
+  const Trace small = written({model(), footprints(), slice, std::vector{produce, write, consume}, {}, ""});
+  const auto kept = std::ranges::find_if(small.operations, &Operation::is<HostWrite>);
+  ASSERT_NE(kept, small.operations.end());
+  EXPECT_EQ(kept->as<HostWrite>()->changed.at(0).contents, hash_of_text("four"));
+}
+
+TEST_F(Reduction, AnExportDoesNotCompareWhatMayVary) {
+  const Model small(written(excerpt()));
+  const auto readbacks = [&](const std::vector<Taint>& taints) {
+    const std::string source =
+        export_program(small, taints, race(), {}, "", [](const Operation&) { return ""; }).at("repro.cu");
+    return std::ranges::distance(std::views::split(source, std::string_view("read_back("))) - 1;
+  };
+  EXPECT_EQ(readbacks({{}, {}}), 2);
+  EXPECT_EQ(readbacks({{.may_vary = true}, {}}), 1);
+}
+
 TEST_F(Reduction, TheExportDelaysOneStreamAndKeepsNamesAsText) {
   const Model small(written(excerpt()));
   const std::vector<OpId> kept = launches(small.trace());
-  const auto program = export_program(small, race(), {.order = Order::sync, .waits = {{kept[0], kept[1]}}},
-                                      "race \\\n#error", [](const Operation&) { return "app.cu:1\n#error"; });
+  const auto program =
+      export_program(small, {}, race(), {.order = Order::sync, .waits = {{kept[0], kept[1]}}},
+                     "race \\\n#error", [](const Operation&) { return "app.cu:1\n#error"; });
   const std::string& source = program.at("repro.cu");
   EXPECT_TRUE(has(source, std::format("hold(stream({}));", one)));
   EXPECT_TRUE(has(source, std::format("if (fixed) wait_for(stream({}), stream({}));", one, other)));
@@ -143,7 +169,7 @@ TEST_F(Reduction, TheExportDelaysOneStreamAndKeepsNamesAsText) {
 
 TEST_F(Reduction, WhatOnlyTheProbeShowsIsNotExported) {
   const Model small(written(excerpt()));
-  EXPECT_THROW(export_program(small, race(), {.probe = true}, "", [](const Operation&) { return ""; }),
+  EXPECT_THROW(export_program(small, {}, race(), {.probe = true}, "", [](const Operation&) { return ""; }),
                CannotTell);
 }
 

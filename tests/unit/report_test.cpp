@@ -1,6 +1,7 @@
 // What the HTML report chooses to show, and what suppressions leave.
 
 #include "checks.h"
+#include "diagnose/names.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_builder.h"
 #include "tools/report/html_report.h"
@@ -9,6 +10,11 @@
 
 namespace culprit::testing {
 namespace {
+
+TEST(Names, BracketsInATemplateAreNoSignature) {
+  EXPECT_EQ(without_templates("c10::wrap<at::Tensor& (int, int)>::call"), "c10::wrap::call");
+  EXPECT_EQ(without_templates("void ns::gather<int (*)(int)>(int*, int)"), "ns::gather");
+}
 
 // The consumer waits for an event that was recorded too early, with much other work between.
 class LongRace : public ::testing::Test, protected TraceBuilder {

@@ -8,6 +8,7 @@
 #include "capture_format/compact.h"
 #include "checks.h"
 #include "interpose/window/trigger.h"
+#include "replay/model/model.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_builder.h"
 
@@ -90,6 +91,13 @@ TEST_F(Snapshot, RollingReusesTheSpaceOfWhatItDrops) {
   EXPECT_EQ(round_in_trace(), 200);
   EXPECT_EQ(read_trace(path).operations.size(), 102);
   EXPECT_LT(std::filesystem::file_size(path), 6 * page_size);
+}
+
+TEST_F(Snapshot, ByItselfItIsNoWorkToCallClean) {
+  ASSERT_TRUE(Roller(path, {uint64_t{1} << 20}).snapshot(1));
+  const Model model(read_trace(path));
+  EXPECT_EQ(model.operations().size(), 2);
+  EXPECT_FALSE(model.has_work());
 }
 
 TEST_F(Snapshot, OneThatDoesNotFitLeavesTheLast) {

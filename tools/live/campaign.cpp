@@ -49,8 +49,7 @@ LiveRun Campaign::run(const Changes& changes, double extra_seconds) {
   fs::remove_all(run.folder);
   fs::create_directory(run.folder);
   RecordOptions options = with(changes);
-  options.settings[output_variable] =
-      literal_pattern((run.folder / fs::path(options.command.front()).filename()).string()) + ".culprit";
+  options.settings[output_variable] = trace_pattern_in(run.folder, options);
   StopPolicy policy{.on_interrupt = true};
   if (first_run_seconds_) policy.timeout.emplace(30 + 10 * *first_run_seconds_ + extra_seconds);
   if (options.timeout_seconds) policy.timeout.emplace(*options.timeout_seconds);
@@ -58,9 +57,9 @@ LiveRun Campaign::run(const Changes& changes, double extra_seconds) {
   const auto started = std::chrono::steady_clock::now();
   const Recording recording =
       record_program(options, policy, {"/dev/null", run.folder / "stdout", run.folder / "stderr"});
-  run.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - started;
   if (recording.status.stopped) throw Interrupted();
-  if (!first_run_seconds_) first_run_seconds_ = run.seconds;
+  if (!first_run_seconds_) first_run_seconds_ = taken.count();
   run.status = recording.status;
   run.failures = recording.failures;
   run.output = hash_of_file(run.folder / "stdout");

@@ -14,7 +14,6 @@ struct LiveRun {
   std::vector<Trace> traces;
   // Why a process has no trace.
   std::vector<std::string> failures;
-  double seconds = 0;
   Hash output;
   bool check_failed = false;
 

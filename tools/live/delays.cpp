@@ -82,8 +82,8 @@ std::string delay_rule(const Trace& trace, const Operation& work, std::chrono::n
       std::span(trace.operations).first(call.id.value - 1), [&](const Operation& other) {
         return !other.in_graph && other.body.index() == call.body.index() && site_key(trace, other) == site;
       });
-  return rule_for_one_call(call.is<GraphLaunch>() ? CallKind::launch : call_kind_of(call), site,
-                           static_cast<uint64_t>(earlier), "delay:" + format_duration(delay));
+  return rule_for_one_call(live_kind_of(trace, call), site, static_cast<uint64_t>(earlier),
+                           "delay:" + format_duration(delay));
 }
 
 Finding describe_delays(LiveRun& failed, const std::string& symptom, std::chrono::nanoseconds delay,

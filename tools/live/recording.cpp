@@ -56,9 +56,7 @@ std::string prepare_output(const RecordOptions& options) {
   const fs::path here = literal_pattern(fs::current_path().string());
   const auto given = options.settings.find(output_variable);
   const bool named = given != options.settings.end() && !given->second.empty();
-  const fs::path pattern =
-      here / (named ? given->second
-                    : literal_pattern(fs::path(options.command.front()).filename().string()) + ".culprit");
+  const fs::path pattern = here / (named ? given->second : trace_pattern_in("", options));
 
   const fs::path path = expand_output_pattern(pattern.string());
   const fs::path folder = fs::is_directory(path) ? path : path.parent_path();
@@ -121,6 +119,10 @@ void check_settings(const RecordOptions& options) {
     }
   }
   check_together(settings);
+}
+
+std::string trace_pattern_in(const fs::path& folder, const RecordOptions& options) {
+  return literal_pattern((folder / fs::path(options.command.front()).filename()).string()) + ".culprit";
 }
 
 Recording record_program(const RecordOptions& options, StopPolicy policy, const Redirections& files) {

@@ -17,6 +17,9 @@ struct Recording {
 Recording record_program(const RecordOptions& options, StopPolicy policy = {},
                          const Redirections& files = {});
 
+// The output setting for a trace in this folder that is named after the program.
+std::string trace_pattern_in(const std::filesystem::path& folder, const RecordOptions& options);
+
 // These throw BadInput, as record_program would.
 void require_runnable(const std::string& program);
 void check_settings(const RecordOptions& options);

@@ -89,12 +89,11 @@ std::string FleetReport::overview() const {
             groups_text("by GPU", summary.by_gpu, "kernel", "kernels") + '\n' +
             printable(summary.conclusion) + '\n';
   }
-  const char* label = faults_.empty() ? "cannot tell" : "note";
-  for (const std::string& doubt : doubts_) text += std::format("{}: {}\n", label, printable(doubt));
-  if (with_gaps_ != 0) {
-    text += std::format("{}: {} no fault, but also a gap or no GPU work\n", label,
-                        counted(with_gaps_, "trace has", "traces have"));
-  }
+  std::vector<std::string> doubts = doubts_;
+  if (with_gaps_ != 0)
+    doubts.push_back(counted(with_gaps_, "trace has", "traces have") +
+                     " no fault, but also a gap or no GPU work");
+  text += doubts_text(verdict(), doubts);
   if (verdict() == Verdict::clean) text += "clean: no program met a fatal CUDA error\n";
   return text +
          std::format("{}, {} with a fault\n", counted(traces_.size(), "trace", "traces"), faults_.size());

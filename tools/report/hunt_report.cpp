@@ -24,7 +24,7 @@ void HuntReport::add(const Model& model, Symbolizer& symbols, const Report& repo
   std::set<Site> seen;
   for (const Operation& operation : model.operations()) {
     if (model.runs(operation.id) && seen.insert(site_of(operation)).second && checked(operation)) {
-      sites_checked_.insert(site_name(trace, symbols, operation));
+      sites_checked_.insert(lasting_name(trace, symbols, operation));
     }
   }
 }
@@ -82,10 +82,7 @@ Html HuntReport::page() const {
 }
 
 std::string HuntReport::closing() const {
-  std::string text;
-  for (const std::string& doubt : doubts_) {
-    text += std::format("{}: {}\n", verdict() == Verdict::found ? "note" : "cannot tell", printable(doubt));
-  }
+  std::string text = doubts_text(verdict(), doubts_);
   for (const std::string& note : notes_) text += std::format("note: {}\n", printable(note));
   for (const auto& [id, summary, status, reason] : verified_.value_or(std::vector<Verification::Result>{})) {
     text += printable(std::format("{}: {}, {}{}{}", Verification::status_name(status), id, summary,

@@ -23,7 +23,7 @@ std::string finding_id(const Trace& trace, Symbolizer& symbols, const Finding& f
   return std::format("{}-{:08x}", kind_name(finding.kind), static_cast<uint32_t>(hash_of_text(key).low));
 }
 
-std::string site_name(const Trace& trace, Symbolizer& symbols, const Operation& operation) {
+std::string lasting_name(const Trace& trace, Symbolizer& symbols, const Operation& operation) {
   if (operation.is<Launch>()) return without_signature(full_name(trace, operation));
   return std::format("{} in {}", kind_name(operation), calling_function(symbols, operation));
 }

@@ -11,6 +11,6 @@ namespace culprit {
 std::string finding_id(const Trace& trace, Symbolizer& symbols, const Finding& finding);
 
 // What a fix leaves alone: a kernel's name, or another call's kind and the function that makes it.
-std::string site_name(const Trace& trace, Symbolizer& symbols, const Operation& operation);
+std::string lasting_name(const Trace& trace, Symbolizer& symbols, const Operation& operation);
 
 }  // namespace culprit

@@ -15,7 +15,7 @@ Json finding_json(const Trace& trace, Symbolizer& symbols, const Finding& findin
   for (const Involved& involved : finding.operations) {
     Json& entry = operations.emplace_back(operation_json(trace, symbols, trace[involved.operation]));
     entry["role"] = role_name(involved.role);
-    if (is_essential(involved.role)) entry["site"] = site_name(trace, symbols, trace[involved.operation]);
+    if (is_essential(involved.role)) entry["site"] = lasting_name(trace, symbols, trace[involved.operation]);
     if (!involved.remark.empty()) entry["remark"] = involved.remark;
   }
   Json facts = Json::array();

@@ -16,6 +16,7 @@ class JsonOutput {
  public:
   // Throws BadInput, as ResultFile does.
   explicit JsonOutput(const std::filesystem::path& path);
+  static void require_writable(const std::filesystem::path& path) { const JsonOutput checked(path); }
 
   bool wants_text() const { return wants_text_; }
   bool wants_json() const { return !wants_text_ || file_; }

@@ -144,12 +144,15 @@ std::string text_report(const Trace& trace, Symbolizer& symbols, const Report& r
   return text + closing_text(trace, symbols, report);
 }
 
-std::string closing_text(const Trace& trace, Symbolizer& symbols, const Report& report) {
+std::string doubts_text(Verdict verdict, std::span<const std::string> doubts) {
   std::string text;
-  const char* doubt_label = report.findings.empty() ? "cannot tell" : "note";
-  for (const std::string& doubt : report.doubts) {
-    text += std::format("{}: {}\n", doubt_label, printable(doubt));
-  }
+  for (const std::string& doubt : doubts)
+    text += std::format("{}: {}\n", verdict == Verdict::found ? "note" : "cannot tell", printable(doubt));
+  return text;
+}
+
+std::string closing_text(const Trace& trace, Symbolizer& symbols, const Report& report) {
+  std::string text = doubts_text(report.verdict(), report.doubts);
   for (const std::string& note : report.notes) text += std::format("note: {}\n", printable(note));
   for (const Finding& unproved :
        std::span(report.unproved).first(std::min(report.unproved.size(), most_unproved))) {

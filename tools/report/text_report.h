@@ -12,6 +12,8 @@ std::string finding_text(const Trace& trace, Symbolizer& symbols, const Finding&
 std::vector<const SourceFrame*> frames_to_show(const std::vector<SourceFrame>& stack);
 // The lines of a finding that follow its operations, with nothing left to look up.
 std::vector<Fact> facts_of(const Trace& trace, Symbolizer& symbols, const Finding& finding);
+// Beside a finding they are only notes.
+std::string doubts_text(Verdict verdict, std::span<const std::string> doubts);
 // What follows the findings: doubts, notes and totals.
 std::string closing_text(const Trace& trace, Symbolizer& symbols, const Report& report);
 

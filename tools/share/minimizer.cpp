@@ -1,12 +1,12 @@
 #include "tools/share/minimizer.h"
 
 #include <algorithm>
-#include <random>
 
 #include "capture_format/error.h"
+#include "capture_format/trace_writer.h"
 #include "replay/model/footprint_file.h"
 #include "replay/reduce/excerpt.h"
-#include "tools/check.h"
+#include "tools/checking.h"
 
 namespace culprit {
 namespace {
@@ -25,7 +25,7 @@ auto identity_of(const Trace& trace, const Finding& finding) {
 class Minimizer {
  public:
   Minimizer(const Model& model, Symbolizer& symbols, const ShareOptions& options, const Scratch& scratch,
-            Channel::Deadline deadline, ProvedFinding wanted, Footprints footprints)
+            Deadline deadline, ProvedFinding wanted, Footprints footprints)
       : model_(model),
         symbols_(symbols),
         options_(options),
@@ -56,10 +56,11 @@ class Minimizer {
 
   bool has_result() const { return best_excerpt_.has_value(); }
 
-  void write(std::string_view name) {
+  void write(std::string_view name, const std::vector<std::string>& doubts) {
     const Model best(read_trace(best_path_));
     Symbolizer symbols(best.trace(), {});
-    write_pack(best, symbols, {{{*best_finding_}}, load_footprints(best), true, true}, scratch_.create(name));
+    write_pack(best, symbols, {{{*best_finding_}, doubts}, load_footprints(best), true, doubts.empty()},
+               scratch_.create(name));
   }
 
  private:
@@ -89,7 +90,7 @@ class Minimizer {
 
   fs::path write(const Excerpt& excerpt) {
     const std::string name = std::format("try-{}.culprit", ++files_);
-    excerpt.write(scratch_.create(name), TraceId{uint64_t{random_()} << 32 | random_()},
+    excerpt.write(scratch_.create(name), new_trace_id(),
                   [&](StackId stack) { return symbols_.named(stack); });
     return scratch_ / name;
   }
@@ -128,13 +129,12 @@ class Minimizer {
   Symbolizer& symbols_;
   const ShareOptions& options_;
   const Scratch& scratch_;
-  Channel::Deadline deadline_;
+  Deadline deadline_;
   ProvedFinding wanted_;
   Footprints footprints_;
   Slice slice_;
   Plan peek_ = control_of(model_.plain_plan());
   std::string peeked_;
-  std::random_device random_;
   uint64_t files_ = 0;
 
   std::optional<Excerpt> best_excerpt_;
@@ -144,15 +144,9 @@ class Minimizer {
 
 }  // namespace
 
-Trace read_into(const Scratch& scratch, const fs::path& trace) {
-  Trace read = read_trace(trace);
-  read.path = scratch.link_to(trace);
-  return read;
-}
-
 Report minimize(const Model& model, const ShareOptions& options, const Scratch& scratch,
                 std::string_view name) {
-  const Channel::Deadline deadline = deadline_for({options.budget_seconds});
+  const Deadline deadline = deadline_for(options.budget_seconds);
   Symbolizer symbols(model.trace(), options.symbols);
   PackContents checked = contents_for(model, symbols, options.budget_seconds, options.timeout_seconds);
   Report report{.operations = model.trace().operations.size(),
@@ -172,7 +166,7 @@ Report minimize(const Model& model, const ShareOptions& options, const Scratch& 
     report.doubts.emplace_back(reason.what());
   }
   if (!minimizer.has_result()) return report;
-  minimizer.write(name);
+  minimizer.write(name, report.doubts);
   report.findings.push_back(wanted.finding);
   return report;
 }

@@ -6,9 +6,6 @@
 
 namespace culprit {
 
-// Reads the trace under another name in the scratch folder.
-Trace read_into(const Scratch& scratch, const std::filesystem::path& trace);
-
 // Writes a pack of this name in the scratch folder: the smallest excerpt in which `check` still proves the
 // finding, which is its first. Gives how it went: with no finding, there is no file.
 Report minimize(const Model& model, const ShareOptions& options, const Scratch& scratch,

@@ -21,10 +21,4 @@ void write_pack(const Model& model, Symbolizer& symbols, PackContents contents, 
 PackContents contents_for(const Model& model, Symbolizer& symbols, double budget_seconds,
                           std::optional<double> timeout_seconds);
 
-// What the trace holds that is the user's, a line for each kind.
-std::vector<std::string> inventory(const Trace& trace);
-
-// Adds what is saved in a packed trace to the report of `explain`.
-void add_saved(const Trace& trace, Report& report);
-
 }  // namespace culprit

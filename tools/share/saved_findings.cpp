@@ -14,16 +14,6 @@ using json_fields::Json;
   throw BadInput(std::format("cannot read {}: the findings inside it are damaged", trace.path.string()));
 }
 
-// By name, since the order of an enum may change between releases.
-template <auto last>
-auto named(const Trace& trace, const Json& name, std::string_view (*name_of)(decltype(last))) {
-  for (int value = 0; value <= static_cast<int>(last); ++value) {
-    if (name_of(static_cast<decltype(last)>(value)) == name.get<std::string>())
-      return static_cast<decltype(last)>(value);
-  }
-  damaged(trace);
-}
-
 OpId operation_in(const Trace& trace, const Json& number, uint64_t least) {
   const OpId id{number.get<uint64_t>()};
   if (id.value < least || id.value > trace.operations.size()) damaged(trace);
@@ -44,14 +34,14 @@ Json written(const ProvedFinding& proved) {
 }
 
 ProvedFinding read(const Trace& trace, const Json& json, size_t number) {
-  Finding finding{.kind = named<FindingKind::program_failed>(trace, json.at("kind"), kind_name),
+  Finding finding{.kind = kind_named(json.at("kind").get<std::string>()),
                   .summary = json.at("summary"),
                   .error = Result{json.at("error").get<int32_t>()},
                   .reproduced = json.at("reproduced"),
                   .count = json.at("count"),
                   .fix = json.at("fix")};
   for (const Json& involved : json.at("operations")) {
-    finding.operations.push_back({named<Role::reuse>(trace, involved.at("role"), role_name),
+    finding.operations.push_back({role_named(involved.at("role").get<std::string>()),
                                   operation_in(trace, involved.at("id"), 1), involved.at("remark")});
   }
   for (const Json& fact : json.at("facts"))

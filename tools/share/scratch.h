@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture_format/mapped_file.h"
+#include "capture_format/trace.h"
 
 namespace culprit {
 
@@ -14,14 +14,16 @@ class Scratch {
 
   std::filesystem::path operator/(std::string_view name) const { return folder_ / name; }
   Descriptor create(std::string_view name) const;
-  // A link to the trace, so that what a check saves beside it goes here.
-  std::filesystem::path link_to(const std::filesystem::path& trace) const;
+  // Through a link, so that what a check saves beside the trace goes here.
+  Trace read(const std::filesystem::path& trace) const;
   // Makes this file or folder the result.
   void deliver(std::string_view name) const;
 
  private:
   std::filesystem::path result_;
   std::filesystem::path folder_;
+  // However this process ends, this closes, and another then removes the folder.
+  Descriptor lifeline_;
 };
 
 }  // namespace culprit

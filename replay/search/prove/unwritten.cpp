@@ -31,7 +31,11 @@ bool is_reported(const Report& report, const Suspect& suspect) {
 
 bool prove_uninitialized_read(Investigation& investigation, const SuspectGroup& group) {
   for (const Suspect& suspect : group.instances) {
-    if (is_reported(investigation.report(), suspect)) return true;
+    if (Report& report = investigation.report(); is_reported(report, suspect)) {
+      report.lesser_doubts.push_back(std::format(
+          "#{} also reads unwritten bytes of that allocation, and was not tried", suspect.operation));
+      return true;
+    }
     for (const uint8_t value : fills) {
       // Filling just before the launch shows that this reader is one that matters.
       const Plan at_launch = filling(investigation, suspect, suspect.operation, value);

@@ -1,0 +1,72 @@
+#include "tools/share/inventory.h"
+
+#include <algorithm>
+
+#include "capture_format/data_blobs.h"
+#include "capture_format/units.h"
+#include "tools/share/saved_findings.h"
+
+namespace culprit {
+namespace {
+
+constexpr uint64_t most_bytes_looked_at = uint64_t{64} << 20;
+
+// Only small blobs are worth unpacking to leave out their zeros.
+uint64_t bytes_in(const Trace& trace, const std::unordered_set<Hash>& blobs) {
+  if (trace.attachment(attached_no_data)) return 0;
+  uint64_t bytes = 0;
+  for (const Hash blob : blobs) bytes += trace.blobs.size_of(blob);
+  if (!trace.attachment(attached_minimal) || bytes > most_bytes_looked_at) return bytes;
+  for (const Hash blob : blobs)
+    bytes -= static_cast<uint64_t>(std::ranges::count(trace.blobs.get(blob), std::byte{0}));
+  return bytes;
+}
+
+}  // namespace
+
+std::unordered_set<Hash> data_blobs_of(const Trace& trace) {
+  std::unordered_set<Hash> blobs;
+  for (const Operation& operation : trace.operations)
+    for_each_data_blob(operation, [&](Hash blob) { blobs.insert(blob); });
+  return blobs;
+}
+
+std::unordered_set<Hash> code_blobs_of(const Trace& trace) {
+  std::unordered_set<Hash> blobs;
+  for (const auto& [id, code] : trace.code) blobs.insert(code.cubin);
+  return blobs;
+}
+
+std::vector<std::string> inventory(const Trace& trace) {
+  uint64_t argument_bytes = 0;
+  for (const Operation& operation : trace.operations) {
+    if (const auto* launch = operation.as<Launch>()) argument_bytes += launch->arguments.size();
+  }
+  return {
+      std::format("your data: {} of buffer contents", format_size(bytes_in(trace, data_blobs_of(trace)))),
+      trace.attachment(attached_no_data)
+          ? "your values: of the kernels' arguments, only those that point into GPU memory"
+          : std::format(
+                "your values: {} of kernels' arguments, the values of memsets, and a hash of each readback",
+                format_size(argument_bytes)),
+      std::format("your code: {} of GPU code", format_size(bytes_in(trace, code_blobs_of(trace)))),
+      std::format(
+          "your names: {}, {}, the paths of {}, {}, the program {}, the host {} and the GPU's UUID",
+          counted(trace.kernels.size(), "kernel", "kernels"),
+          counted(trace.stacks.size(), "stack with its source lines", "stacks with their source lines"),
+          counted(trace.binaries.size(), "binary", "binaries"),
+          counted(trace.nvtx_ranges.size(), "NVTX range", "NVTX ranges"), trace.process.program,
+          trace.process.host)};
+}
+
+void add_saved(const Trace& trace, Report& report) {
+  const auto saved = SavedFindings::in(trace);
+  if (!saved) return;
+  for (const ProvedFinding& proved : saved->findings) report.findings.push_back(proved.finding);
+  sort_by_severity(report.findings);
+  for (const std::string& doubt : saved->doubts) report.doubts.push_back("when it was packed: " + doubt);
+  report.notes.insert(report.notes.end(), saved->notes.begin(), saved->notes.end());
+  std::ranges::move(inventory(trace), std::back_inserter(report.notes));
+}
+
+}  // namespace culprit
