@@ -16,6 +16,7 @@ class BundleHook(BuildHookInterface[Any]):
         # pip's isolation of this process would hide the packages of the Python that ./dev installs.
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
         subprocess.run([Path(self.root) / "dev", "bundle", self.bundle.name], env=environment, check=True)
-        build_data["shared_data"] = {str(folder): folder.name for folder in Path(self.bundle.name).iterdir()}
+        files = (path for path in Path(self.bundle.name).rglob("*") if path.is_file())
+        build_data["shared_data"] = {str(path): str(path.relative_to(self.bundle.name)) for path in files}
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-manylinux_2_28_{platform.machine()}"

@@ -126,4 +126,7 @@ def test_only_narrows_the_suspects(shell):
     trace = copied(shell, "padding_copied_back")
     (note,) = suspects_in(shell.json("check", trace, "--only", "*<unsigned int>", exits=3), trace.stem)
     assert "copy_records<unsigned int>" in note
-    assert "matches no function or file" in shell.culprit("check", trace, "--only", "absent", exits=3).stdout
+    assert (
+        "matches no kernel, and no function or file"
+        in shell.culprit("check", trace, "--only", "absent", exits=3).stdout
+    )

@@ -49,10 +49,11 @@ def test_a_race_has_its_proof_lanes_stacks_and_allocation(shell):
         "5 of 5 replays",
         "stream 2",
         "missing wait",
+        "lookup.cuh:27 used",
         "missing_wait.cu:10",
         "missing_wait.cu:20",
     ]
-    places = [page.text.index(words, page.text.index("race:")) for words in [*order, "lookup.cuh:27 used"]]
+    places = [page.text.index(words, page.text.index("race:")) for words in order]
     assert places == sorted(places)
     picture = page.picture()
     assert [box.find("text").text for box in picture.findall("g[@class='involved']")] == [

@@ -110,9 +110,9 @@ Html html_report(const Trace& trace, Symbolizer& symbols, const Report& report) 
       if (const auto found = life_in(trace, finding)) life = life_html(trace, symbols, finding, *found);
     }
     page += html(
-        R"(<article><h1><span class="kind">{}:</span> {}</h1>{}<div class="columns"><div>{}</div><div>{}{}</div></div></article>)",
-        kind_name(finding.kind), finding.summary, facts_html(trace, symbols, finding), picture,
-        stacks_html(trace, symbols, finding), life);
+        R"(<article><h1><span class="kind">{}:</span> {}</h1>{}<div class="columns"><div>{}{}</div><div>{}</div></div></article>)",
+        kind_name(finding.kind), finding.summary, facts_html(trace, symbols, finding), picture, life,
+        stacks_html(trace, symbols, finding));
   }
   if (report.findings.empty()) {
     const bool clean = report.verdict() == Verdict::clean;
