@@ -36,8 +36,8 @@ HealthMonitor::HealthMonitor(const std::string& uuid)
   if (result != NVML_SUCCESS) {
     unavailable_ = std::format("NVML could not open the GPU (error {})", result);
   } else if (CULPRIT_CALL(nvmlEventSetCreate, &events_) != NVML_SUCCESS ||
-             CULPRIT_CALL(nvmlDeviceRegisterEvents, device_, nvmlEventTypeXidCriticalError, events_) !=
-                 NVML_SUCCESS) {
+             CULPRIT_CALL(nvmlDeviceRegisterEvents, device_, uint64_t{nvmlEventTypeXidCriticalError},
+                          events_) != NVML_SUCCESS) {
     events_ = nullptr;
   }
 }

@@ -157,7 +157,8 @@ void Recorder::enter_gate() {
 
 void Recorder::leave_gate() {
   ThreadState& thread = this_thread();
-  if (!thread.in_recorder && thread.calls_in_gate > 0 && --thread.calls_in_gate == 0) window_->gate().leave();
+  if (thread.in_recorder || thread.calls_in_gate == 0) return;
+  if (--thread.calls_in_gate == 0) window_->gate().leave();
 }
 
 void Recorder::entered(const Callback& callback) {

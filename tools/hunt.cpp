@@ -96,6 +96,8 @@ void check_processes(const HuntOptions& options, const Recording& recording, con
     if (!live.absorbed) suppressions.apply(live.result.trace, symbols, live.result.report);
     report.add_live(live.result.trace, symbols, live.result.report, live.absorbed);
   }
+  if (recording.traces.empty())
+    report.add_note("if the program does use CUDA, `culprit doctor` says what is missing");
   if (!checked_any) {
     report.add_doubt(options.only.empty()
                          ? "no GPU work was recorded"

@@ -75,7 +75,7 @@ class Python : public ManagedRuntime {
       if (code == nullptr || field(code, object_type) != code_type_) break;
       const auto offset = static_cast<uint32_t>(
           layout_.instruction_unit != 0
-              ? field<int>(frame, layout_.frame_instruction) * layout_.instruction_unit
+              ? ptrdiff_t{field<int>(frame, layout_.frame_instruction)} * layout_.instruction_unit
               : field(frame, layout_.frame_instruction) - (code + layout_.code_instructions));
       // Generated code comes and goes at one address, so the position also tells its name and file apart.
       const uint64_t identity =

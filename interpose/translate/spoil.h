@@ -34,10 +34,10 @@ void spoil(void* parameters) {
     p.fn = [](void*) {};
   } else if constexpr (requires { p.callback = CUstreamCallback{}; }) {
     p.callback = [](CUstream, CUresult, void*) {};
-  } else if constexpr (requires { p.addr = 0; }) {
-    p.addr = 0;
-  } else if constexpr (requires { p.dptr = 0; }) {
-    p.dptr = 0;
+  } else if constexpr (requires { p.addr; }) {
+    p.addr = {};
+  } else if constexpr (requires { p.dptr; }) {
+    p.dptr = {};
   } else if constexpr (requires { p.p = nullptr; }) {
     p.p = nullptr;
   }

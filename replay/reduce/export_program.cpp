@@ -16,6 +16,10 @@
 namespace culprit {
 namespace {
 
+constexpr const char* support_header =
+#include <export_support.inc>
+    ;
+
 // A backslash at a line's end would make the next line part of the comment.
 std::string comment(std::string_view text) {
   std::string line = "// " + printable(text);
@@ -103,7 +107,7 @@ class Exporter {
         "}});\n}}\n",
         plan_.control_fill, plan_.fill, memory());
     files_["repro.cu"] = std::move(text);
-    files_["support.cuh"] = export_support();
+    files_["support.cuh"] = support_header;
     return std::move(files_);
   }
 

@@ -12,9 +12,6 @@ std::map<std::string, std::string> export_program(
     const Model& model, std::span<const Taint> taints, const Finding& finding, const Plan& plan,
     std::string_view report, const std::function<std::string(const Operation&)>& place_of);
 
-// The same for every program.
-std::string_view export_support();
-
 constexpr std::string_view export_build_command = "nvcc -std=c++17 repro.cu -lcuda -o repro";
 
 }  // namespace culprit

@@ -13,7 +13,7 @@ EXAMPLES = [
     for page in PAGES
     for block in console.blocks(page, "sh")
     for line in block.splitlines()
-    # These two need a cluster's folder, and a hunt that found something.
+    # Those need a cluster's folder, or a hunt that found something.
     if line.startswith("culprit ") and "/mnt/traces" not in line and "--verify" not in line
 ]
 

@@ -8,9 +8,9 @@ from html.parser import HTMLParser
 
 import pytest
 
-TAGS = set(
-    "html head meta title style body article footer h1 h2 p pre span b code div dl dt dd details summary "
-    "table tr td svg g rect text line path polygon".split()
+TAGS = re.compile(
+    "html|head|meta|title|style|body|article|footer|h1|h2|p|pre|span|b|code|div|dl|dt|dd|details|summary|"
+    "table|tbody|tr|td|svg|g|rect|text|line|path|polygon"
 )
 
 
@@ -28,7 +28,7 @@ class Page(HTMLParser):
         self.text += data + " "
 
     def assert_inert(self):
-        assert self.tags - {"tbody"} <= TAGS
+        assert [tag for tag in self.tags if not TAGS.fullmatch(tag)] == []
         assert not any(name.startswith("on") or name in ("src", "href") for name in self.attributes)
 
     def picture(self):

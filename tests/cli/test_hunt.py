@@ -46,7 +46,7 @@ def test_no_gpu_work_is_not_clean_and_the_report_is_left_in_the_folder(shell):
     out = shell.folder / "new/out"
     assert sorted(path.name for path in out.iterdir()) == ["report.html", "report.json", "report.txt"]
     text = (out / "report.txt").read_text()
-    assert text == "cannot tell: no GPU work was recorded\n"
+    assert text.startswith("cannot tell: no GPU work was recorded\nnote: if the program does use CUDA")
     assert result.stdout == f"hello\n{text}the traces, plans and report are in new/out\n"
     report = json.loads((out / "report.json").read_text())
     assert (report["verdict"], report["operations"], report["findings"]) == ("inconclusive", 0, [])
@@ -124,7 +124,7 @@ def test_stopping_ends_the_whole_tree_and_is_no_failure(shell, options, script):
         exits=3,
     )
     assert_tree_was_ended(shell)
-    assert (shell.folder / "out/report.txt").read_text() == "cannot tell: no GPU work was recorded\n"
+    assert (shell.folder / "out/report.txt").read_text().startswith("cannot tell: no GPU work was recorded\n")
 
 
 def test_for_also_ends_what_a_launcher_left_behind(shell):

@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-# The stand-in runs everything at once, so a delay cannot change a result. This program instead looks at its own
-# trace, and goes wrong if the copy back to the host was delayed.
+# The stand-in runs everything at once, so a delay cannot change a result. This program instead looks at its
+# own trace, and goes wrong if the copy back to the host was delayed.
 IMPATIENT = """
 "$1" allocations 1 1 >/dev/null
 if "$0" show "$CULPRIT_OUTPUT" --name cuMemcpyDtoH | grep -q INJECTED; then echo FAIL; exit "$2"; fi

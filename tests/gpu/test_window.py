@@ -115,6 +115,6 @@ def test_a_kill_during_a_snapshot_leaves_the_one_before(bench, delay):
 
 
 def test_a_texture_from_before_the_window_is_not_forgotten(bench):
-    log = bench.record("uses_texture", "--start-at", "kernel:*").stderr
+    log = bench.record("uses_texture", "--start-at", "kernel:twice_from_texture").stderr
     assert "no snapshot was taken, because cu" in log
     bench.report("check", exits=3)

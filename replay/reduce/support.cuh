@@ -1,9 +1,4 @@
-#include "replay/reduce/export_program.h"
-
-namespace culprit {
-
-std::string_view export_support() {
-  return R"support(// What repro.cu needs besides the CUDA toolkit.
+// What repro.cu needs besides the CUDA toolkit.
 //
 // Its operations run twice: one at a time, which gives the right result, and then as the program issued them,
 // with one stream late. Memory lies at the recorded addresses, because the data may hold pointers.
@@ -103,7 +98,8 @@ __global__ void sleep_for(int milliseconds) {
 // Makes the stream late, as a busy GPU would.
 inline void hold(CUstream stream) {
   sleep_for<<<1, 1, 0, stream>>>(provoking ? 300 : 0);
-  if (cudaGetLastError() != cudaSuccess) check(CUDA_ERROR_NOT_SUPPORTED, "sleep_for; build with -arch=native");
+  if (cudaGetLastError() != cudaSuccess)
+    check(CUDA_ERROR_NOT_SUPPORTED, "sleep_for; build with -arch=native");
 }
 
 // The first run allocates, so that the second need not: that may wait for the GPU.
@@ -156,7 +152,8 @@ inline void set(Address to, uint64_t value, int element_size, Rows rows, CUstrea
 inline void poison(Address to, size_t size, uint64_t mask, uint8_t value, CUstream stream) {
   if (mask == UINT64_MAX) return set(to, value, 1, {size}, stream);
   for (size_t offset = 0; offset < std::min<size_t>(size, 64); ++offset) {
-    if (mask >> (to + offset) % 64 & 1) set(to + offset, value, 1, {1, (size - offset + 63) / 64, 64}, stream);
+    if (mask >> (to + offset) % 64 & 1)
+      set(to + offset, value, 1, {1, (size - offset + 63) / 64, 64}, stream);
   }
 }
 
@@ -165,17 +162,20 @@ struct Attribute {
 };
 
 // The arguments are packed as the kernel reads them, in words of 8 bytes. Those left out are zero.
-inline void launch(CUfunction kernel, dim3 grid, dim3 block, unsigned shared_bytes, CUstream stream, size_t size,
-                   std::vector<uint64_t> words, const std::vector<Attribute>& attributes = {}) {
+inline void launch(CUfunction kernel, dim3 grid, dim3 block, unsigned shared_bytes, CUstream stream,
+                   size_t size, std::vector<uint64_t> words, const std::vector<Attribute>& attributes = {}) {
   words.resize(size / 8 + 1);
   std::vector<CUlaunchAttribute> all;
   for (const Attribute& attribute : attributes) {
     all.emplace_back().id = CUlaunchAttributeID(attribute.id);
     std::memcpy(&all.back().value, attribute.value, sizeof attribute.value);
   }
-  if (shared_bytes != 0) CHECK(cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes));
-  const CUlaunchConfig config{grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, stream, all.data(), unsigned(all.size())};
-  void* packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, words.data(), CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
+  if (shared_bytes != 0)
+    CHECK(cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes));
+  const CUlaunchConfig config{grid.x,  grid.y,       grid.z, block.x,    block.y,
+                              block.z, shared_bytes, stream, all.data(), unsigned(all.size())};
+  void* packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, words.data(), CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
+                    CU_LAUNCH_PARAM_END};
   CHECK(cuLaunchKernelEx(&config, kernel, nullptr, size != 0 ? packed : nullptr));
   issued();
 }
@@ -238,7 +238,8 @@ inline Bytes results_of(void (*run)(), uint8_t fill) {
   return results;
 }
 
-inline int reproduce(int argc, char** argv, void (*run)(), uint8_t first_fill, uint8_t second_fill, std::vector<Memory> parts) {
+inline int reproduce(int argc, char** argv, void (*run)(), uint8_t first_fill, uint8_t second_fill,
+                     std::vector<Memory> parts) {
   fixed = argc == 2 && std::string(argv[1]) == "--fixed";
   if (argc > 1 && !fixed) return std::puts("usage: repro [--fixed]"), 2;
   memory = std::move(parts);
@@ -263,7 +264,3 @@ inline int reproduce(int argc, char** argv, void (*run)(), uint8_t first_fill, u
   std::printf("FAIL: %zu of %zu bytes are not as they were one operation at a time\n", wrong, right.size());
   return 1;
 }
-)support";
-}
-
-}  // namespace culprit
