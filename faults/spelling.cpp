@@ -25,6 +25,8 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 }  // namespace
 
 std::string_view nearest(std::string_view wrong, std::span<const std::string_view> valid) {
+  // No valid word is longer, and a megabyte against a thousand names would take a minute.
+  wrong = wrong.substr(0, 64);
   return std::ranges::min(valid, {}, [&](std::string_view word) { return edit_distance(wrong, word); });
 }
 

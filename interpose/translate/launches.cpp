@@ -33,7 +33,8 @@ size_t bytes_used_by(CUlaunchAttributeID attribute) {
     case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: return sizeof(Value::memSyncDomainMap);
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
     case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION: return sizeof(Value::clusterDim);
-    default: return attribute <= CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE ? sizeof(int) : sizeof(Value);
+    default:
+      return attribute <= CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING ? sizeof(int) : sizeof(Value);
   }
 }
 

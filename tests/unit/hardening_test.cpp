@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "checks.h"
+#include "faults/rule.h"
 #include "replay/model/plan.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_builder.h"
@@ -26,6 +27,11 @@ TEST(Limits, JsonThatIsTooDeepWideOrLongIsRefused) {
   for (int key = 0; key < 100'000; ++key) wide += std::format(R"("{}":0,)", key);
   EXPECT_TRUE(has(plan_refusal(wide), "over 4096 keys"));
   EXPECT_TRUE(has(plan_refusal(std::string((64 << 20) + 1, ' ')), "over 64 MiB"));
+}
+
+TEST(Limits, AVeryLongWrongNameIsRefused) {
+  const std::string rule = "do=oom,on=cu" + std::string(16 << 20, 'x');
+  EXPECT_TRUE(rejection([&] { parse_rule(rule); }).starts_with("in the rule"));
 }
 
 TEST(Limits, ALongListOfObjectsIsRead) {
