@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include <charconv>
 #include <cstring>
 #include <optional>
 
@@ -57,6 +58,15 @@ CubinSymbols cubin_symbols(Bytes cubin) {
     break;
   }
   return symbols;
+}
+
+int cuda_release_of(Bytes cubin) {
+  constexpr std::string_view label = "Cuda compilation tools, release ";
+  const std::string_view text(reinterpret_cast<const char*>(cubin.data()), cubin.size());
+  int release = 0;
+  if (const size_t place = text.find(label); place != std::string_view::npos)
+    std::from_chars(text.data() + place + label.size(), text.data() + text.size(), release);
+  return release;
 }
 
 }  // namespace culprit

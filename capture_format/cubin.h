@@ -18,4 +18,7 @@ struct CubinSymbols {
 // Empty for anything that is not a sound ELF file.
 CubinSymbols cubin_symbols(Bytes cubin);
 
+// The major release of the CUDA that compiled it. Zero if it does not say, as before CUDA 13 it need not.
+int cuda_release_of(Bytes cubin);
+
 }  // namespace culprit

@@ -96,7 +96,7 @@ Alloc get(schema::Alloc::Reader in) {
 }
 
 Free get(schema::Free::Reader in) {
-  return {enum_up_to<MemoryKind::managed>(in.getKind()), Address{in.getAddress()}};
+  return {enum_up_to<MemoryKind::managed>(in.getKind()), Address{in.getAddress()}, in.getUnmaps()};
 }
 
 Copy get(schema::Copy::Reader in) {

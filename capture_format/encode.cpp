@@ -112,6 +112,7 @@ void put(BodyBuilder body, const Alloc& alloc) {
 
 void put(BodyBuilder body, const Free& free) {
   auto out = body.initFree();
+  out.setUnmaps(free.unmaps);
   out.setKind(static_cast<schema::MemoryKind>(free.kind));
   out.setAddress(free.address.value);
 }

@@ -32,6 +32,7 @@ struct Alloc {
 struct Free {
   MemoryKind kind{};
   Address address;
+  bool unmaps = false;
   bool operator==(const Free&) const = default;
 };
 

@@ -27,7 +27,8 @@ bool waits_for_earlier_work(const Operation& operation) {
 }
 
 bool waits_for_context(const Operation& operation) {
-  if (const auto* free = operation.as<Free>()) return !operation.stream && free->kind != MemoryKind::pool;
+  if (const auto* free = operation.as<Free>())
+    return !operation.stream && free->kind != MemoryKind::pool && !free->unmaps;
   return operation.is<ContextDestroy>();
 }
 

@@ -158,6 +158,7 @@ struct Alloc {
 struct Free {
   kind @0 :MemoryKind;  # The allocation's.
   address @1 :Address;
+  unmaps @2 :Bool;  # It is cuMemUnmap, which waits for nothing.
 }
 
 struct Region {

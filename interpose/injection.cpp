@@ -176,12 +176,7 @@ void start_recording(ShimHooks& hooks) {
     cupti.unsubscribe(subscriber);
     throw;
   }
-  if (cupti.major != 0 && cupti.major < cuda_version / 1000) {
-    say(
-        std::format("libcupti is from CUDA {}; if the program uses a later CUDA, name that one's in "
-                    "CULPRIT_CUPTI, or calls will be missed",
-                    cupti.major));
-  }
+  if (cupti.major < cuda_version / 1000) the_recorder->code().expect_code_newer_than(cupti.major);
   if (core_dumps_are_configured())
     say("GPU core dumps are configured, but the driver writes none while culprit records");
   enable_callbacks(cupti, subscriber, functions, *the_recorder);

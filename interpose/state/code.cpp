@@ -83,10 +83,15 @@ void CodeRegistry::loaded(ModuleLoad load, CUcontext context, Bytes cubin) {
     return name.find("cuda") != std::string_view::npos &&
            (name.find("LaunchDevice") != std::string_view::npos || name.ends_with("GraphLaunch"));
   };
-  if (std::ranges::any_of(symbols.functions, is_device_launch)) {
-    with_device_launches_.insert(entry.id);
-    has_device_launches_ = true;
+  if (std::ranges::any_of(symbols.functions, is_device_launch))
+    gaps_[entry.id] = "a kernel that launches kernels cannot be replayed";
+  if (old_cupti_release_ != 0 && cuda_release_of(cubin) > old_cupti_release_) {
+    gaps_[entry.id] = std::format(
+        "the program has code from CUDA {}, some of whose calls a libcupti of CUDA {} does not see; name a "
+        "newer one in CULPRIT_CUPTI",
+        cuda_release_of(cubin), old_cupti_release_);
   }
+  has_gaps_ = !gaps_.empty();
   cubins_[load] = std::move(entry);
 }
 
@@ -112,10 +117,11 @@ std::vector<Global> CodeRegistry::variables() {
   return found;
 }
 
-bool CodeRegistry::launches_from_device(CodeId code) {
-  if (!has_device_launches_) return false;
+std::string CodeRegistry::gap_in(CodeId code) {
+  if (!has_gaps_) return {};
   const std::shared_lock lock(mutex_);
-  return with_device_launches_.contains(code);
+  const auto found = gaps_.find(code);
+  return found != gaps_.end() ? found->second : "";
 }
 
 void CodeRegistry::unloading(ModuleLoad load) {

@@ -44,7 +44,10 @@ class CodeRegistry {
   // Until the program sets a cluster size on a function, no launch needs to ask for one.
   void expect_cluster_sizes() { has_cluster_sizes_ = true; }
   bool has_cluster_sizes() const { return has_cluster_sizes_; }
-  bool launches_from_device(CodeId code);
+  // Before any code is loaded. That CUPTI does not report the calls that later releases added.
+  void expect_code_newer_than(int cupti_release) { old_cupti_release_ = cupti_release; }
+  // Why no kernel of this code can be replayed; empty if they can.
+  std::string gap_in(CodeId code);
 
   // A kernel's first launch loads it, which waits for the GPU and so would undo a delay. From now on the
   // first launch from a module loads all of its kernels.
@@ -72,9 +75,10 @@ class CodeRegistry {
   uint32_t last_code_ = 0;
   std::atomic<uint64_t> version_ = 0;
   std::atomic<bool> has_cluster_sizes_ = false;
-  std::atomic<bool> has_device_launches_ = false;
+  std::atomic<bool> has_gaps_ = false;
+  int old_cupti_release_ = 0;
   bool loads_whole_modules_ = false;
-  std::set<CodeId> with_device_launches_;
+  std::map<CodeId, std::string> gaps_;
   std::map<ModuleLoad, Cubin> cubins_;
   std::unordered_map<CUmodule, CodeId> modules_;
   std::map<std::pair<CodeId, std::string>, Kernel> kernels_;

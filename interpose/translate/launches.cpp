@@ -161,7 +161,7 @@ Launch describe_launch(Call& call, CUfunction function, Dimensions grid, Dimensi
   if (code.has_cluster_sizes()) add_required_cluster_size(launch, function);
   if (kernel.name.find("ncclDevKernel") != std::string::npos)
     call.gap = "an NCCL kernel waits for other ranks, and cannot be replayed";
-  if (code.launches_from_device(kernel.code)) call.gap = "a kernel that launches kernels cannot be replayed";
+  if (std::string gap = code.gap_in(kernel.code); !gap.empty()) call.gap = std::move(gap);
   return launch;
 }
 

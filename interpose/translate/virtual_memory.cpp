@@ -37,7 +37,8 @@ void mapped(Call& call, const cuMemMap_params& p) {
 void unmapping(Call& call, const cuMemUnmap_params& p) {
   const Range whole{address_of(p.ptr), p.size};
   const Address second = whole.begin + freeing(call, whole.begin, MemoryKind::device);
-  // One call may take away several mappings. The others are recorded once it has waited and succeeded.
+  if (auto* free = std::get_if<Free>(&call.operation.body)) free->unmaps = true;
+  // One call may take away several mappings. The others are recorded once it has succeeded.
   call.at_return = [&call, whole, second, for_first = std::move(call.at_return)](bool succeeded) {
     if (for_first) for_first(succeeded);
     for (Address next = second; succeeded && next != whole.begin && next < whole.end();) {
@@ -46,7 +47,7 @@ void unmapping(Call& call, const cuMemUnmap_params& p) {
       call.recorder.record_now({.api = call.operation.api,
                                 .stack = call.recorder.stack_of(call).id,
                                 .context = creation->context,
-                                .body = Free{MemoryKind::device, next}});
+                                .body = Free{MemoryKind::device, next, true}});
       next = creation->as<Alloc>()->range.end();
     }
   };

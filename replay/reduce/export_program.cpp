@@ -196,7 +196,7 @@ class Exporter {
       line("// {} goes back to its pool here.", address(free.address));
       return;
     }
-    line("finish();");
+    if (!free.unmaps) line("finish();");
     const auto shares_pages = [&](const Allocation& other) {
       return std::ranges::any_of(model_.allocations(), [&](const Allocation& freed) {
         return freed.freed_by == operation.id && other.made_by != freed.made_by &&

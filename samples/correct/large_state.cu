@@ -11,7 +11,8 @@ __host__ __device__ uint64_t noise(uint64_t place, uint64_t round) {
 }
 
 __global__ void scatter(uint64_t* words, uint64_t count, uint64_t round) {
-  for (uint64_t place = blockIdx.x * blockDim.x + threadIdx.x; place < count; place += gridDim.x * blockDim.x)
+  for (uint64_t place = blockIdx.x * blockDim.x + threadIdx.x; place < count;
+       place += uint64_t{gridDim.x} * blockDim.x)
     words[place] = noise(place, round);
 }
 

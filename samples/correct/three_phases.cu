@@ -1,23 +1,18 @@
 // Three phases, of which the second is marked in every way that can open a capture window. It depends on
-// memory, a module variable, a graph, an event, a pinned buffer and a managed table that the first one left.
+// memory, a module variable, a graph, an event and a pinned buffer that the first one left.
 #include <cuda_profiler_api.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include "column.cuh"
 
-constexpr int table_rows = 4 << 20;
-
 __device__ int stride;
 
-__global__ void prepare(int* values, int* table) {
+__global__ void prepare(int* values) {
   values[column::row()] = column::row();
-  stride = 2;
-  table[table_rows - 1] = 1;
+  stride = 3;
 }
 
-__global__ void advance(int* values, const int* offset, const int* table) {
-  values[column::row()] += stride + *offset + table[table_rows - 1];
-}
+__global__ void advance(int* values, const int* offset) { values[column::row()] += stride + *offset; }
 
 __global__ void conclude(int* values) { values[column::row()] += 1; }
 
@@ -38,10 +33,8 @@ int main() {
   int* values = column::zeroed();
   int* offset = sample::pinned_array<int>(1);
   *offset = 2;
-  int* table = nullptr;
-  CHECK(cudaMallocManaged(&table, table_rows * sizeof(int)));
   cudaGraphExec_t doubling = capture_doubling(values, late);
-  prepare<<<column::blocks, column::threads, 0, early>>>(values, table);
+  prepare<<<column::blocks, column::threads, 0, early>>>(values);
   CHECK(cudaEventRecord(prepared, early));
   CHECK(cudaGraphLaunch(doubling, early));
   CHECK(cudaStreamSynchronize(early));
@@ -49,7 +42,7 @@ int main() {
   CHECK(cudaProfilerStart());
   nvtxRangePushA("second phase");
   CHECK(cudaStreamWaitEvent(late, prepared));
-  advance<<<column::blocks, column::threads, 0, late>>>(values, offset, table);
+  advance<<<column::blocks, column::threads, 0, late>>>(values, offset);
   CHECK(cudaGraphLaunch(doubling, late));
   const bool right = column::holds(values, late, 10, 4);
   nvtxRangePop();

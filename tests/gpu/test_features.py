@@ -49,3 +49,10 @@ def test_kernels_that_wait_for_each_other_end_at_the_time_limit(bench):
     # Left to run, the first kernel would give up and change the readback, which is exit code 1.
     report = bench.report("replay", "--sync", "--timeout", 0.5, exits=3)
     assert (report["verdict"], report["findings"]) == ("inconclusive", [])
+
+
+def test_unmapping_does_not_wait(bench):
+    report = bench.hunt("unmapped_early", exits=1)
+    (finding,) = report["findings"]
+    assert finding["summary"].startswith("twice reads 16 KiB that cuMemUnmap frees")
+    assert bench.verify(report, "unmapped_early --mended") == ["fixed"]

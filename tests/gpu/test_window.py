@@ -118,3 +118,8 @@ def test_a_texture_from_before_the_window_is_not_forgotten(bench):
     log = bench.record("uses_texture", "--start-at", "kernel:twice_from_texture").stderr
     assert "no snapshot was taken, because cu" in log
     bench.report("check", exits=3)
+
+
+def test_a_snapshot_has_managed_memory(bench):
+    bench.record("managed_table", "--start-at", "kernel:look_up")
+    bench.assert_clean("replay")

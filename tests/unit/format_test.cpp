@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "capture_format/compact.h"
+#include "capture_format/cubin.h"
 #include "capture_format/graph_expansion.h"
 #include "checks.h"
 #include "tests/support/files.h"
@@ -84,6 +85,7 @@ Trace one_of_everything() {
   b.gap("cuStreamWaitValue32 cannot be replayed", stream);
   b.fail(b.call("cuMemGetInfo", FailedCall{}));
   b.free(pinned);
+  b.call("cuMemUnmap", Free{MemoryKind::device, Address{4096}, true});
   b.destroy(stream);
   b.call("cuCtxDestroy", ContextDestroy{});
   b.trace().attachments["findings"] = b.blob(bytes_of("{}"));
@@ -264,6 +266,12 @@ TEST_F(Format, CompactionLeavesATraceThatIsStillBeingWritten) {
   compact_trace(path);
   append_upload(appender, 2, "more");
   EXPECT_EQ(read_trace(path).operations.size(), 2U);
+}
+
+TEST_F(Format, ACubinTellsWhichCudaCompiledIt) {
+  const Trace trace = read_trace(CULPRIT_FIXTURES "/missing_wait.culprit");
+  EXPECT_EQ(cuda_release_of(trace.blobs.get(trace.code.begin()->second.cubin)), 13);
+  EXPECT_EQ(cuda_release_of(bytes_of("Cuda compilation tools, release ")), 0);
 }
 
 TEST_F(Format, EachStoredTraceOpensWhole) {

@@ -237,6 +237,12 @@ TEST_F(Rules, AllocatingNeverWaitsAndFreeingDoesUnlessItIsFromAPool) {
   }
 }
 
+TEST_F(Rules, UnmappingDoesNotWait) {
+  const OpId work = launch(one);
+  call("cuMemUnmap", Free{MemoryKind::device, device.address, true});
+  EXPECT_FALSE(awaited(work));
+}
+
 TEST_F(Rules, AStreamOrderedFreeTakesItsPlaceAndWaitsForNothingElse) {
   const OpId own = launch(one);
   const OpId foreign = launch(other);
