@@ -23,11 +23,7 @@ void for_each_field(const Json& object, std::span<const std::string_view> valid,
                     const std::function<void(std::string_view, const Json&)>& read) {
   if (!object.is_object()) reject(object, "an object");
   for (const auto& [written, value] : object.items()) {
-    std::string key = lowercase(trimmed(written));
-    std::ranges::replace(key, '-', '_');
-    if (std::ranges::find(valid, key) == valid.end()) {
-      throw BadInput(std::format("'{}' is not a key; {}", written, suggest(key, valid)));
-    }
+    const std::string_view key = valid[index_of(written, valid, "a key")];
     try {
       if (!value.is_null()) read(key, value);
     } catch (const BadInput& problem) {

@@ -29,20 +29,6 @@ constexpr auto api_names = std::to_array<std::string_view>({
 #include <api_names.inc>
 });
 
-std::string normalised(std::string_view word) {
-  std::string result = lowercase(trimmed(word));
-  std::ranges::replace(result, '_', '-');
-  return result;
-}
-
-size_t index_in(Words valid, std::string_view word, std::string_view problem) {
-  const auto found = std::ranges::find(valid, normalised(word));
-  if (found == valid.end()) {
-    throw BadInput(std::format("'{}' {}; {}", trimmed(word), problem, suggest(normalised(word), valid)));
-  }
-  return static_cast<size_t>(found - valid.begin());
-}
-
 // A kernel's name may hold commas, but only inside brackets.
 std::vector<std::string_view> split_fields(std::string_view text) {
   std::vector<std::string_view> fields;
@@ -70,7 +56,7 @@ uint64_t number(std::string_view value, uint64_t most) {
 
 decltype(Rule::on) parse_target(std::string_view value) {
   if (!lowercase(value).starts_with("cu")) {
-    return static_cast<CallKind>(index_in(call_kinds, value, "is not a kind of call or a CUDA function"));
+    return static_cast<CallKind>(index_of(value, call_kinds, "a kind of call or a CUDA function"));
   }
   const std::string_view name = value.substr(0, value.find('_'));
   const auto* found = std::ranges::find(api_names, lowercase(name), lowercase);
@@ -102,7 +88,7 @@ Fault parse_fault(std::string_view value) {
   const size_t colon = value.find(':');
   const std::string_view word = value.substr(0, colon);
   const std::string_view argument = colon == std::string_view::npos ? "" : value.substr(colon + 1);
-  const size_t index = index_in(fault_kinds, word, "is not a fault");
+  const size_t index = index_of(word, fault_kinds, "a fault");
   const bool is_oom = fault_kinds.at(index) == "oom";
   Fault fault = is_oom ? Fault{.kind = Fault::Kind::error, .code = out_of_memory}
                        : Fault{static_cast<Fault::Kind>(index)};
@@ -160,7 +146,7 @@ Rule parse_fields(std::string_view text) {
     if (equals == std::string_view::npos) {
       throw BadInput(std::format("'{}' is not of the form key=value", field));
     }
-    const std::string_view key = keys.at(index_in(keys, field.substr(0, equals), "is not a key"));
+    const std::string_view key = keys.at(index_of(field.substr(0, equals), keys, "a key"));
     try {
       if (!given.insert(key).second) throw BadInput("it is given twice");
       set_field(rule, key, unquoted(trimmed(field.substr(equals + 1))));
@@ -230,5 +216,9 @@ std::string rule_for_one_call(CallKind kind, SiteKey site, uint64_t skip, std::s
 }
 
 Rule memory_cap_rule(uint64_t bytes) { return parse_rule(std::format("on=alloc,cap={},do=oom", bytes)); }
+
+std::string note_on_unused(std::string_view rule) {
+  return std::format("the rule \"{}\" matched nothing", rule);
+}
 
 }  // namespace culprit

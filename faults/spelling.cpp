@@ -5,8 +5,19 @@
 #include <numeric>
 #include <vector>
 
+#include "capture_format/error.h"
+#include "capture_format/units.h"
+
 namespace culprit {
 namespace {
+
+char dashed(char letter) { return letter == '_' ? '-' : letter; }
+
+std::string normalised(std::string_view word) {
+  std::string result = lowercase(trimmed(word));
+  std::ranges::transform(result, result.begin(), dashed);
+  return result;
+}
 
 size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<size_t> row(to.size() + 1);
@@ -14,7 +25,7 @@ size_t edit_distance(std::string_view from, std::string_view to) {
   for (const char letter : from) {
     size_t diagonal = row[0]++;
     for (size_t column = 1; column <= to.size(); ++column) {
-      const size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
+      const size_t replaced = diagonal + (dashed(letter) == dashed(to[column - 1]) ? 0 : 1);
       diagonal = row[column];
       row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
     }
@@ -40,6 +51,14 @@ std::string suggest(std::string_view wrong, std::span<const std::string_view> va
     list += std::format("{}{}", list.empty() ? "use one of " : ", ", word);
   }
   return list;
+}
+
+size_t index_of(std::string_view word, std::span<const std::string_view> valid, std::string_view what) {
+  const auto found = std::ranges::find(valid, normalised(word), normalised);
+  if (found == valid.end()) {
+    throw BadInput(std::format("'{}' is not {}; {}", trimmed(word), what, suggest(normalised(word), valid)));
+  }
+  return static_cast<size_t>(found - valid.begin());
 }
 
 }  // namespace culprit

@@ -37,6 +37,18 @@ CLI::Validator seconds() {
           ""};
 }
 
+// `parse` throws BadInput.
+CLI::Option* add_parsed(CLI::App& sub, const char* flag, auto& value, auto parse, const char* help) {
+  const auto store = [flag, &value, parse](const std::string& text) {
+    try {
+      value = parse(text);
+    } catch (const BadInput& problem) {
+      throw BadInput(std::format("{}: {}", flag, problem.what()));
+    }
+  };
+  return sub.add_option_function<std::string>(flag, store, help);
+}
+
 void add_output_options(CLI::App& sub, auto& options) {
   sub.add_option("--symbols", options.symbols, "A folder of binaries or debug files, matched by build id")
       ->type_name("DIR")
@@ -170,12 +182,8 @@ void add_replay(CLI::App& app, int& exit_code) {
   sub.add_option("--inject", options.inject, "Add a fault, as in on=launch,kernel=gather*,do=delay:5ms")
       ->type_name("RULE")
       ->allow_extra_args(false);
-  const auto set_cap = [&cap = options.memory_cap](const std::string& text) {
-    cap = parse_size(text);
-    if (!cap) throw BadInput(std::format("--memory-cap: '{}' is not a size such as 512M or 16G", text));
-  };
-  sub.add_option_function<std::string>("--memory-cap", set_cap,
-                                       "Refuse allocations beyond this much device memory")
+  add_parsed(sub, "--memory-cap", options.memory_cap, require_size,
+             "Refuse allocations beyond this much device memory")
       ->type_name("SIZE");
   add_count(sub, "--seed", options.seed, "S", "Draws the calls that percent= picks, and the bits to flip")
       ->excludes(order);
@@ -289,14 +297,12 @@ void add_hunt(CLI::App& app, int& exit_code) {
       app, "hunt", "Record a command, check it and report: the one command to know", hunt_command, exit_code);
   add_search_limits(sub, options);
   add_html(sub, options.html);
-  const auto set_duration = [&run_for = options.run_for](const std::string& text) {
-    run_for = parse_duration(text);
-    if (!run_for) run_for = parse_duration(text + "s");
-    if (!run_for) throw BadInput(std::format("--for: '{}' is not a time such as 30s or 5m", text));
+  const auto time_or_seconds = [](const std::string& text) {
+    const auto in_seconds = parse_duration(text + "s");
+    return in_seconds && !parse_duration(text) ? *in_seconds : require_duration(text);
   };
-  auto* run_for = sub.add_option_function<std::string>(
-                         "--for", set_duration,
-                         "End the command and all it started after this long, as the first Ctrl-C does")
+  auto* run_for = add_parsed(sub, "--for", options.run_for, time_or_seconds,
+                             "End the command and all it started after this long, as the first Ctrl-C does")
                       ->type_name("DURATION");
   add_count(sub, "--until-fail", options.until_fail, "N",
             "Run it up to this many times, and keep only the run that fails", 1)

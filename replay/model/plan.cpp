@@ -115,14 +115,7 @@ Peek read_peek(const Json& object) {
   return peek;
 }
 
-Order read_order(const Json& value) {
-  const std::string word = lowercase(trimmed(text(value)));
-  const auto* found = std::ranges::find(orders, word);
-  if (found == orders.end()) {
-    throw BadInput(std::format("'{}' is not an order; {}", word, suggest(word, orders)));
-  }
-  return static_cast<Order>(found - orders.begin());
-}
+Order read_order(const Json& value) { return static_cast<Order>(index_of(text(value), orders, "an order")); }
 
 TraceId read_trace_id(const Json& value) {
   const auto id = parse_count("0x" + std::string(trimmed(text(value))));

@@ -136,7 +136,7 @@ Report replay(const Bench& bench, const Plan& plan) {
   }
   const Injections injections = choose_injections(model, plan);
   for (const std::string& rule : injections.unused_rules) {
-    report.notes.push_back(std::format("the rule \"{}\" matched nothing", rule));
+    report.notes.push_back(note_on_unused(rule));
   }
 
   bench.progress("replaying");

@@ -196,6 +196,7 @@ TEST(PlanParser, NamesTheKeyAtFault) {
            {"[]", "is not an object"},
            {std::string(100'000, '['), "nested too deeply"},
            {R"({"sead": 1})", "'sead' is not a key; did you mean 'seed'?"},
+           {R"({"contrl_wait": 1})", "did you mean 'control_waits'?"},
            {R"({"seed": 1, "Seed": 2})", "Seed: it is given twice"},
            {R"({"seed": -1})", "seed: -1 is not a whole number"},
            {R"({"seed": 1.5})", "seed: 1.5 is not a whole number"},

@@ -97,7 +97,7 @@ std::vector<std::string> Campaign::unused_rules(const LiveRun& run) const {
     if (!rule.cap && std::ranges::none_of(run.traces, [&](const Trace& trace) {
           return std::ranges::any_of(trace.operations, was_hit);
         })) {
-      unused.push_back(std::format("the rule \"{}\" matched nothing", rule.text));
+      unused.push_back(note_on_unused(rule.text));
     }
   }
   return unused;

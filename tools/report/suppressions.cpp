@@ -33,12 +33,10 @@ void Suppressions::add(std::string_view line, const std::string& place) {
   // In the order of their enum.
   constexpr auto keys = std::to_array<std::string_view>({"id", "kernel", "stack"});
   const size_t end = line.find_first_of(":=");
-  const std::string key = lowercase(trimmed(line.substr(0, end)));
   const std::string_view glob = end == std::string_view::npos ? "" : unquoted(trimmed(line.substr(end + 1)));
   if (glob.empty()) throw BadInput(std::format("'{}' is not like id:GLOB, kernel:GLOB or stack:GLOB", line));
-  const auto* found = std::ranges::find(keys, key);
-  if (found == keys.end()) throw BadInput(std::format("'{}' is not a key; {}", key, suggest(key, keys)));
-  entries_.push_back({static_cast<Entry::By>(found - keys.begin()), std::string(glob), place});
+  const auto by = static_cast<Entry::By>(index_of(line.substr(0, end), keys, "a key"));
+  entries_.push_back({by, std::string(glob), place});
 }
 
 bool Suppressions::Entry::matches(const Trace& trace, Symbolizer& symbols, const Finding& finding) const {
