@@ -3,8 +3,8 @@ culprit_layer(interpose_settings SOURCES settings.cpp window/trigger.cpp USES fa
 
 culprit_layer(interpose
   SOURCES
-    breadcrumbs.cpp call_table.cpp cupti_library.cpp host_buffers.cpp host_memory.cpp host_windows.cpp
-    output_file.cpp recorder.cpp say.cpp
+    breadcrumbs.cpp call_streams.cpp call_table.cpp cupti_library.cpp host_buffers.cpp host_memory.cpp
+    host_windows.cpp notices.cpp output_file.cpp recorder.cpp say.cpp
     alarm/alarm.cpp alarm/child.cpp alarm/health.cpp
     inject/injector.cpp inject/rulebook.cpp
     stacks/binaries.cpp stacks/java.cpp stacks/python.cpp stacks/stacks.cpp

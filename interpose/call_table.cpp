@@ -65,6 +65,8 @@ constexpr auto unaffected_by_faults = std::to_array<const char*>({
 });
 // clang-format on
 
+constexpr auto work = std::to_array<const char*>({"cuLaunch*", "cuGraphLaunch*", "cuMemcpy*", "cuMemset*"});
+
 bool matches(std::span<const char* const> patterns, const std::string& name) {
   return std::ranges::any_of(patterns,
                              [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
@@ -105,6 +107,7 @@ DriverFunction classify(std::string_view callback) {
   }
   function.reports_faults =
       function.call_class != CallClass::harmless || !matches(unaffected_by_faults, function.name);
+  function.queues_work = matches(work, function.name);
   return function;
 }
 

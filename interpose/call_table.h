@@ -40,6 +40,8 @@ struct DriverFunction {
   std::string exact_name;
   // Whether it fails once the context is dead. The callbacks of the others stay off, unless rules need them.
   bool reports_faults = false;
+  // A launch, copy or memset, translated or not.
+  bool queues_work = false;
 };
 
 // Takes CUPTI's name for a driver callback.

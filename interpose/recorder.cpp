@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "interpose/say.h"
-
 namespace culprit {
 namespace {
 
@@ -31,29 +29,6 @@ void end_thread(void* state) {
       recorder.live_objects().remove(stream);
   });
   delete thread;
-}
-
-StreamKey key_of(const Call& call, CUstream handle) {
-  if (handle == nullptr) handle = call.per_thread_default ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-  const ContextId context = call.operation.context;
-  if (handle == CU_STREAM_LEGACY) return {handle, context};
-  if (handle == CU_STREAM_PER_THREAD) return {handle, context, call.thread.id};
-  return {handle};
-}
-
-// For a stream whose creation was not seen. Nothing if the handle is not a stream's.
-std::optional<StreamKind> kind_of(CUstream handle) {
-  if (handle == CU_STREAM_LEGACY) return StreamKind::legacy;
-  if (handle == CU_STREAM_PER_THREAD) return StreamKind::per_thread;
-  unsigned flags = 0;
-  if (cuda().cuStreamGetFlags(handle, &flags) != CUDA_SUCCESS) return std::nullopt;
-  return (flags & CU_STREAM_NON_BLOCKING) != 0 ? StreamKind::non_blocking : StreamKind::blocking;
-}
-
-bool is_capturing(CUstream handle) {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  cuda().cuStreamIsCapturing(handle, &status);
-  return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 // Chained kernels overlap by design, and a write between them would stop that. The first of a chain cannot
@@ -185,7 +160,7 @@ void Recorder::entered(const Callback& callback) {
   call.context =
       harmless ? handles_.known_context(callback.context) : current_context(thread, callback.context);
   if (call.context != nullptr) operation.context = call.context->id;
-  if (window_ && !harmless) window_->entering(call, function.name, hooks_.nvtx_range());
+  if (window_ && !harmless) window_->entering(call, function, hooks_.nvtx_range());
   if (function.translation != nullptr) {
     function.translation->entered(call, callback.parameters);
   } else if (harmless) {
@@ -316,7 +291,7 @@ void Recorder::finish(Call& call, const DriverFunction& function, const Callback
   if (operation.succeeded() && saves_data())
     host_buffers_.returned(operation, call.awaited, call.thread.appender);
   commit(call.thread, operation);
-  if (window_) window_->recorded(call, function.name);
+  if (window_) window_->recorded(call, function);
   if (operation.succeeded() && saves_data()) record_gap(call);
 }
 
@@ -365,73 +340,9 @@ void Recorder::commit(ThreadState& thread, Operation& operation) {
   if (window_) window_->count_operation();
 
   if (const auto* gap = operation.as<Gap>(); gap != nullptr && operation.succeeded() && saves_data()) {
-    say_once("the trace has a gap: " + gap->reason);
+    notices_.say_once("the trace has a gap: " + gap->reason);
   }
-  say_what_is_lost();
-}
-
-void Recorder::say_what_is_lost() {
-  const StopReason reason = writer_.stopped();
-  if (reason == StopReason::none) {
-    if (writer_.why_full_ended() == StopReason::size_limit && !limit_said_ && !limit_said_.exchange(true)) {
-      say("the trace reached its size limit; it keeps what it has, and goes on in flight mode");
-    }
-  } else if (reason == StopReason::disk_full && !stop_said_.exchange(true)) {
-    say("stopped recording: the disk is full");
-  } else if (reason == StopReason::ring_keeps_fault && !stop_said_.exchange(true)) {
-    say("stopped recording: the ring is full, and keeps the fault");
-  }
-}
-
-void Recorder::use_stream(Call& call, CUstream handle) {
-  call.stream_key = key_of(call, handle);
-  if (captures_expected_ && is_capturing(call.stream_key.handle)) {
-    call.keep = Call::Keep::never;
-    call.at_return = [this, captured = call.stream_key.handle](bool succeeded) {
-      if (succeeded) name_captured_node(captured);
-    };
-    return;
-  }
-  call.stream = call.thread.stream.get(call.stream_key, 0, handles_.version(),
-                                       [&] { return handles_.find_stream(call.stream_key); });
-  if (!call.stream && call.context != nullptr) {
-    if (const auto kind = kind_of(call.stream_key.handle)) {
-      call.stream = add_stream(call, call.stream_key, {*kind});
-    }
-  }
-  if (!call.stream) return;
-  call.context = call.stream->context;
-  call.operation.context = call.context->id;
-  call.operation.stream = call.stream->id;
-}
-
-void Recorder::set_capturing(const Call& call, CUstream handle, bool capturing) {
-  if (window_) window_->set_capturing(key_of(call, handle), capturing);
-}
-
-// What the stream would now make a new node follow is the node that this call added, if it added one.
-void Recorder::name_captured_node(CUstream handle) {
-  CUstreamCaptureStatus status{};
-  const CUgraphNode* last = nullptr;
-  const CUgraphEdgeData* edges = nullptr;
-  size_t count = 0;
-  if (cuda().cuStreamGetCaptureInfo(handle, &status, nullptr, nullptr, &last, &edges, &count) ==
-          CUDA_SUCCESS &&
-      count == 1) {
-    graphs_.name_node(*last, current_stack().id);
-  }
-}
-
-StreamState Recorder::add_stream(Call& call, const StreamKey& key, StreamCreate create) {
-  const bool called_for = call.operation.is<StreamCreate>();
-  const StackId stack = stack_of(call).id;
-  return handles_.add_stream(key, *call.context, [&](StreamId id) {
-    record_now({.api = called_for ? call.operation.api : ApiId{},
-                .stack = stack,
-                .context = call.context->id,
-                .stream = id,
-                .body = create});
-  });
+  notices_.say_what_is_lost(writer_);
 }
 
 void Recorder::module_loaded(ModuleLoad load, CUcontext context, Bytes cubin) {
@@ -455,11 +366,6 @@ void Recorder::fail(const char* reason) noexcept {
   writer_.stop(StopReason::recorder_failed);
   // With no string to build, this works even when memory has run out.
   if (!failed_.exchange(true)) dprintf(STDERR_FILENO, "culprit: stopped recording: %s\n", reason);
-}
-
-void Recorder::say_once(const std::string& message) {
-  const std::scoped_lock lock(saying_);
-  if (said_.insert(message).second) say(message);
 }
 
 }  // namespace culprit

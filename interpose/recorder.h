@@ -3,14 +3,15 @@
 #include <pthread.h>
 
 #include <chrono>
-#include <set>
 
 #include "interpose/alarm/alarm.h"
 #include "interpose/call.h"
+#include "interpose/call_streams.h"
 #include "interpose/call_table.h"
 #include "interpose/host_buffers.h"
 #include "interpose/host_windows.h"
 #include "interpose/inject/injector.h"
+#include "interpose/notices.h"
 #include "interpose/output_file.h"
 #include "interpose/shim/hooks.h"
 #include "interpose/state/graphs.h"
@@ -85,22 +86,18 @@ class Recorder {
   template <class Action>
   void guarded(const Action& action) noexcept;
   void fail(const char* reason) noexcept;
-  void say_once(const std::string& message);
 
-  // Puts the call in a stream. A call that the stream captures into a graph does not run, and is not kept.
-  void use_stream(Call& call, CUstream handle);
-  StreamState add_stream(Call& call, const StreamKey& key, StreamCreate create);
   // Takes the call's entry tick, if that has not been done.
   Tick fix_entry(Call& call);
   KnownStack current_stack() { return stacks_.current(this_thread().stacks); }
   // Unwinds only if that has not been done.
   KnownStack stack_of(Call& call);
-  void expect_captures() { captures_expected_ = true; }
-  void set_capturing(const Call& call, CUstream handle, bool capturing);
   Tick next_tick() { return Tick{++ticks_}; }
   // For a thread of the recorder's own, whose calls are not the program's.
   void hide_this_thread() { this_thread().in_recorder = true; }
 
+  CallStreams& streams() { return streams_; }
+  Notices& notices() { return notices_; }
   Handles& handles() { return handles_; }
   LiveObjects& live_objects() { return live_objects_; }
   CodeRegistry& code() { return code_; }
@@ -132,10 +129,8 @@ class Recorder {
   Result wait_for_work(const Call& call);
   void record_failure(ApiId api, ContextId context, Result result);
   void commit(ThreadState& thread, Operation& operation);
-  void say_what_is_lost();
   void record_gap(Call& call);
   void save_host_writes(Call& call);
-  void name_captured_node(CUstream handle);
   void give_live_objects(const std::function<void(const Operation&)>& take);
   bool recording() const;
 
@@ -152,8 +147,8 @@ class Recorder {
   // Every call writes this one, so it is kept apart from what they only read.
   alignas(64) std::atomic<uint64_t> ticks_ = 0;
   alignas(64) std::atomic<uint32_t> last_thread_ = 0;
-  std::atomic<bool> captures_expected_ = false;
 
+  CallStreams streams_;
   Stacks stacks_;
   Handles handles_;
   LiveObjects live_objects_;
@@ -165,10 +160,7 @@ class Recorder {
   const ShimHooks& hooks_;
 
   std::atomic<bool> failed_ = false;
-  std::atomic<bool> limit_said_ = false;
-  std::atomic<bool> stop_said_ = false;
-  std::mutex saying_;
-  std::set<std::string> said_;
+  Notices notices_;
 };
 
 template <class Action>

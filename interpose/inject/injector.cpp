@@ -119,7 +119,8 @@ bool Injector::with_tools(Call& call, const std::function<void(const Tools&)>& u
     return true;
   } catch (const DriverError& error) {
     // A context that is dead already needs no more faults.
-    if (!is_fatal(error.result)) call.recorder.say_once(std::format("could not inject: {}", error.what()));
+    if (!is_fatal(error.result))
+      call.recorder.notices().say_once(std::format("could not inject: {}", error.what()));
     return false;
   }
 }

@@ -28,6 +28,7 @@ ContextState* Handles::context(CUcontext current) {
   if (cuda().cuCtxGetDevice(&device) != CUDA_SUCCESS) return nullptr;
   auto state = std::make_unique<ContextState>();
   state->id = ContextId{static_cast<uint32_t>(all_contexts_.size() + 1)};
+  state->handle = current;
   state->gpu = describe_gpu(device);
   writer_.define(Context{state->id, state->gpu});
   if (devices_.insert(device).second && devices_.size() == 2) {

@@ -15,6 +15,7 @@ namespace culprit {
 
 struct ContextState {
   ContextId id;
+  CUcontext handle = nullptr;
   Gpu gpu;
   Breadcrumbs breadcrumbs;
   std::atomic<bool> health_watched = false;

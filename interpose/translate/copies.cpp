@@ -7,9 +7,9 @@ class CopyBuilder : public RegionMaker {
  public:
   CopyBuilder(Call& call, const auto& parameters) : call_(call) {
     if constexpr (requires { parameters.hStream; }) {
-      call.recorder.use_stream(call, parameters.hStream);
+      call.recorder.streams().use(call, parameters.hStream);
     } else {
-      call.recorder.use_stream(call, nullptr);
+      call.recorder.streams().use(call, nullptr);
       unsigned flags = 0;
       cuda().cuCtxGetFlags(&flags);
       mode_ = (flags & CU_CTX_SYNC_MEMOPS) != 0 ? CallMode::synchronous : CallMode::plain;

@@ -99,7 +99,7 @@ void set_enabled(Call& call, const cuGraphNodeSetEnabled_params& p) {
 }
 
 void launching(Call& call, const cuGraphLaunch_params& p) {
-  call.recorder.use_stream(call, p.hStream);
+  call.recorder.streams().use(call, p.hStream);
   call.rule_kind = CallKind::launch;
   if (call.keep == Call::Keep::never) return;
   const auto version = call.recorder.graphs().version(p.hGraph);

@@ -53,8 +53,27 @@ void add_required_cluster_size(Launch& launch, CUfunction function) {
   add_attribute(launch, cluster);
 }
 
+// A launch runs in its stream's context, but the driver tells of a kernel in the current one.
+class InContextOfLaunch {
+ public:
+  explicit InContextOfLaunch(const Call& call)
+      : programs_(call.context_handle), context_(call.stream ? call.stream->context->handle : programs_) {
+    if (context_ != programs_) cuda().cuCtxSetCurrent(context_);
+  }
+  InContextOfLaunch(const InContextOfLaunch&) = delete;
+  ~InContextOfLaunch() {
+    if (context_ != programs_) cuda().cuCtxSetCurrent(programs_);
+  }
+
+  CUcontext context() const { return context_; }
+
+ private:
+  CUcontext programs_;
+  CUcontext context_;
+};
+
 Launch& begin_launch(Call& call, const auto& shape, CUfunction function, void** each, void** extra) {
-  call.recorder.use_stream(call, shape.hStream);
+  call.recorder.streams().use(call, shape.hStream);
   return call.operation.body.emplace<Launch>(describe_launch(call, function, shape, each, extra));
 }
 
@@ -106,7 +125,7 @@ void run_host_function(void* wrapped) { run_callback(nullptr, CUDA_SUCCESS, wrap
 // Null if the call is to be left as it is.
 WrappedFunction* wrap(Call& call, CUstream stream, bool has_function,
                       std::function<void(CUstream, CUresult)> function) {
-  call.recorder.use_stream(call, stream);
+  call.recorder.streams().use(call, stream);
   call.operation.body = HostFunction{};
   if (!call.stream || !has_function) return nullptr;
   Operation run{.context = call.operation.context,
@@ -148,10 +167,11 @@ constexpr std::array table{
 Launch describe_launch(Call& call, CUfunction function, Dimensions grid, Dimensions block,
                        unsigned shared_bytes, void** each, void** extra) {
   CodeRegistry& code = call.recorder.code();
+  const InContextOfLaunch current(call);
   const auto known = call.thread.kernels.get(
-      {function, call.context_handle}, reinterpret_cast<uintptr_t>(function), code.version(), [&] {
+      {function, current.context()}, reinterpret_cast<uintptr_t>(function), code.version(), [&] {
         call.thread.loads.clear();
-        const Kernel* found = code.kernel(function, call.context_handle, call.thread.loads);
+        const Kernel* found = code.kernel(function, current.context(), call.thread.loads);
         return found != nullptr ? std::optional(found) : std::nullopt;
       });
   const Kernel& kernel = known ? **known : code.unknown_kernel(call.symbol);

@@ -26,7 +26,7 @@ void got_pitched(Call& call, const cuMemAllocPitch_v2_params& p) {
 
 constexpr auto allocating_in_stream = [](Call& call, const auto& p) {
   allocating<MemoryKind::pool>(call, p);
-  call.recorder.use_stream(call, p.hStream);
+  call.recorder.streams().use(call, p.hStream);
 };
 
 void got_from_pool(Call& call, const cuMemAllocFromPoolAsync_params& p) {
@@ -61,7 +61,7 @@ template <MemoryKind kind>
 constexpr auto freeing_host = [](Call& call, const auto& p) { freeing(call, address_of(p.p), kind); };
 
 void freeing_in_stream(Call& call, const cuMemFreeAsync_params& p) {
-  call.recorder.use_stream(call, p.hStream);
+  call.recorder.streams().use(call, p.hStream);
   freeing(call, address_of(p.dptr), MemoryKind::pool);
 }
 

@@ -19,7 +19,7 @@ void creating_with_priority(Call& call, const cuStreamCreateWithPriority_params&
 
 constexpr auto created_stream = [](Call& call, const auto& p) {
   if (call.context == nullptr) return;
-  call.recorder.add_stream(call, {*p.phStream}, *call.operation.as<StreamCreate>());
+  add_stream(call, {*p.phStream}, *call.operation.as<StreamCreate>());
   // Adding it recorded it.
   call.operation.body = FailedCall{};
   call.keep = Call::Keep::if_fatal;
@@ -36,7 +36,7 @@ void destroying_stream(Call& call, const cuStreamDestroy_v2_params& p) {
 }
 
 constexpr auto syncing_stream = [](Call& call, const auto& p) {
-  call.recorder.use_stream(call, p.hStream);
+  call.recorder.streams().use(call, p.hStream);
   call.at_return = nullptr;
   call.operation.body = Sync{SyncScope::stream};
 };
@@ -67,7 +67,7 @@ void destroying_event(Call& call, const cuEventDestroy_v2_params& p) {
 
 template <Action action>
 constexpr auto queuing_event = [](Call& call, const auto& p) {
-  call.recorder.use_stream(call, p.hStream);
+  call.recorder.streams().use(call, p.hStream);
   // A captured event adds no node, so its stack must not replace the last node's.
   call.at_return = nullptr;
   Handles& handles = call.recorder.handles();
@@ -92,19 +92,21 @@ constexpr auto timing_events = [](Call& call, const auto& p) {
   call.operation.body = Sync{SyncScope::event, {handles.event(p.hStart), handles.event(p.hEnd)}};
 };
 
+void set_capturing(const Call& call, CUstream handle, bool capturing) {
+  if (Window* window = call.recorder.window()) window->set_capturing(key_of(call, handle), capturing);
+}
+
 constexpr auto beginning_capture = [](Call& call, const auto&) {
-  call.recorder.expect_captures();
+  call.recorder.streams().expect_captures();
   call.keep = Call::Keep::if_fatal;
 };
 
-constexpr auto began_capture = [](Call& call, const auto& p) {
-  call.recorder.set_capturing(call, p.hStream, true);
-};
+constexpr auto began_capture = [](Call& call, const auto& p) { set_capturing(call, p.hStream, true); };
 
 // A capture that has gone wrong ends too, with an error.
 void ending_capture(Call& call, const cuStreamEndCapture_params& p) {
   call.keep = Call::Keep::if_fatal;
-  call.at_return = [&call, stream = p.hStream](bool) { call.recorder.set_capturing(call, stream, false); };
+  call.at_return = [&call, stream = p.hStream](bool) { set_capturing(call, stream, false); };
 }
 
 template <bool on>

@@ -10,21 +10,15 @@
 namespace culprit {
 namespace {
 
-// A roll at any other call could drop all the work there is, as when the program frees its memory at the end.
-bool queues_work(std::string_view function) {
-  constexpr auto stems =
-      std::to_array<std::string_view>({"cuLaunch", "cuGraphLaunch", "cuMemcpy", "cuMemset"});
-  return std::ranges::any_of(stems, [&](std::string_view stem) { return function.starts_with(stem); });
-}
-
 // Textures, aliases and shared memory stay, and a snapshot would not know of them. Work is over once it has
 // run.
-std::string_view lasting_gap_of(const Call& call, std::string_view function) {
+std::string_view lasting_gap_of(const Call& call, const DriverFunction& function) {
   if (!call.operation.succeeded()) return {};
   if (call.operation.is<Alloc>()) return call.gap;
   const auto* gap = call.operation.as<Gap>();
-  return gap != nullptr && !queues_work(function) && !function.starts_with("cuStream") ? gap->reason
-                                                                                       : std::string_view();
+  return gap != nullptr && !function.queues_work && !function.name.starts_with("cuStream")
+             ? gap->reason
+             : std::string_view();
 }
 
 }  // namespace
@@ -48,17 +42,19 @@ bool Window::has_left_range(const Call& call, std::string_view nvtx_ranges) {
   return false;
 }
 
-void Window::entering(Call& call, std::string_view function, std::string_view nvtx_ranges) {
+void Window::entering(Call& call, const DriverFunction& function, std::string_view nvtx_ranges) {
   if (!writer_.saves_code()) return;
   if (!opened_) {
     if (has_passed(settings_.start, opened_at_) || settings_.start->is_inside(nvtx_ranges))
       snapshot_due_ = true;
   } else if (close_due_ || has_passed(settings_.stop, opened_at_) || has_left_range(call, nvtx_ranges)) {
     writer_.end_full(StopReason::window_ended);
-    call.recorder.say_once("the capture window has ended; the recording goes on in flight mode");
+    call.recorder.notices().say_once("the capture window has ended; the recording goes on in flight mode");
     return;
-  } else if (settings_.rolls() && queues_work(function) &&
+  } else if (settings_.rolls() && function.queues_work &&
              (writer_.room() < least_room_ || has_passed(settings_.snapshot_every, last_snapshot_))) {
+    // A roll at any other call could drop all the work there is, as when the program frees its memory at the
+    // end.
     snapshot_due_ = true;
   }
   snapshot_if_due(call);
@@ -83,7 +79,7 @@ void Window::launching(Call& call) {
   snapshot_if_due(call);
 }
 
-void Window::recorded(const Call& call, std::string_view function) {
+void Window::recorded(const Call& call, const DriverFunction& function) {
   if (opened_ && is_launch_of(settings_.stop, call)) close_due_ = true;
   if (const std::string_view gap = lasting_gap_of(call, function); !gap.empty()) {
     const std::scoped_lock lock(mutex_);

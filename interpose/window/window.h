@@ -1,5 +1,6 @@
 #pragma once
 
+#include "interpose/call_table.h"
 #include "interpose/window/snapshot.h"
 #include "interpose/window/trigger.h"
 
@@ -14,10 +15,10 @@ class Window {
   bool has_opened() const { return opened_; }
 
   // Before the call is translated, since that may already change the live objects.
-  void entering(Call& call, std::string_view function, std::string_view nvtx_ranges);
+  void entering(Call& call, const DriverFunction& function, std::string_view nvtx_ranges);
   // For a launch, once its kernel is known.
   void launching(Call& call);
-  void recorded(const Call& call, std::string_view function);
+  void recorded(const Call& call, const DriverFunction& function);
 
   void count_operation() { ++operations_; }
   // A snapshot would reclaim the fault.

@@ -12,6 +12,7 @@ import pytest
         ("every_memory_kind", 15),
         ("every_launch_kind", 1),
         ("two_contexts", 2),
+        ("launch_in_other_context", 1),
     ],
 )
 def test_it_records_with_no_gap_and_replays_the_same(bench, sample, readbacks):
