@@ -59,4 +59,10 @@ Gpu describe_gpu(CUdevice device) {
   return gpu;
 }
 
+CUmemLocation host_memory_near(CUdevice device) {
+  // A machine with no NUMA nodes answers -1, and wants 0.
+  const auto node = static_cast<int>(attribute(device, CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID));
+  return {.type = CU_MEM_LOCATION_TYPE_HOST_NUMA, .id = std::max(node, 0)};
+}
+
 }  // namespace culprit

@@ -69,4 +69,7 @@ class RelaxedCapture {
 
 Gpu describe_gpu(CUdevice device);
 
+// The host's memory beside the GPU. A job may be barred from the other NUMA nodes.
+CUmemLocation host_memory_near(CUdevice device);
+
 }  // namespace culprit

@@ -66,7 +66,7 @@ std::span<AddressSpace::Extent> AddressSpace::extents_of(Range range) {
 void AddressSpace::map(Extent& extent, Location location) {
   const auto [begin, size] = extent.range;
   const CUmemLocation on_device{.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device_};
-  const CUmemLocation on_host{.type = CU_MEM_LOCATION_TYPE_HOST_NUMA, .id = 0};
+  const CUmemLocation on_host = host_memory_near(device_);
   Backing& backing = extent.backings.at(static_cast<size_t>(location));
   if (backing.handle == 0) {
     const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED,

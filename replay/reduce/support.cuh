@@ -212,8 +212,11 @@ inline bool reserve_addresses() {
 }
 
 inline void map(Memory& part) {
+  int node = 0;
+  CHECK(cuDeviceGetAttribute(&node, CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID, 0));
+  if (node < 0) node = 0;
   CUmemAccessDesc access[2] = {{{CU_MEM_LOCATION_TYPE_DEVICE, 0}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE},
-                               {{CU_MEM_LOCATION_TYPE_HOST_NUMA, 0}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE}};
+                               {{CU_MEM_LOCATION_TYPE_HOST_NUMA, node}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE}};
   CUmemAllocationProp properties{CU_MEM_ALLOCATION_TYPE_PINNED};
   properties.location = access[part.place].location;
   CUmemGenericAllocationHandle handle;
