@@ -138,12 +138,12 @@ int hunt_command(const HuntOptions& options) {
     std::cout << text << printable("the traces, plans and report are in " + folder.string()) << '\n'
               << std::flush;
   }
-  output.write_json(report.json());
-  JsonOutput(folder / "report.json").write_json(report.json());
+  const Json json = report.json();
+  output.write_json(json);
+  JsonOutput(folder / "report.json").write_json(json);
   ResultFile("-o", folder / "report.txt").write([&](std::ostream& out) { out << text; });
-  const auto write_page = [&](std::ostream& out) {
-    out << html_page(fs::path(options.record.command.front()).filename().string(), report.page());
-  };
+  const auto html = html_page(fs::path(options.record.command.front()).filename().string(), report.page());
+  const auto write_page = [&](std::ostream& out) { out << html; };
   ResultFile("-o", folder / "report.html").write(write_page);
   page.write(write_page);
   return exit_code_for(report.verdict());

@@ -12,14 +12,9 @@ namespace culprit {
 void HuntReport::add(const Model& model, Symbolizer& symbols, const Report& report,
                      const std::function<bool(const Operation&)>& checked) {
   const Trace& trace = model.trace();
-  // Those with findings come first.
-  const auto place =
-      report.findings.empty()
-          ? parts_.end()
-          : std::ranges::find_if(parts_, [](const Part& part) { return part.verdict != Verdict::found; });
-  parts_.insert(place, {std::format("{} (process {})", trace.path.string(), trace.process.pid),
-                        text_report(trace, symbols, report), report.verdict(),
-                        json_report(trace, symbols, report), html_report(trace, symbols, report)});
+  parts_.push_back({std::format("{} (process {})", trace.path.string(), trace.process.pid),
+                    text_report(trace, symbols, report), report.verdict(),
+                    json_report(trace, symbols, report), html_report(trace, symbols, report)});
   if (!report.doubts.empty()) return;
   std::set<Site> seen;
   for (const Operation& operation : model.operations()) {
@@ -99,7 +94,9 @@ Json HuntReport::json() const {
   Json notes = doubts_;
   Json unproved = Json::array();
   Json traces = Json::array();
-  for (const Part& part : parts_) {
+  for (const Part* told : shown()) {
+    if (live_ && told == &*live_) continue;
+    const Part& part = *told;
     operations += part.json["operations"].get<uint64_t>();
     for (const auto& [key, count] : part.json["readbacks"].items()) {
       readbacks[key] = readbacks[key].get<uint64_t>() + count.get<uint64_t>();

@@ -33,7 +33,7 @@ class HuntReport {
     Html page;
   };
 
-  // In the order in which they are told.
+  // Those with findings come first.
   std::vector<const Part*> shown() const;
   std::string closing() const;
 
