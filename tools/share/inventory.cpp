@@ -11,9 +11,28 @@ namespace {
 
 constexpr uint64_t most_bytes_looked_at = uint64_t{64} << 20;
 
+// A blob is named by its hash, so those that are all zeros can be told with nothing unpacked.
+uint64_t bytes_outside_blanks(const Trace& trace, const std::unordered_set<Hash>& blobs) {
+  std::multimap<uint64_t, Hash> by_size;
+  for (const Hash blob : blobs) by_size.emplace(trace.blobs.size_of(blob), blob);
+  const std::vector<std::byte> zeros(1 << 16);
+  Hasher blank;
+  uint64_t blank_size = 0;
+  uint64_t bytes = 0;
+  for (const auto& [size, blob] : by_size) {
+    while (blank_size < size) {
+      const Bytes more = std::span(zeros).first(std::min<uint64_t>(zeros.size(), size - blank_size));
+      blank.add(more);
+      blank_size += more.size();
+    }
+    if (blob != blank.result()) bytes += size;
+  }
+  return bytes;
+}
+
 // Only small blobs are worth unpacking to leave out their zeros.
 uint64_t bytes_in(const Trace& trace, const std::unordered_set<Hash>& blobs) {
-  if (trace.attachment(attached_no_data)) return 0;
+  if (trace.attachment(attached_no_data)) return bytes_outside_blanks(trace, blobs);
   uint64_t bytes = 0;
   for (const Hash blob : blobs) bytes += trace.blobs.size_of(blob);
   if (!trace.attachment(attached_minimal) || bytes > most_bytes_looked_at) return bytes;
