@@ -2,6 +2,11 @@ package sample;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.Phaser;
 
 /**
@@ -52,18 +57,25 @@ public final class Executor {
     }
   }
 
-  private boolean run() throws InterruptedException {
-    List<Thread> threads = new ArrayList<>();
+  private static Thread daemon(Runnable work) {
+    Thread thread = new Thread(work);
+    thread.setDaemon(true);
+    return thread;
+  }
+
+  private boolean run() throws ExecutionException, InterruptedException {
+    List<Callable<Object>> tasks = new ArrayList<>();
     for (int index = 0; index < TASKS; ++index) {
       int task = index;
-      threads.add(new Thread(() -> runTask(task), "task " + task));
+      tasks.add(Executors.callable(() -> runTask(task)));
     }
-    threads.forEach(Thread::start);
-    for (Thread thread : threads) thread.join();
+    // These threads never end: one that does so after a fault can hang in the driver, recorded or not.
+    ExecutorService pool = Executors.newFixedThreadPool(TASKS, Executor::daemon);
+    for (Future<Object> task : pool.invokeAll(tasks)) task.get();
     return decoded && !failed;
   }
 
-  public static void main(String[] arguments) throws InterruptedException {
+  public static void main(String[] arguments) throws ExecutionException, InterruptedException {
     if (arguments.length != 1 || !List.of("idle", "busy", "--mended").contains(arguments[0])) {
       System.err.println("usage: sample.Executor idle|busy|--mended");
       System.exit(2);
