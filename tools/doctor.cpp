@@ -58,6 +58,15 @@ std::string last_line(std::string text) {
   return text.substr(text.rfind('\n') + 1);
 }
 
+std::string remedy_for_recording(std::string_view problem) {
+  if (problem.find("libcupti") != std::string_view::npos) {
+    return "an image with no libcupti needs the package cuda-cupti or the wheel nvidia-cuda-cupti, at least "
+           "as new as "
+           "your program's CUDA; name its libcupti.so.N in CULPRIT_CUPTI";
+  }
+  return "see that CUDA programs run here without culprit, and that no profiler or debugger is attached";
+}
+
 class Doctor {
  public:
   Doctor() : folder_(fs::temp_directory_path() / "culprit-doctor-XXXXXX") {
@@ -153,10 +162,7 @@ class Doctor {
           run.failures.empty()
               ? std::format("a small program {}: {}", run.status.text(), last_line(log_of(run)))
               : run.failures.front();
-      trouble("FAILED", "recording", problem,
-              "an image with no libcupti needs the package cuda-cupti or the wheel nvidia-cuda-cupti, of the "
-              "driver's major CUDA "
-              "version or an older one; name its libcupti.so.N in CULPRIT_CUPTI");
+      trouble("FAILED", "recording", problem, remedy_for_recording(problem));
       return;
     }
     fine("recording",

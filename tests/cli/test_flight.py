@@ -189,3 +189,10 @@ def test_doctor_says_how_to_get_a_libcupti_and_names_a_wrong_setting(stand_in):
     ).stdout
     assert re.search(r"FAILED +recording .*libcupti.*\n.*nvidia-cuda-cupti", text)
     assert "CULPRIT_INJECT" in text
+
+
+def test_doctor_does_not_blame_a_libcupti_that_loaded(stand_in):
+    # The stand-in cannot run doctor's kernel.
+    text = stand_in.culprit("doctor", exits=1).stdout
+    assert re.search(r"FAILED +recording .*\n +see that CUDA programs run here", text)
+    assert "nvidia-cuda-cupti" not in text
