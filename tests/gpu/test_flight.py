@@ -103,7 +103,9 @@ def assert_names_the_faulty_task(bench, row):
 def assert_describes_the_gpu(bench, log):
     (gpu,) = logged(log, "gpu")
     assert any(uuid in gpu for uuid in re.findall(r"GPU-[0-9a-f-]+", bench.run("nvidia-smi", "-L").stdout))
-    assert logged(log, "health") != []
+    (health,) = logged(log, "health")
+    # A card with no ECC has no counts, but NVML must have answered.
+    assert re.search(r"ECC errors: \w+ corrected, \w+ uncorrected; retired pages: .*; .*Xid", health)
 
 
 @pytest.mark.parametrize("variable", ["LD_PRELOAD", "CUDA_INJECTION64_PATH"])

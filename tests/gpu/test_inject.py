@@ -63,10 +63,12 @@ def test_a_rule_that_never_matched_is_reported_at_exit(bench):
 
 def test_a_thousand_refused_allocations_leak_nothing(bench, record_property):
     figures = json.loads(bench.record("patient_allocation", *inject("on=alloc,count=1000,do=oom")).stdout)
-    record_property("free memory lost, MiB", figures["lost_mib"])
     assert figures["refusals"] == 1000
-    # Other programs share the GPU. A leak would take twice this, or on a smaller card add real refusals.
-    assert figures["lost_mib"] < 1000 * 32 / 2
+    if figures["held_mib"] is None:
+        pytest.skip("NVML does not know this container's processes")
+    record_property("memory lost, MiB", figures["lost_mib"])
+    # The one block that was granted shows that a leaked one would be seen.
+    assert figures["lost_mib"] < 32 <= figures["held_mib"]
 
 
 def attempts(done):

@@ -5,6 +5,7 @@
 #include "checks.h"
 #include "interpose/call_table.h"
 #include "interpose/host_buffers.h"
+#include "interpose/state/code.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_builder.h"
 
@@ -50,6 +51,21 @@ TEST(CallTable, TranslatesWhatAReplayNeeds) {
     EXPECT_EQ(classify(name).call_class, CallClass::translated) << name;
     EXPECT_NE(classify(name).translation, nullptr) << name;
   }
+}
+
+TEST(CodeRegistry, CodeFromALaterCudaThanCuptisIsAGap) {
+  const Trace trace = read_trace(CULPRIT_FIXTURES "/missing_wait.culprit");
+  const Bytes from_cuda_13 = trace.blobs.get(trace.code.begin()->second.cubin);
+  const auto gap_under = [&](int cupti_release) {
+    const ScratchFolder folder;
+    TraceWriter writer = new_writer(folder / "app.culprit");
+    CodeRegistry code(writer);
+    code.expect_code_newer_than(cupti_release);
+    code.loaded(ModuleLoad{1}, nullptr, from_cuda_13);
+    return code.gap_in(CodeId{1});
+  };
+  EXPECT_TRUE(gap_under(12).starts_with("the program has code from CUDA 13"));
+  EXPECT_EQ(gap_under(13), "");
 }
 
 TEST(CallTable, QuestionsAreHarmless) {
