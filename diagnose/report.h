@@ -75,6 +75,12 @@ struct Finding {
   std::string command;
 };
 
+// A suspect of which a note or a doubt speaks, in the words `why`.
+struct SetAside {
+  Finding suspect;
+  std::string why;
+};
+
 struct ReadbackTally {
   uint64_t same = 0;
   uint64_t differ = 0;
@@ -89,8 +95,7 @@ struct Report {
   std::vector<Finding> findings;
   // Suspects for which there is no evidence. They are shown as notes.
   std::vector<Finding> unproved;
-  // More of them, of which a note or a doubt already speaks.
-  std::vector<Finding> set_aside;
+  std::vector<SetAside> set_aside;
   // Findings that the user has asked not to count.
   std::vector<Finding> suppressed;
   // Reasons why finding nothing does not mean that the program is clean.

@@ -80,7 +80,9 @@ void check_processes(const HuntOptions& options, const Recording& recording, con
       auto process = check_process(options, folder / trace.filename(), deadline);
       if (!process) continue;
       checked_any = true;
-      if (options.live_runs != 0 && !(process->report.findings.empty() && process->report.unproved.empty())) {
+      const Report& found = process->report;
+      if (options.live_runs != 0 &&
+          !(found.findings.empty() && found.unproved.empty() && found.set_aside.empty())) {
         awaiting_live_runs.push_back(std::move(process));
       } else {
         add_to(report, *process, options.only, suppressions);

@@ -95,8 +95,8 @@ void Investigation::explain(Result fault, const std::vector<OpId>& running) {
 }
 
 void Investigation::set_aside(Finding suspect, std::string why, bool is_doubt) {
-  (is_doubt ? report_.doubts : report_.notes).push_back(std::move(why));
-  report_.set_aside.push_back(std::move(suspect));
+  (is_doubt ? report_.doubts : report_.notes).push_back(why);
+  report_.set_aside.push_back({std::move(suspect), std::move(why)});
 }
 
 void Investigation::test_fix_later(const Proof& proof, StreamId delayed, size_t own_waits) {

@@ -67,9 +67,14 @@ def test_a_live_hunt_turns_a_note_into_a_finding(bench):
     assert (race["kind"], race["id"], report["unproved"]) == ("race", suspect["id"], [])
     assert "live" in [fact["label"] for fact in race["facts"]]
     assert "FAIL" in bench.run("bash", "-c", race["command"], exits=1).stdout
-    assert (
-        bench.hunt("result_never_copied --mended", "--live", 5, into="mended", exits=(0, 3))["findings"] == []
-    )
+    mended = bench.hunt("result_never_copied --mended", "--live", 5, into="mended", exits=(0, 3))
+    assert mended["findings"] == []
+
+
+def test_a_live_hunt_leaves_the_note_of_a_correct_program_a_note(bench):
+    report = bench.hunt("polled_flag", "--live", 3)
+    assert (report["verdict"], report["findings"]) == ("clean", [])
+    assert report["unproved"] != []
 
 
 @pytest.mark.parametrize("sample", SAMPLES)

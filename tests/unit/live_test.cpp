@@ -8,6 +8,7 @@
 #include "tools/live/delays.h"
 #include "tools/live/evidence.h"
 #include "tools/live/recovery.h"
+#include "tools/live/second_opinion.h"
 
 namespace culprit::testing {
 namespace {
@@ -111,6 +112,33 @@ TEST_F(Recovering, ExitingWithoutFreeingIsSaidButIsNoBug) {
 
 TEST_F(Recovering, AnErrorThatOnlyALaterCallBringsOutIsUnclear) {
   EXPECT_EQ(judge({.status = {1}, .misuses = true}).kind, Kind::unclear);
+}
+
+TEST(Confirming, ASuspectOfEitherSortBecomesAFindingOnlyIfItsDelayFailsTheProgram) {
+  TraceBuilder b;
+  const auto suspect = [&](const std::string& kernel) {
+    return Finding{.kind = FindingKind::race,
+                   .summary = kernel,
+                   .operations = {{Role::first, b.launch(b.stream(), kernel)}}};
+  };
+  Report report{.unproved = {suspect("harmless"), suspect("unproved")},
+                .set_aside = {{suspect("doubted"), "a doubt"},
+                              {suspect("polled"), "a note"},
+                              {suspect("harmless"), "kept"}},
+                .doubts = {"a doubt", "a gap"},
+                .notes = {"a note", "kept"}};
+  confirm_suspects(b.trace(), report, [&](const Operation& work) {
+    const bool fails = b.trace().kernels.at(work.as<Launch>()->kernel).name != "harmless";
+    return fails ? std::optional(Shaker::Proof{"it fails", "a command"}) : std::nullopt;
+  });
+
+  Texts found;
+  for (const Finding& finding : report.findings) found.push_back(finding.summary + ": " + finding.command);
+  EXPECT_EQ(found, (Texts{"doubted: a command", "polled: a command", "unproved: a command"}));
+  EXPECT_EQ(report.unproved.size(), 1U);
+  EXPECT_EQ(report.set_aside.size(), 1U);
+  EXPECT_EQ(report.doubts, Texts{"a gap"});
+  EXPECT_EQ(report.notes, Texts{"kept"});
 }
 
 }  // namespace

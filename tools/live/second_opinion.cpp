@@ -21,24 +21,6 @@ const Operation* work_to_delay(const Trace& trace, const Finding& suspect) {
   return nullptr;
 }
 
-void confirm_suspects(Shaker& shaker, CheckedProcess& process) {
-  const Trace& trace = process.model.trace();
-  Report& report = process.report;
-  size_t tried = 0;
-  for (Finding& suspect : std::exchange(report.unproved, {})) {
-    const Operation* work = work_to_delay(trace, suspect);
-    const auto proof =
-        work != nullptr && ++tried <= most_suspects_tried ? shaker.try_delaying(trace, *work) : std::nullopt;
-    if (proof) {
-      suspect.reproduced = true;
-      suspect.facts.push_back({"live", proof->text});
-      suspect.command = proof->command;
-    }
-    (proof ? report.findings : report.unproved).push_back(std::move(suspect));
-  }
-  sort_by_severity(report.findings);
-}
-
 bool absorb(CheckedProcess& process, const LiveResult& live) {
   const Trace& trace = process.model.trace();
   const Finding& failure = live.report.findings.front();
@@ -64,12 +46,39 @@ bool absorb(CheckedProcess& process, const LiveResult& live) {
 
 }  // namespace
 
+void confirm_suspects(const Trace& trace, Report& report, const TryDelaying& try_delaying) {
+  size_t tried = 0;
+  const auto confirm = [&](const Finding& suspect) {
+    const Operation* work = work_to_delay(trace, suspect);
+    const auto proof = work != nullptr && ++tried <= most_suspects_tried ? try_delaying(*work) : std::nullopt;
+    if (!proof) return false;
+    Finding& finding = report.findings.emplace_back(suspect);
+    finding.reproduced = true;
+    finding.facts.push_back({"live", proof->text});
+    finding.command = proof->command;
+    return true;
+  };
+  // These come first, because the replays gave some reason to doubt them.
+  std::erase_if(report.set_aside, [&](const SetAside& aside) {
+    if (!confirm(aside.suspect)) return false;
+    std::erase(report.doubts, aside.why);
+    std::erase(report.notes, aside.why);
+    return true;
+  });
+  std::erase_if(report.unproved, confirm);
+  sort_by_severity(report.findings);
+}
+
 SecondOpinion ask_the_live_program(const HuntOptions& options, const std::filesystem::path& folder,
                                    std::span<const std::unique_ptr<CheckedProcess>> processes) {
   Campaign campaign(options.record, options.check, folder);
   Shaker shaker(campaign);
   SecondOpinion opinion;
-  for (const auto& process : processes) confirm_suspects(shaker, *process);
+  for (const auto& process : processes) {
+    const Trace& trace = process->model.trace();
+    confirm_suspects(trace, process->report,
+                     [&](const Operation& work) { return shaker.try_delaying(trace, work); });
+  }
   opinion.result = shaker.search(options.seed, options.live_runs);
   opinion.absorbed =
       !opinion.result.report.findings.empty() &&

@@ -17,6 +17,11 @@ struct CheckedProcess {
   Report report;
 };
 
+using TryDelaying = std::function<std::optional<Shaker::Proof>(const Operation& work)>;
+
+// Makes a finding of each suspect for which a delay makes the program fail.
+void confirm_suspects(const Trace& trace, Report& report, const TryDelaying& try_delaying);
+
 struct SecondOpinion {
   LiveResult result;
   // Its finding is the symptom of a cause in one of the reports, which now tells of it.

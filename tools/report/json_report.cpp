@@ -74,7 +74,8 @@ Json json_report(const Trace& trace, Symbolizer& symbols, const Report& report) 
     notes.push_back(note_text(trace, symbols, suspect));
     unproved.push_back(finding_json(trace, symbols, suspect));
   }
-  for (const Finding& suspect : report.set_aside) unproved.push_back(finding_json(trace, symbols, suspect));
+  for (const SetAside& aside : report.set_aside)
+    unproved.push_back(finding_json(trace, symbols, aside.suspect));
   Json json{{"verdict", verdict_name(report.verdict())},
             {"operations", report.operations},
             {"readbacks",
