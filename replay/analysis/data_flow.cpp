@@ -104,9 +104,11 @@ void DataFlow::launch(const Operation& operation) {
 void DataFlow::transfer(const Operation& copy, uint32_t index) {
   const Transfer& transfer = copy.as<Copy>()->transfers[index];
   const bool from_saved_bytes = model_.host_sources().bytes_for(copy, index).has_value();
-  for (uint64_t row = 0; row < transfer.from.height; ++row) {
-    const Range from = transfer.from.row(row);
-    const Range to = transfer.to.row(row);
+  const bool by_rows = has_padding(transfer.from) || has_padding(transfer.to);
+  const uint64_t rows = by_rows ? rows_to_walk(transfer.from, copy.id) : 1;
+  for (uint64_t row = 0; row < rows; ++row) {
+    const Range from = by_rows ? transfer.from.row(row) : transfer.from.extent();
+    const Range to = by_rows ? transfer.to.row(row) : transfer.to.extent();
     std::vector<std::pair<Span, Taint>> carried;
     if (!from_saved_bytes) {
       taints_.for_each({from}, [&](const Span& common, const Taint& taint) {

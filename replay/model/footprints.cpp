@@ -1,31 +1,49 @@
 #include "replay/model/footprints.h"
 
+#include "capture_format/error.h"
+
 namespace culprit {
 namespace {
 
-void add_rows(std::vector<Access>& accesses, const Region& region, AccessKind kind) {
+constexpr uint64_t most_rows = 8'000'000;
+
+void add_rows(std::vector<Access>& accesses, const Region& region, AccessKind kind, OpId user) {
   if (region.space == Space::pageable || region.bytes() == 0) return;
-  if (region.extent().size == region.bytes()) {
+  if (!has_padding(region)) {
     accesses.push_back({{region.extent()}, kind});
     return;
   }
-  for (uint64_t row = 0; row < region.height; ++row) accesses.push_back({{region.row(row)}, kind});
+  const uint64_t rows = rows_to_walk(region, user);
+  for (uint64_t row = 0; row < rows; ++row) accesses.push_back({{region.row(row)}, kind});
 }
 
 }  // namespace
 
+bool has_padding(const Region& region) { return region.extent().size != region.bytes(); }
+
+uint64_t rows_to_walk(const Region& region, OpId user) {
+  if (region.height > most_rows) {
+    throw CannotTell(
+        std::format("#{} has over {} million rows with padding between them, too many to analyse", user,
+                    most_rows / 1'000'000));
+  }
+  return region.height;
+}
+
 std::vector<Access> Footprints::accesses_of(const Model& model, const Operation& operation) const {
   if (operation.is<Launch>()) return of(operation.id).accesses;
   std::vector<Access> accesses;
-  if (const auto* memset = operation.as<Memset>()) add_rows(accesses, memset->to, AccessKind::write);
+  if (const auto* memset = operation.as<Memset>()) {
+    add_rows(accesses, memset->to, AccessKind::write, operation.id);
+  }
   const auto* copy = operation.as<Copy>();
   for (uint32_t index = 0; copy != nullptr && index < copy->transfers.size(); ++index) {
     const Transfer& transfer = copy->transfers[index];
     // A replay sends saved bytes, and does not read the host's buffer.
     if (!model.host_sources().bytes_for(operation, index)) {
-      add_rows(accesses, transfer.from, AccessKind::read);
+      add_rows(accesses, transfer.from, AccessKind::read, operation.id);
     }
-    add_rows(accesses, transfer.to, AccessKind::write);
+    add_rows(accesses, transfer.to, AccessKind::write, operation.id);
   }
   return accesses;
 }

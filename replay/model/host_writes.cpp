@@ -8,13 +8,17 @@
 namespace culprit {
 namespace {
 
-// The GPU work that may touch each page of the windows.
+Address page_of(Address piece) { return rounded_out({piece, 1}, host_page_size).begin; }
+
+// The GPU work that may touch each saved page of the windows. A window may claim any size, so its other
+// pages have no entry.
 class PageUsers {
  public:
   PageUsers(std::span<const Operation> operations, const Precedence& precedence) : precedence_(precedence) {
     for (const Operation& operation : operations) {
       if (const auto* write = operation.as<HostWrite>()) {
         windows_.insert(windows_.end(), write->windows.begin(), write->windows.end());
+        for (const HostPiece& piece : write->changed) pages_.try_emplace(page_of(piece.address));
       }
     }
     windows_ = joined(std::move(windows_));
@@ -27,8 +31,9 @@ class PageUsers {
     for (; window != windows_.end() && window->begin < range.end(); ++window) {
       const Range pages =
           rounded_out(intersection({range}, {*window}).value_or(Span{}).range, host_page_size);
-      for (Address page = pages.begin; page < pages.end(); page = page + host_page_size) {
-        pages_[page][user.stream] = user.id;
+      for (auto page = pages_.lower_bound(pages.begin); page != pages_.end() && page->first < pages.end();
+           ++page) {
+        page->second[user.stream] = user.id;
       }
     }
   }
@@ -41,25 +46,24 @@ class PageUsers {
 
   // Forgets the users if all are finished, since the piece is then put in place whole.
   Use take(Address piece, Tick now) {
-    const auto page = pages_.find(rounded_out({piece, 1}, host_page_size).begin);
-    if (page == pages_.end()) return {};
-    Use use{true};
-    for (const auto [stream, user] : page->second) {
+    std::map<StreamId, OpId>& users = pages_.at(page_of(piece));
+    Use use{!users.empty()};
+    for (const auto [stream, user] : users) {
       if (precedence_.known_complete_at(user) > now) use.unfinished.push_back(user);
     }
     // Two allocations can share a page, and the other's piece has not been put in place.
-    if (use.unfinished.empty() && page->first == piece && !shared_.contains(piece)) pages_.erase(page);
+    if (use.unfinished.empty() && page_of(piece) == piece && !shared_.contains(piece)) users.clear();
     return use;
   }
 
   void note_piece(Address piece) {
-    if (piece.value % host_page_size != 0) shared_.insert(rounded_out({piece, 1}, host_page_size).begin);
+    if (piece.value % host_page_size != 0) shared_.insert(page_of(piece));
   }
 
  private:
   const Precedence& precedence_;
   std::vector<Range> windows_;
-  std::unordered_map<Address, std::map<StreamId, OpId>> pages_;
+  std::map<Address, std::map<StreamId, OpId>> pages_;
   std::set<Address> shared_;
 };
 

@@ -41,6 +41,14 @@ TEST_F(Unwritten, ACopyMovesThePatternOfHoles) {
   EXPECT_EQ(expect_only(FindingKind::uninitialized_read, reader).size(), 50U);
 }
 
+TEST_F(Unwritten, APitchedCopyLeavesThePaddingUnwritten) {
+  copy(one, {result.address, Space::device, 16, 4, 16}, {fresh.address, Space::device, 16, 4, 64});
+  const OpId reader = kernel(one, "sum", {reading(fresh)});
+  const Suspect suspect = expect_only(FindingKind::uninitialized_read, reader);
+  EXPECT_EQ(suspect.first_byte(), fresh.address + 16);
+  EXPECT_EQ(suspect.size(), 4 * 48U);
+}
+
 TEST_F(Unwritten, AnUploadWritesThem) {
   copy(one, pageable(), fresh);
   kernel(one, "sum", {reading(fresh)});

@@ -2,11 +2,10 @@
 
 #include <sys/resource.h>
 
-#include "checks.h"
+#include "analysed_program.h"
 #include "faults/rule.h"
 #include "replay/model/plan.h"
 #include "tests/support/files.h"
-#include "tests/support/trace_builder.h"
 
 namespace culprit::testing {
 namespace {
@@ -15,6 +14,12 @@ std::string repeated(std::string_view text, int times) {
   std::string all;
   while (times-- > 0) all += text;
   return all;
+}
+
+// For the child of a death test.
+void cap_memory() {
+  const rlimit cap{256 << 20, 256 << 20};
+  setrlimit(RLIMIT_DATA, &cap);
 }
 
 std::string plan_refusal(const std::string& json) {
@@ -81,12 +86,72 @@ TEST_F(Forged, GraphsThatExpandPastAMemoryCapAreRefused) {
     call("cuGraphLaunch", GraphLaunch{GraphId{1}, GraphExecId{1}}, lane);
   write_trace(trace(), path);
   const auto read_under_cap = [&] {
-    const rlimit cap{256 << 20, 256 << 20};
-    setrlimit(RLIMIT_DATA, &cap);
+    cap_memory();
     std::fputs(rejection([&] { read_trace(path); }).c_str(), stderr);
     _exit(0);
   };
   EXPECT_EXIT(read_under_cap(), ::testing::ExitedWithCode(0), "needs more memory than this process may have");
+}
+
+// A size costs a trace eight bytes, so neither memory nor time may grow with it.
+class VastSizes : public AnalysedProgram {
+ protected:
+  void expect_analysis_under_cap(const std::string& outcome) {
+    const auto analyse = [&] {
+      cap_memory();
+      try {
+        std::fputs(std::format("{} suspects", suspects().size()).c_str(), stderr);
+      } catch (const CannotTell& problem) {
+        std::fputs(problem.what(), stderr);
+      }
+      _exit(0);
+    };
+    EXPECT_EXIT(analyse(), ::testing::ExitedWithCode(0), outcome);
+  }
+
+  static Region rows(Region region, uint64_t width, uint64_t pitch) {
+    return {region.address, region.space, width, many, pitch};
+  }
+
+  static constexpr uint64_t many = uint64_t{1} << 42;
+  Region source = zeroed(4 * many);
+  Region target = alloc(MemoryKind::managed, 4 * many);
+};
+
+TEST_F(VastSizes, AHostWindowCostsOnlyItsSavedPages) {
+  const HostPiece piece{target.address + many, blob(bytes_of("host"))};
+  call("", HostWrite{{target.extent()}, {piece}});
+  kernel(one, "use", {}, {target.address});
+  sync(one);
+  const OpId reset = call("", HostWrite{{target.extent()}});
+  kernel(one, "use", {}, {target.address});
+  expect_analysis_under_cap("^0 suspects");
+  // With no cap, a fault here would take the machine's memory.
+  if (HasFailure()) return;
+  ASSERT_EQ(model().host_writes().patches(reset).size(), 1U);
+  EXPECT_EQ(model().host_writes().patches(reset).front().address, piece.address);
+}
+
+TEST_F(VastSizes, RowsWithNoPaddingAreOneRange) {
+  const Region fresh = alloc(MemoryKind::device, 4 * many);
+  copy(one, rows(source, 2, 2), rows(fresh, 2, 2));
+  const OpId reader = kernel(one, "across_the_end", {reading(part(fresh, 2 * many - 8, 11))});
+  EXPECT_EQ(expect_only(FindingKind::uninitialized_read, reader).size(), 3U);
+}
+
+TEST_F(VastSizes, EmptyRowsAreNoWork) {
+  copy(one, rows(source, 0, 2), rows(target, 0, 2));
+  expect_analysis_under_cap("^0 suspects");
+}
+
+TEST_F(VastSizes, TooManyPaddedRowsInAMemsetGetNoVerdict) {
+  const OpId filled = memset(one, rows(target, 1, 2));
+  expect_analysis_under_cap(std::format("#{} has over 8 million rows", filled));
+}
+
+TEST_F(VastSizes, TooManyPaddedRowsInPageableMemoryGetNoVerdict) {
+  const OpId copied = copy(one, rows(source, 1, 1), rows(pageable(), 1, 2));
+  expect_analysis_under_cap(std::format("#{} has over 8 million rows", copied));
 }
 
 }  // namespace
