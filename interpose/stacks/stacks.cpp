@@ -47,6 +47,9 @@ StackKey lasting_key(std::span<const Located> frames, std::span<const SourceLine
 }  // namespace
 
 Stacks::Stacks(TraceWriter& writer, bool exact) : writer_(writer), exact_(exact) {
+  // libunwind 1.8 opens a pipe in its first walk, with no lock. Threads that race there die of SIGPIPE.
+  std::array<void*, deepest_stack> buffer;
+  unwind(buffer);
   for (const auto find : {find_java, find_python}) {
     if (auto runtime = find()) runtimes_.push_back(std::move(runtime));
   }

@@ -91,9 +91,13 @@ void leave_breadcrumb(CUstream stream) {
     give_up("a breadcrumb was refused");
 }
 
-void returned(const Callback& callback, const CUpti_CallbackData& call) {
+void take_stack() {
   std::array<void*, 128> stack;
   unw_backtrace(stack.data(), stack.size());
+}
+
+void returned(const Callback& callback, const CUpti_CallbackData& call) {
+  take_stack();
 
   if (callback.begins_capture) captures_expected = true;
   if (callback.stream == nullptr || *static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS) {
@@ -115,6 +119,8 @@ void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
 }
 
 void subscribe() {
+  // As in the recorder, no two threads may race for the first.
+  take_stack();
   int cuda_version = 0;
   check(cuda().cuDriverGetVersion(&cuda_version), "asking the driver's version");
   const char* preferred = std::getenv("CULPRIT_CUPTI");

@@ -2,9 +2,13 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <thread>
+
 #include "checks.h"
 #include "interpose/call_table.h"
 #include "interpose/host_buffers.h"
+#include "interpose/stacks/stacks.h"
 #include "interpose/state/code.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_builder.h"
@@ -228,6 +232,23 @@ TEST_F(Buffers, AHostFunctionProvesTheReadbackBeforeItAndFillsTheSourceBehindIt)
   fill("computed");
   EXPECT_EQ(call(one, HostFunctionRun{function.entered, true}).sightings,
             sighting(upload, Sighting::changed_source, "computed"));
+}
+
+// Threads that open it together close each other's, and one of them dies of SIGPIPE.
+TEST(Unwinding, TheUnwindersPipeIsOpenBeforeAnyThreadNeedsIt) {
+  const auto open_pipes = [] {
+    return std::ranges::count_if(std::filesystem::directory_iterator("/proc/self/fd"),
+                                 [](const auto& entry) { return entry.is_fifo(); });
+  };
+  const ScratchFolder folder;
+  TraceWriter writer = new_writer(folder / "app.culprit");
+  Stacks stacks(writer, false);
+  const auto at_start = open_pipes();
+  std::jthread([&] {
+    Stacks::PerThread thread;
+    stacks.current(thread);
+  }).join();
+  EXPECT_EQ(open_pipes(), at_start);
 }
 
 }  // namespace
