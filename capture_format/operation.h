@@ -48,6 +48,7 @@ struct Region {
   Range row(uint64_t index) const { return {address + index * pitch, width}; }
   // From the first byte to the last, with the padding between rows.
   Range extent() const { return {address, bytes() == 0 ? 0 : (height - 1) * pitch + width}; }
+  bool has_padding() const { return extent().size != bytes(); }
   bool on_host() const { return space != Space::device; }
   bool operator==(const Region&) const = default;
 };

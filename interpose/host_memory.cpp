@@ -36,7 +36,7 @@ bool read_in_pieces(const Region& region, const Consume& consume) {
 
 Bytes rows_in_place(const Region& region, std::vector<std::byte>& scratch) {
   const auto at = [](Address address) { return reinterpret_cast<const std::byte*>(address.value); };
-  if (region.extent().size == region.bytes()) return {at(region.address), region.bytes()};
+  if (!region.has_padding()) return {at(region.address), region.bytes()};
   scratch.clear();
   for (uint64_t row = 0; row < region.height; ++row) {
     scratch.insert(scratch.end(), at(region.row(row).begin), at(region.row(row).end()));

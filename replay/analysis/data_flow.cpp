@@ -104,7 +104,7 @@ void DataFlow::launch(const Operation& operation) {
 void DataFlow::transfer(const Operation& copy, uint32_t index) {
   const Transfer& transfer = copy.as<Copy>()->transfers[index];
   const bool from_saved_bytes = model_.host_sources().bytes_for(copy, index).has_value();
-  const bool by_rows = has_padding(transfer.from) || has_padding(transfer.to);
+  const bool by_rows = transfer.from.has_padding() || transfer.to.has_padding();
   const uint64_t rows = by_rows ? rows_to_walk(transfer.from, copy.id) : 1;
   for (uint64_t row = 0; row < rows; ++row) {
     const Range from = by_rows ? transfer.from.row(row) : transfer.from.extent();

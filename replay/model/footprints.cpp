@@ -9,7 +9,7 @@ constexpr uint64_t most_rows = 8'000'000;
 
 void add_rows(std::vector<Access>& accesses, const Region& region, AccessKind kind, OpId user) {
   if (region.space == Space::pageable || region.bytes() == 0) return;
-  if (!has_padding(region)) {
+  if (!region.has_padding()) {
     accesses.push_back({{region.extent()}, kind});
     return;
   }
@@ -18,8 +18,6 @@ void add_rows(std::vector<Access>& accesses, const Region& region, AccessKind ki
 }
 
 }  // namespace
-
-bool has_padding(const Region& region) { return region.extent().size != region.bytes(); }
 
 uint64_t rows_to_walk(const Region& region, OpId user) {
   if (region.height > most_rows) {

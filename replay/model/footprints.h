@@ -35,8 +35,6 @@ struct Footprint {
   bool operator==(const Footprint&) const = default;
 };
 
-// Whether bytes that are not the region's lie between its rows, so that each row is a range of its own.
-bool has_padding(const Region& region);
 // The height of a region that is about to be taken row by row. Throws CannotTell if that is too many.
 uint64_t rows_to_walk(const Region& region, OpId user);
 

@@ -43,7 +43,7 @@ class HostWriters {
     const auto after = regions_.upper_bound(source.address);
     if (after == regions_.begin()) return false;
     const auto& [written, writer] = std::prev(after)->second;
-    const bool solid = written.extent().size == written.bytes();
+    const bool solid = !written.has_padding();
     return (written == source || (solid && source.extent().end() <= written.extent().end())) &&
            precedes(writer, copy) && !host_function_between(writer, copy);
   }

@@ -119,7 +119,7 @@ void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
 }
 
 void subscribe() {
-  // As in the recorder, no two threads may race for the first.
+  // libunwind's first walk is not safe for two threads at once.
   take_stack();
   int cuda_version = 0;
   check(cuda().cuDriverGetVersion(&cuda_version), "asking the driver's version");
