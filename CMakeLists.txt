@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(culprit VERSION 0.2.1 LANGUAGES CXX)
+project(culprit VERSION 0.2.2 LANGUAGES CXX)
 
 option(CULPRIT_TESTS "Build the samples and the tests" ON)
 option(CULPRIT_FUZZERS "Build the fuzzers, which need Clang" OFF)
@@ -18,6 +18,11 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
+# Recording a call passes through many small functions in several layers.
+if(NOT CULPRIT_FUZZERS)
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
+
 # A layer can link only to those above it in this list.
 add_subdirectory(capture_format)
 add_subdirectory(diagnose)
@@ -34,6 +39,8 @@ add_subdirectory(tools)
 
 include(cmake/install.cmake)
 
+# The tests read the stacks of their own programs.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 if(CULPRIT_TESTS)
   enable_testing()
   add_subdirectory(samples)

@@ -402,13 +402,22 @@ Bytes Encoder::encode(const Fill& fill) {
   return message_;
 }
 
+Encoder::LaunchForm& Encoder::form_for(uint64_t shape, const Operation& operation, const Launch& launch) {
+  return **recent_forms_.get(shape, shape, forms_version_, [&] {
+    if (launch_forms_.size() > most_launch_forms) {
+      launch_forms_.clear();
+      ++forms_version_;
+    }
+    std::unique_ptr<LaunchForm>& form = launch_forms_[shape];
+    if (!form) form = std::make_unique<LaunchForm>(operation, launch);
+    return std::optional(form.get());
+  });
+}
+
 Bytes Encoder::operation(const Operation& operation, uint64_t serial) {
   const auto* launch = operation.as<Launch>();
   if (const auto shape = launch != nullptr ? LaunchForm::shape_of(operation, *launch) : std::nullopt) {
-    if (launch_forms_.size() > most_launch_forms) launch_forms_.clear();
-    std::unique_ptr<LaunchForm>& form = launch_forms_[*shape];
-    if (!form) form = std::make_unique<LaunchForm>(operation, *launch);
-    return form->fill(operation, *launch, serial);
+    return form_for(*shape, operation, *launch).fill(operation, *launch, serial);
   }
   return encode([&](schema::Entry::Builder entry) { put(entry.initOperation(), operation, serial); });
 }

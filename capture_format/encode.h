@@ -6,6 +6,7 @@
 
 #include "capture_format/definitions.h"
 #include "capture_format/operation.h"
+#include "capture_format/recent.h"
 
 namespace culprit {
 
@@ -23,14 +24,17 @@ class Encoder {
  private:
   class LaunchForm;
 
+  LaunchForm& form_for(uint64_t shape, const Operation& operation, const Launch& launch);
   template <class Fill>
-  Bytes encode(const Fill& fill);
+  [[gnu::noinline]] Bytes encode(const Fill& fill);
 
   // Cap'n Proto wants its first segment zeroed, and leaves it so.
   std::vector<uint64_t> first_segment_ = std::vector<uint64_t>(1024);
   std::vector<std::byte> message_;
   // By shape. Laying a message out costs more than all else in recording a launch.
   std::unordered_map<uint64_t, std::unique_ptr<LaunchForm>> launch_forms_;
+  uint64_t forms_version_ = 0;
+  Recent<uint64_t, LaunchForm*, 31> recent_forms_;
 };
 
 }  // namespace culprit

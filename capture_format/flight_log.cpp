@@ -15,10 +15,15 @@ namespace {
 constexpr uint64_t largest_ordinary_chunk = uint64_t{64} << 10;
 constexpr uint64_t least_definition_memory = uint64_t{4} << 20;
 
+template <class Kind, class... Kinds>
+constexpr uint64_t index_in(std::type_identity<std::variant<Kinds...>>) {
+  return std::variant<std::type_identity<Kinds>...>(std::type_identity<Kind>{}).index();
+}
+
+// Never zero.
 template <class Kind>
-uint64_t key_of(uint32_t id) {
-  static const uint64_t kind = Definition(Kind{}).index();
-  return kind << 32 | id;
+constexpr uint64_t key_of(uint32_t id) {
+  return (1 + index_in<Kind>(std::type_identity<Definition>{})) << 32 | id;
 }
 
 uint64_t key_of(const Definition& definition) {
@@ -76,6 +81,8 @@ void FlightLog::define(const Definition& definition) {
   entry->second = {
       {message.begin(), message.end()}, std::move(uses), is<Stack, NvtxRange, Graph>(definition), segment_};
 
+  written_lately(key) = {};
+
   const bool standing = is<Process, Context, HostMemory, Health>(definition);
   if (standing && added) standing_.push_back(key);
   if (!standing && !keeps_all_) return;
@@ -86,9 +93,17 @@ void FlightLog::define(const Definition& definition) {
 void FlightLog::append(const Operation& operation, Bytes message) {
   const std::scoped_lock lock(mutex_);
   if (taken_ >= full_at_ && !keeps_all_) open_segment();
-  const uint64_t limit = keeps_all_ ? ring_.size() : full_at_ + eighth();
-  for_each_use(operation, [&](Key key) { write_definition(key, limit); });
-  if (write(message)) return;
+  for_each_use(operation, [&](Key key) {
+    if (written_lately(key) != key) write_for_operation(key);
+  });
+  if (!write(message)) write_stand_in(operation);
+}
+
+void FlightLog::write_for_operation(Key key) {
+  if (write_definition(key, keeps_all_ ? ring_.size() : full_at_ + eighth())) written_lately(key) = key;
+}
+
+void FlightLog::write_stand_in(const Operation& operation) {
   Operation stand_in = operation;
   stand_in.body = Gap{"this call is too large for the ring", false};
   write(encoder_.operation(stand_in, serial));
@@ -104,6 +119,7 @@ void FlightLog::open_segment() {
   ++segment_.value;
   chunk_ = nullptr;
   taken_ = 0;
+  written_lately_ = {};
   for (const Key key : standing_) write_definition(key, eighth());
   write_live_objects();
   full_at_ = taken_ + eighth();
@@ -139,14 +155,16 @@ void FlightLog::forget_unused() {
 
 // One that is not held here is in the shared table, or was forgotten. Readers do without those that are
 // missing.
-void FlightLog::write_definition(Key key, uint64_t limit) {
+bool FlightLog::write_definition(Key key, uint64_t limit) {
   const auto found = definitions_.find(key);
-  if (found == definitions_.end()) return;
+  if (found == definitions_.end()) return true;
   Held& held = found->second;
-  if (held.written_in == segment_ || taken_ + held.message.size() > limit) return;
+  if (held.written_in == segment_) return true;
+  if (taken_ + held.message.size() > limit) return false;
   held.written_in = segment_;
   for (const Key used : held.uses) write_definition(used, limit - held.message.size());
   write(held.message);
+  return true;
 }
 
 // False for a message that is too large.
@@ -154,17 +172,21 @@ bool FlightLog::write(Bytes message) {
   const uint64_t footprint = record_footprint(message.size());
   if (footprint > eighth()) return false;
   if (stopped() != StopReason::none) return true;
-  if (chunk_ == nullptr || !has_room(*chunk_, footprint)) {
-    const uint64_t ordinary = std::min(largest_ordinary_chunk, eighth() / 64 * 8);
-    const uint64_t capacity = std::max(ordinary, sizeof(ChunkHeader) + footprint);
-    chunk_ = ring_.add_chunk(segment_, capacity);
-    if (chunk_ == nullptr) {
-      stop(keeps_all_ ? StopReason::ring_keeps_fault : StopReason::size_limit);
-      return true;
-    }
-    taken_ += capacity;
+  if ((chunk_ != nullptr && has_room(*chunk_, footprint)) || add_chunk(footprint))
+    commit_record(*chunk_, RecordKind::message, message);
+  return true;
+}
+
+// Stops the log if the ring has no room.
+bool FlightLog::add_chunk(uint64_t footprint) {
+  const uint64_t ordinary = std::min(largest_ordinary_chunk, eighth() / 64 * 8);
+  const uint64_t capacity = std::max(ordinary, sizeof(ChunkHeader) + footprint);
+  chunk_ = ring_.add_chunk(segment_, capacity);
+  if (chunk_ == nullptr) {
+    stop(keeps_all_ ? StopReason::ring_keeps_fault : StopReason::size_limit);
+    return false;
   }
-  commit_record(*chunk_, RecordKind::message, message);
+  taken_ += capacity;
   return true;
 }
 

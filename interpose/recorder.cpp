@@ -99,10 +99,12 @@ void Recorder::give_live_objects(const std::function<void(const Operation&)>& ta
 
 ThreadState& Recorder::this_thread() {
   auto* thread = static_cast<ThreadState*>(pthread_getspecific(thread_key_));
-  if (thread == nullptr) {
-    thread = new ThreadState{*this, ThreadId{++last_thread_}, TraceWriter::Appender(writer_)};
-    pthread_setspecific(thread_key_, thread);
-  }
+  return thread != nullptr ? *thread : add_thread();
+}
+
+ThreadState& Recorder::add_thread() {
+  auto* thread = new ThreadState{*this, ThreadId{++last_thread_}, TraceWriter::Appender(writer_)};
+  pthread_setspecific(thread_key_, thread);
   return *thread;
 }
 
@@ -117,7 +119,9 @@ ContextState* Recorder::current_context(ThreadState& thread, CUcontext handle) {
 }
 
 void Recorder::define_api(ApiId api) {
-  std::call_once(function_defined_[api.value], [&] { writer_.define(Api{api, functions_[api.value].name}); });
+  // Threads that come here together each define it, which does no harm.
+  writer_.define(Api{api, functions_[api.value].name});
+  function_defined_[api.value] = true;
 }
 
 void Recorder::in_runtime_call(ApiName name) {
@@ -147,7 +151,7 @@ void Recorder::entered(const Callback& callback) {
   }
   const InRecorder guard(thread);
   const DriverFunction& function = functions_[callback.api.value];
-  define_api(callback.api);
+  if (!function_defined_[callback.api.value]) define_api(callback.api);
 
   thread.loads.clear();
   Call& call =
@@ -305,7 +309,7 @@ Result Recorder::wait_for_work(const Call& call) {
 }
 
 void Recorder::record_failure(ApiId api, ContextId context, Result result) {
-  define_api(api);
+  if (!function_defined_[api.value]) define_api(api);
   record_now({.api = api, .stack = current_stack().id, .result = result, .context = context});
 }
 

@@ -117,6 +117,7 @@ class Recorder {
 
  private:
   ThreadState& this_thread();
+  [[gnu::cold]] ThreadState& add_thread();
   void enter_gate();
   void leave_gate();
   Result end_call(const Callback& callback, Result result);
@@ -124,7 +125,7 @@ class Recorder {
     return !injector_ && functions_[api.value].call_class == CallClass::harmless;
   }
   ContextState* current_context(ThreadState& thread, CUcontext handle);
-  void define_api(ApiId api);
+  [[gnu::cold]] void define_api(ApiId api);
   void finish(Call& call, const DriverFunction& function, const Callback& callback);
   Result wait_for_work(const Call& call);
   void record_failure(ApiId api, ContextId context, Result result);
@@ -141,7 +142,7 @@ class Recorder {
   std::optional<Window> window_;
   bool waits_for_work_;
   std::vector<DriverFunction> functions_;
-  std::vector<std::once_flag> function_defined_;
+  std::vector<std::atomic<bool>> function_defined_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   pthread_key_t thread_key_{};
   // Every call writes this one, so it is kept apart from what they only read.

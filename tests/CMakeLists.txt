@@ -1,3 +1,6 @@
+# The layers are optimised again in each program that links to them; this does so in parallel.
+add_link_options(-flto=auto)
+
 add_subdirectory(support)
 add_subdirectory(unit)
 add_subdirectory(stand_in)

@@ -17,7 +17,7 @@ target_link_libraries(floor PRIVATE interpose shared::unwind)
 culprit_self_contained(floor)
 target_link_options(floor PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/interpose/exports.map,-z,nodelete,--strip-all)
-set_target_properties(floor PROPERTIES INSTALL_RPATH $ORIGIN/../../../lib/culprit)
+set_target_properties(floor PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON INSTALL_RPATH $ORIGIN/../../../lib/culprit)
 
 culprit_jar(launches.jar SOURCES Launches.java USES ${PROJECT_BINARY_DIR}/samples/executor.jar)
 

@@ -1,5 +1,5 @@
-// The least that any recorder of this kind must cost: the same callbacks, a stack for each call and a
-// breadcrumb after each piece of work, with nothing written. CUDA_INJECTION64_PATH loads it.
+// The least that any recorder of this kind must cost: the same callbacks, and a stack and a breadcrumb
+// for each piece of work, with nothing written. CUDA_INJECTION64_PATH loads it.
 
 #define UNW_LOCAL_ONLY
 #include <libunwind.h>
@@ -53,8 +53,6 @@ StreamOf stream_reader(const std::string& name) {
 }
 
 struct Callback {
-  // The others are watched only for a fatal error.
-  bool is_recorded = false;
   StreamOf stream = nullptr;
   CUstream default_stream = nullptr;
   bool begins_capture = false;
@@ -97,12 +95,11 @@ void take_stack() {
 }
 
 void returned(const Callback& callback, const CUpti_CallbackData& call) {
-  take_stack();
-
   if (callback.begins_capture) captures_expected = true;
   if (callback.stream == nullptr || *static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS) {
     return;
   }
+  take_stack();
   CUstream stream = callback.stream(call.functionParams);
   if (stream == nullptr) stream = callback.default_stream;
   if (!captures_expected || !is_capturing(stream)) leave_breadcrumb(stream);
@@ -112,7 +109,7 @@ void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
   thread_local bool inside = false;
   if (inside || domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
   const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-  if (call.callbackSite != CUPTI_API_EXIT || !callbacks[id].is_recorded) return;
+  if (call.callbackSite != CUPTI_API_EXIT) return;
   inside = true;
   returned(callbacks[id], call);
   inside = false;
@@ -134,7 +131,7 @@ void subscribe() {
       continue;
     const DriverFunction function = classify(name);
     if (!function.reports_faults) continue;
-    callbacks[id] = {function.call_class != CallClass::harmless, stream_reader(function.name),
+    callbacks[id] = {stream_reader(function.name),
                      function.per_thread_default ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY,
                      function.name.starts_with("cuStreamBeginCapture")};
     cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);

@@ -3,7 +3,8 @@
 
 A row starts one process for each column. Each waits for a number of iterations on its standard input and
 answers with the seconds that they took. They take turns, so that a drift in the machine's speed falls on all
-alike, and a cell is the median of the turns.
+alike, and a cell is the median of the turns. The exit code is 1 if a cell failed, or if flight mode took more
+than 1.1 times as long as the floor.
 """
 
 import argparse
@@ -30,6 +31,7 @@ SAMPLES = Path(os.environ.get("CULPRIT_SAMPLES") or PREFIX / "share/culprit/samp
 PROGRAMS = Path(os.environ.get("CULPRIT_BENCHMARK") or HERE).resolve()
 
 ANSWER_SECONDS = 60
+MOST_FLIGHT_OVER_FLOOR = 1.1
 
 
 @dataclass(frozen=True)
@@ -213,6 +215,10 @@ def ratio(times: dict[str, float], mode: str, base: str) -> str:
     return f"{times[mode] / times[base]:.2f}×"
 
 
+def misses_target(times: dict[str, float]) -> bool:
+    return {"flight", "floor"} <= times.keys() and times["flight"] > MOST_FLIGHT_OVER_FLOOR * times["floor"]
+
+
 def print_row(cells: list[str]) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
@@ -246,13 +252,18 @@ def main() -> int:
     print_row(["Work", "plain, per iteration", *ratios])
     print_row(["---", *["---:"] * (len(ratios) + 1)])
     complete = True
+    too_slow = []
     for name in options.workloads:
         workload = WORKLOADS[name]
         times = measure(workload, ["plain", *columns], options.turns, options.seconds)
         plain = f"{times['plain'] * 1e6:,.1f} µs" if "plain" in times else "FAILED"
         print_row([workload.title, plain, *(ratio(times, *pair) for pair in ratios.values())])
         complete &= len(times) == len(columns) + 1
-    return 0 if complete else 1
+        if misses_target(times):
+            too_slow.append(workload.title)
+    for title in too_slow:
+        print(f"MISSED: {title}: flight is over {MOST_FLIGHT_OVER_FLOOR}× the floor", file=sys.stderr)
+    return 0 if complete and not too_slow else 1
 
 
 if __name__ == "__main__":

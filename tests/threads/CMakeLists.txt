@@ -3,7 +3,7 @@ set(writer chunk.cpp chunk_file.cpp flight_log.cpp ring.cpp trace_writer.cpp)
 list(TRANSFORM writer PREPEND ${PROJECT_SOURCE_DIR}/capture_format/)
 add_executable(writer_under_threads writer_under_threads.cpp ${writer})
 target_compile_options(writer_under_threads PRIVATE -fsanitize=thread -g -O1 -Wno-tsan)
-target_link_options(writer_under_threads PRIVATE -fsanitize=thread)
+target_link_options(writer_under_threads PRIVATE -fsanitize=thread -Wno-tsan)
 target_link_libraries(writer_under_threads PRIVATE capture_format)
 
 foreach(mode full flight full-then-flight)

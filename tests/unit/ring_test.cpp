@@ -135,6 +135,36 @@ TEST_F(Rings, DefinitionsOutOfUseAreForgottenButNotThoseOfLiveObjects) {
   EXPECT_EQ(read_trace(path).stacks.at(StackId{1 << 30}).frames.at(0).offset, 77U);
 }
 
+TEST_F(Rings, AKernelThatIsNeverDefinedAgainIsStillNamedAfterEveryTurn) {
+  Flight flight(path, {small_ring, Mode::flight});
+  flight.writer.define(Kernel{.id = KernelId{1}, .name = "steady"});
+  while (flight.count < 5000) flight.appender.append(flight.next(Launch{KernelId{1}}));
+  const Trace trace = read_trace(path);
+  ASSERT_LT(trace.operations.size(), 1000U);
+  EXPECT_EQ(full_name(trace, trace.operations.back()), "steady");
+}
+
+TEST_F(Rings, ADefinitionThatChangesAfterItsUseIsWrittenAgain) {
+  Flight flight(path, {small_ring, Mode::flight});
+  const Operation first = flight.launch();
+  flight.writer.define(Stack{first.stack, {{BinaryId{1}, 77}}});
+  flight.launch();
+  EXPECT_EQ(read_trace(path).stacks.at(first.stack).frames.at(0).offset, 77U);
+}
+
+TEST_F(Rings, LaunchesOfMoreShapesThanTheEncoderKeepsAreAllWhole) {
+  Flight flight(path, {64 * small_ring, Mode::flight});
+  flight.writer.define(Kernel{.id = KernelId{1}, .name = "any"});
+  std::vector<Body> written;
+  for (size_t step = 0; step < 1200; ++step) {
+    // Each new size comes between two launches of one that stays in use.
+    const std::vector arguments(step % 2 == 0 ? 8 : step / 2, static_cast<std::byte>(step));
+    written.emplace_back(Launch{.kernel = KernelId{1}, .arguments = arguments});
+    flight.appender.append(flight.next(written.back()));
+  }
+  EXPECT_TRUE(std::ranges::equal(read_trace(path).operations, written, {}, &Operation::body));
+}
+
 TEST_F(Rings, TooManyLiveObjectsAndTooLargeACallAreSaidAndStopNothing) {
   Flight flight(path, {small_ring, Mode::flight});
   while (flight.count < 1000)

@@ -6,7 +6,7 @@
 
 namespace culprit {
 
-// One thread's recent look-ups in a shared table, which spare it the table's lock. The table's `version` must
+// Recent look-ups in a table, which spare their owner its search and its lock. The table's `version` must
 // rise whenever an entry leaves it.
 template <class Key, class Value, size_t size = 1>
 class Recent {
@@ -15,9 +15,7 @@ class Recent {
   std::optional<Value> get(const Key& key, size_t hash, uint64_t version, const auto& look_up) {
     std::optional<Entry>& entry = entries_[hash % size];
     if (entry && entry->key == key && entry->version == version) return entry->value;
-    const std::optional<Value> found = look_up();
-    if (found) entry = {key, version, *found};
-    return found;
+    return refill(entry, key, version, look_up);
   }
 
  private:
@@ -26,6 +24,14 @@ class Recent {
     uint64_t version;
     Value value;
   };
+
+  [[gnu::cold, gnu::noinline]] static std::optional<Value> refill(std::optional<Entry>& entry, const Key& key,
+                                                                  uint64_t version, const auto& look_up) {
+    const std::optional<Value> found = look_up();
+    if (found) entry = {key, version, *found};
+    return found;
+  }
+
   std::array<std::optional<Entry>, size> entries_;
 };
 
