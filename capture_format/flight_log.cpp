@@ -80,7 +80,6 @@ void FlightLog::define(const Definition& definition) {
   definition_bytes_ += message.size() - entry->second.message.size();
   entry->second = {
       {message.begin(), message.end()}, std::move(uses), is<Stack, NvtxRange, Graph>(definition), segment_};
-
   written_lately(key) = {};
 
   const bool standing = is<Process, Context, HostMemory, Health>(definition);

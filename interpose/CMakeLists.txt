@@ -7,7 +7,7 @@ culprit_layer(interpose
     host_windows.cpp notices.cpp output_file.cpp recorder.cpp say.cpp
     alarm/alarm.cpp alarm/child.cpp alarm/health.cpp
     inject/injector.cpp inject/rulebook.cpp
-    stacks/binaries.cpp stacks/java.cpp stacks/python.cpp stacks/stacks.cpp
+    stacks/binaries.cpp stacks/java.cpp stacks/python.cpp stacks/stacks.cpp stacks/unwinder.cpp
     state/code.cpp state/graphs.cpp state/handles.cpp state/live_objects.cpp
     translate/code.cpp translate/copies.cpp translate/graph_nodes.cpp translate/graphs.cpp
     translate/launches.cpp translate/memory.cpp translate/streams.cpp translate/virtual_memory.cpp

@@ -1,14 +1,9 @@
 #include "interpose/stacks/stacks.h"
 
-#define UNW_LOCAL_ONLY
-#include <libunwind.h>
-
 #include <algorithm>
 
 namespace culprit {
 namespace {
-
-constexpr int deepest_stack = 128;
 
 // A JVM takes about 4 µs for a walk. A burst of a thousand calls is walked whole; beyond that, walks are held
 // to 1% of the thread's time.
@@ -16,11 +11,6 @@ constexpr std::chrono::microseconds time_per_walk{400};
 constexpr auto longest_advance = 1000 * time_per_walk;
 constexpr size_t most_walks_kept = 4096;
 constexpr const char* sampled_mark = "(the frames below are from an earlier call)";
-
-[[gnu::always_inline]] inline std::span<void* const> unwind(std::span<void*> buffer) {
-  return buffer.first(
-      static_cast<size_t>(std::max(0, unw_backtrace(buffer.data(), static_cast<int>(buffer.size())))));
-}
 
 // These frames differ between a call's entry and its return, and say nothing of the program.
 bool leads_to_recorder(const Located& frame) {
@@ -47,37 +37,33 @@ StackKey lasting_key(std::span<const Located> frames, std::span<const SourceLine
 }  // namespace
 
 Stacks::Stacks(TraceWriter& writer, bool exact) : writer_(writer), exact_(exact) {
-  // libunwind 1.8 opens a pipe in its first walk, with no lock. Threads that race there die of SIGPIPE.
-  std::array<void*, deepest_stack> buffer;
-  unwind(buffer);
+  Unwinder::prepare_process();
   for (const auto find : {find_java, find_python}) {
     if (auto runtime = find()) runtimes_.push_back(std::move(runtime));
   }
 }
 
 KnownStack Stacks::current(PerThread& thread) {
-  std::array<void*, deepest_stack> buffer;
   const auto known = std::ranges::find_if(runtimes_, &ManagedRuntime::knows_this_thread);
   ManagedRuntime* runtime = known != runtimes_.end() ? known->get() : nullptr;
-  if (runtime != nullptr && runtime->generates_code()) return under_generated_code(*runtime, buffer, thread);
+  const bool generates_code = runtime != nullptr && runtime->generates_code();
+
+  const auto frame = static_cast<StackSlot>(__builtin_frame_address(0));
+  std::optional<NativeStack> native = thread.unwinder.recognise(frame);
+  if (!native && generates_code)
+    native = thread.unwinder.walk(frame, [&](void* address) { return is_generated(address, thread); });
+  if (!native) native = thread.unwinder.walk(frame);
+  if (generates_code) return under_generated_code(*runtime, *native, thread);
+
   ManagedStack managed;
   if (runtime != nullptr) managed.depth = runtime->walk(managed.frames);
-  return intern(unwind(buffer), runtime, managed, false, thread);
+  return intern(*native, runtime, managed, false, thread);
 }
 
-KnownStack Stacks::under_generated_code(ManagedRuntime& runtime, std::span<void*> buffer, PerThread& thread) {
-  // Whatever the unwinder finds beyond generated code is a slow guess, and would make every stack a new one.
-  std::span<void* const> native;
-  for (const size_t depth : {std::min(thread.deepest_native + 1, buffer.size()), buffer.size()}) {
-    const auto all = unwind(buffer.first(depth));
-    native = {all.begin(),
-              std::ranges::find_if(all, [&](void* address) { return is_generated(address, thread); })};
-    if (native.size() < depth) break;
-  }
-  thread.deepest_native = std::max(thread.deepest_native, native.size());
-
+KnownStack Stacks::under_generated_code(ManagedRuntime& runtime, const NativeStack& native,
+                                        PerThread& thread) {
   if (thread.last_walks.size() > most_walks_kept) thread.last_walks.clear();
-  const auto [entry, first_time] = thread.last_walks.try_emplace(hash_of(std::as_bytes(native)));
+  const auto [entry, first_time] = thread.last_walks.try_emplace(native.hash);
   LastWalk& last = entry->second;
   const auto now = std::chrono::steady_clock::now();
   if (!exact_ && !first_time && thread.walks_paid_until >= now + longest_advance) {
@@ -105,10 +91,10 @@ bool Stacks::is_generated(void* address, PerThread& thread) {
       });
 }
 
-KnownStack Stacks::intern(std::span<void* const> addresses, ManagedRuntime* runtime,
-                          const ManagedStack& managed, bool sampled, PerThread& thread) {
+KnownStack Stacks::intern(const NativeStack& native, ManagedRuntime* runtime, const ManagedStack& managed,
+                          bool sampled, PerThread& thread) {
   const auto frames = std::span(managed.frames).first(managed.depth);
-  Hash key = hash_of(std::as_bytes(addresses));
+  Hash key = native.hash;
   if (!frames.empty()) key.low ^= hash_of(std::as_bytes(frames)).low + (sampled ? 1 : 0);
   return *thread.stacks.get(key, key.low, follow_epoch(), [&]() -> std::optional<KnownStack> {
     {
@@ -119,7 +105,7 @@ KnownStack Stacks::intern(std::span<void* const> addresses, ManagedRuntime* runt
     for (const ManagedFrame frame : frames) lines.push_back(runtime->describe(frame));
     // The native stack shows which native method it is, so only that one's callers are in doubt.
     if (sampled && lines.size() > 1) lines.insert(lines.begin() + 1, SourceLine{sampled_mark});
-    return define(key, addresses, std::move(lines));
+    return define(key, native.addresses, std::move(lines));
   });
 }
 

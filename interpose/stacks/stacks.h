@@ -9,6 +9,7 @@
 #include "capture_format/trace_writer.h"
 #include "interpose/stacks/binaries.h"
 #include "interpose/stacks/managed.h"
+#include "interpose/stacks/unwinder.h"
 
 namespace culprit {
 
@@ -32,10 +33,9 @@ class Stacks {
   };
 
   struct PerThread {
+    Unwinder unwinder;
     Recent<Hash, KnownStack, 256> stacks;
     Recent<void*, bool, 127> generated;
-    // The most frames that it took to reach generated code.
-    size_t deepest_native = 0;
     // For each native stack, the Java frames that last lay under it.
     std::unordered_map<Hash, LastWalk> last_walks;
     // Each walk moves this on, and it may run only so far ahead of the clock.
@@ -44,7 +44,7 @@ class Stacks {
 
   // With `exact`, no frames are sampled: rules that name a site need the same key every time.
   Stacks(TraceWriter& writer, bool exact);
-  KnownStack current(PerThread& thread);
+  [[gnu::noinline]] KnownStack current(PerThread& thread);
   // None for empty text.
   NvtxId nvtx_range(std::string_view text);
 
@@ -54,9 +54,9 @@ class Stacks {
     bool temporary = false;
   };
 
-  KnownStack under_generated_code(ManagedRuntime& runtime, std::span<void*> buffer, PerThread& thread);
+  KnownStack under_generated_code(ManagedRuntime& runtime, const NativeStack& native, PerThread& thread);
   bool is_generated(void* address, PerThread& thread);
-  KnownStack intern(std::span<void* const> addresses, ManagedRuntime* runtime, const ManagedStack& managed,
+  KnownStack intern(const NativeStack& native, ManagedRuntime* runtime, const ManagedStack& managed,
                     bool sampled, PerThread& thread);
   KnownStack define(Hash key, std::span<void* const> addresses, std::vector<SourceLine> managed);
   KnownBinary binary_of(const Located& frame);

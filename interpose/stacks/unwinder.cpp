@@ -1,0 +1,108 @@
+#include "interpose/stacks/unwinder.h"
+
+#define UNW_LOCAL_ONLY
+#include <libunwind.h>
+
+#include <algorithm>
+
+namespace culprit {
+namespace {
+
+// A lesson costs as much as some tens of walks. These bound what a thread whose stacks never repeat loses,
+// in time and in memory.
+constexpr uint64_t walks_per_lesson = 31;
+constexpr size_t most_lessons = 1024;
+constexpr size_t most_on_a_shelf = 8;
+
+[[gnu::always_inline]] inline std::span<void* const> unwind(std::span<void*> buffer) {
+  return buffer.first(
+      static_cast<size_t>(std::max(0, unw_backtrace(buffer.data(), static_cast<int>(buffer.size())))));
+}
+
+StackSlot register_in(unw_cursor_t& cursor, unw_regnum_t name) {
+  unw_word_t value = 0;
+  unw_get_reg(&cursor, name, &value);
+  return reinterpret_cast<StackSlot>(value);
+}
+
+// Null if it is not in memory.
+StackSlot where_frame_pointer_is_saved(unw_cursor_t& cursor) {
+  unw_save_loc_t place{};
+  const bool saved = unw_get_save_loc(&cursor, UNW_X86_64_RBP, &place) == 0 && place.type == UNW_SLT_MEMORY;
+  return saved ? reinterpret_cast<StackSlot>(place.u.addr) : nullptr;
+}
+
+}  // namespace
+
+void Unwinder::prepare_process() {
+  std::array<void*, deepest_stack> buffer;
+  unwind(buffer);
+}
+
+std::optional<NativeStack> Unwinder::recognise(StackSlot frame) const {
+  const auto is_there = [](Landmark landmark) { return *landmark.slot == landmark.word; };
+  for (const Familiar& stack : familiar_[shelf_of(frame)]) {
+    // From the inside out, so that nothing is read beyond the frames that are there.
+    if (stack.frame == frame && std::ranges::all_of(stack.landmarks, is_there))
+      return NativeStack{stack.addresses, stack.hash};
+  }
+  return std::nullopt;
+}
+
+NativeStack Unwinder::walk(StackSlot frame, const std::function<bool(void*)>& is_generated) {
+  std::span<void* const> all;
+  size_t native = 0;
+  for (size_t depth = is_generated ? std::min(deepest_native_ + 1, deepest_stack) : deepest_stack;;
+       depth = deepest_stack) {
+    all = unwind(std::span(buffer_).first(depth));
+    native = is_generated ? static_cast<size_t>(std::ranges::find_if(all, is_generated) - all.begin())
+                          : all.size();
+    if (native < depth || depth == deepest_stack) break;
+  }
+  deepest_native_ = std::max(deepest_native_, native);
+
+  const std::span<void* const> own(all.begin(), std::ranges::find(all.first(native), frame[1]));
+  const std::span<void* const> addresses = all.first(native).subspan(own.size());
+  const NativeStack stack{addresses, hash_of(std::as_bytes(addresses))};
+  if (++walks_ % walks_per_lesson == 0 && !addresses.empty())
+    learn(frame, all.first(std::min(native + 1, all.size())).subspan(own.size()), stack);
+  return stack;
+}
+
+// A return address fixes the size of its frame, and so where the next one lies. A frame with alloca is
+// measured from its frame pointer instead, so that is a landmark too. Gives none for a stack that is laid out
+// otherwise, as at a signal.
+std::vector<Unwinder::Landmark> Unwinder::landmarks_of(StackSlot frame, std::span<void* const> addresses) {
+  unw_context_t context;
+  unw_cursor_t cursor;
+  if (unw_getcontext(&context) != 0 || unw_init_local(&cursor, &context) != 0) return {};
+  while (register_in(cursor, UNW_REG_SP) <= frame) {
+    if (unw_step(&cursor) <= 0) return {};
+  }
+  std::vector<Landmark> landmarks;
+  for (size_t index = 0;; ++index) {
+    const StackSlot bottom = register_in(cursor, UNW_REG_SP);
+    if (register_in(cursor, UNW_REG_IP) != addresses[index] || bottom[-1] != addresses[index]) return {};
+    landmarks.push_back({bottom - 1, addresses[index]});
+    if (index + 1 == addresses.size()) return landmarks;
+
+    const StackSlot pointer = register_in(cursor, UNW_X86_64_RBP);
+    const StackSlot saved = where_frame_pointer_is_saved(cursor);
+    if (unw_step(&cursor) <= 0) return {};
+    if (pointer < bottom || pointer >= register_in(cursor, UNW_REG_SP)) continue;
+    if (saved < frame) return {};
+    landmarks.push_back({saved, *saved});
+  }
+}
+
+void Unwinder::learn(StackSlot frame, std::span<void* const> walked, NativeStack stack) {
+  std::vector<Familiar>& shelf = familiar_[shelf_of(frame)];
+  if (shelf.size() == most_on_a_shelf || lessons_ == most_lessons) return;
+  ++lessons_;
+  if (std::vector<Landmark> landmarks = landmarks_of(frame, walked); !landmarks.empty()) {
+    shelf.push_back(
+        {frame, std::move(landmarks), {stack.addresses.begin(), stack.addresses.end()}, stack.hash});
+  }
+}
+
+}  // namespace culprit
