@@ -65,6 +65,9 @@ constexpr auto unaffected_by_faults = std::to_array<const char*>({
 });
 // clang-format on
 
+// Translated only to tie code to its module. cuDNN makes more of these calls than launches.
+constexpr auto only_about_code = std::to_array<const char*>({"cuKernel?et*", "cuFunc?etAttribute"});
+
 constexpr auto work = std::to_array<const char*>({"cuLaunch*", "cuGraphLaunch*", "cuMemcpy*", "cuMemset*"});
 
 bool matches(std::span<const char* const> patterns, const std::string& name) {
@@ -108,6 +111,16 @@ DriverFunction classify(std::string_view callback) {
   function.reports_faults =
       function.call_class != CallClass::harmless || !matches(unaffected_by_faults, function.name);
   function.queues_work = matches(work, function.name);
+  return function;
+}
+
+DriverFunction without_replay(DriverFunction function) {
+  if (function.translation != nullptr && matches(only_about_code, function.name)) {
+    function.call_class = CallClass::harmless;
+    function.translation = nullptr;
+  }
+  // Breadcrumbs are such writes, and CUPTI would call back for each. A program's own matter only to a replay.
+  if (function.exact_name == "cuStreamWriteValue64_v2") function.reports_faults = false;
   return function;
 }
 

@@ -47,4 +47,7 @@ struct DriverFunction {
 // Takes CUPTI's name for a driver callback.
 DriverFunction classify(std::string_view callback);
 
+// The same function for a recording that saves no code, and so cannot be replayed.
+DriverFunction without_replay(DriverFunction function);
+
 }  // namespace culprit

@@ -112,18 +112,14 @@ CUpti_SubscriberHandle subscribe(const Cupti& cupti) {
 constexpr auto ends_contexts = std::to_array<std::string_view>(
     {"cuCtxDestroy", "cuDevicePrimaryCtxReset", "cuDevicePrimaryCtxRelease", "cuLibraryUnload"});
 
-void enable_callbacks(const Cupti& cupti, CUpti_SubscriberHandle subscriber,
-                      std::span<const DriverFunction> functions, Recorder& recorder) {
+void enable_callbacks(const Cupti& cupti, CUpti_SubscriberHandle subscriber, Recorder& recorder) {
+  const std::span<const DriverFunction> functions = recorder.functions();
   Injector* injector = recorder.injector();
   for (uint32_t id = 0; id < functions.size(); ++id) {
-    // Breadcrumbs are such writes, and CUPTI would call back for each. A program's own matter only to a
-    // replay.
-    const bool is_spared = id == CUPTI_DRIVER_TRACE_CBID_cuStreamWriteValue64_v2 && !recorder.saves_code();
     // These end what a snapshot may be reading, so they must wait at the gate too.
     const bool must_wait =
         recorder.window() != nullptr && std::ranges::count(ends_contexts, functions[id].name) != 0;
-    if ((functions[id].reports_faults && !is_spared) || must_wait ||
-        (injector != nullptr && !functions[id].name.empty())) {
+    if (functions[id].reports_faults || must_wait || (injector != nullptr && !functions[id].name.empty())) {
       cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
   }
@@ -167,11 +163,12 @@ void start_recording(ShimHooks& hooks) {
   int cuda_version = 0;
   check(cuda().cuDriverGetVersion(&cuda_version), "asking the driver's version");
   const Cupti cupti = load_cupti(settings.cupti, cuda_version);
-  const std::vector<DriverFunction> functions = driver_functions(cupti);
+  std::vector<DriverFunction> functions = driver_functions(cupti);
 
   CUpti_SubscriberHandle subscriber = subscribe(cupti);
   try {
-    the_recorder = new Recorder(std::move(settings), describe_process(cuda_version), functions, hooks);
+    the_recorder =
+        new Recorder(std::move(settings), describe_process(cuda_version), std::move(functions), hooks);
   } catch (...) {
     cupti.unsubscribe(subscriber);
     throw;
@@ -179,7 +176,7 @@ void start_recording(ShimHooks& hooks) {
   if (cupti.major < cuda_version / 1000) the_recorder->code().expect_code_newer_than(cupti.major);
   if (core_dumps_are_configured())
     say("GPU core dumps are configured, but the driver writes none while culprit records");
-  enable_callbacks(cupti, subscriber, functions, *the_recorder);
+  enable_callbacks(cupti, subscriber, *the_recorder);
   if (the_recorder->injector() != nullptr) std::atexit(say_unused_rules);
   if (the_recorder->window() != nullptr) std::atexit(say_if_window_never_opened);
   if (the_recorder->saves_code()) hooks.tensor = on_tensor;

@@ -78,6 +78,8 @@ Recorder::Recorder(Settings settings, const Process& process, std::vector<Driver
   if (settings.faults.any()) {
     injector_.emplace(std::move(settings.faults));
     if (injector_->rules().may_delay()) code_.load_whole_modules();
+  } else if (!saves_code()) {
+    std::ranges::transform(functions_, functions_.begin(), without_replay);
   }
   if (settings.window.any() && writer_.saves_code()) window_.emplace(std::move(settings.window), writer_);
   writer_.define(process);

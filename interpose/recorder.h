@@ -96,6 +96,7 @@ class Recorder {
   // For a thread of the recorder's own, whose calls are not the program's.
   void hide_this_thread() { this_thread().in_recorder = true; }
 
+  std::span<const DriverFunction> functions() const { return functions_; }
   CallStreams& streams() { return streams_; }
   Notices& notices() { return notices_; }
   Handles& handles() { return handles_; }

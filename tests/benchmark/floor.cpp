@@ -1,5 +1,5 @@
-// The least that any recorder of this kind must cost: the same callbacks, and a stack and a breadcrumb
-// for each piece of work, with nothing written. CUDA_INJECTION64_PATH loads it.
+// What the method costs before anything is recorded: flight mode's callbacks, and a walk of the stack and a
+// breadcrumb for each piece of work. CUDA_INJECTION64_PATH loads it.
 
 #define UNW_LOCAL_ONLY
 #include <libunwind.h>
@@ -129,7 +129,7 @@ void subscribe() {
     const char* name = nullptr;
     if (cupti.callback_name(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || name == nullptr)
       continue;
-    const DriverFunction function = classify(name);
+    const DriverFunction function = without_replay(classify(name));
     if (!function.reports_faults) continue;
     callbacks[id] = {stream_reader(function.name),
                      function.per_thread_default ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY,

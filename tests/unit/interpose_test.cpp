@@ -79,6 +79,18 @@ TEST(CallTable, QuestionsAreHarmless) {
   }
 }
 
+TEST(CallTable, WithoutAReplayCallsAboutCodeAreOnlyWatchedForFaults) {
+  for (const char* name : {"cuKernelGetAttribute", "cuKernelGetFunction", "cuFuncSetAttribute"}) {
+    const DriverFunction function = without_replay(classify(name));
+    EXPECT_EQ(function.call_class, CallClass::harmless) << name;
+    EXPECT_TRUE(function.reports_faults) << name;
+  }
+  // A report needs the variables, to say where a pointer lies.
+  for (const char* name : {"cuLibraryGetGlobal", "cuModuleGetGlobal_v2", "cuLaunchKernel"})
+    EXPECT_EQ(without_replay(classify(name)).call_class, CallClass::translated) << name;
+  EXPECT_FALSE(without_replay(classify("cuStreamWriteValue64_v2")).reports_faults);
+}
+
 TEST(CallTable, ACallNewerThanTheTableIsUnknown) {
   EXPECT_EQ(classify("cuSomethingNew").call_class, CallClass::unknown);
   EXPECT_EQ(classify("cuSomethingNew").translation, nullptr);
