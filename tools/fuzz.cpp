@@ -1,3 +1,7 @@
+#include <unistd.h>
+
+#include "capture_format/error.h"
+#include "diagnose/explain.h"
 #include "tools/gpu_command.h"
 #include "tools/live/shaker.h"
 #include "tools/report/output.h"
@@ -5,7 +9,16 @@
 namespace culprit {
 
 int fuzz_command(const FuzzCommandOptions& options) {
-  return run_on_gpu(options, [&](const Bench& bench) { return fuzz(bench, options); });
+  try {
+    return run_on_gpu(options, [&](const Bench& bench) { return fuzz(bench, options); });
+  } catch (const BadInput& problem) {
+    const std::filesystem::path& path = options.trace;
+    const bool is_program = path.extension() != ".culprit" && access(path.c_str(), X_OK) == 0 &&
+                            std::filesystem::is_regular_file(path);
+    if (!is_program) throw;
+    throw BadInput(
+        std::format("{}; for a program, run: culprit fuzz -- {}", problem.what(), shell_word(path.string())));
+  }
 }
 
 int live_fuzz_command(const LiveFuzzOptions& options) {

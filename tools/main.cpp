@@ -6,6 +6,7 @@
 #include "capture_format/error.h"
 #include "capture_format/units.h"
 #include "diagnose/printable.h"
+#include "faults/spelling.h"
 #include "interpose/settings.h"
 #include "tools/commands.h"
 
@@ -324,6 +325,13 @@ int complain(std::string_view message, ExitCode code) {
   return code;
 }
 
+void require_known_command(const CLI::App& app, std::string_view word) {
+  std::vector<std::string_view> names;
+  for (const CLI::App* sub : app.get_subcommands({})) names.emplace_back(sub->get_name());
+  if (std::ranges::count(names, word) == 0)
+    throw BadInput(std::format("'{}' is not a command; {}", word, suggest(lowercase(word), names)));
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Record a CUDA program once, then make its intermittent failure happen on demand.", "culprit");
   app.set_version_flag("--version", "culprit " CULPRIT_VERSION);
@@ -343,6 +351,7 @@ int run(int argc, char** argv) {
   add_export(app, exit_code);
   add_sweep(app, exit_code);
   add_doctor(app, exit_code);
+  if (argc > 1 && argv[1][0] != '-') require_known_command(app, argv[1]);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

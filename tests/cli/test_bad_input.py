@@ -93,6 +93,16 @@ def test_no_subcommand_is_bad_usage_and_help_is_not(shell):
     assert "Exit codes" in shell.culprit("--help").stdout
 
 
+def test_a_mistyped_command_gets_the_nearest_one(shell):
+    line = shell.refusal("recrod", "--", "true")
+    assert "'recrod' is not a command; did you mean 'record'?" in line
+    assert "use one of hunt, record, explain" in shell.refusal("./program")
+
+
+def test_a_program_in_place_of_a_trace_is_told_how_to_run_it(shell):
+    assert "culprit fuzz -- /bin/true" in shell.refusal("fuzz", "/bin/true")
+
+
 @pytest.mark.parametrize("command", ["replay", "fuzz"])
 def test_no_gpu_cannot_tell(shell, command):
     trace = shell.trace("missing_wait")
