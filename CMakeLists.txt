@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.25...4.3)
 project(culprit VERSION 0.2.2 LANGUAGES CXX)
 
 option(CULPRIT_TESTS "Build the samples and the tests" ON)
