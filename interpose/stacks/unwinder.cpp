@@ -2,6 +2,7 @@
 
 #define UNW_LOCAL_ONLY
 #include <libunwind.h>
+#include <pthread.h>
 
 #include <algorithm>
 
@@ -13,6 +14,8 @@ namespace {
 constexpr uint64_t walks_per_lesson = 31;
 constexpr size_t most_lessons = 1024;
 constexpr size_t most_on_a_shelf = 8;
+
+constexpr ptrdiff_t most_saved_registers = 7;
 
 [[gnu::always_inline]] inline std::span<void* const> unwind(std::span<void*> buffer) {
   return buffer.first(
@@ -32,6 +35,17 @@ StackSlot where_frame_pointer_is_saved(unw_cursor_t& cursor) {
   return saved ? reinterpret_cast<StackSlot>(place.u.addr) : nullptr;
 }
 
+// Empty if it is not known.
+std::span<void* const> stack_of_this_thread() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+  void* lowest = nullptr;
+  size_t bytes = 0;
+  pthread_attr_getstack(&attributes, &lowest, &bytes);
+  pthread_attr_destroy(&attributes);
+  return {static_cast<StackSlot>(lowest), bytes / sizeof(void*)};
+}
+
 }  // namespace
 
 void Unwinder::prepare_process() {
@@ -42,7 +56,6 @@ void Unwinder::prepare_process() {
 std::optional<NativeStack> Unwinder::recognise(StackSlot frame) const {
   const auto is_there = [](Landmark landmark) { return *landmark.slot == landmark.word; };
   for (const Familiar& stack : familiar_[shelf_of(frame)]) {
-    // From the inside out, so that nothing is read beyond the frames that are there.
     if (stack.frame == frame && std::ranges::all_of(stack.landmarks, is_there))
       return NativeStack{stack.addresses, stack.hash};
   }
@@ -69,10 +82,15 @@ NativeStack Unwinder::walk(StackSlot frame, const std::function<bool(void*)>& is
   return stack;
 }
 
+bool Unwinder::is_on_own_stack(StackSlot slot) const {
+  return own_stack_ && slot >= own_stack_->data() && slot < own_stack_->data() + own_stack_->size();
+}
+
 // A return address fixes the size of its frame, and so where the next one lies. A frame with alloca is
-// measured from its frame pointer instead, so that is a landmark too. Gives none for a stack that is laid out
-// otherwise, as at a signal.
-std::vector<Unwinder::Landmark> Unwinder::landmarks_of(StackSlot frame, std::span<void* const> addresses) {
+// measured from its frame pointer instead, and one that GCC has realigned from a register that it saves, so
+// those are landmarks too. Gives none for a stack that is laid out otherwise, as at a signal.
+std::vector<Unwinder::Landmark> Unwinder::landmarks_of(StackSlot frame,
+                                                       std::span<void* const> addresses) const {
   unw_context_t context;
   unw_cursor_t cursor;
   if (unw_getcontext(&context) != 0 || unw_init_local(&cursor, &context) != 0) return {};
@@ -82,22 +100,35 @@ std::vector<Unwinder::Landmark> Unwinder::landmarks_of(StackSlot frame, std::spa
   std::vector<Landmark> landmarks;
   for (size_t index = 0;; ++index) {
     const StackSlot bottom = register_in(cursor, UNW_REG_SP);
-    if (register_in(cursor, UNW_REG_IP) != addresses[index] || bottom[-1] != addresses[index]) return {};
+    const auto* address = static_cast<const void*>(register_in(cursor, UNW_REG_IP));
+    if (!is_on_own_stack(bottom - 1) || address != addresses[index] || bottom[-1] != address) return {};
     landmarks.push_back({bottom - 1, addresses[index]});
     if (index + 1 == addresses.size()) return landmarks;
 
     const StackSlot pointer = register_in(cursor, UNW_X86_64_RBP);
     const StackSlot saved = where_frame_pointer_is_saved(cursor);
     if (unw_step(&cursor) <= 0) return {};
-    if (pointer < bottom || pointer >= register_in(cursor, UNW_REG_SP)) continue;
-    if (saved < frame) return {};
+    const StackSlot top = register_in(cursor, UNW_REG_SP);
+    if (top <= bottom || !is_on_own_stack(top - 1)) return {};
+    if (pointer < bottom || pointer + 2 > top) continue;
+    if (saved < frame || saved >= bottom) return {};
     landmarks.push_back({saved, *saved});
+
+    // GCC puts a copy of the return address where a plain frame has the real one.
+    const bool realigned = pointer + 2 < top && pointer[1] == addresses[index + 1];
+    if (!realigned) continue;
+    const size_t before = landmarks.size();
+    for (StackSlot slot = std::max(bottom, pointer - most_saved_registers); slot < pointer; ++slot) {
+      if (static_cast<StackSlot>(*slot) == top) landmarks.push_back({slot, *slot});
+    }
+    if (landmarks.size() == before) return {};
   }
 }
 
 void Unwinder::learn(StackSlot frame, std::span<void* const> walked, NativeStack stack) {
   std::vector<Familiar>& shelf = familiar_[shelf_of(frame)];
-  if (shelf.size() == most_on_a_shelf || lessons_ == most_lessons) return;
+  if (!own_stack_) own_stack_ = stack_of_this_thread();
+  if (shelf.size() == most_on_a_shelf || lessons_ == most_lessons || !is_on_own_stack(frame)) return;
   ++lessons_;
   if (std::vector<Landmark> landmarks = landmarks_of(frame, walked); !landmarks.empty()) {
     shelf.push_back(

@@ -49,11 +49,14 @@ class Unwinder {
   static constexpr size_t shelves = 127;
   static size_t shelf_of(StackSlot frame) { return reinterpret_cast<uintptr_t>(frame) % shelves; }
 
-  static std::vector<Landmark> landmarks_of(StackSlot frame, std::span<void* const> addresses);
+  std::vector<Landmark> landmarks_of(StackSlot frame, std::span<void* const> addresses) const;
+  bool is_on_own_stack(StackSlot slot) const;
   // `walked` is the stack, and then the generated code at which it ends, if it does.
   void learn(StackSlot frame, std::span<void* const> walked, NativeStack stack);
 
   std::array<std::vector<Familiar>, shelves> familiar_;
+  // A fiber's stack may be unmapped at any time, so only the thread's own has landmarks.
+  std::optional<std::span<void* const>> own_stack_;
   uint64_t walks_ = 0;
   size_t lessons_ = 0;
   // The most frames that it took to reach generated code.

@@ -3,11 +3,14 @@
 #include "interpose/stacks/unwinder.h"
 
 #include <alloca.h>
+#include <sys/mman.h>
+#include <ucontext.h>
 
 #include <algorithm>
 #include <csignal>
 #include <unordered_set>
 
+#include "capture_format/mapped_file.h"
 #include "checks.h"
 
 namespace culprit::testing {
@@ -76,6 +79,53 @@ TEST(Unwinding, FramesOfChangingSizeAreNotMistaken) {
   for (uint64_t turn = 0; turn < 20'000; ++turn) caller.descend_unevenly(seeded_draw(3, turn), 3, 1024);
   EXPECT_EQ(caller.stacks.size(), 8U);
   EXPECT_GT(caller.recognised, 1000);
+}
+
+// With both alignment and arguments on the stack, GCC finds the caller through a register that it saves.
+[[gnu::noinline]] void pass_many(Caller& caller, int, int, int, int, int, int, const void*) { caller.look(); }
+
+[[gnu::noinline]] void realign(Caller& caller) {
+  alignas(64) const std::array<char, 128> parameters{};
+  pass_many(caller, 1, 2, 3, 4, 5, 6, parameters.data());
+}
+
+template <size_t bytes>
+[[gnu::noinline]] void realign_below(Caller& caller) {
+  [[maybe_unused]] std::array<char, bytes> unwritten;
+  realign(caller);
+}
+
+[[gnu::noinline]] void realign_from_two_callers(Caller& caller, size_t offset) {
+  [[maybe_unused]] void* volatile space = alloca(offset);
+  const std::array callers{realign_below<32>, realign_below<16>};
+  for (size_t turn = 0; turn < 400; ++turn) callers.at(turn % 2)(caller);
+}
+
+TEST(Unwinding, CallersOfARealignedFrameAreToldApart) {
+  for (size_t offset = 16; offset <= 64; offset += 16) {
+    Caller caller;
+    realign_from_two_callers(caller, offset);
+    EXPECT_EQ(caller.stacks.size(), 2U) << offset;
+    EXPECT_GT(caller.recognised, 300) << offset;
+  }
+}
+
+TEST(Unwinding, AFibersStackIsAlwaysWalked) {
+  constexpr size_t bytes = 1 << 20;
+  static Caller caller;
+  const Mapping stack = map_memory(bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+  ucontext_t home{};
+  ucontext_t fiber{};
+  getcontext(&fiber);
+  fiber.uc_stack = {.ss_sp = stack.get(), .ss_size = bytes};
+  fiber.uc_link = &home;
+  const auto run = [] {
+    for (int turn = 0; turn < 100; ++turn) caller.look();
+  };
+  makecontext(&fiber, run, 0);
+  swapcontext(&home, &fiber);
+  EXPECT_EQ(caller.stacks.size(), 1U);
+  EXPECT_EQ(caller.recognised, 0);
 }
 
 TEST(Unwinding, AStackTooDeepToKeepWholeIsRecognisedByItsInnerFrames) {
