@@ -8,6 +8,7 @@ dependencies:
   - sysroot_linux-64=2.28
   - cmake
   - ninja
+  - make  # GCC runs link-time optimisation in parallel through it
   - pkg-config
   - patchelf
   - cuda-version=13.1
