@@ -18,6 +18,7 @@ namespace {
 // Each new process has a new layout, and about one in twenty has something in the way.
 constexpr int layouts_to_try = 10;
 constexpr int instrumented_slowdown = 10;
+constexpr Result invalid_address_space{717};
 
 }  // namespace
 
@@ -89,6 +90,14 @@ Reply WorkerRunner::ask(const Plan& plan) {
 }
 
 Outcome WorkerRunner::run(const Plan& plan) {
+  Outcome outcome = run_once(plan);
+  // A wild pointer gets this error if it lands in the 4 GiB that stand for shared memory. Those lie elsewhere
+  // in each process, so only a second worker tells the program's fault from this one's luck.
+  if (outcome.fault == invalid_address_space) outcome = run_once(plan);
+  return outcome;
+}
+
+Outcome WorkerRunner::run_once(const Plan& plan) {
   for (int attempt = 1;; ++attempt) {
     Reply reply = ask(plan);
     if (auto* outcome = std::get_if<Outcome>(&reply)) {

@@ -34,6 +34,7 @@ class WorkerRunner : public Runner {
   void start();
   // Gives the worker's wait status. A launcher whose worker is idle is let finish, so that it can report.
   int stop(bool idle);
+  Outcome run_once(const Plan& plan);
   Reply ask(const Plan& plan);
 
   Options options_;
