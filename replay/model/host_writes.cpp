@@ -67,6 +67,16 @@ class PageUsers {
   std::set<Address> shared_;
 };
 
+// What a host function still holds has changed nothing, and waiting for it would never end. So this gives the
+// operation itself, or else the last one before it in its stream that could have started.
+OpId last_released(const Precedence& precedence, const Operation& queued, Tick now) {
+  const auto is_released = [&](OpId id) { return precedence.released_at(id) <= now; };
+  if (is_released(queued.id)) return queued.id;
+  const std::vector<OpId>& stream = precedence.streams().at(queued.stream);
+  const auto held = std::ranges::partition_point(stream, is_released);
+  return held == stream.begin() ? OpId{} : *std::prev(held);
+}
+
 void add_named_targets(const Operation& operation, PageUsers& users) {
   if (const auto* memset = operation.as<Memset>()) users.add(memset->to.extent(), operation);
   if (const auto* copy = operation.as<Copy>()) {
@@ -130,7 +140,10 @@ HostWrites::HostWrites(const Trace& trace, std::span<const Operation> operations
         }
         if (unfinished.empty() || changed == last_looks.end()) continue;
         patches_[operation.id].push_back({piece->first, piece->second, true, changed->second});
-        waits.insert(unfinished.begin(), unfinished.end());
+        for (const OpId user : unfinished) {
+          if (const OpId started = last_released(precedence, trace[user], operation.entered))
+            waits.insert(started);
+        }
       }
     }
     if (!waits.empty()) waits_[operation.id].assign(waits.begin(), waits.end());

@@ -86,6 +86,7 @@ Model::Model(Trace trace)
       host_sequence_(trim_host_sequence()),
       runs_(find_what_runs()),
       reaches_host_memory_(follow_memory()),
+      host_holds_(operations_, precedence_),
       host_sources_(trace_, operations_, precedence_, reaches_host_memory_),
       host_writes_(trace_, operations_, precedence_, runs_) {
   reuse_waits_.insert(host_writes_.waits().begin(), host_writes_.waits().end());

@@ -128,16 +128,18 @@ class Scheduler {
   OpId blocker_of(OpId id) const {
     OpId blocker;
     const auto require = [&](OpId earlier) {
-      // A host function holds its stream until its recorded end.
-      for (const OpId needed : {earlier, precedence_.end_of(earlier)}) {
-        if (needed && !done_[needed]) blocker = needed;
-      }
+      if (earlier && !done_[earlier]) blocker = earlier;
+    };
+    const auto require_ended = [&](OpId earlier) {
+      require(earlier);
+      require(precedence_.end_of(earlier));
     };
     require(precedence_.previous(id));
     for (const Mark mark : precedence_.waits(id)) require(mark.operation);
-    std::ranges::for_each(model_.reuse_waits(id), require);
+    std::ranges::for_each(model_.host_holds().ends_before(id), require);
+    std::ranges::for_each(model_.reuse_waits(id), require_ended);
     if (const auto extra = extra_waits_.find(id); extra != extra_waits_.end()) {
-      std::ranges::for_each(extra->second, require);
+      std::ranges::for_each(extra->second, require_ended);
     }
     return blocker;
   }

@@ -5,6 +5,7 @@
 #include "analysed_program.h"
 #include "interpose/host_windows.h"
 #include "replay/analysis/tensors.h"
+#include "replay/model/schedule.h"
 #include "tests/support/files.h"
 
 namespace culprit::testing {
@@ -109,6 +110,22 @@ TEST_F(DirectWrites, BesideUnfinishedWorkOnlyChangedBytesAreWrittenAndAfterIt) {
   EXPECT_EQ(waits(change), std::vector{running});
   EXPECT_EQ(patched(same, "gpu!"), "gpu!");
   EXPECT_TRUE(waits(same).empty());
+}
+
+TEST_F(DirectWrites, AWriteDoesNotWaitForWorkThatAHostFunctionStillHolds) {
+  look("0000");
+  const OpId running = use(one);
+  const OpId function = host_function(one);
+  look();
+  use(one);
+  const OpId change = look("00h0");
+  use(other);
+  start(function);
+  end(function);
+  const std::vector<OpId> awaited = waits(change);
+  ASSERT_EQ(awaited.size(), 1U);
+  EXPECT_TRUE(model().precedence().ordered(running, awaited.front()));
+  EXPECT_TRUE(schedule(model(), {}).has_value());
 }
 
 TEST_F(DirectWrites, APieceBeyondItsAllocationStopsTheReplay) {
