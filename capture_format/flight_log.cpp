@@ -20,10 +20,9 @@ constexpr uint64_t index_in(std::type_identity<std::variant<Kinds...>>) {
   return std::variant<std::type_identity<Kinds>...>(std::type_identity<Kind>{}).index();
 }
 
-// Never zero.
 template <class Kind>
 constexpr uint64_t key_of(uint32_t id) {
-  return (1 + index_in<Kind>(std::type_identity<Definition>{})) << 32 | id;
+  return index_in<Kind>(std::type_identity<Definition>{}) << 32 | id;
 }
 
 uint64_t key_of(const Definition& definition) {
@@ -80,7 +79,7 @@ void FlightLog::define(const Definition& definition) {
   definition_bytes_ += message.size() - entry->second.message.size();
   entry->second = {
       {message.begin(), message.end()}, std::move(uses), is<Stack, NvtxRange, Graph>(definition), segment_};
-  written_lately(key) = {};
+  ++written_version_;
 
   const bool standing = is<Process, Context, HostMemory, Health>(definition);
   if (standing && added) standing_.push_back(key);
@@ -92,14 +91,15 @@ void FlightLog::define(const Definition& definition) {
 void FlightLog::append(const Operation& operation, Bytes message) {
   const std::scoped_lock lock(mutex_);
   if (taken_ >= full_at_ && !keeps_all_) open_segment();
-  for_each_use(operation, [&](Key key) {
-    if (written_lately(key) != key) write_for_operation(key);
-  });
+  for_each_use(operation, [&](Key key) { write_for_operation(key); });
   if (!write(message)) write_stand_in(operation);
 }
 
 void FlightLog::write_for_operation(Key key) {
-  if (write_definition(key, keeps_all_ ? ring_.size() : full_at_ + eighth())) written_lately(key) = key;
+  written_.get(key, key + (key >> 32) * 43, written_version_, [&] {
+    const bool written = write_definition(key, keeps_all_ ? ring_.size() : full_at_ + eighth());
+    return written ? std::optional(std::monostate{}) : std::nullopt;
+  });
 }
 
 void FlightLog::write_stand_in(const Operation& operation) {
@@ -118,7 +118,7 @@ void FlightLog::open_segment() {
   ++segment_.value;
   chunk_ = nullptr;
   taken_ = 0;
-  written_lately_ = {};
+  ++written_version_;
   for (const Key key : standing_) write_definition(key, eighth());
   write_live_objects();
   full_at_ = taken_ + eighth();

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "capture_format/encode.h"
+#include "capture_format/recent.h"
 #include "capture_format/ring.h"
 
 namespace culprit {
@@ -54,13 +55,12 @@ class FlightLog {
   [[gnu::cold]] void open_segment();
   void write_live_objects();
   void forget_unused();
-  [[gnu::cold]] void write_for_operation(Key key);
+  void write_for_operation(Key key);
   // False if it had to be left out.
   bool write_definition(Key key, uint64_t limit);
   [[gnu::cold]] void write_stand_in(const Operation& operation);
   bool write(Bytes message);
   [[gnu::cold]] bool add_chunk(uint64_t footprint);
-  Key& written_lately(Key key) { return written_lately_[(key + (key >> 32) * 43) % written_lately_.size()]; }
   uint64_t eighth() const { return ring_.size() / 8; }
 
   LiveObjectSource live_objects_;
@@ -79,7 +79,8 @@ class FlightLog {
   std::unordered_map<Key, Held> definitions_;
   uint64_t definition_bytes_ = 0;
   // Definitions that the segment needs no more copies of, so that most operations look nothing up.
-  std::array<Key, 512> written_lately_{};
+  Recent<Key, std::monostate, 512> written_;
+  uint64_t written_version_ = 0;
   // Those that no operation names, and that every segment opens with.
   std::vector<Key> standing_;
 };

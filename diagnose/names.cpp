@@ -25,6 +25,13 @@ size_t last_at_top_level(std::string_view text, size_t end, char wanted) {
   return std::string_view::npos;
 }
 
+bool symbol_matches(const std::string& symbol, const std::string& glob) {
+  const std::string full = demangle(symbol);
+  const std::array spellings{full, without_signature(full), without_templates(full), symbol};
+  return std::ranges::any_of(
+      spellings, [&](const std::string& name) { return fnmatch(glob.c_str(), name.c_str(), 0) == 0; });
+}
+
 }  // namespace
 
 std::string demangle(const std::string& symbol) {
@@ -77,17 +84,16 @@ std::string unqualified_name(const Trace& trace, const Operation& operation) {
   return scope == std::string::npos ? name : name.substr(scope + 2);
 }
 
-bool symbol_matches(const std::string& symbol, const std::string& glob) {
-  const std::string full = demangle(symbol);
-  const std::array spellings{full, without_signature(full), without_templates(full), symbol};
-  return std::ranges::any_of(
-      spellings, [&](const std::string& name) { return fnmatch(glob.c_str(), name.c_str(), 0) == 0; });
-}
-
 bool name_matches(const Trace& trace, const Operation& operation, const std::string& glob) {
   const auto* launch = operation.as<Launch>();
   return symbol_matches(
       launch != nullptr ? trace.kernels.at(launch->kernel).name : full_name(trace, operation), glob);
+}
+
+bool KernelGlobs::matches(const Kernel& kernel, const std::string& glob) {
+  const auto [answer, added] = answers_[glob].try_emplace(kernel.id);
+  if (added) answer->second = symbol_matches(kernel.name, glob);
+  return answer->second;
 }
 
 }  // namespace culprit

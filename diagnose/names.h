@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -23,7 +24,16 @@ std::string short_name(const Trace& trace, const Operation& operation);
 std::string unqualified_name(const Trace& trace, const Operation& operation);
 
 // Whether the pattern matches any spelling of the name: mangled, full or short.
-bool symbol_matches(const std::string& symbol, const std::string& glob);
 bool name_matches(const Trace& trace, const Operation& operation, const std::string& glob);
+
+// The same for a running program's kernels. It remembers its answers, since demangling costs more than a
+// launch.
+class KernelGlobs {
+ public:
+  bool matches(const Kernel& kernel, const std::string& glob);
+
+ private:
+  std::map<std::string, std::map<KernelId, bool>> answers_;
+};
 
 }  // namespace culprit

@@ -211,7 +211,7 @@ std::vector<Rule> parse_rules(std::string_view text) {
 }
 
 std::string rule_for_one_call(CallKind kind, SiteKey site, uint64_t skip, std::string_view action) {
-  return std::format("on={},site={:016x},{}count=1,do={}", call_kind_name(kind), site,
+  return std::format("on={},site={},{}count=1,do={}", call_kind_name(kind), site_text(site),
                      skip == 0 ? "" : std::format("skip={},", skip), action);
 }
 

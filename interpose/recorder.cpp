@@ -120,7 +120,9 @@ ContextState* Recorder::current_context(ThreadState& thread, CUcontext handle) {
   return thread.context.get(handle, 0, handles_.version(), look_up).value_or(nullptr);
 }
 
-void Recorder::define_api(ApiId api) {
+void Recorder::define_once(ApiId api) {
+  if (function_defined_[api.value]) [[likely]]
+    return;
   // Threads that come here together each define it, which does no harm.
   writer_.define(Api{api, functions_[api.value].name});
   function_defined_[api.value] = true;
@@ -153,7 +155,7 @@ void Recorder::entered(const Callback& callback) {
   }
   const InRecorder guard(thread);
   const DriverFunction& function = functions_[callback.api.value];
-  if (!function_defined_[callback.api.value]) define_api(callback.api);
+  define_once(callback.api);
 
   thread.loads.clear();
   Call& call =
@@ -311,7 +313,7 @@ Result Recorder::wait_for_work(const Call& call) {
 }
 
 void Recorder::record_failure(ApiId api, ContextId context, Result result) {
-  if (!function_defined_[api.value]) define_api(api);
+  define_once(api);
   record_now({.api = api, .stack = current_stack().id, .result = result, .context = context});
 }
 

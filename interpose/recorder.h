@@ -126,7 +126,7 @@ class Recorder {
     return !injector_ && functions_[api.value].call_class == CallClass::harmless;
   }
   ContextState* current_context(ThreadState& thread, CUcontext handle);
-  [[gnu::cold]] void define_api(ApiId api);
+  void define_once(ApiId api);
   void finish(Call& call, const DriverFunction& function, const Callback& callback);
   Result wait_for_work(const Call& call);
   void record_failure(ApiId api, ContextId context, Result result);

@@ -328,8 +328,7 @@ int complain(std::string_view message, ExitCode code) {
 void require_known_command(const CLI::App& app, std::string_view word) {
   std::vector<std::string_view> names;
   for (const CLI::App* sub : app.get_subcommands({})) names.emplace_back(sub->get_name());
-  if (std::ranges::count(names, word) == 0)
-    throw BadInput(std::format("'{}' is not a command; {}", word, suggest(lowercase(word), names)));
+  index_of(word, names, "a command");
 }
 
 int run(int argc, char** argv) {
@@ -337,6 +336,7 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "culprit " CULPRIT_VERSION);
   app.footer("Exit codes: 0 nothing found, 1 found or reproduced, 2 bad usage or input, 3 cannot tell.");
   app.require_subcommand(0, 1);
+  app.ignore_case();
   int exit_code = exit_clean;
   add_hunt(app, exit_code);
   add_record(app, exit_code);

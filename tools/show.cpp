@@ -46,10 +46,6 @@ void print_row(const Trace& trace, const Operation& operation) {
                            operation.stream ? std::to_string(operation.stream.value) : "", printable(text));
 }
 
-std::string site_text(const Trace& trace, const Operation& operation) {
-  return std::format("{:016x}", site_key(trace, operation));
-}
-
 void print_list(const Trace& trace, Symbolizer& symbols, std::span<const OpId> operations, bool with_stacks) {
   print_heading(trace);
   for (const OpId id : operations) {
@@ -57,7 +53,8 @@ void print_list(const Trace& trace, Symbolizer& symbols, std::span<const OpId> o
     if (!with_stacks) continue;
     for (const SourceFrame& frame : symbols.stack(trace[id]))
       std::cout << std::format("{:36}{}\n", "", printable(frame.text()));
-    if (trace[id].stack) std::cout << std::format("{:36}site={}\n", "", site_text(trace, trace[id]));
+    if (trace[id].stack)
+      std::cout << std::format("{:36}site={}\n", "", site_text(site_key(trace, trace[id])));
   }
 }
 
@@ -68,7 +65,7 @@ Json row_json(const Trace& trace, Symbolizer& symbols, const Operation& operatio
               {"thread", operation.thread.value},
               {"nanoseconds", operation.nanoseconds},
               {"result", operation.result.value},
-              {"site", site_text(trace, operation)},
+              {"site", site_text(site_key(trace, operation))},
               {"details", details(trace, operation)}});
   return row;
 }

@@ -115,7 +115,7 @@ class Sweep {
     LiveRun run = campaign_.run(changes);
     Recovery recovery = baseline.judge(run, site);
     if (!recovery.is_bug() && recovery.kind != Recovery::Kind::unclear) return recovery;
-    campaign_.keep(run, std::format("site-{:016x}", site));
+    campaign_.keep(run, "site-" + site_text(site));
     if (!recovery.is_bug()) return recovery;
 
     const LiveRun again = campaign_.run(changes);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "diagnose/names.h"
 #include "faults/bit_flip.h"
 #include "interpose/translate/step.h"
 
@@ -94,13 +93,7 @@ std::vector<Hit> Injector::match(Call& call, const DriverFunction& function, Cal
        .device_bytes_in_use = device_bytes_in_use(call.recorder) + bytes_on_the_way_,
        .has_context = has_own_context(call),
        .site = [&] { return site_key(stack, function.name, kernel); },
-       .kernel_matches = [&](const std::string& glob) { return kernel_matches(*call.kernel, glob); }});
-}
-
-bool Injector::kernel_matches(const Kernel& kernel, const std::string& glob) {
-  const auto [entry, added] = kernel_matches_.try_emplace({kernel.id, glob});
-  if (added) entry->second = symbol_matches(kernel.name, glob);
-  return entry->second;
+       .kernel_matches = [&](const std::string& glob) { return kernel_globs_.matches(*call.kernel, glob); }});
 }
 
 const Injector::Tools& Injector::tools_for(ContextId current) {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "diagnose/names.h"
 #include "faults/fault_kernels.h"
 #include "interpose/call.h"
 #include "interpose/call_table.h"
@@ -36,7 +37,6 @@ class Injector {
   // Gives whether there has been a sticky error.
   bool fail_if_dead(Call& call, const DriverFunction& function) const;
   std::vector<Hit> match(Call& call, const DriverFunction& function, CallKind kind);
-  bool kernel_matches(const Kernel& kernel, const std::string& glob);
   const Tools& tools_for(ContextId current);
   // These give whether it could be done.
   bool with_tools(Call& call, const std::function<void(const Tools&)>& use);
@@ -50,7 +50,7 @@ class Injector {
   // Allocations that the rules let through, and that have not returned yet.
   std::atomic<uint64_t> bytes_on_the_way_ = 0;
   // The rulebook's lock guards this one.
-  std::map<std::pair<KernelId, std::string>, bool> kernel_matches_;
+  KernelGlobs kernel_globs_;
 
   std::mutex loading_;
   std::map<ContextId, Tools> tools_;

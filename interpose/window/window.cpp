@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "capture_format/units.h"
-#include "diagnose/names.h"
 #include "interpose/recorder.h"
 #include "interpose/say.h"
 
@@ -68,9 +67,7 @@ bool Window::is_launch_of(const std::optional<Trigger>& trigger, const Call& cal
     return false;
   }
   const std::scoped_lock lock(mutex_);
-  const auto [entry, added] = kernel_matches_.try_emplace({&*trigger, call.kernel->id});
-  if (added) entry->second = symbol_matches(call.kernel->name, trigger->glob);
-  return entry->second;
+  return kernel_globs_.matches(*call.kernel, trigger->glob);
 }
 
 void Window::launching(Call& call) {

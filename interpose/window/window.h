@@ -1,5 +1,6 @@
 #pragma once
 
+#include "diagnose/names.h"
 #include "interpose/call_table.h"
 #include "interpose/window/snapshot.h"
 #include "interpose/window/trigger.h"
@@ -65,7 +66,7 @@ class Window {
   std::set<StreamKey> capturing_;
   // Why no snapshot could be faithful.
   std::string lasting_gap_;
-  std::map<std::pair<const Trigger*, KernelId>, bool> kernel_matches_;
+  KernelGlobs kernel_globs_;
 };
 
 }  // namespace culprit

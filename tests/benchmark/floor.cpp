@@ -13,6 +13,7 @@
 #include "driver/driver.h"
 #include "interpose/call_table.h"
 #include "interpose/cupti_library.h"
+#include "interpose/stacks/unwinder.h"
 
 namespace culprit {
 namespace {
@@ -116,8 +117,7 @@ void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
 }
 
 void subscribe() {
-  // libunwind's first walk is not safe for two threads at once.
-  take_stack();
+  Unwinder::prepare_process();
   int cuda_version = 0;
   check(cuda().cuDriverGetVersion(&cuda_version), "asking the driver's version");
   const char* preferred = std::getenv("CULPRIT_CUPTI");

@@ -97,6 +97,7 @@ def test_a_mistyped_command_gets_the_nearest_one(shell):
     line = shell.refusal("recrod", "--", "true")
     assert "'recrod' is not a command; did you mean 'record'?" in line
     assert "use one of hunt, record, explain" in shell.refusal("./program")
+    assert shell.culprit("Explain", "--help").stdout == shell.culprit("explain", "--help").stdout
 
 
 def test_a_program_in_place_of_a_trace_is_told_how_to_run_it(shell):

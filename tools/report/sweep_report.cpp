@@ -26,7 +26,7 @@ void SweepReport::add(const Trace& trace, Symbolizer& symbols, const SweptSite& 
   rows_.push_back(
       {outcome, short_name(trace, operation), caller != nullptr ? caller->text() : "", site.recovery.detail});
   sites_.emplace_back(operation_json(trace, symbols, operation))
-      .update({{"site", std::format("{:016x}", site.key)},
+      .update({{"site", site_text(site.key)},
                {"outcome", outcome},
                {"detail", site.recovery.detail},
                {"command", site.command}});
