@@ -13,7 +13,7 @@ target_link_libraries(trace_schema PUBLIC static::capnp)
 culprit_layer(capture_format
   SOURCES
     allocations.cpp assemble.cpp blob_store.cpp chunk.cpp chunk_file.cpp compact.cpp cubin.cpp decode.cpp
-    encode.cpp flight_log.cpp free_space.cpp graph_expansion.cpp hash.cpp mapped_file.cpp operation.cpp
-    ordering.cpp page_store.cpp precedence.cpp records.cpp references.cpp result.cpp ring.cpp
+    encode.cpp flight_log.cpp free_space.cpp graph_expansion.cpp hash.cpp host_holds.cpp mapped_file.cpp
+    operation.cpp ordering.cpp page_store.cpp precedence.cpp records.cpp references.cpp result.cpp ring.cpp
     trace.cpp trace_reader.cpp trace_writer.cpp units.cpp
   PRIVATELY_USES trace_schema static::zstd xxhash_headers)

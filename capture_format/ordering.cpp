@@ -5,8 +5,6 @@
 namespace culprit {
 namespace {
 
-bool is_blocking(StreamKind kind) { return kind == StreamKind::blocking || kind == StreamKind::per_thread; }
-
 bool host_waits_for(const Copy& copy) {
   if (copy.batch) return false;
   return copy.mode == CallMode::synchronous ||

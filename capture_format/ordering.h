@@ -22,6 +22,11 @@ using Frontier = std::vector<Mark>;
 
 bool covers(const Frontier& frontier, Mark mark);
 
+// Whether such a stream and the legacy stream wait for each other.
+inline bool is_blocking(StreamKind kind) {
+  return kind == StreamKind::blocking || kind == StreamKind::per_thread;
+}
+
 // Whether the call returns only once its own work, and so all that it follows, is complete.
 bool waits_for_itself(const Operation& operation);
 

@@ -16,6 +16,10 @@ Precedence::Precedence(std::span<const Operation> operations)
       complete(ordering, at(step.operation));
     }
   }
+  holds_ = find_host_holds(operations, *this);
+  for (const Operation& operation : operations) {
+    if (operation.succeeded() && is_queued(operation)) find_release(operation);
+  }
 }
 
 void Precedence::sequence_host() {
@@ -56,19 +60,23 @@ void Precedence::issue(Ordering& ordering, const Operation& operation) {
   if (!stream.empty()) node.previous = stream.back();
   stream.push_back(operation.id);
   if (operation.left_breadcrumb) by_breadcrumb_[operation.returned] = operation.id;
+}
 
-  node.released_at = issued_at(operation);
-  if (node.previous) node.released_at = std::max(node.released_at, releases_successors_at(node.previous));
-  for (const Mark mark : node.waits) {
-    node.released_at = std::max(node.released_at, releases_successors_at(mark.operation));
+// A host function may itself wait for the host, so what it holds also follows what the host knew at its end.
+void Precedence::find_release(const Operation& queued) {
+  Node& node = nodes_[queued.id];
+  node.released_at = issued_at(queued);
+  const auto not_before = [&](Tick tick) { node.released_at = std::max(node.released_at, tick); };
+  if (node.previous) not_before(released_at(node.previous));
+  for (const Mark mark : node.waits) not_before(released_at(mark.operation));
+  for (const OpId function : held_by(queued.id)) {
+    if (const OpId end = end_of(function)) not_before(at(end).entered);
   }
 }
 
-// A host function may itself wait for the host, so what follows it also follows what the host knew at its
-// end.
-Tick Precedence::releases_successors_at(OpId queued) const {
-  const Node& node = nodes_[queued];
-  return node.end ? std::max(node.released_at, at(node.end).entered) : node.released_at;
+std::span<const OpId> Precedence::held_by(OpId queued) const {
+  const auto found = holds_.find(queued);
+  return found == holds_.end() ? std::span<const OpId>{} : found->second;
 }
 
 void Precedence::complete(Ordering& ordering, const Operation& operation) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "capture_format/host_holds.h"
 #include "capture_format/ordering.h"
 #include "capture_format/trace.h"
 
@@ -35,6 +36,8 @@ class Precedence {
   const Frontier& awaited(OpId call) const { return nodes_[call].awaited; }
   // The run that ended a queued host function, which holds its stream until then.
   OpId end_of(OpId host_function) const { return nodes_[host_function].end; }
+  // The host functions that must end first, beyond those that hold what it follows.
+  std::span<const OpId> held_by(OpId queued) const;
 
   // The operation cannot start before the host has reached this tick: its own, or a host function's end.
   Tick released_at(OpId queued) const { return nodes_[queued].released_at; }
@@ -62,13 +65,14 @@ class Precedence {
   void find_host_function_ends();
   void issue(Ordering& ordering, const Operation& operation);
   void complete(Ordering& ordering, const Operation& operation);
-  Tick releases_successors_at(OpId queued) const;
+  void find_release(const Operation& queued);
 
   std::span<const Operation> operations_;
   PerOperation<Node> nodes_;
   std::vector<HostStep> host_sequence_;
   std::map<StreamId, std::vector<OpId>> streams_;
   std::unordered_map<Tick, OpId> by_breadcrumb_;
+  HostHolds holds_;
 };
 
 }  // namespace culprit

@@ -86,7 +86,6 @@ Model::Model(Trace trace)
       host_sequence_(trim_host_sequence()),
       runs_(find_what_runs()),
       reaches_host_memory_(follow_memory()),
-      host_holds_(operations_, precedence_),
       host_sources_(trace_, operations_, precedence_, reaches_host_memory_),
       host_writes_(trace_, operations_, precedence_, runs_) {
   reuse_waits_.insert(host_writes_.waits().begin(), host_writes_.waits().end());
@@ -144,13 +143,12 @@ std::span<const HostStep> Model::trim_host_sequence() const {
 
 PerOperation<bool> Model::find_what_runs() const {
   PerOperation<bool> runs(operations_.size());
-  const auto lets_pass = [&](OpId earlier) {
-    return !earlier ||
-           (runs[earlier] && (!trace_[earlier].is<HostFunction>() || precedence_.end_of(earlier)));
-  };
+  const auto lets_pass = [&](OpId earlier) { return !earlier || runs[earlier]; };
+  const auto ends = [&](OpId function) { return runs[function] && precedence_.end_of(function); };
   for (const Operation& operation : operations_) {
     runs[operation.id] = operation.succeeded() && lets_pass(precedence_.previous(operation.id)) &&
-                         std::ranges::all_of(precedence_.waits(operation.id), lets_pass, &Mark::operation);
+                         std::ranges::all_of(precedence_.waits(operation.id), lets_pass, &Mark::operation) &&
+                         std::ranges::all_of(precedence_.held_by(operation.id), ends);
   }
   return runs;
 }

@@ -5,7 +5,6 @@
 
 #include "capture_format/allocations.h"
 #include "capture_format/precedence.h"
-#include "replay/model/host_holds.h"
 #include "replay/model/host_sources.h"
 #include "replay/model/host_writes.h"
 #include "replay/model/plan.h"
@@ -61,7 +60,6 @@ class Model {
   bool host_can_write_at(Address address) const;
   // Whether a kernel's arguments point into pinned memory.
   bool reaches_host_memory(OpId launch) const { return reaches_host_memory_[launch]; }
-  const HostHolds& host_holds() const { return host_holds_; }
   const HostSources& host_sources() const { return host_sources_; }
   const HostWrites& host_writes() const { return host_writes_; }
   const std::vector<Readback>& readbacks() const { return readbacks_; }
@@ -94,7 +92,6 @@ class Model {
   std::span<const HostStep> host_sequence_;
   PerOperation<bool> runs_;
   PerOperation<bool> reaches_host_memory_;
-  HostHolds host_holds_;
   HostSources host_sources_;
   HostWrites host_writes_;
 };

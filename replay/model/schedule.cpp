@@ -136,7 +136,7 @@ class Scheduler {
     };
     require(precedence_.previous(id));
     for (const Mark mark : precedence_.waits(id)) require(mark.operation);
-    std::ranges::for_each(model_.host_holds().ends_before(id), require);
+    std::ranges::for_each(precedence_.held_by(id), require_ended);
     std::ranges::for_each(model_.reuse_waits(id), require_ended);
     if (const auto extra = extra_waits_.find(id); extra != extra_waits_.end()) {
       std::ranges::for_each(extra->second, require_ended);

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <random>
+#include <set>
 
-#include "checks.h"
+#include "analysed_program.h"
 #include "replay/model/schedule.h"
-#include "tests/support/trace_builder.h"
 
 namespace culprit::testing {
 namespace {
@@ -18,10 +18,7 @@ bool comes_before(const std::vector<Step>& steps, OpId first, OpId second) {
   return place(first) < place(second);
 }
 
-class Overlaps : public ::testing::Test, public TraceBuilder {
- protected:
-  StreamId one = stream();
-};
+using Overlaps = AnalysedProgram;
 
 TEST_F(Overlaps, WorkThatWasSeenCompletePassesAHostFunctionAndLaterWorkDoesNot) {
   const OpId function = host_function(one);
@@ -38,6 +35,33 @@ TEST_F(Overlaps, WorkThatWasSeenCompletePassesAHostFunctionAndLaterWorkDoesNot) 
     EXPECT_TRUE(comes_before(steps, ahead, started));
     EXPECT_TRUE(comes_before(steps, started, behind));
   }
+}
+
+TEST_F(Overlaps, WorkThatPassedAHostFunctionCanStillRace) {
+  const Region buffer = zeroed();
+  const OpId function = host_function(one);
+  on_thread(2);
+  const OpId ahead = kernel(one, "ahead", {writing(buffer)});
+  return_now(function);
+  const OpId rival = kernel(other, "rival", {writing(buffer)});
+  sync(other);
+  sync(one);
+  start(function);
+  end(function);
+  expect_only(FindingKind::race, rival, ahead);
+}
+
+TEST_F(Overlaps, WorkPassesAHostFunctionThatNeverEnded) {
+  const OpId function = host_function(one);
+  on_thread(2);
+  const OpId ahead = launch(one);
+  sync(one);
+  return_now(function);
+  const OpId behind = launch(one);
+  start(function);
+  EXPECT_TRUE(model().runs(ahead));
+  EXPECT_FALSE(model().runs(behind));
+  EXPECT_TRUE(schedule(model(), {}).has_value());
 }
 
 TEST_F(Overlaps, WorkThatIsSurelyBehindAHostFunctionNeverPassesIt) {
@@ -60,8 +84,8 @@ TEST_F(Overlaps, ThousandsOfHostFunctionsDoNotAllPassEachOther) {
 // A correct program whose threads share streams, with a random moment for each call's effect.
 class SharedStreams : public TraceBuilder {
  public:
-  explicit SharedStreams(uint64_t seed) : random_(seed) {
-    for (Lane& lane : lanes_) lane.id = stream();
+  SharedStreams(uint64_t seed, const std::vector<StreamKind>& kinds) : random_(seed) {
+    for (const StreamKind kind : kinds) lanes_.push_back({stream(kind), kind});
     for (Thread& thread : threads_) thread.event = event();
     for (int step = 0; step < 200 || !is_idle(); ++step) {
       const size_t actor = random_() % (threads_.size() + lanes_.size());
@@ -73,13 +97,14 @@ class SharedStreams : public TraceBuilder {
     }
   }
 
-  // Each launch, with the start of each host function whose call into its stream had returned before its own.
+  // Each launch, with the start of each host function that was in a stream that it follows when it was
+  // called.
   std::vector<std::pair<OpId, OpId>> sure_orders() {
     std::vector<std::pair<OpId, OpId>> orders;
     for (const auto [function, started] : starts_) {
       for (const Operation& work : trace().operations) {
         const Operation& queued = (*this)[function];
-        if (work.is<Launch>() && work.stream == queued.stream && queued.returned < work.entered)
+        if (work.is<Launch>() && queued.returned < work.entered && are_tied(lane_of(work), lane_of(queued)))
           orders.emplace_back(started, work.id);
       }
     }
@@ -88,11 +113,12 @@ class SharedStreams : public TraceBuilder {
 
  private:
   struct Lane;
-  // So many of a lane's operations.
-  using Progress = std::pair<Lane*, size_t>;
+  // So many of each lane's operations.
+  using Progress = std::map<const Lane*, size_t>;
 
   struct Lane {
     StreamId id;
+    StreamKind kind;
     std::vector<std::pair<OpId, Progress>> queued;
     size_t done = 0;
     bool in_host_function = false;
@@ -107,8 +133,25 @@ class SharedStreams : public TraceBuilder {
     Progress awaited;
   };
 
-  static bool is_reached(Progress progress) {
-    return progress.first == nullptr || progress.first->done >= progress.second;
+  static bool is_reached(const Progress& progress) {
+    return std::ranges::all_of(progress, [](const auto& mark) { return mark.first->done >= mark.second; });
+  }
+
+  static bool are_tied(const Lane& one, const Lane& other) {
+    return &one == &other ||
+           std::set{one.kind, other.kind} == std::set{StreamKind::legacy, StreamKind::blocking};
+  }
+
+  const Lane& lane_of(const Operation& call) const {
+    return *std::ranges::find(lanes_, call.stream, &Lane::id);
+  }
+
+  Progress all_ahead_of(const Lane& lane) const {
+    Progress progress;
+    for (const Lane& other : lanes_) {
+      if (are_tied(lane, other)) progress[&other] = other.queued.size();
+    }
+    return progress;
   }
 
   bool is_idle() const {
@@ -148,13 +191,15 @@ class SharedStreams : public TraceBuilder {
     const Operation& call = (*this)[thread.call];
     Lane& lane = *thread.lane;
     if (call.is<Sync>()) {
-      thread.awaited = call.stream ? Progress{&lane, lane.queued.size()} : thread.recorded;
+      thread.awaited = call.stream ? all_ahead_of(lane) : thread.recorded;
       return;
     }
     const auto* on_event = call.as<EventCall>();
     const bool waits = on_event != nullptr && on_event->action == EventCall::Action::wait;
-    lane.queued.emplace_back(thread.call, waits ? thread.recorded : Progress{});
-    if (on_event != nullptr && !waits) thread.recorded = {&lane, lane.queued.size()};
+    Progress ahead = all_ahead_of(lane);
+    if (waits) ahead.insert(thread.recorded.begin(), thread.recorded.end());
+    lane.queued.emplace_back(thread.call, std::move(ahead));
+    if (on_event != nullptr && !waits) thread.recorded = {{&lane, lane.queued.size()}};
   }
 
   void advance(Lane& lane) {
@@ -173,23 +218,45 @@ class SharedStreams : public TraceBuilder {
   }
 
   std::mt19937_64 random_;
-  std::array<Lane, 2> lanes_;
+  std::vector<Lane> lanes_;
   std::array<Thread, 3> threads_;
   std::map<OpId, OpId> starts_;
 };
 
-TEST(SharedStreams, EveryRunThatHappenedCanBeReplayedAndKeepsWhatIsSure) {
-  for (uint64_t seed = 0; seed < 1000; ++seed) {
-    SharedStreams program(seed);
+// Gives how many of the programs have no schedule, and checks the others'.
+int unschedulable_among(uint64_t programs, const std::vector<StreamKind>& kinds) {
+  int unschedulable = 0;
+  for (uint64_t seed = 0; seed < programs; ++seed) {
+    SCOPED_TRACE(seed);
+    SharedStreams program(seed, kinds);
     const auto sure = program.sure_orders();
     const Model model(program.build());
+    if (!schedule(model, {})) {
+      ++unschedulable;
+      continue;
+    }
+    for (const Operation& operation : model.operations())
+      EXPECT_FALSE(model.precedence().ordered(operation.id, operation.id));
     for (const Plan& plan : {Plan{}, Plan{.order = Order::seeded, .seed = seed}}) {
       const std::vector<Step> steps = schedule(model, plan).value_or(std::vector<Step>{});
-      ASSERT_FALSE(steps.empty()) << "seed " << seed;
-      for (const auto [started, work] : sure)
-        ASSERT_TRUE(comes_before(steps, started, work)) << "seed " << seed;
+      EXPECT_FALSE(steps.empty());
+      for (const auto [started, work] : sure) EXPECT_TRUE(comes_before(steps, started, work));
     }
   }
+  return unschedulable;
+}
+
+using enum StreamKind;
+
+TEST(SharedStreams, EveryRunThatHappenedCanBeReplayedAndKeepsWhatIsSure) {
+  EXPECT_EQ(unschedulable_among(1000, {non_blocking, non_blocking}), 0);
+  EXPECT_EQ(unschedulable_among(1000, {non_blocking, non_blocking, non_blocking}), 0);
+  EXPECT_EQ(unschedulable_among(1000, {legacy, blocking}), 0);
+}
+
+// An overlap in the legacy stream can make one blocking stream seem to have waited for another.
+TEST(SharedStreams, SoCanNearlyEveryRunWithSeveralBlockingStreams) {
+  EXPECT_LE(unschedulable_among(1000, {legacy, blocking, blocking, non_blocking}), 5);
 }
 
 }  // namespace
