@@ -34,7 +34,7 @@ uint64_t wanted_size(const Settings& settings, const std::filesystem::path& path
   return std::min<uint64_t>(usual, std::filesystem::space(path).available / 2);
 }
 
-void start_writer(Output& output, const Descriptor& file, WriterLimits limits,
+void start_writer(TraceOutput& output, const Descriptor& file, WriterLimits limits,
                   const LiveObjectSource& live_objects) {
   // Where the program has closed a standard stream, what it prints must not land in the trace.
   output.writer =
@@ -43,7 +43,7 @@ void start_writer(Output& output, const Descriptor& file, WriterLimits limits,
 }
 
 // Gives the size.
-uint64_t open_file(Output& output, const Settings& settings, const LiveObjectSource& live_objects) {
+uint64_t open_file(TraceOutput& output, const Settings& settings, const LiveObjectSource& live_objects) {
   std::error_code ignored;
   if (std::filesystem::is_directory(output.path, ignored))
     output.path /= expand_output_pattern(Settings{}.output);
@@ -69,8 +69,8 @@ uint64_t open_file(Output& output, const Settings& settings, const LiveObjectSou
 
 }  // namespace
 
-Output open_output(const Settings& settings, const LiveObjectSource& live_objects) {
-  Output output{.path = std::filesystem::absolute(expand_output_pattern(settings.output))};
+TraceOutput open_output(const Settings& settings, const LiveObjectSource& live_objects) {
+  TraceOutput output{.path = std::filesystem::absolute(expand_output_pattern(settings.output))};
   try {
     const uint64_t size = open_file(output, settings, live_objects);
     add_to_trace_list(output.path);
@@ -81,7 +81,7 @@ Output open_output(const Settings& settings, const LiveObjectSource& live_object
   } catch (const std::system_error& problem) {
     const std::string failure =
         std::format("cannot create {}: {}", output.path.string(), problem.code().message());
-    Output in_memory;
+    TraceOutput in_memory;
     try {
       // Memory counts against a container's limit, and a report reads only the last two segments.
       start_writer(in_memory, Descriptor(memfd_create("culprit", MFD_CLOEXEC)),

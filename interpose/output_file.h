@@ -6,7 +6,7 @@
 
 namespace culprit {
 
-struct Output {
+struct TraceOutput {
   std::unique_ptr<TraceWriter> writer;
   // Empty if the trace is only in memory.
   std::filesystem::path path;
@@ -15,7 +15,7 @@ struct Output {
 // Creates this process's trace, private to its user, and says so in the log. If the name is taken, it adds a
 // suffix. If there can be no file, it keeps a ring in memory, so that a fault is still reported.
 // Throws std::runtime_error.
-Output open_output(const Settings& settings, const LiveObjectSource& live_objects);
+TraceOutput open_output(const Settings& settings, const LiveObjectSource& live_objects);
 
 // Tells the `culprit` that started this process, if one did.
 void add_to_trace_list(const std::string& entry);

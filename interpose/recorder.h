@@ -136,7 +136,7 @@ class Recorder {
   void give_live_objects(const std::function<void(const Operation&)>& take);
   bool recording() const;
 
-  Output output_;
+  TraceOutput output_;
   TraceWriter& writer_;
   Alarm alarm_;
   std::optional<Injector> injector_;

@@ -10,7 +10,7 @@ namespace culprit {
 // What happens at the first fatal error: the report in the log, and then the user's command.
 class Alarm {
  public:
-  Alarm(const Output& output, std::string on_fault) : output_(output), on_fault_(std::move(on_fault)) {}
+  Alarm(const TraceOutput& output, std::string on_fault) : output_(output), on_fault_(std::move(on_fault)) {}
 
   void watch(const Context& context) { health_.add(context); }
 
@@ -27,7 +27,7 @@ class Alarm {
   void report(Result error) const;
   void run_users_command() const;
 
-  const Output& output_;
+  const TraceOutput& output_;
   std::string on_fault_;
   HealthWatch health_;
   alignas(64) std::atomic<int> open_work_ = 0;
