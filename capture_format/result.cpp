@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <string_view>
 
 #include "capture_format/units.h"
@@ -71,6 +72,11 @@ std::optional<Result> error_named(std::string_view name) {
   const auto* found = std::ranges::find(known_errors, lowercase(name),
                                         [](const KnownError& error) { return lowercase(error.name); });
   return found == known_errors.end() ? std::nullopt : std::optional(Result{found->code});
+}
+
+std::vector<std::string_view> error_names() {
+  const auto names = std::views::transform(known_errors, &KnownError::name);
+  return {names.begin(), names.end()};
 }
 
 }  // namespace culprit

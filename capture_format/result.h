@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "capture_format/ids.h"
 
@@ -18,6 +19,7 @@ std::string error_name(Result result);
 
 // From that name, in any letter case.
 std::optional<Result> error_named(std::string_view name);
+std::vector<std::string_view> error_names();
 
 constexpr Result out_of_memory{2};
 

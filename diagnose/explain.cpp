@@ -120,17 +120,25 @@ std::vector<std::string> grouped(const Trace& trace,
   return {lines.begin(), lines.end()};
 }
 
-std::string trouble_with(const Trace& trace, const Operation& operation) {
+// `stuck` is the call at which a sticky error was injected, if there is one.
+std::string trouble_with(const Trace& trace, const Operation& operation, const Operation* stuck) {
   const std::string& rule = operation.injected.rule;
   if (operation.succeeded()) {
     return operation.injected
                ? std::format("the rule \"{}\" was injected at {}", rule, short_name(trace, operation))
                : "";
   }
+  const auto blamed_on = [](const Operation& call) {
+    return std::format(", injected by the rule \"{}\"", call.injected.rule);
+  };
+  std::string cause;
+  if (operation.injected.effect == Injection::Effect::error) {
+    cause = blamed_on(operation);
+  } else if (stuck != nullptr && operation.returned >= stuck->returned && operation.result == stuck->result) {
+    cause = blamed_on(*stuck);
+  }
   return std::format("{} failed with {}{}", short_name(trace, operation), error_name(operation.result),
-                     operation.injected.effect == Injection::Effect::error
-                         ? std::format(", injected by the rule \"{}\"", rule)
-                         : "");
+                     cause);
 }
 
 }  // namespace
@@ -148,10 +156,12 @@ Report explain(const Trace& trace) {
   });
   if (std::ranges::none_of(trace.operations, is_work)) report.doubts.emplace_back("no GPU work was recorded");
   const std::vector<OpId> echoes = blame ? blame->echoes : std::vector<OpId>{};
+  const auto stuck = std::ranges::find(trace.operations, Injection::Effect::sticky,
+                                       [](const Operation& operation) { return operation.injected.effect; });
   report.notes = grouped(trace, [&](const Operation& operation) {
     const bool is_told = blame && (operation.id == blame->surfaced || operation.id == blame->injected ||
                                    std::ranges::binary_search(echoes, operation.id));
-    return is_told ? "" : trouble_with(trace, operation);
+    return is_told ? "" : trouble_with(trace, operation, stuck != trace.operations.end() ? &*stuck : nullptr);
   });
   if (std::string note = knock_on_note(trace); !note.empty()) report.notes.push_back(std::move(note));
   return report;

@@ -5,6 +5,7 @@
 #include "capture_format/error.h"
 #include "capture_format/units.h"
 #include "faults/json_fields.h"
+#include "faults/spelling.h"
 
 namespace culprit {
 namespace {
@@ -14,8 +15,20 @@ using namespace json_fields;
 // spdlog's level for information.
 constexpr uint64_t quietest_level_that_logs = 2;
 
-// Calls `read` with each key in lower case. The injector ignores keys that it does not know, and so does
-// this.
+constexpr auto top_keys =
+    std::to_array<std::string_view>({"logLevel", "dynamic", "seed", "cudaDriverFaults", "cudaRuntimeFaults"});
+constexpr auto rule_keys = std::to_array<std::string_view>(
+    {"injectionType", "substituteReturnCode", "percent", "interceptionCount"});
+
+using Keys = std::span<const std::string_view>;
+
+bool is_among(const std::string& key, Keys keys) { return std::ranges::count(keys, key, lowercase) != 0; }
+bool is_selector(const std::string& key) { return key == "*" || key.starts_with("cu") || parse_count(key); }
+bool is_ignored(const std::string& key) {
+  return !is_among(key, top_keys) && !is_among(key, rule_keys) && !is_selector(key);
+}
+
+// Calls `read` with each key in lower case.
 void for_each_key(const Json& object, const std::function<void(const std::string&, const Json&)>& read) {
   if (!object.is_object()) reject(object, "an object");
   for (const auto& [written, value] : object.items()) {
@@ -24,6 +37,15 @@ void for_each_key(const Json& object, const std::function<void(const std::string
     } catch (const BadInput& problem) {
       throw BadInput(std::format("{}: {}", written, problem.what()));
     }
+  }
+}
+
+// The injector ignores keys that it does not know, and so does this.
+void warn_of_misspelt_keys(const Json& object, Keys known, RuleSet& set) {
+  for (const auto& [written, value] : object.items()) {
+    const auto meant = misspelt(written, known);
+    if (meant && !is_among(lowercase(trimmed(written)), known))
+      set.warnings.push_back(std::format("the key '{}' is ignored; did you mean '{}'?", written, *meant));
   }
 }
 
@@ -44,15 +66,16 @@ Rule read_rule(bool runtime, const std::string& key, const Json& settings) {
   return rule;
 }
 
-void read_rules(bool runtime, const Json& selectors, std::vector<Rule>& rules) {
+void read_rules(bool runtime, const Json& selectors, RuleSet& set) {
   // Each is named as it was written.
   if (!selectors.is_object()) reject(selectors, "an object");
   for (const auto& [written, settings] : selectors.items()) {
     for_each_key(Json::object({{written, settings}}), [&](const std::string& key, const Json& value) {
       // Such files hold comments as keys.
       if (value.is_string() && key != "*" && !key.starts_with("cu")) return;
-      rules.emplace_back(read_rule(runtime, key, value)).text =
+      set.rules.emplace_back(read_rule(runtime, key, value)).text =
           std::format("{}: {}", runtime ? "cudaRuntimeFaults" : "cudaDriverFaults", written);
+      warn_of_misspelt_keys(value, rule_keys, set);
     });
   }
 }
@@ -67,14 +90,16 @@ int precedence(const Rule& rule) {
 
 RuleSet parse_injector_file(std::string_view json) {
   RuleSet set{.reloads = false};
-  for_each_key(parse_json(json), [&](const std::string& key, const Json& value) {
+  const Json top = parse_json(json, is_ignored);
+  for_each_key(top, [&](const std::string& key, const Json& value) {
     if (key == "loglevel") set.logs = number(value) <= quietest_level_that_logs;
     if (key == "dynamic")
       set.reloads = value == "1" || value == 1 || (value != "0" && value != 0 && truth(value));
     if (key == "seed") set.seed = number(value);
-    if (key == "cudadriverfaults") read_rules(false, value, set.rules);
-    if (key == "cudaruntimefaults") read_rules(true, value, set.rules);
+    if (key == "cudadriverfaults") read_rules(false, value, set);
+    if (key == "cudaruntimefaults") read_rules(true, value, set);
   });
+  warn_of_misspelt_keys(top, top_keys, set);
   std::ranges::stable_sort(set.rules, {}, precedence);
   return set;
 }

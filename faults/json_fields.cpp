@@ -58,7 +58,7 @@ bool truth(const Json& value) {
 
 Json as_list(const Json& value) { return value.is_array() ? value : Json::array({value}); }
 
-Json parse_json(std::string_view json) {
+Json parse_json(std::string_view json, const std::function<bool(const std::string&)>& is_ignored) {
   if (json.size() > longest_text) throw BadInput("it is over 64 MiB");
   std::array<std::set<std::string>, deepest_nesting + 2> keys_by_depth;
   const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
@@ -66,7 +66,8 @@ Json parse_json(std::string_view json) {
     const auto level = static_cast<size_t>(depth);
     if (event == Json::parse_event_t::object_start) keys_by_depth.at(level + 1).clear();
     if (event != Json::parse_event_t::key) return false;
-    if (!keys_by_depth.at(level).insert(lowercase(text(parsed))).second)
+    const auto [key, added] = keys_by_depth.at(level).insert(lowercase(text(parsed)));
+    if (!added && !(is_ignored && is_ignored(*key)))
       throw BadInput(std::format("{}: it is given twice", text(parsed)));
     if (keys_by_depth.at(level).size() > most_keys) throw BadInput("an object has over 4096 keys");
     return false;

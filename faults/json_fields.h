@@ -10,7 +10,8 @@ namespace culprit::json_fields {
 
 using Json = nlohmann::ordered_json;
 
-Json parse_json(std::string_view json);
+// An object may have a key twice only if it `is_ignored`, which is asked in lower case.
+Json parse_json(std::string_view json, const std::function<bool(const std::string&)>& is_ignored = {});
 
 // Calls `read` with each key, in its proper spelling, and names the key in any error.
 void for_each_field(const Json& object, std::span<const std::string_view> valid,

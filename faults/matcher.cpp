@@ -79,12 +79,16 @@ std::vector<Hit> Matcher::match(const Subject& subject) {
 }
 
 std::vector<std::string> Matcher::unused_rules() const {
-  std::vector<std::string> texts;
+  std::vector<std::string> notes;
   for (const auto& [rule, seen, injected] : rules_) {
     const bool only_hides = std::holds_alternative<Selector>(rule.on) && !rule.can_fire();
-    if (injected == 0 && !only_hides && !rule.cap) texts.push_back(rule.text);
+    if (injected != 0 || only_hides || rule.cap) continue;
+    const bool matched = seen != 0 || rule.count == 0;
+    notes.push_back(
+        std::format("the rule \"{}\" {}", rule.text,
+                    matched ? "injected nothing; see its skip, count and percent" : "matched nothing"));
   }
-  return texts;
+  return notes;
 }
 
 std::optional<uint64_t> Matcher::memory_cap() const {

@@ -42,7 +42,7 @@ class Matcher {
   // Takes calls in the order of issue.
   std::vector<Hit> match(const Subject& subject);
 
-  // The texts of the rules that were meant to inject, and have not.
+  // A note on each rule that was meant to inject, and has not.
   std::vector<std::string> unused_rules() const;
   std::optional<uint64_t> memory_cap() const;
 

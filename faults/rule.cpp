@@ -76,9 +76,10 @@ SiteKey parse_site(std::string_view value) {
 
 Result parse_code(std::string_view whole, std::string_view code) {
   const auto number = parse_count(code);
-  const auto result =
-      number && *number <= 999 ? Result{static_cast<int32_t>(*number)} : error_named(trimmed(code));
+  const auto result = number && *number <= 999 ? Result{static_cast<int32_t>(*number)} : error_named(code);
   if (!result || !*result) {
+    if (const auto meant = result ? std::nullopt : misspelt(code, error_names()))
+      throw BadInput(std::format("'{}' is not a CUDA error; did you mean '{}'?", code, *meant));
     throw BadInput(std::format("'{}' needs a CUDA error from 1 to 999, or its name, as in error:701", whole));
   }
   return *result;
@@ -87,7 +88,8 @@ Result parse_code(std::string_view whole, std::string_view code) {
 Fault parse_fault(std::string_view value) {
   const size_t colon = value.find(':');
   const std::string_view word = value.substr(0, colon);
-  const std::string_view argument = colon == std::string_view::npos ? "" : value.substr(colon + 1);
+  const std::string_view argument =
+      colon == std::string_view::npos ? "" : unquoted(trimmed(value.substr(colon + 1)));
   const size_t index = index_of(word, fault_kinds, "a fault");
   const bool is_oom = fault_kinds.at(index) == "oom";
   Fault fault = is_oom ? Fault{.kind = Fault::Kind::error, .code = out_of_memory}
@@ -216,9 +218,5 @@ std::string rule_for_one_call(CallKind kind, SiteKey site, uint64_t skip, std::s
 }
 
 Rule memory_cap_rule(uint64_t bytes) { return parse_rule(std::format("on=alloc,cap={},do=oom", bytes)); }
-
-std::string note_on_unused(std::string_view rule) {
-  return std::format("the rule \"{}\" matched nothing", rule);
-}
 
 }  // namespace culprit

@@ -78,6 +78,4 @@ std::vector<Rule> parse_rules(std::string_view text);
 std::string rule_for_one_call(CallKind kind, SiteKey site, uint64_t skip, std::string_view action);
 Rule memory_cap_rule(uint64_t bytes);
 
-std::string note_on_unused(std::string_view rule);
-
 }  // namespace culprit

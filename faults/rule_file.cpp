@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "capture_format/error.h"
 #include "faults/injector_file.h"
 #include "faults/typed_text.h"
@@ -22,6 +24,8 @@ void RuleFile::read() {
   try {
     const std::string text = read_small_file(path_);
     contents_ = format_ == RuleFormat::injector ? parse_injector_file(text) : RuleSet{parse_rules(text)};
+    if (std::ranges::none_of(contents_.rules, &Rule::can_fire))
+      contents_.warnings.emplace_back("it holds no rule that can inject anything");
   } catch (const BadInput& problem) {
     throw BadInput(std::format("cannot read {}: {}", path_.string(), problem.what()));
   }

@@ -14,6 +14,8 @@ struct RuleSet {
   bool reloads = true;
   // Each injection gets a line in the program's log.
   bool logs = false;
+  // What is allowed, but is probably a mistake.
+  std::vector<std::string> warnings;
 };
 
 enum class RuleFormat { culprit, injector };

@@ -1,6 +1,7 @@
 #include "faults/spelling.h"
 
 #include <algorithm>
+#include <cctype>
 #include <format>
 #include <numeric>
 #include <vector>
@@ -11,11 +12,13 @@
 namespace culprit {
 namespace {
 
-char dashed(char letter) { return letter == '_' ? '-' : letter; }
+char folded(char letter) {
+  return letter == '_' ? '-' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+}
 
 std::string normalised(std::string_view word) {
-  std::string result = lowercase(trimmed(word));
-  std::ranges::transform(result, result.begin(), dashed);
+  std::string result(trimmed(word));
+  std::ranges::transform(result, result.begin(), folded);
   return result;
 }
 
@@ -25,7 +28,7 @@ size_t edit_distance(std::string_view from, std::string_view to) {
   for (const char letter : from) {
     size_t diagonal = row[0]++;
     for (size_t column = 1; column <= to.size(); ++column) {
-      const size_t replaced = diagonal + (dashed(letter) == dashed(to[column - 1]) ? 0 : 1);
+      const size_t replaced = diagonal + (folded(letter) == folded(to[column - 1]) ? 0 : 1);
       diagonal = row[column];
       row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
     }
@@ -41,11 +44,14 @@ std::string_view nearest(std::string_view wrong, std::span<const std::string_vie
   return std::ranges::min(valid, {}, [&](std::string_view word) { return edit_distance(wrong, word); });
 }
 
-std::string suggest(std::string_view wrong, std::span<const std::string_view> valid) {
+std::optional<std::string_view> misspelt(std::string_view wrong, std::span<const std::string_view> valid) {
   const std::string_view best = nearest(wrong, valid);
-  if (edit_distance(wrong, best) <= std::min<size_t>(2, best.size() / 2)) {
-    return std::format("did you mean '{}'?", best);
-  }
+  if (edit_distance(wrong, best) > std::min<size_t>(2, best.size() / 2)) return std::nullopt;
+  return best;
+}
+
+std::string suggest(std::string_view wrong, std::span<const std::string_view> valid) {
+  if (const auto meant = misspelt(wrong, valid)) return std::format("did you mean '{}'?", *meant);
   std::string list;
   for (const std::string_view word : valid) {
     list += std::format("{}{}", list.empty() ? "use one of " : ", ", word);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -7,6 +8,9 @@
 namespace culprit {
 
 std::string_view nearest(std::string_view wrong, std::span<const std::string_view> valid);
+
+// The nearest valid word, if a slip of the hand could explain the difference.
+std::optional<std::string_view> misspelt(std::string_view wrong, std::span<const std::string_view> valid);
 
 // "did you mean 'kernel'?" if a valid word is close, else the list of them.
 std::string suggest(std::string_view wrong, std::span<const std::string_view> valid);

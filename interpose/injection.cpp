@@ -144,9 +144,7 @@ void on_tensor(void* address, int64_t size) {
 
 void say_unused_rules() {
   the_recorder->guarded([] {
-    for (const std::string& rule : the_recorder->injector()->rules().unused_rules()) {
-      say(note_on_unused(rule));
-    }
+    for (const std::string& note : the_recorder->injector()->rules().unused_rules()) say(note);
   });
 }
 

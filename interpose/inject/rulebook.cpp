@@ -11,6 +11,11 @@ namespace {
 
 constexpr std::chrono::milliseconds between_looks{100};
 
+void say_warnings(const RuleFile& file) {
+  for (const std::string& warning : file.contents().warnings)
+    say(std::format("{}: {}", file.path().string(), warning));
+}
+
 }  // namespace
 
 Rulebook::Rulebook(FaultSettings settings)
@@ -24,9 +29,7 @@ Rulebook::Rulebook(FaultSettings settings)
       shake_(settings.shake) {
   for (const RuleFile& file : settings.files) {
     files_.push_back({file, matcher_for(file.contents())});
-    // The injector's format ignores a misspelt key.
-    if (std::ranges::none_of(file.contents().rules, &Rule::can_fire))
-      say(file.path().string() + " holds no rule that can inject anything");
+    say_warnings(file);
   }
 }
 
@@ -41,6 +44,7 @@ void Rulebook::reload_changed_files() {
       matcher = matcher_for(file.contents());
       say(std::format("read {} from {}", counted(file.contents().rules.size(), "rule", "rules"),
                       file.path().string()));
+      say_warnings(file);
     } catch (const BadInput& problem) {
       say(std::format("{}; the earlier rules stay", problem.what()));
     }

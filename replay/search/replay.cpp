@@ -135,9 +135,7 @@ Report replay(const Bench& bench, const Plan& plan) {
     return report;
   }
   const Injections injections = choose_injections(model, plan);
-  for (const std::string& rule : injections.unused_rules) {
-    report.notes.push_back(note_on_unused(rule));
-  }
+  std::ranges::copy(injections.unused_rules, std::back_inserter(report.notes));
 
   bench.progress("replaying");
   const Outcome outcome = bench.runner.run(plan);

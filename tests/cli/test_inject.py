@@ -84,6 +84,7 @@ def test_sync_makes_a_launch_return_its_own_fault(stand_in):
     ("flags", "words"),
     [
         ("--inject on=launch,cuont=1,do=oom", "'cuont' is not a key; did you mean 'count'?"),
+        ("--inject on=launch,do=error:cudaErrorAsert", "did you mean 'cudaErrorAssert'?"),
         ("--inject-file gone.rules", "gone.rules: No such file"),
         ("--injector-config bad.json", 'cudaDriverFaults: *: percent: "half" is not a whole number'),
         ("--mode fligth", "did you mean 'flight'?"),
@@ -174,3 +175,31 @@ def test_under_the_bare_preload_one_wrong_rule_leaves_the_others(stand_in):
 def test_an_injector_file_with_a_misspelt_key_is_not_silent(stand_in):
     (stand_in.folder / "faults.json").write_text('{"cudaDriverFaults": {"*": {"precent": 100}}}')
     assert "holds no rule that can inject" in count(stand_in, "--injector-config", "faults.json", exits=0)[2]
+
+
+def test_a_misspelt_key_is_named_and_a_repeated_comment_is_ignored(stand_in):
+    rule = '{"note": "a", "note": "b", "percent": 100, "substituteReturnCode": 1, "interceptionCont": 1}'
+    (stand_in.folder / "faults.json").write_text(f'{{"cudaDriverFaults": {{"cuLaunchKernel": {rule}}}}}')
+    failed, _, log = count(stand_in, "--injector-config", "faults.json")
+    assert len(failed) == 100
+    assert log.count("is ignored") == 1
+    assert "'interceptionCont' is ignored; did you mean 'interceptionCount'?" in log
+
+
+def test_under_the_bare_preload_a_wrong_file_is_said_once(stand_in):
+    (stand_in.folder / "faults.json").write_text('{"seed": 1, "seed": 2}')
+    said = stand_in.unchanged(stand_in.scenario, "count", 5, FAULT_INJECTOR_CONFIG_PATH="faults.json")
+    (line,) = (line for line in said if "faults.json" in line)
+    assert "seed: it is given twice" in line
+
+
+def test_a_rule_that_skipped_every_call_is_not_said_to_have_matched_none(stand_in):
+    log = count(stand_in, "--inject", 'on=launch,skip=100,do=error:"701"', exits=0)[2]
+    assert log.endswith("injected nothing; see its skip, count and percent\n")
+
+
+def test_each_echo_of_a_sticky_error_that_is_not_fatal_is_called_injected(stand_in):
+    count(stand_in, "--inject", "on=launch,skip=96,count=1,do=sticky:701")
+    failures = [note for note in stand_in.json("explain", "a.culprit")["notes"] if "failed with" in note]
+    assert len(failures) > 1
+    assert all("injected by the rule" in note for note in failures)

@@ -95,3 +95,9 @@ def test_a_sweep_of_nothing_cannot_tell(stand_in):
 
 def test_a_filter_is_refused_rather_than_dropped(shell):
     assert "no further keys" in shell.refusal("sweep", "--on", "alloc,min-bytes=1M", "--", "true")
+
+
+def test_the_echoes_of_a_sticky_error_do_not_make_a_clean_error_unclear(stand_in):
+    flags = ("--on", "alloc", "--do", "sticky:2", "--json", "-")
+    done = stand_in.culprit("sweep", *flags, "--", stand_in.scenario, "allocations", 2, 4)
+    assert {site["outcome"] for site in json.loads(done.stdout)["sites"]} == {"clean error"}

@@ -55,7 +55,7 @@ TEST(InjectorFile, TheIdComesBeforeTheNameBeforeTheStarEvenWhenSpent) {
   EXPECT_EQ(codes(matcher, {"cuMemFree", "cuMemFree_v2", 245}, {}, 1), std::vector{0});
   EXPECT_EQ(codes(matcher, {"cuLaunchKernel", "cuLaunchKernel", 307}, {}, 2), (std::vector{3, 3}));
   EXPECT_EQ(codes(matcher, {"cuCtxSynchronize", "cuCtxSynchronize", 17}, {}, 2), (std::vector{3, 0}));
-  EXPECT_EQ(matcher.unused_rules(), Texts{"cudaDriverFaults: cuMemAlloc_v2"});
+  EXPECT_EQ(matcher.unused_rules(), Texts{R"(the rule "cudaDriverFaults: cuMemAlloc_v2" matched nothing)"});
 }
 
 TEST(InjectorFile, RuntimeSelectorsTakeOnlyWhatARuntimeCallMakes) {

@@ -133,7 +133,7 @@ TEST(RuleMatcher, SelectsByKindAndFilter) {
     EXPECT_EQ(hit(model, "on=launch,do=trap,kernel=" + name), std::vector{gather}) << name;
   }
   EXPECT_EQ(choose_injections(model, {.inject = {"on=launch,do=trap", "on=copy,do=trap"}}).unused_rules,
-            std::vector<std::string>{"on=copy,do=trap"});
+            std::vector<std::string>{R"(the rule "on=copy,do=trap" matched nothing)"});
 }
 
 TEST(RuleMatcher, SkipsCountsAndDrawsFromTheSeed) {

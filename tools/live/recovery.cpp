@@ -98,8 +98,8 @@ Recovery Baseline::judge(const LiveRun& run, SiteKey failed_site) const {
   const auto [trace, injected] = injected_call(run, failed_site);
   if (injected == nullptr) return {Kind::not_reached};
   if (run.status.timed_out) return {Kind::hang, run.status.text()};
-  // A fatal error that was itself injected is one more that the program should report.
-  const bool meant = injected->injected.effect == Injection::Effect::fault || is_fatal(*injected);
+  // A dead context that was itself injected is one more error that the program should report.
+  const bool meant = injected->injected.effect >= Injection::Effect::fault || is_fatal(*injected);
   if (const Result fatal = run.fatal_error(); fatal && !meant)
     return {Kind::crash, "went on, and met " + error_name(fatal)};
   if (std::string crash = crash_of(run.status); !crash.empty()) return {Kind::crash, std::move(crash)};
