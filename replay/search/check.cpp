@@ -65,7 +65,7 @@ class Checker {
       }
       throw;
     }
-    account_for_recorded_fault(measured);
+    account_for_faults(measured);
     investigation_.finish();
     report_.checked = groups_.empty()
                           ? "there were no suspects"
@@ -147,14 +147,10 @@ class Checker {
     prove_strays(investigation_, real);
   }
 
-  void account_for_recorded_fault(const Measurement& measured) {
+  void account_for_faults(const Measurement& measured) {
     Control& control = investigation_.control();
     if (control.outcome().fault && control.is_faithful() && !investigation_.explains_control_fault()) {
       report_fault_in_any_order(investigation_);
-    } else if (model_.recorded_fault() && !investigation_.explains_recorded_fault()) {
-      report_.doubts.push_back(std::format("the recorded {} is not explained; see {}",
-                                           error_name(model_.recorded_fault()),
-                                           command_for("explain", model_.trace())));
     }
     if (measured.footprints.fault && !control.outcome().fault) {
       report_.doubts.push_back(
@@ -171,41 +167,50 @@ class Checker {
   std::set<const SuspectGroup*> untried_;
 };
 
-void check_saved_footprints(const Model& model, const InScope& in_scope, Report& report) {
+// Gives whether a finding explains the recorded fault.
+bool check_saved_footprints(const Model& model, const InScope& in_scope, Report& report) {
   auto footprints = load_footprints(model);
-  if (!footprints) return;
+  if (!footprints) return false;
   Analysis analysis = analyze(model, *footprints);
   const Measurement measured{std::move(*footprints), std::move(analysis)};
   report.notes.emplace_back("the footprints are those saved beside the trace by an earlier check");
   report_limits(model, measured, report);
   report_missing_input(model, measured.analysis, report);
+  bool explained = false;
   for (const SuspectGroup* group : groups_in_scope(measured.analysis, in_scope)) {
     const Suspect& suspect = group->instances.front();
     if (suspect.seen && is_real_stray(model, measured, suspect)) {
       report.findings.push_back(describe_stray(model, measured, *group));
       report.findings.back().facts.push_back(
           {"proof", "the probe saw that access when the footprints were measured"});
+      explained |= suspect.operation == measured.footprints.faulted;
     } else {
       leave_unproved(model, *group, suspect.seen ? not_the_programs : "a replay must show whether it matters",
                      report);
     }
   }
+  return explained;
 }
 
 }  // namespace
 
 Report check(const Bench& bench, const InScope& in_scope) {
   Report report = begin_report(bench.model);
-  if (!bench.model.has_work()) return report;
   std::optional<Investigation> investigation;
+  bool explained = false;
   try {
-    Checker(investigation.emplace(bench, report), in_scope).run();
+    if (bench.model.has_work()) Checker(investigation.emplace(bench, report), in_scope).run();
   } catch (const OutOfTime&) {
     report.doubts.emplace_back(
         "the budget ran out before everything was checked; raise --budget, or narrow it with --only");
   } catch (const CannotTell& reason) {
     report.doubts.emplace_back(reason.what());
-    if (!investigation) check_saved_footprints(bench.model, in_scope, report);
+    if (!investigation) explained = check_saved_footprints(bench.model, in_scope, report);
+  }
+  if (investigation) explained = investigation->explains_recorded_fault();
+  if (const Operation* fatal = bench.model.trace().first_fatal_error(); fatal != nullptr && !explained) {
+    report.doubts.push_back(std::format("the recorded {} is not explained; see {}", error_name(fatal->result),
+                                        command_for("explain", bench.model.trace())));
   }
   sort_by_severity(report.findings);
   return report;
