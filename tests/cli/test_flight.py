@@ -109,6 +109,18 @@ def test_python_frames_follow_the_native_ones(stand_in):
     assert re.search(r"scenario_fault.*Model\.vorwärts +job\.py:6\n.* train +job\.py:9\n", log, re.DOTALL)
 
 
+def test_a_findings_id_tells_python_callers_apart_but_not_their_lines(stand_in):
+    def id_of(source):
+        (stand_in.folder / "job.py").write_text(source)
+        fault(stand_in, sys.executable, "job.py", stand_in.parts / "libscenarios.so", **FLIGHT)
+        (trace,) = stand_in.traces()
+        (finding,) = stand_in.json("explain", trace, exits=1)["findings"]
+        trace.unlink()
+        return finding["id"]
+
+    assert id_of(PYTHON) == id_of("\n" + PYTHON) != id_of(PYTHON.replace("Model", "Vendor"))
+
+
 def test_java_frames_follow_those_of_a_library_that_was_deleted(stand_in):
     log = fault(stand_in, "java", "-Xcheck:jni", "-jar", stand_in.parts / "stand_in.jar", "fault", **FLIGHT)
     assert re.search(r"Java_standin_Job_\w+ .*standin\.Job\.gatherFreedColumn +Job\.java:\d+", log, re.DOTALL)
