@@ -25,6 +25,11 @@ ptrdiff_t index_in(std::span<const std::string_view> names, std::string_view nam
 
 }  // namespace
 
+OpId with_role(const Finding& finding, Role role) {
+  const auto found = std::ranges::find(finding.operations, role, &Involved::role);
+  return found != finding.operations.end() ? found->operation : OpId{};
+}
+
 void sort_by_severity(std::vector<Finding>& findings) {
   std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
     return std::tuple(finding.kind >= FindingKind::fault, !finding.error, finding.kind);

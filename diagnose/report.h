@@ -118,6 +118,9 @@ struct Report {
   }
 };
 
+// The first operation with that role, if there is one.
+OpId with_role(const Finding& finding, Role role);
+
 // Causes before symptoms; among causes, those that fault first.
 void sort_by_severity(std::vector<Finding>& findings);
 

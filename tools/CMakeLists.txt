@@ -5,7 +5,7 @@ culprit_layer(tools
     live/campaign.cpp live/delays.cpp live/evidence.cpp live/process_tree.cpp live/recording.cpp
     live/recovery.cpp live/second_opinion.cpp live/shaker.cpp live/subprocess.cpp
     report/fleet_report.cpp report/html.cpp report/html_report.cpp report/hunt_report.cpp report/identity.cpp
-    report/json_report.cpp report/lanes_picture.cpp report/neighbourhood.cpp report/output.cpp
+    report/json_report.cpp report/lanes_picture.cpp report/life.cpp report/neighbourhood.cpp report/output.cpp
     report/progress_line.cpp report/result_file.cpp report/suppressions.cpp report/sweep_report.cpp
     report/table.cpp report/text_report.cpp report/timeline.cpp report/verification.cpp
     share/inventory.cpp share/minimizer.cpp share/packing.cpp share/saved_findings.cpp share/scratch.cpp

@@ -22,7 +22,6 @@ int fuzz_command(const FuzzCommandOptions& options) {
 }
 
 int live_fuzz_command(const LiveFuzzOptions& options) {
-  JsonOutput::require_writable(options.json);
   const std::filesystem::path folder = prepare_campaign(options, "fuzz");
   LiveResult result;
   {

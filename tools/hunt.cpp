@@ -23,14 +23,15 @@ bool met_fatal_error(const fs::path& trace) {
   }
 }
 
-Recording record_until_it_fails(const HuntOptions& options, const fs::path& folder, HuntReport& report) {
+Recording record_until_it_fails(const HuntOptions& options, const fs::path& folder, const Redirections& files,
+                                HuntReport& report) {
   RecordOptions record = options.record;
   record.settings[output_variable] = trace_pattern_in(folder, record);
   StopPolicy policy{.on_interrupt = true, .after = options.run_for};
   // With no live runs, the limit is one for replays alone.
   if (options.live_runs != 0 && record.timeout_seconds) policy.timeout.emplace(*record.timeout_seconds);
   for (uint64_t run = 1;; ++run) {
-    Recording recording = record_program(record, policy);
+    Recording recording = record_program(record, policy, files);
     if (options.until_fail == 1 || recording.status.stopped) return recording;
     if (recording.status.code != 0 || std::ranges::any_of(recording.traces, met_fatal_error)) {
       report.add_note(
@@ -117,15 +118,15 @@ int hunt_command(const HuntOptions& options) {
   // Whatever can be refused is refused before the program runs.
   const auto verification =
       options.verify.empty() ? std::nullopt : std::optional(Verification(options.verify));
+  Suppressions suppressions(options.suppress);
+  const fs::path folder = prepare_campaign(options, "hunt", options.html);
   const JsonOutput output(options.json);
   const ResultFile page("--html", options.html);
-  Suppressions suppressions(options.suppress);
-  const fs::path folder = prepare_campaign(options, "hunt");
 
   HuntReport report;
   Recording recording;
   try {
-    recording = record_until_it_fails(options, folder, report);
+    recording = record_until_it_fails(options, folder, {.output_to_errors = !output.wants_text()}, report);
   } catch (const BadInput&) {
     if (options.folder.empty() && fs::is_empty(folder)) fs::remove(folder);
     throw;

@@ -9,6 +9,7 @@
 #include "faults/spelling.h"
 #include "interpose/settings.h"
 #include "tools/commands.h"
+#include "tools/report/result_file.h"
 
 namespace culprit {
 namespace {
@@ -119,12 +120,30 @@ void add_live_options(CLI::App& sub, LiveOptions& options, const char* timeout_h
 constexpr const char* live_timeout_help =
     "Limit for one run (default: 30 s plus ten times the first run's length)";
 
+// A result must replace neither an input nor another result.
+void require_separate_results(const CLI::App& sub) {
+  for (const char* flag : {"--json", "--html", "--perfetto"}) {
+    const CLI::Option* result = sub.get_option_no_throw(flag);
+    if (result == nullptr || result->empty()) continue;
+    const std::string& path = result->results().front();
+    for (const CLI::Option* other : sub.get_options()) {
+      const bool names_files = other->get_name() == "COMMAND" || other->get_type_name() == "FILE" ||
+                               other->get_type_name() == "REPORT";
+      const auto collides = [&](const std::string& word) { return path != "-" && are_one_file(path, word); };
+      if (other != result && names_files && std::ranges::any_of(other->results(), collides))
+        throw BadInput(std::format("{}: cannot write {}: {} names it too", flag, path, other->get_name()));
+    }
+  }
+}
+
 // Adds a subcommand that runs `command` with options that live as long as the parser.
 template <class Options>
 std::pair<CLI::App&, Options&> add_command(CLI::App& app, const char* name, const char* help,
                                            int (*command)(const Options&), int& exit_code) {
   const auto options = std::make_shared<Options>();
-  CLI::App& sub = *app.add_subcommand(name, help)->callback([options, command, &exit_code] {
+  CLI::App& sub = *app.add_subcommand(name, help);
+  sub.callback([&sub, options, command, &exit_code] {
+    require_separate_results(sub);
     exit_code = command(*options);
   });
   if constexpr (std::is_base_of_v<TraceOptions, Options>) {
@@ -325,6 +344,23 @@ int complain(std::string_view message, ExitCode code) {
   return code;
 }
 
+constexpr const char* out_of_host_memory = "this needs more memory than the process may have";
+
+// nlohmann::json allocates in its destructor, where no handler can catch the failure.
+void report_memory_at_termination() {
+  static const std::terminate_handler usual = std::set_terminate([] {
+    try {
+      if (std::current_exception()) throw;
+    } catch (const std::bad_alloc&) {
+      std::cerr << "culprit: " << out_of_host_memory << '\n';
+      std::_Exit(exit_cannot_tell);
+    } catch (...) {
+      usual();
+    }
+    usual();
+  });
+}
+
 void require_known_command(const CLI::App& app, std::string_view word) {
   std::vector<std::string_view> names;
   for (const CLI::App* sub : app.get_subcommands({})) names.emplace_back(sub->get_name());
@@ -368,12 +404,15 @@ int run(int argc, char** argv) {
 }  // namespace culprit
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only printing the error could throw
+  culprit::report_memory_at_termination();
   try {
-    return culprit::run(argc, argv);
+    const int exit_code = culprit::run(argc, argv);
+    if (!std::cout.flush()) throw culprit::BadInput("cannot write to standard output");
+    return exit_code;
   } catch (const culprit::BadInput& problem) {
     return culprit::complain(problem.what(), culprit::exit_bad_input);
   } catch (const std::bad_alloc&) {
-    return culprit::complain("this needs more memory than the process may have", culprit::exit_cannot_tell);
+    return culprit::complain(culprit::out_of_host_memory, culprit::exit_cannot_tell);
   } catch (const std::exception& problem) {
     return culprit::complain(problem.what(), culprit::exit_cannot_tell);
   }

@@ -149,8 +149,8 @@ int sweep_command(const SweepOptions& options) {
       parse_rule(std::format("on={},do={}", options.on, options.action.empty() ? "oom" : options.action));
   const auto* kind = std::get_if<CallKind>(&rule.on);
   if (kind == nullptr) throw BadInput("--on: it takes a kind of call, such as alloc or launch");
-  const JsonOutput output(options.json);
   Sweep sweep(options, prepare_campaign(options, "sweep"));
+  const JsonOutput output(options.json);
   try {
     sweep.run(*kind);
   } catch (const Interrupted& interruption) {

@@ -88,6 +88,42 @@ def test_a_report_never_replaces_a_trace(shell):
     assert (shell.folder / "app.culprit").read_bytes() == shell.trace("missing_wait").read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("check app.culprit --suppress kept --json kept", "--suppress names it too"),
+        ("replay app.culprit --plan kept --json ./link", "--plan names it too"),
+        ("hunt --verify kept --json kept -- true", "--verify names it too"),
+        ("hunt --html kept -- sh kept", "COMMAND names it too"),
+        ("sweep --on alloc --inject-file kept --json kept -- true", "--inject-file names it too"),
+        ("explain app.culprit --json new --html ./new", "--html names it too"),
+        ("show app.culprit --perfetto program", "it is a program"),
+        ("check app.culprit --html app.footprints", "footprints"),
+        ("explain app.culprit --html -", "only --json"),
+    ],
+)
+def test_a_result_replaces_no_input_and_no_other_result(shell, line, words):
+    shutil.copy(shell.trace("missing_wait"), shell.folder / "app.culprit")
+    shutil.copy("/bin/true", shell.folder / "program")
+    (shell.folder / "kept").write_text("# precious")
+    (shell.folder / "link").symlink_to("kept")
+    before = {path: path.read_bytes() for path in shell.folder.iterdir()}
+    assert words in shell.refusal(*line.split())
+    assert {path: path.read_bytes() for path in shell.folder.iterdir()} == before
+
+
+def test_a_report_that_cannot_be_written_is_no_success(shell):
+    command = ("sh", "-c", '"$@" >/dev/full', "sh", shell.program, "explain", shell.trace("missing_wait"))
+    assert "cannot write to standard output" in shell.run(*command, exits=2).stderr
+
+
+def test_json_that_outgrows_a_memory_cap_is_an_error_and_no_crash(shell):
+    (shell.folder / "plan.json").write_text('{"waits":[' + "{}," * 5_000_000 + "{}]}")
+    capped = ("sh", "-c", 'ulimit -v 400000; exec "$@"', "sh", shell.program)
+    done = shell.run(*capped, "replay", shell.trace("missing_wait"), "--plan", "plan.json", exits=3)
+    assert done.stderr == "culprit: this needs more memory than the process may have\n"
+
+
 def test_no_subcommand_is_bad_usage_and_help_is_not(shell):
     assert "explain" in shell.culprit(exits=2).stderr
     assert "Exit codes" in shell.culprit("--help").stdout

@@ -53,6 +53,24 @@ def test_no_gpu_work_is_not_clean_and_the_report_is_left_in_the_folder(shell):
     assert json.loads((shell.folder / "copy.json").read_text()) == report
 
 
+def test_json_on_standard_output_is_not_mixed_with_the_programs(shell):
+    result = shell.culprit("hunt", "--json", "-", "--", "echo", "hello", exits=3)
+    assert (json.loads(result.stdout)["verdict"], result.stderr) == ("inconclusive", "hello\n")
+
+
+def test_results_can_go_into_the_new_folder_and_the_page_opens_with_the_verdict(shell):
+    shell.culprit("hunt", "-o", "new", "--json", "new/a.json", "--html", "new/a.html", "--", "true", exits=3)
+    assert json.loads((shell.folder / "new/a.json").read_text())["verdict"] == "inconclusive"
+    assert ">Cannot tell</h1>" in (shell.folder / "new/a.html").read_text()
+
+
+@pytest.mark.parametrize("name", ["late_error", "late_error_flight"])
+def test_a_recorded_fault_is_named_even_if_nothing_can_be_replayed(shell, name):
+    notes = shell.json("check", shell.trace(name), exits=3)["notes"]
+    wanted = f"the recorded cudaErrorIllegalAddress is not explained; see culprit explain {shell.trace(name)}"
+    assert notes.count(wanted) == 1
+
+
 def test_each_hunt_runs_the_command_once_and_gets_a_new_folder(shell):
     for _ in range(2):
         shell.culprit("hunt", "--", "sh", "-c", "echo run >> runs; exit 1", exits=3)

@@ -53,11 +53,25 @@ def test_any_one_seed_delays_a_program_with_one_stream(stand_in, seed):
     assert "when cuMemcpyDtoH is" in done.stdout
 
 
-def test_a_rule_of_the_users_that_matched_nothing_is_a_doubt(stand_in):
-    flags = ("--runs", 1, "--inject", "on=launch,kernel=gather*,do=oom")
-    assert (
-        "matched nothing"
-        in stand_in.culprit("fuzz", *flags, "--", stand_in.scenario, "count", 1, exits=3).stdout
+IDLE_RULE = "on=launch,kernel=gather*,do=oom"
+
+
+@pytest.mark.parametrize(
+    "flags", [f"--inject {IDLE_RULE}", "--inject-file rules", "--injector-config faults.json"]
+)
+def test_a_rule_of_the_users_that_injected_nothing_is_a_doubt(stand_in, flags):
+    (stand_in.folder / "rules").write_text(IDLE_RULE)
+    (stand_in.folder / "faults.json").write_text('{"cudaDriverFaults": {"cuMemFreeAsync": {"percent": 100}}}')
+    done = stand_in.culprit("fuzz", "--runs", 1, *flags.split(), "--", stand_in.scenario, "count", 1, exits=3)
+    assert "injected nothing" in done.stdout
+
+
+def test_one_of_the_injectors_selectors_that_fires_is_enough(stand_in):
+    (stand_in.folder / "faults.json").write_text(
+        '{"cudaDriverFaults": {"cuLaunchKernel": {"percent": 100}, "cuLaunchKernel_ptsz": {"percent": 100}}}'
+    )
+    stand_in.culprit(
+        "fuzz", "--runs", 1, "--injector-config", "faults.json", "--", stand_in.scenario, "count", 1
     )
 
 

@@ -48,3 +48,13 @@ def test_a_package_needs_nothing_of_the_checkout_and_has_a_notice_for_each_libra
     assert {name for name in libraries if f"`{name}`" not in notice} == set()
     for licence in re.findall(r"\((licenses/.*?|LICENSE)\)", notice):
         assert (prefix / "share/doc/culprit" / licence).stat().st_size > 500
+
+
+def test_the_links_in_a_packages_manual_lead_to_its_own_files(prefix):
+    links = [
+        page.parent / target
+        for page in (prefix / "share/doc/culprit").rglob("*.md")
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    ]
+    assert len(links) > 20
+    assert [link for link in links if not link.exists()] == []

@@ -30,11 +30,18 @@ def test_a_signal_to_record_reaches_the_program(shell):
 
 def test_an_existing_trace_needs_force(shell):
     trace = shell.folder / "app.culprit"
-    trace.write_text("precious")
+    precious = shell.trace("missing_wait").read_bytes()
+    trace.write_bytes(precious)
     assert "use --force" in shell.refusal("record", "-o", trace, "--", "touch", "ran")
-    assert (shell.files(), trace.read_text()) == (["app.culprit"], "precious")
+    assert (shell.files(), trace.read_bytes()) == (["app.culprit"], precious)
     shell.culprit("record", "--force", "-o", trace, "--", "touch", "ran")
     assert shell.files() == ["ran"]
+
+
+def test_force_replaces_nothing_but_a_trace(shell):
+    shell.run("cp", "/bin/true", "program")
+    assert "it is not a trace" in shell.refusal("record", "--force", "-o", "program", "--", "./program")
+    shell.run("./program")
 
 
 @pytest.mark.parametrize(

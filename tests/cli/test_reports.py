@@ -132,3 +132,8 @@ def test_the_progress_line_is_for_terminals_only(shell):
     assert line.startswith(b"\r\x1b[Kculprit: control 1 of 5")
     assert line.endswith(b"\r\x1b[K$")
     assert "\x1b" not in result.stdout
+
+
+def test_many_traces_give_the_reason_for_doubt_in_json_too(shell):
+    report = shell.json("explain", shell.trace("missing_wait"), shell.trace("uses_graph"), exits=3)
+    assert report["notes"] == ["1 trace has no fault, but also a gap or no GPU work"]

@@ -5,6 +5,7 @@
 #include "tests/support/files.h"
 #include "tests/support/trace_builder.h"
 #include "tools/report/html_report.h"
+#include "tools/report/life.h"
 #include "tools/report/neighbourhood.h"
 #include "tools/report/suppressions.h"
 

@@ -5,7 +5,7 @@
 #include "capture_format/error.h"
 #include "diagnose/explain.h"
 #include "diagnose/symbols.h"
-#include "interpose/settings.h"
+#include "tools/report/output.h"
 
 namespace culprit {
 namespace {
@@ -16,6 +16,25 @@ constexpr const char* scratch_name = "run";
 
 Hash hash_of_file(const fs::path& path) {
   return fs::is_empty(path) ? Hash{} : hash_of(MappedFile(path).bytes());
+}
+
+void claim_folder(const fs::path& wanted) {
+  std::error_code error;
+  fs::create_directories(wanted, error);
+  if (error) throw BadInput(std::format("-o: cannot create {}: {}", wanted.string(), error.message()));
+  if (!fs::is_empty(wanted)) {
+    throw BadInput(std::format("-o: {} is not empty; name a new folder", wanted.string()));
+  }
+}
+
+fs::path numbered_folder(std::string_view name) {
+  std::error_code error;
+  for (int number = 1; !error || error == std::errc::file_exists; ++number) {
+    if (fs::path folder = std::format("culprit-{}-{}", name, number); fs::create_directory(folder, error)) {
+      return folder;
+    }
+  }
+  throw BadInput("cannot create a folder here: " + error.message());
 }
 
 }  // namespace
@@ -87,19 +106,26 @@ void Campaign::keep(LiveRun& run, const std::string& name) const {
 }
 
 std::vector<std::string> Campaign::unused_rules(const LiveRun& run) const {
-  const auto given = record_.settings.find(inject_variable);
-  if (given == record_.settings.end()) return {};
+  const auto did_inject = [&](const Rule& rule) {
+    return std::ranges::any_of(run.traces, [&](const Trace& trace) {
+      return std::ranges::any_of(trace.operations, [&](const Operation& operation) {
+        return operation.injected.rule.find(rule.text) != std::string::npos;
+      });
+    });
+  };
   std::vector<std::string> unused;
-  for (const Rule& rule : parse_rules(given->second)) {
-    const auto was_hit = [&](const Operation& operation) {
-      return operation.injected.rule.find(rule.text) != std::string::npos;
-    };
-    if (!rule.cap && std::ranges::none_of(run.traces, [&](const Trace& trace) {
-          return std::ranges::any_of(trace.operations, was_hit);
-        })) {
-      unused.push_back(note_on_unused(rule.text));
+  const auto look_through = [&](const std::vector<Rule>& rules) {
+    // The injector's files list each spelling of a function, of which a program uses one.
+    const bool one_is_enough = !rules.empty() && std::holds_alternative<Selector>(rules.front().on);
+    if (one_is_enough && std::ranges::any_of(rules, did_inject)) return;
+    for (const Rule& rule : rules) {
+      if (!rule.cap && !did_inject(rule))
+        unused.push_back(std::format("the rule \"{}\" injected nothing", rule.text));
     }
-  }
+  };
+  const FaultSettings faults = checked_settings(record_).faults;
+  look_through(faults.rules);
+  for (const RuleFile& file : faults.files) look_through(file.contents().rules);
   return unused;
 }
 
@@ -123,31 +149,19 @@ std::string Campaign::command_line(const Changes& changes) const {
   return line;
 }
 
-fs::path prepare_campaign(const LiveOptions& options, std::string_view name) {
+fs::path prepare_campaign(const LiveOptions& options, std::string_view name, const fs::path& html) {
   require_folders(options.symbols);
   for (const char* variable : {seed_variable, shake_variable}) {
     if (const char* value = std::getenv(variable); value != nullptr && *value != '\0') {
       throw BadInput(std::format("{} is set, and would change the control runs too; unset it", variable));
     }
   }
-  check_settings(options.record);
+  checked_settings(options.record);
   require_runnable(options.record.command.front());
-  const fs::path& wanted = options.folder;
-  std::error_code error;
-  if (wanted.empty()) {
-    for (int number = 1; !error || error == std::errc::file_exists; ++number) {
-      if (fs::path folder = std::format("culprit-{}-{}", name, number); fs::create_directory(folder, error)) {
-        return folder;
-      }
-    }
-    throw BadInput("cannot create a folder here: " + error.message());
-  }
-  fs::create_directories(wanted, error);
-  if (error) throw BadInput(std::format("-o: cannot create {}: {}", wanted.string(), error.message()));
-  if (!fs::is_empty(wanted)) {
-    throw BadInput(std::format("-o: {} is not empty; name a new folder", wanted.string()));
-  }
-  return wanted;
+  if (!options.folder.empty()) claim_folder(options.folder);
+  JsonOutput::require_writable(options.json);
+  const ResultFile page("--html", html);
+  return options.folder.empty() ? numbered_folder(name) : options.folder;
 }
 
 }  // namespace culprit

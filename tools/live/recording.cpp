@@ -12,9 +12,9 @@
 #include "capture_format/error.h"
 #include "capture_format/mapped_file.h"
 #include "diagnose/printable.h"
-#include "interpose/settings.h"
 #include "tools/install_paths.h"
 #include "tools/report/progress_line.h"
+#include "tools/report/result_file.h"
 
 namespace culprit {
 namespace {
@@ -64,13 +64,15 @@ std::string prepare_output(const RecordOptions& options) {
     throw BadInput(std::format("cannot write a trace in {}: {}", folder.string(), std::strerror(errno)));
   }
   if (folder != path && fs::exists(fs::symlink_status(path))) {
-    if (options.force && fs::is_regular_file(path)) {
+    const bool replaceable = is_trace(path) || (fs::is_regular_file(path) && fs::is_empty(path));
+    if (options.force && replaceable) {
       // A mistyped command must not cost the trace that it was to replace.
       require_runnable(options.command.front());
       fs::remove(path);
     } else if (named) {
-      throw BadInput(std::format("{} exists; {}", path.string(),
-                                 options.force ? "it is not a file" : "use --force to replace it"));
+      throw BadInput(
+          std::format("{} exists; {}", path.string(),
+                      replaceable ? "use --force to replace it" : "it is not a trace, so give another name"));
     }
   }
   return pattern;
@@ -108,7 +110,7 @@ void require_runnable(const std::string& program) {
   throw BadInput(std::format("cannot run {}: there is no such executable", program));
 }
 
-void check_settings(const RecordOptions& options) {
+Settings checked_settings(const RecordOptions& options) {
   Settings settings;
   for (const Setting& setting : setting_table()) {
     const auto given = options.settings.find(setting.variable);
@@ -119,6 +121,7 @@ void check_settings(const RecordOptions& options) {
     }
   }
   check_together(settings);
+  return settings;
 }
 
 std::string trace_pattern_in(const fs::path& folder, const RecordOptions& options) {
@@ -126,7 +129,7 @@ std::string trace_pattern_in(const fs::path& folder, const RecordOptions& option
 }
 
 Recording record_program(const RecordOptions& options, StopPolicy policy, const Redirections& files) {
-  check_settings(options);
+  checked_settings(options);
   std::map<std::string, std::string> variables = preload_variables();
   variables.insert(options.settings.begin(), options.settings.end());
   for (const Setting& setting : setting_table()) {

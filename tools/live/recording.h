@@ -1,5 +1,6 @@
 #pragma once
 
+#include "interpose/settings.h"
 #include "tools/commands.h"
 #include "tools/live/subprocess.h"
 
@@ -22,7 +23,7 @@ std::string trace_pattern_in(const std::filesystem::path& folder, const RecordOp
 
 // These throw BadInput, as record_program would.
 void require_runnable(const std::string& program);
-void check_settings(const RecordOptions& options);
+Settings checked_settings(const RecordOptions& options);
 
 // A trace that cannot be compressed stays as it is, and that is said.
 void compress_traces(const Recording& recording);

@@ -103,6 +103,7 @@ ExitStatus run_command(const std::vector<std::string>& command,
     if (!file->empty()) posix_spawn_file_actions_addopen(&actions, stream, file->c_str(), flags, 0600);
     ++stream;
   }
+  if (files.output_to_errors) posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
   pid_t child = 0;
   const int error = posix_spawnp(&child, command.front().c_str(), &actions, &attributes,
                                  c_strings(command).data(), c_strings(environment).data());

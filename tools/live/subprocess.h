@@ -39,6 +39,8 @@ struct Redirections {
   std::filesystem::path input;
   std::filesystem::path output;
   std::filesystem::path errors;
+  // For when culprit's own output must be all JSON.
+  bool output_to_errors = false;
 };
 
 // Runs the user's command with these variables added, and passes on the signals

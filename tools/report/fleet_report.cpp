@@ -51,9 +51,17 @@ void FleetReport::add(const Trace& trace, Symbolizer& symbols, const Report& rep
                                        with_page_ ? html_report(trace, symbols, report) : Html{}});
 }
 
+std::vector<std::string> FleetReport::all_doubts() const {
+  std::vector<std::string> doubts = doubts_;
+  if (with_gaps_ != 0)
+    doubts.push_back(counted(with_gaps_, "trace has", "traces have") +
+                     " no fault, but also a gap or no GPU work");
+  return doubts;
+}
+
 Verdict FleetReport::verdict() const {
   if (!faults_.empty()) return Verdict::found;
-  return doubts_.empty() && with_gaps_ == 0 ? Verdict::clean : Verdict::inconclusive;
+  return all_doubts().empty() ? Verdict::clean : Verdict::inconclusive;
 }
 
 std::string FleetReport::text() const {
@@ -64,7 +72,7 @@ std::string FleetReport::text() const {
 }
 
 Html FleetReport::page() const {
-  Html page = told_.empty() ? Html{} : told_.front().page;
+  Html page = told_.empty() ? html_verdict(verdict()) : told_.front().page;
   page += html_lines(overview());
   for (const Told& told : told_ | std::views::drop(1)) page += told.page;
   return page;
@@ -89,11 +97,7 @@ std::string FleetReport::overview() const {
             groups_text("by GPU", summary.by_gpu, "kernel", "kernels") + '\n' +
             printable(summary.conclusion) + '\n';
   }
-  std::vector<std::string> doubts = doubts_;
-  if (with_gaps_ != 0)
-    doubts.push_back(counted(with_gaps_, "trace has", "traces have") +
-                     " no fault, but also a gap or no GPU work");
-  text += doubts_text(verdict(), doubts);
+  text += doubts_text(verdict(), all_doubts());
   if (verdict() == Verdict::clean) text += "clean: no program met a fatal CUDA error\n";
   return text +
          std::format("{}, {} with a fault\n", counted(traces_.size(), "trace", "traces"), faults_.size());
@@ -107,7 +111,7 @@ Json FleetReport::json() const {
           {"operations", operations_},
           {"readbacks", {{"same", 0}, {"differ", 0}, {"unstable", 0}}},
           {"findings", std::move(findings)},
-          {"notes", doubts_},
+          {"notes", all_doubts()},
           {"by_kernel", groups_json(summary.by_kernel)},
           {"by_gpu", groups_json(summary.by_gpu)},
           {"conclusion", summary.conclusion},

@@ -28,6 +28,7 @@ class FleetReport {
 
   // All that follows the first fault.
   std::string overview() const;
+  std::vector<std::string> all_doubts() const;
 
   bool with_page_;
   // Both in the order of time.

@@ -10,6 +10,7 @@
 #include "diagnose/printable.h"
 #include "tools/report/identity.h"
 #include "tools/report/lanes_picture.h"
+#include "tools/report/life.h"
 #include "tools/report/text_report.h"
 
 namespace culprit {
@@ -90,6 +91,12 @@ Html life_html(const Trace& trace, Symbolizer& symbols, const Finding& finding, 
 
 }  // namespace
 
+Html html_verdict(Verdict verdict) {
+  const bool clean = verdict == Verdict::clean;
+  return html(R"(<article><h1 class="{}">{}</h1></article>)", clean ? "clean" : "kind",
+              clean ? "Clean" : "Cannot tell");
+}
+
 Html html_lines(std::string_view text) {
   Html block;
   std::istringstream lines{std::string(text)};
@@ -114,11 +121,7 @@ Html html_report(const Trace& trace, Symbolizer& symbols, const Report& report) 
         kind_name(finding.kind), finding.summary, facts_html(trace, symbols, finding), picture, life,
         stacks_html(trace, symbols, finding));
   }
-  if (report.findings.empty()) {
-    const bool clean = report.verdict() == Verdict::clean;
-    page += html(R"(<article><h1 class="{}">{}</h1></article>)", clean ? "clean" : "kind",
-                 clean ? "Clean" : "Cannot tell");
-  }
+  if (report.findings.empty()) page += html_verdict(report.verdict());
   std::string origin = std::format("{}: {}, process {} on {}", trace.path.string(), trace.process.program,
                                    trace.process.pid, trace.process.host);
   if (!trace.contexts.empty()) origin += "; " + describe(trace.contexts.begin()->second.gpu, trace.process);

@@ -10,11 +10,6 @@ constexpr size_t most_involved = 8;
 constexpr size_t most_lanes = 6;
 constexpr ptrdiff_t neighbours = 1;
 
-OpId with_role(const Finding& finding, Role role) {
-  const auto found = std::ranges::find(finding.operations, role, &Involved::role);
-  return found != finding.operations.end() ? found->operation : OpId{};
-}
-
 std::optional<Edge> missing_wait_in(const Finding& finding) {
   const Edge pair{with_role(finding, Role::first), with_role(finding, Role::second)};
   if (pair.from && pair.to) return pair;
@@ -81,16 +76,6 @@ class Gatherer {
   std::set<StreamId> lanes_;
 };
 
-bool names(const Operation& operation, Range range) {
-  if (const auto* memset = operation.as<Memset>()) return memset->to.extent().overlaps(range);
-  if (const auto* launch = operation.as<Launch>())
-    return std::ranges::any_of(argument_words(*launch), [&](Address word) { return range.contains(word); });
-  const auto* copy = operation.as<Copy>();
-  return copy != nullptr && std::ranges::any_of(copy->transfers, [&](const Transfer& transfer) {
-           return transfer.from.extent().overlaps(range) || transfer.to.extent().overlaps(range);
-         });
-}
-
 }  // namespace
 
 Neighbourhood neighbourhood_of(const Trace& trace, const Precedence& precedence, const Finding& finding) {
@@ -105,28 +90,6 @@ Neighbourhood neighbourhood_of(const Trace& trace, const Precedence& precedence,
   Neighbourhood near = std::move(gatherer).finish();
   near.missing_wait = missing;
   return near;
-}
-
-std::optional<Life> life_in(const Trace& trace, const Finding& finding) {
-  Life life{with_role(finding, Role::allocation)};
-  for (const Fact& fact : finding.facts) {
-    if (!life.made) life.made = fact.at;
-  }
-  if (!life.made || !trace[life.made].is<Alloc, Tensor>()) return std::nullopt;
-  const auto* alloc = trace[life.made].as<Alloc>();
-  const Range range = alloc != nullptr ? alloc->range : trace[life.made].as<Tensor>()->range;
-  for (const Operation& operation : std::span(trace.operations).subspan(life.made.value)) {
-    if (!operation.succeeded()) continue;
-    const auto* free = operation.as<Free>();
-    const auto* tensor = alloc == nullptr ? operation.as<Tensor>() : nullptr;
-    if ((free != nullptr && free->address == range.begin) ||
-        (tensor != nullptr && tensor->freed && tensor->range.begin == range.begin)) {
-      life.freed = operation.id;
-      break;
-    }
-    if (names(operation, range)) life.uses.push_back(operation.id);
-  }
-  return life;
 }
 
 }  // namespace culprit

@@ -1,5 +1,6 @@
 #include "tools/report/result_file.h"
 
+#include <elf.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -7,20 +8,42 @@
 
 #include "capture_format/error.h"
 #include "capture_format/layout.h"
+#include "replay/model/footprint_file.h"
 
 namespace culprit {
 
+namespace {
+
 namespace fs = std::filesystem;
+
+bool starts_with(const fs::path& path, std::string_view magic) {
+  std::string start(magic.size(), '\0');
+  if (fs::is_regular_file(path)) std::ifstream(path).read(start.data(), std::ssize(start));
+  return start == magic;
+}
+
+}  // namespace
+
+bool is_trace(const fs::path& path) { return starts_with(path, {file_magic.data(), file_magic.size()}); }
+
+bool are_one_file(const fs::path& one, const fs::path& other) {
+  std::error_code error;
+  if (fs::exists(one, error)) return fs::is_regular_file(one) && fs::equivalent(one, other, error);
+  const auto place_of = [&](const fs::path& path) {
+    return fs::weakly_canonical(fs::absolute(path, error), error);
+  };
+  return place_of(one) == place_of(other) && !error;
+}
 
 ResultFile::ResultFile(std::string_view flag, fs::path path) : flag_(flag), path_(std::move(path)) {
   if (path_.empty()) return;
+  if (path_ == "-") cannot_write("only --json can go to standard output");
   if (fs::is_directory(path_)) cannot_write("it is a folder");
   if (access((fs::exists(path_) ? path_ : fs::absolute(path_).parent_path()).c_str(), W_OK) != 0)
     cannot_write(std::strerror(errno));
-  if (!fs::is_regular_file(path_)) return;
-  std::array<char, file_magic.size()> start{};
-  std::ifstream(path_).read(start.data(), start.size());
-  if (start == file_magic) cannot_write("it is a trace");
+  if (is_trace(path_)) cannot_write("it is a trace");
+  if (starts_with(path_, ELFMAG)) cannot_write("it is a program, a library or a debug file");
+  if (path_ == footprints_path(path_)) cannot_write("that name is for a trace's footprints");
 }
 
 void ResultFile::write(const std::function<void(std::ostream&)>& produce) const {

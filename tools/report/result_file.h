@@ -6,6 +6,11 @@
 
 namespace culprit {
 
+bool is_trace(const std::filesystem::path& path);
+
+// Whether writing one of them would replace the other.
+bool are_one_file(const std::filesystem::path& one, const std::filesystem::path& other);
+
 // A file that a flag asks for. With an empty path there is none, and writing does nothing.
 class ResultFile {
  public:
