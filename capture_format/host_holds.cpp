@@ -53,6 +53,11 @@ class HoldFinder {
 
   const Operation& at(OpId id) const { return operations_[id.value - 1]; }
 
+  Tick ended_at(OpId function) const {
+    const OpId end = precedence_.end_of(function);
+    return end ? at(end).entered : Precedence::never;
+  }
+
   StreamKind kind_of(StreamId stream) const {
     const auto found = kinds_.find(stream);
     return found != kinds_.end() ? found->second : StreamKind::non_blocking;
@@ -81,6 +86,7 @@ class HoldFinder {
   void follow(const Operation& earlier, const Operation& operation, Holds& holds) const {
     // Of two ways in which a function holds an operation, the surer counts.
     const auto add = [&](OpId function, StreamId stream, Tick sure_from) {
+      if (ended_at(function) < operation.entered) return;
       Hold& hold = holds.try_emplace(function, Hold{stream, sure_from}).first->second;
       if (sure_from < hold.sure_from) hold = {stream, sure_from};
     };
@@ -96,12 +102,10 @@ class HoldFinder {
 
   void settle(const Operation& operation, const Holds& holds) {
     for (const auto& [function, hold] : holds) {
-      const OpId end = precedence_.end_of(function);
-      const Tick ended = end ? at(end).entered : Precedence::never;
       const bool may_be_ahead = operation.entered < hold.sure_from && hold.sure_from != operation.returned;
       // An operation that touches no memory can pass without harm.
       const bool may_pass = (may_be_ahead || !is_work(operation)) && holds.size() <= most_passed_at_once;
-      if (may_pass && precedence_.known_complete_at(operation.id) < ended) {
+      if (may_pass && precedence_.known_complete_at(operation.id) < ended_at(function)) {
         passed_[operation.id][function] = {hold.stream, hold.sure_from, may_be_ahead};
       } else {
         held_[operation.id].push_back(function);

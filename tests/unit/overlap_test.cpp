@@ -64,6 +64,24 @@ TEST_F(Overlaps, WorkPassesAHostFunctionThatNeverEnded) {
   EXPECT_TRUE(schedule(model(), {}).has_value());
 }
 
+TEST_F(Overlaps, HostFunctionsThatHaveEndedHoldNothing) {
+  const StreamId legacy = stream(StreamKind::legacy);
+  const StreamId blocking = stream(StreamKind::blocking);
+  for (int round = 0; round < 100; ++round) {
+    const OpId earlier = host_function(blocking);
+    start(earlier);
+    end(earlier);
+  }
+  const OpId function = host_function(blocking);
+  on_thread(2);
+  launch(legacy);
+  sync(legacy);
+  return_now(function);
+  start(function);
+  end(function);
+  EXPECT_TRUE(schedule(model(), {}).has_value());
+}
+
 TEST_F(Overlaps, WorkThatIsSurelyBehindAHostFunctionNeverPassesIt) {
   const OpId function = host_function(one);
   launch(one);
