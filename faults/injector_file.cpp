@@ -45,7 +45,7 @@ void warn_of_misspelt_keys(const Json& object, Keys known, RuleSet& set) {
   for (const auto& [written, value] : object.items()) {
     const auto meant = misspelt(written, known);
     if (meant && !is_among(lowercase(trimmed(written)), known))
-      set.warnings.push_back(std::format("the key '{}' is ignored; did you mean '{}'?", written, *meant));
+      set.misspellings.push_back(std::format("the key '{}' is ignored; did you mean '{}'?", written, *meant));
   }
 }
 

@@ -81,12 +81,10 @@ std::vector<Hit> Matcher::match(const Subject& subject) {
 std::vector<std::string> Matcher::unused_rules() const {
   std::vector<std::string> notes;
   for (const auto& [rule, seen, injected] : rules_) {
-    const bool only_hides = std::holds_alternative<Selector>(rule.on) && !rule.can_fire();
-    if (injected != 0 || only_hides || rule.cap) continue;
-    const bool matched = seen != 0 || rule.count == 0;
+    if (injected != 0 || !rule.is_meant_to_fire()) continue;
     notes.push_back(
         std::format("the rule \"{}\" {}", rule.text,
-                    matched ? "injected nothing; see its skip, count and percent" : "matched nothing"));
+                    seen != 0 ? "injected nothing; see its skip and percent" : "matched nothing"));
   }
   return notes;
 }

@@ -63,6 +63,8 @@ struct Rule {
 
   bool names_runtime_call() const;
   bool can_fire() const { return percent != 0 && count != 0; }
+  // Whether the user should hear if it never does. A cap may well stay unreached.
+  bool is_meant_to_fire() const { return can_fire() && !cap; }
 };
 
 // A kernel that waits holds a GPU that others may share.

@@ -24,8 +24,9 @@ void RuleFile::read() {
   try {
     const std::string text = read_small_file(path_);
     contents_ = format_ == RuleFormat::injector ? parse_injector_file(text) : RuleSet{parse_rules(text)};
+    warnings_ = contents_.misspellings;
     if (std::ranges::none_of(contents_.rules, &Rule::can_fire))
-      contents_.warnings.emplace_back("it holds no rule that can inject anything");
+      warnings_.emplace_back("it holds no rule that can inject anything");
   } catch (const BadInput& problem) {
     throw BadInput(std::format("cannot read {}: {}", path_.string(), problem.what()));
   }

@@ -14,8 +14,8 @@ struct RuleSet {
   bool reloads = true;
   // Each injection gets a line in the program's log.
   bool logs = false;
-  // What is allowed, but is probably a mistake.
-  std::vector<std::string> warnings;
+  // A line for each key that is ignored, but is nearly a known one.
+  std::vector<std::string> misspellings;
 };
 
 enum class RuleFormat { culprit, injector };
@@ -27,6 +27,8 @@ class RuleFile {
   // Throws BadInput, naming the file and the key at fault, and then keeps the rules that it had.
   void read();
   const RuleSet& contents() const { return contents_; }
+  // What it holds that is allowed, but may be a mistake. None until it has been read.
+  const std::vector<std::string>& warnings() const { return warnings_; }
   // Since the last attempt to read it.
   bool has_changed() const { return stamp() != read_at_; }
   const std::filesystem::path& path() const { return path_; }
@@ -39,6 +41,7 @@ class RuleFile {
   RuleFormat format_;
   Stamp read_at_{};
   RuleSet contents_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace culprit

@@ -12,7 +12,7 @@ namespace {
 constexpr std::chrono::milliseconds between_looks{100};
 
 void say_warnings(const RuleFile& file) {
-  for (const std::string& warning : file.contents().warnings)
+  for (const std::string& warning : file.warnings())
     say(std::format("{}: {}", file.path().string(), warning));
 }
 

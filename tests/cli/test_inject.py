@@ -195,7 +195,7 @@ def test_under_the_bare_preload_a_wrong_file_is_said_once(stand_in):
 
 def test_a_rule_that_skipped_every_call_is_not_said_to_have_matched_none(stand_in):
     log = count(stand_in, "--inject", 'on=launch,skip=100,do=error:"701"', exits=0)[2]
-    assert log.endswith("injected nothing; see its skip, count and percent\n")
+    assert log.endswith("injected nothing; see its skip and percent\n")
 
 
 def test_each_echo_of_a_sticky_error_that_is_not_fatal_is_called_injected(stand_in):
