@@ -142,12 +142,13 @@ int hunt_command(const HuntOptions& options) {
               << std::flush;
   }
   const Json json = report.json();
-  output.write_json(json);
   JsonOutput(folder / "report.json").write_json(json);
   ResultFile("-o", folder / "report.txt").write([&](std::ostream& out) { out << text; });
   const auto html = html_page(fs::path(options.record.command.front()).filename().string(), report.page());
   const auto write_page = [&](std::ostream& out) { out << html; };
   ResultFile("-o", folder / "report.html").write(write_page);
+  // These come last, since they may name one of the files above.
+  output.write_json(json);
   page.write(write_page);
   return exit_code_for(report.verdict());
 }

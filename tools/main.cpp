@@ -10,6 +10,7 @@
 #include "interpose/settings.h"
 #include "tools/commands.h"
 #include "tools/report/result_file.h"
+#include "tools/report/verification.h"
 
 namespace culprit {
 namespace {
@@ -126,10 +127,14 @@ void require_separate_results(const CLI::App& sub) {
     const CLI::Option* result = sub.get_option_no_throw(flag);
     if (result == nullptr || result->empty()) continue;
     const std::string& path = result->results().front();
+    if (path.empty() || path == "-") continue;
     for (const CLI::Option* other : sub.get_options()) {
-      const bool names_files = other->get_name() == "COMMAND" || other->get_type_name() == "FILE" ||
-                               other->get_type_name() == "REPORT";
-      const auto collides = [&](const std::string& word) { return path != "-" && are_one_file(path, word); };
+      const bool is_report = other->get_type_name() == "REPORT";
+      const bool names_files =
+          is_report || other->get_type_name() == "FILE" || other->get_name() == "COMMAND";
+      const auto collides = [&](const std::string& word) {
+        return are_one_file(path, is_report ? Verification::report_at(word) : std::filesystem::path(word));
+      };
       if (other != result && names_files && std::ranges::any_of(other->results(), collides))
         throw BadInput(std::format("{}: cannot write {}: {} names it too", flag, path, other->get_name()));
     }

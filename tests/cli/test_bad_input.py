@@ -99,6 +99,8 @@ def test_a_report_never_replaces_a_trace(shell):
         ("explain app.culprit --json new --html ./new", "--html names it too"),
         ("show app.culprit --perfetto program", "it is a program"),
         ("check app.culprit --html app.footprints", "footprints"),
+        ("hunt --verify . --json report.json -- true", "--verify names it too"),
+        ("hunt -o new --json new/true.culprit -- true", "that name is for a trace"),
         ("explain app.culprit --html -", "only --json"),
     ],
 )
@@ -110,6 +112,11 @@ def test_a_result_replaces_no_input_and_no_other_result(shell, line, words):
     before = {path: path.read_bytes() for path in shell.folder.iterdir()}
     assert words in shell.refusal(*line.split())
     assert {path: path.read_bytes() for path in shell.folder.iterdir()} == before
+
+
+def test_an_empty_name_asks_for_no_result(shell):
+    shell.culprit("explain", shell.trace("missing_wait"), "--json", "", "--html", "")
+    assert shell.files() == []
 
 
 def test_a_report_that_cannot_be_written_is_no_success(shell):

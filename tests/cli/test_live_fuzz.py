@@ -66,6 +66,14 @@ def test_a_rule_of_the_users_that_injected_nothing_is_a_doubt(stand_in, flags):
     assert "injected nothing" in done.stdout
 
 
+@pytest.mark.parametrize(("key", "exits"), [("cudaDriverFaults", 0), ("cudaDriverFalts", 3)])
+def test_a_disarmed_file_is_no_doubt_but_a_misspelt_one_is(stand_in, key, exits):
+    (stand_in.folder / "faults.json").write_text(f'{{"{key}": {{"*": {{"percent": 0}}}}}}')
+    flags = ("--runs", 1, "--injector-config", "faults.json")
+    done = stand_in.culprit("fuzz", *flags, "--", stand_in.scenario, "count", 1, exits=exits)
+    assert ("did you mean 'cudaDriverFaults'?" in done.stdout) == (exits == 3)
+
+
 def test_one_of_the_injectors_selectors_that_fires_is_enough(stand_in):
     (stand_in.folder / "faults.json").write_text(
         '{"cudaDriverFaults": {"cuLaunchKernel": {"percent": 100}, "cuLaunchKernel_ptsz": {"percent": 100}}}'

@@ -18,13 +18,15 @@ Hash hash_of_file(const fs::path& path) {
   return fs::is_empty(path) ? Hash{} : hash_of(MappedFile(path).bytes());
 }
 
-void claim_folder(const fs::path& wanted) {
+// Gives whether it is new.
+bool claim_folder(const fs::path& wanted) {
   std::error_code error;
-  fs::create_directories(wanted, error);
+  const bool is_new = fs::create_directories(wanted, error);
   if (error) throw BadInput(std::format("-o: cannot create {}: {}", wanted.string(), error.message()));
   if (!fs::is_empty(wanted)) {
     throw BadInput(std::format("-o: {} is not empty; name a new folder", wanted.string()));
   }
+  return is_new;
 }
 
 fs::path numbered_folder(std::string_view name) {
@@ -119,13 +121,17 @@ std::vector<std::string> Campaign::unused_rules(const LiveRun& run) const {
     const bool one_is_enough = !rules.empty() && std::holds_alternative<Selector>(rules.front().on);
     if (one_is_enough && std::ranges::any_of(rules, did_inject)) return;
     for (const Rule& rule : rules) {
-      if (!rule.cap && !did_inject(rule))
+      if (rule.is_meant_to_fire() && !did_inject(rule))
         unused.push_back(std::format("the rule \"{}\" injected nothing", rule.text));
     }
   };
   const FaultSettings faults = checked_settings(record_).faults;
   look_through(faults.rules);
-  for (const RuleFile& file : faults.files) look_through(file.contents().rules);
+  for (const RuleFile& file : faults.files) {
+    look_through(file.contents().rules);
+    for (const std::string& line : file.contents().misspellings)
+      unused.push_back(std::format("{}: {}", file.path().string(), line));
+  }
   return unused;
 }
 
@@ -158,9 +164,14 @@ fs::path prepare_campaign(const LiveOptions& options, std::string_view name, con
   }
   checked_settings(options.record);
   require_runnable(options.record.command.front());
-  if (!options.folder.empty()) claim_folder(options.folder);
-  JsonOutput::require_writable(options.json);
-  const ResultFile page("--html", html);
+  const bool is_new = !options.folder.empty() && claim_folder(options.folder);
+  try {
+    JsonOutput::require_writable(options.json);
+    const ResultFile page("--html", html);
+  } catch (const BadInput&) {
+    if (is_new) fs::remove(options.folder);
+    throw;
+  }
   return options.folder.empty() ? numbered_folder(name) : options.folder;
 }
 

@@ -43,7 +43,7 @@ class Campaign {
   void keep(LiveRun& run, const std::string& name) const;
 
   bool has_check() const { return !check_.empty(); }
-  // The user's own rules that did nothing in this run.
+  // A line for each of the user's own rules, and each misspelt key of one, that did nothing in this run.
   std::vector<std::string> unused_rules(const LiveRun& run) const;
 
   // A shell line that does what `run` does.

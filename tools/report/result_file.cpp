@@ -43,7 +43,8 @@ ResultFile::ResultFile(std::string_view flag, fs::path path) : flag_(flag), path
     cannot_write(std::strerror(errno));
   if (is_trace(path_)) cannot_write("it is a trace");
   if (starts_with(path_, ELFMAG)) cannot_write("it is a program, a library or a debug file");
-  if (path_ == footprints_path(path_)) cannot_write("that name is for a trace's footprints");
+  if (path_.extension() == ".culprit" || path_ == footprints_path(path_))
+    cannot_write("that name is for a trace or its footprints");
 }
 
 void ResultFile::write(const std::function<void(std::ostream&)>& produce) const {

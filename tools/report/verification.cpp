@@ -19,8 +19,12 @@ std::vector<Verification::Earlier> Verification::read_findings(const Json& list)
   return findings;
 }
 
+std::filesystem::path Verification::report_at(const std::filesystem::path& given) {
+  return std::filesystem::is_directory(given) ? given / "report.json" : given;
+}
+
 Verification::Verification(const std::filesystem::path& report) {
-  const std::filesystem::path path = std::filesystem::is_directory(report) ? report / "report.json" : report;
+  const std::filesystem::path path = report_at(report);
   try {
     const MappedFile file(path);
     const Json json =

@@ -11,6 +11,8 @@ class Verification {
  public:
   // Takes a JSON report, or the folder that a hunt left. Throws BadInput.
   explicit Verification(const std::filesystem::path& report);
+  // A hunt's folder stands for the report in it.
+  static std::filesystem::path report_at(const std::filesystem::path& given);
 
   enum class Status { still_there, fixed, not_exercised };
   struct Result {
