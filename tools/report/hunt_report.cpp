@@ -69,8 +69,8 @@ std::string HuntReport::text() const {
 
 Html HuntReport::page() const {
   Html page;
-  // A clean process must not be the first thing seen of a hunt that cannot tell.
   const std::vector<const Part*> parts = shown();
+  // A clean process must not be the first thing seen of a hunt that cannot tell.
   if (parts.empty() || parts.front()->verdict != verdict()) page += html_verdict(verdict());
   if (verdict() != Verdict::found) page += html_lines(closing());
   for (const Part* part : parts) page += part->page;
