@@ -236,8 +236,9 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workloads", nargs="+", choices=workloads, default=workloads)
     parser.add_argument("--columns", nargs="+", choices=modes, default=modes, help="plain always runs")
-    parser.add_argument("--turns", type=int, default=5, help="how many timings make a median")
-    parser.add_argument("--seconds", type=float, default=0.2, help="how long each timing lasts")
+    # Turns of training scatter by a tenth, which is the whole margin, so a few would pass or fail by luck.
+    parser.add_argument("--turns", type=int, default=41, help="how many timings make a median")
+    parser.add_argument("--seconds", type=float, default=0.1, help="how long each timing lasts")
     return parser.parse_args()
 
 
