@@ -3,17 +3,20 @@ file(MAKE_DIRECTORY ${generated})
 add_custom_command(
   OUTPUT ${generated}/trace.capnp.c++ ${generated}/trace.capnp.h
   COMMAND CapnProto::capnp_tool compile -o $<TARGET_FILE:CapnProto::capnpc_cpp>:${generated}
-          -I ${CAPNP_INCLUDE_DIRECTORY} --src-prefix ${CMAKE_CURRENT_SOURCE_DIR}
-          ${CMAKE_CURRENT_SOURCE_DIR}/trace.capnp
-  DEPENDS trace.capnp)
+          -I ${CAPNP_INCLUDE_DIRECTORY} --src-prefix ${CMAKE_CURRENT_SOURCE_DIR}/file
+          ${CMAKE_CURRENT_SOURCE_DIR}/file/trace.capnp
+  DEPENDS file/trace.capnp)
 add_library(trace_schema STATIC ${generated}/trace.capnp.c++)
 target_include_directories(trace_schema SYSTEM PUBLIC ${generated})
 target_link_libraries(trace_schema PUBLIC static::capnp)
 
 culprit_layer(capture_format
   SOURCES
-    allocations.cpp assemble.cpp blob_store.cpp chunk.cpp chunk_file.cpp compact.cpp cubin.cpp decode.cpp
-    encode.cpp flight_log.cpp free_space.cpp graph_expansion.cpp hash.cpp host_holds.cpp mapped_file.cpp
-    operation.cpp ordering.cpp page_store.cpp precedence.cpp records.cpp references.cpp result.cpp ring.cpp
-    trace.cpp trace_reader.cpp trace_writer.cpp units.cpp
-  PRIVATELY_USES trace_schema static::zstd xxhash_headers)
+    cubin.cpp operation.cpp result.cpp trace.cpp
+    file/assemble.cpp file/blob_store.cpp file/chunk.cpp file/chunk_file.cpp file/compact.cpp file/decode.cpp
+    file/encode.cpp file/flight_log.cpp file/free_space.cpp file/page_store.cpp file/records.cpp
+    file/references.cpp file/ring.cpp file/trace_reader.cpp file/trace_writer.cpp
+    memory/allocations.cpp
+    order/graph_expansion.cpp order/host_holds.cpp order/ordering.cpp order/precedence.cpp
+  USES base
+  PRIVATELY_USES trace_schema static::zstd)

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "capture_format/hash.h"
+#include "base/hash.h"
 #include "capture_format/ids.h"
 #include "capture_format/result.h"
 

@@ -5,7 +5,7 @@
 #include <ranges>
 #include <string_view>
 
-#include "capture_format/units.h"
+#include "base/units.h"
 
 namespace culprit {
 namespace {

@@ -4,9 +4,9 @@
 #include <map>
 #include <unordered_map>
 
-#include "capture_format/blob_store.h"
+#include "base/mapped_file.h"
 #include "capture_format/definitions.h"
-#include "capture_format/mapped_file.h"
+#include "capture_format/file/blob_store.h"
 #include "capture_format/operation.h"
 
 namespace culprit {
@@ -65,6 +65,9 @@ constexpr const char* attached_minimal = "minimal";
 
 // Throws BadInput, with the path and the cause in one line. A torn tail is no error: it becomes a gap.
 Trace read_trace(const std::filesystem::path& path);
+
+// Whether the file begins as a trace does.
+bool is_trace(const std::filesystem::path& path);
 
 // For the report of a fault: only the last segments, with no buffer contents and no code.
 Trace read_end_of_trace(const std::filesystem::path& path, uint64_t segments);

@@ -1,8 +1,7 @@
 culprit_layer(diagnose
   SOURCES
-    blame.cpp describe.cpp explain.cpp failures.cpp fleet.cpp health.cpp names.cpp pointers.cpp printable.cpp
-    report.cpp
-  USES capture_format)
+    blame.cpp describe.cpp explain.cpp failures.cpp fleet.cpp health.cpp names.cpp pointers.cpp
+  USES verdict)
 
 # Apart, so that only what prints source lines needs libdw.
 culprit_layer(diagnose_symbols SOURCES debug_info.cpp symbols.cpp USES diagnose PRIVATELY_USES shared::dw)

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "capture_format/precedence.h"
+#include "capture_format/order/precedence.h"
 
 namespace culprit {
 namespace {

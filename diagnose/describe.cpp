@@ -1,7 +1,7 @@
 #include "diagnose/describe.h"
 
-#include "capture_format/overloaded.h"
-#include "capture_format/units.h"
+#include "base/overloaded.h"
+#include "base/units.h"
 #include "diagnose/names.h"
 
 namespace culprit {

@@ -4,7 +4,7 @@
 #include <map>
 #include <ranges>
 
-#include "capture_format/units.h"
+#include "base/units.h"
 #include "diagnose/blame.h"
 #include "diagnose/describe.h"
 #include "diagnose/failures.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "capture_format/trace.h"
-#include "diagnose/report.h"
+#include "verdict/finding.h"
 
 namespace culprit {
 

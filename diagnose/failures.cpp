@@ -4,8 +4,8 @@
 #include <ranges>
 #include <set>
 
-#include "capture_format/allocations.h"
-#include "capture_format/units.h"
+#include "base/units.h"
+#include "capture_format/memory/allocations.h"
 #include "diagnose/describe.h"
 
 namespace culprit {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "capture_format/trace.h"
-#include "diagnose/report.h"
+#include "verdict/finding.h"
 
 // Calls that failed without killing the context.
 

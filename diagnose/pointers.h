@@ -1,7 +1,7 @@
 #pragma once
 
-#include "capture_format/allocations.h"
-#include "capture_format/precedence.h"
+#include "capture_format/memory/allocations.h"
+#include "capture_format/order/precedence.h"
 
 namespace culprit {
 

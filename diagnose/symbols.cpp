@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "capture_format/error.h"
+#include "base/error.h"
 #include "diagnose/names.h"
 
 namespace culprit {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "capture_format/error.h"
+#include "base/error.h"
 
 namespace culprit {
 namespace {

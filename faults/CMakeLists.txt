@@ -11,8 +11,7 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/api_names.inc CONTENT "${n
 
 culprit_layer(faults
   SOURCES
-    bit_flip.cpp fault_kernels.cpp injector_file.cpp json_fields.cpp matcher.cpp rule.cpp rule_file.cpp
-    shake.cpp spelling.cpp typed_text.cpp
+    bit_flip.cpp fault_kernels.cpp injector_file.cpp matcher.cpp rule.cpp rule_file.cpp shake.cpp
   USES driver
   PRIVATELY_USES nlohmann_json::nlohmann_json)
 target_include_directories(faults SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "capture_format/error.h"
-#include "capture_format/units.h"
-#include "faults/json_fields.h"
-#include "faults/spelling.h"
+#include "base/error.h"
+#include "base/json_fields.h"
+#include "base/spelling.h"
+#include "base/units.h"
 
 namespace culprit {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "capture_format/units.h"
+#include "base/units.h"
 
 namespace culprit {
 namespace {

@@ -7,10 +7,10 @@
 #include <set>
 #include <vector>
 
-#include "capture_format/error.h"
-#include "capture_format/units.h"
-#include "faults/spelling.h"
-#include "faults/typed_text.h"
+#include "base/error.h"
+#include "base/spelling.h"
+#include "base/typed_text.h"
+#include "base/units.h"
 
 namespace culprit {
 namespace {

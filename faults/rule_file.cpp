@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "capture_format/error.h"
+#include "base/error.h"
+#include "base/typed_text.h"
 #include "faults/injector_file.h"
-#include "faults/typed_text.h"
 
 namespace culprit {
 // Absolute, because the program may change its directory before a reload.

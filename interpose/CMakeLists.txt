@@ -1,21 +1,22 @@
 # `culprit record` shares the settings; nothing else here leaves the recorded process.
-culprit_layer(interpose_settings SOURCES settings.cpp window/trigger.cpp USES faults)
+culprit_layer(interpose_settings SOURCES settings.cpp snapshot/trigger.cpp USES faults)
 
 culprit_layer(interpose
   SOURCES
-    breadcrumbs.cpp call_streams.cpp call_table.cpp cupti_library.cpp host_buffers.cpp host_memory.cpp
-    host_windows.cpp notices.cpp output_file.cpp recorder.cpp say.cpp
+    breadcrumbs.cpp call_streams.cpp call_table.cpp notices.cpp output_file.cpp recorder.cpp say.cpp
     alarm/alarm.cpp alarm/child.cpp alarm/health.cpp
+    host/buffers.cpp host/memory.cpp host/watched_ranges.cpp
     inject/injector.cpp inject/rulebook.cpp
+    snapshot/capture_window.cpp snapshot/page_reader.cpp snapshot/snapshot.cpp
+    sources/cupti_library.cpp
     stacks/binaries.cpp stacks/java.cpp stacks/python.cpp stacks/stacks.cpp stacks/unwinder.cpp
     state/code.cpp state/graphs.cpp state/handles.cpp state/live_objects.cpp
     translate/code.cpp translate/copies.cpp translate/graph_nodes.cpp translate/graphs.cpp
     translate/launches.cpp translate/memory.cpp translate/streams.cpp translate/virtual_memory.cpp
-    window/page_reader.cpp window/snapshot.cpp window/window.cpp
   USES interpose_settings diagnose
   PRIVATELY_USES shared::unwind jvm_headers)
 
-add_library(culprit_recorder MODULE injection.cpp)
+add_library(culprit_recorder MODULE sources/cupti.cpp)
 target_link_libraries(culprit_recorder PRIVATE interpose)
 set_target_properties(culprit_recorder PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${culprit_private})
 

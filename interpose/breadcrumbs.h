@@ -3,7 +3,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "capture_format/mapped_file.h"
+#include "base/mapped_file.h"
 #include "capture_format/operation.h"
 #include "driver/driver.h"
 

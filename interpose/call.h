@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "capture_format/ordering.h"
+#include "capture_format/order/ordering.h"
 #include "faults/rule.h"
 #include "interpose/stacks/stacks.h"
 #include "interpose/state/code.h"

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <set>
 
-#include "capture_format/trace_writer.h"
+#include "capture_format/file/trace_writer.h"
 
 namespace culprit {
 

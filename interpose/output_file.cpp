@@ -9,7 +9,7 @@
 #include <system_error>
 #include <tuple>
 
-#include "capture_format/units.h"
+#include "base/units.h"
 #include "interpose/say.h"
 
 namespace culprit {

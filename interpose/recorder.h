@@ -8,16 +8,16 @@
 #include "interpose/call.h"
 #include "interpose/call_streams.h"
 #include "interpose/call_table.h"
-#include "interpose/host_buffers.h"
-#include "interpose/host_windows.h"
+#include "interpose/host/buffers.h"
+#include "interpose/host/watched_ranges.h"
 #include "interpose/inject/injector.h"
 #include "interpose/notices.h"
 #include "interpose/output_file.h"
 #include "interpose/shim/hooks.h"
+#include "interpose/snapshot/capture_window.h"
 #include "interpose/state/graphs.h"
 #include "interpose/state/live_objects.h"
 #include "interpose/state/physical_memory.h"
-#include "interpose/window/window.h"
 
 namespace culprit {
 

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "diagnose/printable.h"
+#include "base/printable.h"
 
 namespace culprit {
 

@@ -8,9 +8,9 @@
 #include <cstdlib>
 #include <format>
 
-#include "capture_format/error.h"
-#include "capture_format/units.h"
-#include "faults/spelling.h"
+#include "base/error.h"
+#include "base/spelling.h"
+#include "base/units.h"
 
 namespace culprit {
 namespace {

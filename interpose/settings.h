@@ -5,10 +5,10 @@
 #include <span>
 #include <string>
 
-#include "capture_format/trace_writer.h"
+#include "capture_format/file/trace_writer.h"
 #include "faults/rule_file.h"
 #include "faults/shake.h"
-#include "interpose/window/trigger.h"
+#include "interpose/snapshot/trigger.h"
 
 namespace culprit {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "report/suppressions.h"
 #include "tools/checking.h"
-#include "tools/report/output.h"
-#include "tools/report/suppressions.h"
+#include "tools/output.h"
 
 namespace culprit {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "diagnose/names.h"
-#include "replay/search/check.h"
+#include "replay/prove/check.h"
 
 namespace culprit {
 

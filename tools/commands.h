@@ -9,19 +9,13 @@
 #include <string>
 #include <vector>
 
-#include "replay/search/fuzz.h"
+#include "live/recording.h"
+#include "replay/prove/fuzz.h"
 
 namespace culprit {
 
 enum ExitCode : int { exit_clean = 0, exit_found = 1, exit_bad_input = 2, exit_cannot_tell = 3 };
 
-struct RecordOptions {
-  // By the name of the setting's variable.
-  std::map<std::string, std::string> settings;
-  bool force = false;
-  std::optional<double> timeout_seconds;
-  std::vector<std::string> command;
-};
 int record_command(const RecordOptions& options);
 
 // What every command that reads a trace takes.

@@ -6,17 +6,17 @@
 #include <iostream>
 #include <sstream>
 
-#include "capture_format/error.h"
+#include "base/error.h"
 #include "diagnose/describe.h"
 #include "diagnose/health.h"
 #include "driver/nvml.h"
 #include "faults/fault_kernels.h"
 #include "interpose/settings.h"
-#include "replay/search/measurement.h"
-#include "replay/search/replay.h"
+#include "live/campaign.h"
+#include "replay/prove/measurement.h"
+#include "replay/prove/replay.h"
+#include "report/table.h"
 #include "tools/gpu_command.h"
-#include "tools/live/campaign.h"
-#include "tools/report/table.h"
 
 namespace culprit {
 namespace {

@@ -4,11 +4,11 @@
 #include <iostream>
 #include <set>
 
-#include "capture_format/error.h"
+#include "base/error.h"
+#include "base/progress_line.h"
+#include "report/fleet_report.h"
 #include "tools/commands.h"
-#include "tools/report/fleet_report.h"
-#include "tools/report/output.h"
-#include "tools/report/progress_line.h"
+#include "tools/output.h"
 #include "tools/share/inventory.h"
 #include "tools/share/saved_findings.h"
 

@@ -1,13 +1,13 @@
 #include <fstream>
 
-#include "capture_format/error.h"
+#include "base/error.h"
 #include "diagnose/explain.h"
 #include "replay/analysis/analysis.h"
 #include "replay/model/footprint_file.h"
 #include "replay/model/validate.h"
 #include "replay/reduce/export_program.h"
-#include "tools/report/output.h"
-#include "tools/report/text_report.h"
+#include "report/text_report.h"
+#include "tools/output.h"
 #include "tools/share/inventory.h"
 #include "tools/share/minimizer.h"
 

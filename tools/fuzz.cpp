@@ -1,10 +1,11 @@
 #include <unistd.h>
 
-#include "capture_format/error.h"
+#include "base/error.h"
 #include "diagnose/explain.h"
+#include "live/shaker.h"
+#include "tools/campaign_folder.h"
 #include "tools/gpu_command.h"
-#include "tools/live/shaker.h"
-#include "tools/report/output.h"
+#include "tools/output.h"
 
 namespace culprit {
 

@@ -1,11 +1,11 @@
 #include "tools/gpu_command.h"
 
-#include "capture_format/compact.h"
-#include "capture_format/error.h"
+#include "base/error.h"
+#include "base/install_paths.h"
+#include "base/progress_line.h"
+#include "capture_format/file/compact.h"
 #include "replay/engine/worker_runner.h"
-#include "tools/install_paths.h"
-#include "tools/report/output.h"
-#include "tools/report/progress_line.h"
+#include "tools/output.h"
 
 namespace culprit {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "replay/search/bench.h"
+#include "replay/prove/bench.h"
 #include "tools/commands.h"
 
 namespace culprit {

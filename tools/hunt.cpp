@@ -1,14 +1,15 @@
 #include <algorithm>
 #include <iostream>
 
-#include "capture_format/error.h"
-#include "diagnose/printable.h"
+#include "base/error.h"
+#include "base/printable.h"
 #include "interpose/settings.h"
+#include "live/second_opinion.h"
+#include "report/hunt_report.h"
+#include "report/suppressions.h"
+#include "tools/campaign_folder.h"
 #include "tools/checking.h"
-#include "tools/live/second_opinion.h"
-#include "tools/report/hunt_report.h"
-#include "tools/report/output.h"
-#include "tools/report/suppressions.h"
+#include "tools/output.h"
 
 namespace culprit {
 namespace {
@@ -93,7 +94,8 @@ void check_processes(const HuntOptions& options, const Recording& recording, con
     }
   }
   if (options.live_runs != 0 && checked_any) {
-    SecondOpinion live = ask_the_live_program(options, folder, awaiting_live_runs);
+    Campaign campaign(options.record, options.check, folder);
+    SecondOpinion live = ask_the_live_program(campaign, options.seed, options.live_runs, awaiting_live_runs);
     for (const auto& process : awaiting_live_runs) add_to(report, *process, options.only, suppressions);
     Symbolizer symbols(live.result.trace, options.symbols);
     if (!live.absorbed) suppressions.apply(live.result.trace, symbols, live.result.report);

@@ -3,14 +3,14 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
-#include "capture_format/error.h"
-#include "capture_format/units.h"
-#include "diagnose/printable.h"
-#include "faults/spelling.h"
+#include "base/error.h"
+#include "base/printable.h"
+#include "base/spelling.h"
+#include "base/units.h"
 #include "interpose/settings.h"
+#include "report/verification.h"
 #include "tools/commands.h"
-#include "tools/report/result_file.h"
-#include "tools/report/verification.h"
+#include "tools/result_file.h"
 
 namespace culprit {
 namespace {

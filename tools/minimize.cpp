@@ -1,5 +1,5 @@
-#include "capture_format/units.h"
-#include "tools/report/output.h"
+#include "base/units.h"
+#include "tools/output.h"
 #include "tools/share/inventory.h"
 #include "tools/share/minimizer.h"
 

@@ -1,7 +1,7 @@
 #include <iostream>
 
+#include "live/recording.h"
 #include "tools/commands.h"
-#include "tools/live/recording.h"
 
 namespace culprit {
 

@@ -1,7 +1,7 @@
-#include "replay/search/replay.h"
+#include "replay/prove/replay.h"
 
 #include "replay/model/injections.h"
-#include "replay/search/sanitize.h"
+#include "replay/prove/sanitize.h"
 #include "tools/gpu_command.h"
 #include "tools/share/saved_findings.h"
 

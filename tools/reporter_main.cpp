@@ -7,11 +7,11 @@
 #include <set>
 #include <sstream>
 
-#include "capture_format/encode.h"
+#include "base/printable.h"
+#include "capture_format/file/encode.h"
 #include "diagnose/blame.h"
 #include "diagnose/explain.h"
-#include "diagnose/printable.h"
-#include "tools/report/text_report.h"
+#include "report/text_report.h"
 
 namespace culprit {
 namespace {

@@ -1,14 +1,14 @@
 #include <iostream>
 
-#include "capture_format/units.h"
+#include "base/printable.h"
+#include "base/units.h"
 #include "diagnose/describe.h"
 #include "diagnose/names.h"
-#include "diagnose/printable.h"
 #include "faults/sites.h"
+#include "report/json_report.h"
+#include "report/timeline.h"
 #include "tools/commands.h"
-#include "tools/report/json_report.h"
-#include "tools/report/output.h"
-#include "tools/report/timeline.h"
+#include "tools/output.h"
 
 namespace culprit {
 namespace {

@@ -1,12 +1,13 @@
 #include <algorithm>
 #include <iostream>
 
-#include "capture_format/error.h"
-#include "capture_format/units.h"
+#include "base/error.h"
+#include "base/progress_line.h"
+#include "base/units.h"
 #include "interpose/settings.h"
-#include "tools/report/output.h"
-#include "tools/report/progress_line.h"
-#include "tools/report/sweep_report.h"
+#include "report/sweep_report.h"
+#include "tools/campaign_folder.h"
+#include "tools/output.h"
 
 namespace culprit {
 namespace {

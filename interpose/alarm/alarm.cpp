@@ -6,11 +6,11 @@
 
 #include <thread>
 
-#include "capture_format/decode.h"
-#include "capture_format/spawning.h"
-#include "capture_format/units.h"
+#include "base/spawning.h"
+#include "base/units.h"
+#include "capture_format/file/decode.h"
 #include "interpose/alarm/child.h"
-#include "interpose/host_memory.h"
+#include "interpose/host/memory.h"
 #include "interpose/say.h"
 
 namespace culprit {

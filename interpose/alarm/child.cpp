@@ -10,7 +10,7 @@
 #include <format>
 #include <thread>
 
-#include "capture_format/spawning.h"
+#include "base/spawning.h"
 
 namespace culprit {
 namespace {

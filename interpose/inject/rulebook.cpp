@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "capture_format/error.h"
-#include "capture_format/units.h"
+#include "base/error.h"
+#include "base/units.h"
 #include "interpose/say.h"
 
 namespace culprit {

@@ -5,8 +5,8 @@
 #include <shared_mutex>
 #include <unordered_map>
 
-#include "capture_format/recent.h"
-#include "capture_format/trace_writer.h"
+#include "base/recent.h"
+#include "capture_format/file/trace_writer.h"
 #include "interpose/stacks/binaries.h"
 #include "interpose/stacks/managed.h"
 #include "interpose/stacks/unwinder.h"

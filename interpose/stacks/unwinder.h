@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "capture_format/hash.h"
+#include "base/hash.h"
 
 namespace culprit {
 

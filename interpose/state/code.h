@@ -6,7 +6,7 @@
 #include <shared_mutex>
 #include <unordered_map>
 
-#include "capture_format/trace_writer.h"
+#include "capture_format/file/trace_writer.h"
 #include "driver/driver.h"
 
 namespace culprit {

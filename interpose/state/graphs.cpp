@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "interpose/host_windows.h"
+#include "interpose/host/watched_ranges.h"
 
 namespace culprit {
 namespace {

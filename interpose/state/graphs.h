@@ -5,7 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "capture_format/trace_writer.h"
+#include "capture_format/file/trace_writer.h"
 #include "driver/driver.h"
 
 namespace culprit {

@@ -8,7 +8,7 @@
 #include <shared_mutex>
 #include <unordered_map>
 
-#include "capture_format/trace_writer.h"
+#include "capture_format/file/trace_writer.h"
 #include "interpose/breadcrumbs.h"
 
 namespace culprit {

@@ -3,8 +3,8 @@
 #include <map>
 #include <tuple>
 
-#include "diagnose/report.h"
 #include "replay/model/footprints.h"
+#include "verdict/finding.h"
 
 namespace culprit {
 

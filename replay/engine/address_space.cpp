@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "capture_format/error.h"
+#include "base/error.h"
 
 namespace culprit {
 namespace {

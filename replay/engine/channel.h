@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "capture_format/mapped_file.h"
-#include "capture_format/units.h"
+#include "base/mapped_file.h"
+#include "base/units.h"
 
 namespace culprit {
 

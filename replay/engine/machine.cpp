@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "capture_format/error.h"
+#include "base/error.h"
 
 namespace culprit {
 namespace {

@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "capture_format/hash.h"
+#include "base/hash.h"
 #include "capture_format/result.h"
 #include "replay/model/plan.h"
 

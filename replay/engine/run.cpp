@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "capture_format/error.h"
+#include "base/error.h"
 #include "diagnose/describe.h"
 #include "replay/engine/relocations.h"
 #include "replay/engine/transfers.h"

@@ -7,7 +7,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "capture_format/error.h"
+#include "base/error.h"
 #include "replay/probe/sanitizer_api.h"
 
 namespace culprit {

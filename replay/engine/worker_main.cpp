@@ -5,7 +5,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include "capture_format/error.h"
+#include "base/error.h"
 #include "replay/engine/channel.h"
 #include "replay/engine/run.h"
 

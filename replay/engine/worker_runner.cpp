@@ -9,8 +9,8 @@
 #include <csignal>
 #include <cstring>
 
-#include "capture_format/error.h"
-#include "capture_format/spawning.h"
+#include "base/error.h"
+#include "base/spawning.h"
 
 namespace culprit {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "capture_format/error.h"
+#include "base/error.h"
 
 // One packed blob of 64-bit words, in the order of `walk`.
 

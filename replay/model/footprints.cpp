@@ -1,6 +1,6 @@
 #include "replay/model/footprints.h"
 
-#include "capture_format/error.h"
+#include "base/error.h"
 
 namespace culprit {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "capture_format/precedence.h"
+#include "capture_format/order/precedence.h"
 
 namespace culprit {
 

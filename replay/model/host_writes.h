@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture_format/precedence.h"
+#include "capture_format/order/precedence.h"
 
 namespace culprit {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "capture_format/error.h"
+#include "base/error.h"
 #include "diagnose/names.h"
 #include "faults/matcher.h"
 #include "faults/sites.h"

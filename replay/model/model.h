@@ -3,8 +3,8 @@
 #include <optional>
 #include <set>
 
-#include "capture_format/allocations.h"
-#include "capture_format/precedence.h"
+#include "capture_format/memory/allocations.h"
+#include "capture_format/order/precedence.h"
 #include "replay/model/host_sources.h"
 #include "replay/model/host_writes.h"
 #include "replay/model/plan.h"

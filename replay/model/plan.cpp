@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "capture_format/error.h"
-#include "capture_format/mapped_file.h"
-#include "capture_format/units.h"
-#include "faults/json_fields.h"
-#include "faults/spelling.h"
+#include "base/error.h"
+#include "base/json_fields.h"
+#include "base/mapped_file.h"
+#include "base/spelling.h"
+#include "base/units.h"
 #include "replay/model/injections.h"
 
 namespace culprit {

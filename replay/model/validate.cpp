@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "capture_format/error.h"
+#include "base/error.h"
 #include "replay/model/schedule.h"
 
 namespace culprit {

@@ -1,7 +1,7 @@
 #include "replay/probe/device_buffer.h"
 
-#include "capture_format/error.h"
-#include "capture_format/units.h"
+#include "base/error.h"
+#include "base/units.h"
 
 namespace culprit {
 

@@ -2,9 +2,9 @@
 
 #include <ranges>
 
+#include "base/error.h"
 #include "capture_format/data_blobs.h"
-#include "capture_format/error.h"
-#include "capture_format/trace_writer.h"
+#include "capture_format/file/trace_writer.h"
 
 namespace culprit {
 namespace {

@@ -8,10 +8,10 @@
 #include <set>
 #include <sstream>
 
-#include "capture_format/error.h"
-#include "capture_format/overloaded.h"
+#include "base/error.h"
+#include "base/overloaded.h"
+#include "base/printable.h"
 #include "diagnose/names.h"
-#include "diagnose/printable.h"
 
 namespace culprit {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "diagnose/report.h"
 #include "replay/analysis/data_flow.h"
+#include "verdict/finding.h"
 
 namespace culprit {
 

@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "capture_format/error.h"
+#include "base/error.h"
 
 namespace culprit {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "diagnose/report.h"
 #include "replay/analysis/span_map.h"
 #include "replay/model/footprints.h"
+#include "verdict/finding.h"
 
 namespace culprit {
 

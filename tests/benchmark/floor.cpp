@@ -12,7 +12,7 @@
 
 #include "driver/driver.h"
 #include "interpose/call_table.h"
-#include "interpose/cupti_library.h"
+#include "interpose/sources/cupti_library.h"
 #include "interpose/stacks/unwinder.h"
 
 namespace culprit {

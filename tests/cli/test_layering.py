@@ -6,23 +6,29 @@ import shlex
 
 import pytest
 
-BASE = {"capture_format"}
-MODEL = BASE | {"diagnose", "driver", "faults", "replay/model"}
+FORMAT = {"base", "capture_format"}
+DIAGNOSE = FORMAT | {"verdict", "diagnose"}
+MODEL = DIAGNOSE | {"driver", "faults", "replay/model"}
 ENGINE = MODEL | {"replay/probe", "replay/engine"}
-SEARCH = ENGINE | {"replay/analysis", "replay/search"}
+PROVE = ENGINE | {"replay/analysis", "replay/prove"}
+LIVE = MODEL | {"interpose", "live"}
 MAY_INCLUDE = {
-    "capture_format": BASE,
-    "diagnose": BASE | {"diagnose"},
-    "driver": BASE | {"driver"},
-    "faults": BASE | {"driver", "faults"},
-    "interpose": BASE | {"diagnose", "driver", "faults", "interpose"},
+    "base": {"base"},
+    "capture_format": FORMAT,
+    "driver": FORMAT | {"driver"},
+    "faults": FORMAT | {"driver", "faults"},
+    "verdict": FORMAT | {"verdict"},
+    "diagnose": DIAGNOSE,
+    "interpose": DIAGNOSE | {"driver", "faults", "interpose"},
     "replay/model": MODEL,
     "replay/analysis": MODEL | {"replay/analysis"},
     "replay/probe": MODEL | {"replay/probe"},
     "replay/engine": ENGINE,
-    "replay/search": SEARCH,
+    "replay/prove": PROVE,
     "replay/reduce": ENGINE | {"replay/analysis", "replay/reduce"},
-    "tools": SEARCH | {"replay/reduce", "interpose", "tools"},
+    "live": LIVE,
+    "report": PROVE | LIVE | {"report"},
+    "tools": PROVE | LIVE | {"replay/reduce", "report", "tools"},
 }
 
 

@@ -1,6 +1,6 @@
 // Any text is either a plan or BadInput, and a plan that is valid for a trace can be laid out.
 
-#include "capture_format/error.h"
+#include "base/error.h"
 #include "replay/model/injections.h"
 #include "replay/model/schedule.h"
 #include "replay/model/validate.h"

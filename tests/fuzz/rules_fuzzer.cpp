@@ -1,6 +1,6 @@
 // Any text is either rules or BadInput, in both formats.
 
-#include "capture_format/error.h"
+#include "base/error.h"
 #include "faults/injector_file.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -4,14 +4,14 @@
 
 #include <cstring>
 
-#include "capture_format/error.h"
+#include "base/error.h"
 #include "diagnose/describe.h"
 #include "diagnose/explain.h"
 #include "replay/analysis/analysis.h"
 #include "replay/model/footprint_file.h"
 #include "replay/model/schedule.h"
-#include "replay/search/suspect_text.h"
-#include "tools/report/text_report.h"
+#include "replay/prove/suspect_text.h"
+#include "report/text_report.h"
 #include "tools/share/inventory.h"
 
 namespace culprit {

@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "capture_format/file/trace_writer.h"
 #include "capture_format/trace.h"
-#include "capture_format/trace_writer.h"
 
 namespace culprit::testing {
 

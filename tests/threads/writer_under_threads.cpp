@@ -7,8 +7,8 @@
 #include <iostream>
 #include <thread>
 
+#include "capture_format/file/trace_writer.h"
 #include "capture_format/trace.h"
-#include "capture_format/trace_writer.h"
 
 namespace culprit {
 namespace {

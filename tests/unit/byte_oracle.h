@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "capture_format/hash.h"
+#include "base/hash.h"
 #include "replay/model/span.h"
 
 namespace culprit::testing {

@@ -1,6 +1,6 @@
 // What `check` concludes, on a pretend GPU whose outcomes follow from each plan's real schedule.
 
-#include "replay/search/check.h"
+#include "replay/prove/check.h"
 
 #include <algorithm>
 
@@ -8,8 +8,8 @@
 #include "replay/model/footprint_file.h"
 #include "replay/model/schedule.h"
 #include "replay/model/validate.h"
-#include "replay/search/control.h"
-#include "replay/search/fuzz.h"
+#include "replay/prove/control.h"
+#include "replay/prove/fuzz.h"
 #include "tests/support/files.h"
 #include "tests/support/measured_program.h"
 

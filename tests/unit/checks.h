@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "capture_format/error.h"
-#include "capture_format/strong.h"
+#include "base/error.h"
+#include "base/strong.h"
 
 namespace culprit {
 

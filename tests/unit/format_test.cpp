@@ -5,9 +5,9 @@
 #include <set>
 #include <thread>
 
-#include "capture_format/compact.h"
 #include "capture_format/cubin.h"
-#include "capture_format/graph_expansion.h"
+#include "capture_format/file/compact.h"
+#include "capture_format/order/graph_expansion.h"
 #include "checks.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_builder.h"

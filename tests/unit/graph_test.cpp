@@ -4,7 +4,7 @@
 #include <array>
 #include <random>
 
-#include "capture_format/precedence.h"
+#include "capture_format/order/precedence.h"
 #include "checks.h"
 #include "diagnose/blame.h"
 #include "interpose/state/graphs.h"

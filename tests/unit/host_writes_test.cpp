@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "analysed_program.h"
-#include "interpose/host_windows.h"
+#include "interpose/host/watched_ranges.h"
 #include "replay/analysis/tensors.h"
 #include "replay/model/schedule.h"
 #include "tests/support/files.h"

@@ -1,6 +1,6 @@
 // The reports of several processes as one, and what `--verify` says of an earlier one.
 
-#include "tools/report/hunt_report.h"
+#include "report/hunt_report.h"
 
 #include "checks.h"
 #include "tests/support/files.h"

@@ -7,7 +7,7 @@
 
 #include "checks.h"
 #include "interpose/call_table.h"
-#include "interpose/host_buffers.h"
+#include "interpose/host/buffers.h"
 #include "interpose/stacks/stacks.h"
 #include "interpose/state/code.h"
 #include "tests/support/files.h"

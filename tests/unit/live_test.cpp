@@ -4,11 +4,11 @@
 #include <csignal>
 
 #include "checks.h"
+#include "live/delays.h"
+#include "live/evidence.h"
+#include "live/recovery.h"
+#include "live/second_opinion.h"
 #include "tests/support/trace_builder.h"
-#include "tools/live/delays.h"
-#include "tools/live/evidence.h"
-#include "tools/live/recovery.h"
-#include "tools/live/second_opinion.h"
 
 namespace culprit::testing {
 namespace {

@@ -1,6 +1,6 @@
 // CUDA's ordering rules, one at a time: what each orders, and what it does not.
 
-#include "capture_format/precedence.h"
+#include "capture_format/order/precedence.h"
 #include "checks.h"
 #include "tests/support/trace_builder.h"
 

@@ -1,6 +1,6 @@
 // What users type: quantities, rules and plans.
 
-#include "capture_format/units.h"
+#include "base/units.h"
 #include "checks.h"
 #include "faults/rule.h"
 #include "replay/model/injections.h"

@@ -2,12 +2,12 @@
 
 #include "checks.h"
 #include "diagnose/names.h"
+#include "report/html_report.h"
+#include "report/life.h"
+#include "report/neighbourhood.h"
+#include "report/suppressions.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_builder.h"
-#include "tools/report/html_report.h"
-#include "tools/report/life.h"
-#include "tools/report/neighbourhood.h"
-#include "tools/report/suppressions.h"
 
 namespace culprit::testing {
 namespace {

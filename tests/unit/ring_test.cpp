@@ -7,7 +7,7 @@
 #include <csignal>
 #include <thread>
 
-#include "capture_format/compact.h"
+#include "capture_format/file/compact.h"
 #include "checks.h"
 #include "diagnose/blame.h"
 #include "diagnose/names.h"

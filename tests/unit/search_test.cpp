@@ -4,8 +4,8 @@
 
 #include "checks.h"
 #include "replay/model/schedule.h"
-#include "replay/search/fuzz.h"
-#include "replay/search/replay.h"
+#include "replay/prove/fuzz.h"
+#include "replay/prove/replay.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_builder.h"
 

@@ -5,9 +5,9 @@
 #include <csignal>
 #include <thread>
 
-#include "capture_format/compact.h"
+#include "capture_format/file/compact.h"
 #include "checks.h"
-#include "interpose/window/trigger.h"
+#include "interpose/snapshot/trigger.h"
 #include "replay/model/model.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_builder.h"

@@ -10,7 +10,7 @@
 #include <csignal>
 #include <unordered_set>
 
-#include "capture_format/mapped_file.h"
+#include "base/mapped_file.h"
 #include "checks.h"
 
 namespace culprit::testing {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/units.h"
 #include "capture_format/data_blobs.h"
-#include "capture_format/units.h"
 #include "tools/share/saved_findings.h"
 
 namespace culprit {

@@ -3,7 +3,7 @@
 #include <unordered_set>
 
 #include "capture_format/trace.h"
-#include "diagnose/report.h"
+#include "verdict/finding.h"
 
 namespace culprit {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "capture_format/error.h"
-#include "capture_format/trace_writer.h"
+#include "base/error.h"
+#include "capture_format/file/trace_writer.h"
 #include "replay/model/footprint_file.h"
 #include "replay/reduce/excerpt.h"
 #include "tools/checking.h"

@@ -1,8 +1,8 @@
 #include "tools/share/packing.h"
 
-#include "capture_format/decode.h"
-#include "capture_format/encode.h"
-#include "capture_format/error.h"
+#include "base/error.h"
+#include "capture_format/file/decode.h"
+#include "capture_format/file/encode.h"
 #include "diagnose/explain.h"
 #include "replay/model/footprint_file.h"
 #include "tools/checking.h"

@@ -1,9 +1,9 @@
 #include "tools/share/saved_findings.h"
 
-#include "capture_format/error.h"
-#include "capture_format/units.h"
+#include "base/error.h"
+#include "base/json_fields.h"
+#include "base/units.h"
 #include "diagnose/explain.h"
-#include "faults/json_fields.h"
 
 namespace culprit {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "capture_format/trace.h"
-#include "diagnose/report.h"
 #include "replay/model/plan.h"
+#include "verdict/finding.h"
 
 // The findings that a packed or minimized trace holds.
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <format>
 
-#include "capture_format/error.h"
+#include "base/error.h"
 #include "replay/model/footprint_file.h"
 
 namespace culprit {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture_format/compact.h"
+#include "capture_format/file/compact.h"
 #include "capture_format/trace.h"
 
 namespace culprit {

@@ -1,0 +1,5 @@
+culprit_layer(base
+  SOURCES
+    hash.cpp install_paths.cpp json_fields.cpp mapped_file.cpp printable.cpp progress_line.cpp spelling.cpp
+    typed_text.cpp units.cpp
+  PRIVATELY_USES nlohmann_json::nlohmann_json xxhash_headers)

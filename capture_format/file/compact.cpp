@@ -1,0 +1,104 @@
+#include "capture_format/file/compact.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <deque>
+#include <map>
+#include <system_error>
+
+#include "capture_format/file/blob_store.h"
+#include "capture_format/file/chunk.h"
+#include "capture_format/file/chunk_file.h"
+#include "capture_format/file/records.h"
+#include "capture_format/file/ring.h"
+
+namespace culprit {
+namespace {
+
+// Into a ring that they just fill, with one chunk for each segment.
+bool copy_ring(std::span<const Record> records, StopReason stopped, ChunkFile& copy) {
+  std::map<SegmentId, uint64_t> capacities;
+  for (const Record& record : records) {
+    capacities.try_emplace(record.segment, sizeof(ChunkHeader)).first->second +=
+        record_footprint(record.payload.size());
+  }
+  uint64_t total = 0;
+  for (const auto [segment, capacity] : capacities) total += capacity;
+  ChunkHeader* holder = copy.add_ring(Ring::holder_for(total));
+  if (holder == nullptr) return false;
+  Ring ring(*holder);
+  ChunkHeader* chunk = nullptr;
+  for (const Record& record : records) {
+    if (chunk != nullptr && chunk->segment > record.segment) return false;
+    if (chunk == nullptr || chunk->segment != record.segment) {
+      chunk = ring.add_chunk(record.segment, capacities.at(record.segment));
+    }
+    commit_record(*chunk, record.kind, record.payload);
+  }
+  ring.stop(stopped);
+  return true;
+}
+
+// Generous, because records are laid into chunks afresh, and only addresses are reserved.
+constexpr uint64_t most_added_bytes = uint64_t{4} << 30;
+
+}  // namespace
+
+std::optional<uint64_t> write_copy(const FileSummary& like, Descriptor destination,
+                                   const std::function<void(const RecordSink&)>& produce) {
+  ChunkFile copy(std::move(destination), like.header.id, 2 * like.header.end.size() + most_added_bytes);
+  std::map<SegmentId, ChunkAppender> appenders;
+  std::vector<Record> in_ring;
+  std::deque<std::vector<std::byte>> ring_payloads;
+  produce([&](const Record& record) {
+    if (record.in_ring) {
+      in_ring.emplace_back(record).payload =
+          ring_payloads.emplace_back(record.payload.begin(), record.payload.end());
+      return;
+    }
+    ChunkAppender& appender = appenders.try_emplace(record.segment, copy).first->second;
+    if (record.kind == RecordKind::blob) {
+      const std::vector<std::byte> packed = pack_blob(record.checksum, record.payload);
+      if (packed.size() < record.payload.size() / 10 * 9) {
+        appender.append(record.segment, RecordKind::packed_blob, packed);
+        return;
+      }
+    }
+    appender.append(record.segment, record.kind, record.payload);
+  });
+  if (copy.stopped() != StopReason::none) return std::nullopt;
+  if (like.ring && !copy_ring(in_ring, like.ring->stopped, copy)) return std::nullopt;
+  if (like.header.start_segment()) copy.start_at(like.header.start_segment());
+  copy.stop(like.header.stopped);
+  return copy.size();
+}
+
+bool is_being_written(const std::filesystem::path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return file && flock(file.get(), LOCK_SH | LOCK_NB) != 0;
+}
+
+void compact_trace(const std::filesystem::path& path) {
+  if (!std::filesystem::exists(path) || is_being_written(path)) return;
+  const MappedFile original(path);
+  const FileSummary summary = scan_records(original.bytes(), [](const Record&) {});
+  if (summary.torn) return;
+
+  std::string scratch = path.string() + ".XXXXXX";
+  const Descriptor copy(mkostemp(scratch.data(), O_CLOEXEC));
+  if (!copy) throw std::system_error(errno, std::generic_category(), scratch);
+  try {
+    const auto size = write_copy(summary, Descriptor(dup(copy.get())),
+                                 [&](const RecordSink& sink) { scan_records(original.bytes(), sink); });
+    if (size && *size < original.bytes().size() && fsync(copy.get()) == 0) {
+      std::filesystem::rename(scratch, path);
+    }
+  } catch (...) {
+    std::filesystem::remove(scratch);
+    throw;
+  }
+  std::filesystem::remove(scratch);
+}
+
+}  // namespace culprit

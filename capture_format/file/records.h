@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "capture_format/file/layout.h"
+
+namespace culprit {
+
+struct Record {
+  SegmentId segment;
+  RecordKind kind = RecordKind::message;
+  Hash checksum;
+  Bytes payload;
+  bool in_ring = false;
+};
+
+struct FileSummary {
+  FileHeader header;
+  // The file is shorter than its header says.
+  bool torn = false;
+  std::optional<RingHeader> ring;
+};
+
+struct ScanOptions {
+  std::function<bool(SegmentId segment, bool in_ring)> wants_chunk = [](SegmentId, bool) { return true; };
+  bool wants_blobs = true;
+  // A recorder may be reclaiming the ring, so it is read from a copy, which lasts only as long as the scan.
+  bool ring_may_turn = false;
+};
+
+// Throws BadInput for a foreign, newer or corrupt file.
+FileHeader read_file_header(Bytes file);
+
+// Visits every whole record, with its checksum verified. Throws BadInput for a foreign, newer or corrupt
+// file.
+FileSummary scan_records(Bytes file, const std::function<void(const Record&)>& visit,
+                         const ScanOptions& options = {});
+
+}  // namespace culprit

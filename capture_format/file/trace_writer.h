@@ -1,0 +1,122 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <unordered_set>
+
+#include "capture_format/file/flight_log.h"
+#include "capture_format/file/page_store.h"
+
+namespace culprit {
+
+constexpr uint64_t default_ring_size = uint64_t{64} << 20;
+
+enum class Mode {
+  // All that a replay needs, until the file is nearly at its limit; then flight.
+  full,
+  // Only the latest operations, with no buffer contents and no code.
+  flight,
+};
+
+struct WriterLimits {
+  uint64_t file_size = 0;
+  Mode mode = Mode::full;
+  uint64_t segment_size = uint64_t{256} << 20;
+  // Keeps the report of a fault quick, which reads the last two segments.
+  uint64_t segment_operations = uint64_t{1} << 17;
+  // Until the first snapshot, a full recording saves only code, and keeps its operations in a small ring.
+  bool awaits_snapshot = false;
+};
+
+TraceId new_trace_id();
+
+// Writes a trace from any number of threads. Once it has stopped, every write does nothing.
+class TraceWriter {
+  struct Segment;
+
+ public:
+  // Takes an empty file, and holds a lock on it for as long as it may write. Throws std::system_error.
+  // `live_objects` is called during an append, and must not write.
+  TraceWriter(
+      Descriptor file, TraceId id, WriterLimits limits, LiveObjectSource live_objects = [](const auto&) {});
+
+  void define(const Definition& definition);
+  void define_code(CodeId id, Bytes cubin);
+
+  // Whether code is saved, and whether buffer contents are too.
+  bool saves_code() const { return limits_.mode == Mode::full && file_.stopped() == StopReason::none; }
+  bool saves_data() const { return flight_ == nullptr && file_.stopped() == StopReason::none; }
+  // See FlightLog.
+  uint64_t epoch() const;
+  void keep_all();
+
+  // Makes these operations, whose sources are in `pages`, the start of the trace, and reclaims all that went
+  // before. No thread may be appending. False, with the trace as it was, if they do not fit.
+  bool restart_from(std::span<const Operation> snapshot);
+  PageStore& pages() { return pages_; }
+  uint64_t room() const { return file_.room(); }
+  // Keeps what it has, and goes on in flight mode.
+  void end_full(StopReason reason) { file_.stop(reason); }
+  StopReason why_full_ended() const { return file_.stopped(); }
+
+  void stop(StopReason reason);
+  StopReason stopped() const;
+  std::optional<int> descriptor() const { return file_.descriptor(); }
+
+  // One thread's way into the trace.
+  class Appender {
+   public:
+    explicit Appender(TraceWriter& writer) : writer_(writer), chunks_(writer.file_) {}
+
+    // Saves bulk bytes for the next operation, which will go into the same segment, and gives their name.
+    Hash save(Bytes bytes);
+    void append(const Operation& operation);
+
+   private:
+    void choose_segment();
+
+    TraceWriter& writer_;
+    std::shared_ptr<Segment> segment_;
+    bool segment_chosen_ = false;
+    ChunkAppender chunks_;
+    Encoder encoder_;
+  };
+
+ private:
+  struct Segment {
+    SegmentId id;
+    // The file's size, and the count of operations, at which it is full.
+    uint64_t last_byte = 0;
+    uint64_t last_serial = 0;
+    std::mutex mutex;
+    std::unordered_set<Hash> blobs;
+  };
+
+  void open_segment_after(SegmentId full);
+  // Starts it if the rest of the file is full. Null if there is none.
+  FlightLog* flight();
+
+  WriterLimits limits_;
+  LiveObjectSource live_objects_;
+  ChunkFile file_;
+  PageStore pages_{file_};
+  std::atomic<uint64_t> last_serial_ = 0;
+  std::atomic<SegmentId> current_id_;
+  std::atomic<FlightLog*> flight_ = nullptr;
+  std::atomic<uint64_t> earlier_epochs_ = 0;
+  std::atomic<bool> no_room_for_ring_ = false;
+
+  // Guards all below.
+  std::mutex mutex_;
+  std::optional<FlightLog> flight_log_;
+  std::optional<FlightLog> waiting_log_;
+  ChunkHeader* waiting_ring_ = nullptr;
+  bool keeps_all_ = false;
+  std::shared_ptr<Segment> current_;
+  std::unordered_set<Hash> cubins_;
+  ChunkAppender chunks_;
+  Encoder encoder_;
+};
+
+}  // namespace culprit

@@ -1,0 +1,172 @@
+#include "capture_format/order/graph_expansion.h"
+
+#include <algorithm>
+
+namespace culprit {
+namespace {
+
+// Each recorded tick becomes this many, two for each node of a launch.
+constexpr uint64_t tick_scale = uint64_t{1} << 20;
+static_assert(2 * Graph::most_nodes + 4 < tick_scale);
+// A few gigabytes each. A small file could otherwise ask for any amount.
+constexpr size_t most_operations = 8'000'000;
+constexpr uint64_t most_bytes_in_nodes = uint64_t{8} << 30;
+
+uint64_t bytes_in_nodes(const Graph& graph) {
+  uint64_t bytes = 0;
+  for (const GraphNode& node : graph.nodes) {
+    bytes += node.after.size() * sizeof(EventId);
+    if (const auto* launch = std::get_if<Launch>(&node.body))
+      bytes += launch->arguments.size() + launch->attributes.size() * sizeof(LaunchAttribute);
+    if (const auto* copy = std::get_if<Copy>(&node.body)) bytes += copy->transfers.size() * sizeof(Transfer);
+  }
+  return bytes;
+}
+
+void scale_ticks(Operation& operation) {
+  const auto scale = [](Tick& tick) { tick.value *= tick_scale; };
+  scale(operation.entered);
+  scale(operation.returned);
+  for (Breadcrumb& crumb : operation.finished) scale(crumb.returned);
+  for (BufferSighting& sighting : operation.sightings) scale(sighting.copy);
+  if (auto* run = std::get_if<HostFunctionRun>(&operation.body)) scale(run->queued);
+}
+
+// Above every event of the program's own. Place 0 is the launch's beginning, 1 its end, and the nodes follow.
+EventId edge_from(GraphExecId exec, uint64_t place) {
+  return EventId{uint64_t{1} << 63 | uint64_t{exec.value} << 24 | place};
+}
+
+class Expander {
+ public:
+  explicit Expander(const Trace& trace) : trace_(trace) {
+    for (const Operation& operation : trace.operations) {
+      last_stream_ = std::max(last_stream_, operation.stream);
+    }
+  }
+
+  void add(Operation operation) {
+    scale_ticks(operation);
+    const auto* launch = operation.succeeded() ? operation.as<GraphLaunch>() : nullptr;
+    if (launch == nullptr) {
+      append(std::move(operation));
+    } else if (const auto graph = trace_.graphs.find(launch->graph);
+               graph == trace_.graphs.end() || !has_room_for(graph->second)) {
+      operation.body = Gap{"the trace has more graph nodes than can be replayed"};
+      append(std::move(operation));
+    } else {
+      expand(operation, graph->second);
+    }
+  }
+
+  std::vector<Operation> finish() && {
+    for (Operation& operation : expanded_) {
+      for (BufferSighting& sighting : operation.sightings) {
+        const auto node = host_copies_.find({sighting.copy, sighting.transfer});
+        if (node != host_copies_.end()) std::tie(sighting.copy, sighting.transfer) = node->second;
+      }
+    }
+    return std::move(expanded_);
+  }
+
+ private:
+  using TransferName = std::pair<Tick, uint32_t>;
+
+  bool has_room_for(const Graph& graph) {
+    if (expanded_.size() + graph.nodes.size() > most_operations || bytes_in_nodes_ > most_bytes_in_nodes)
+      return false;
+    bytes_in_nodes_ += bytes_in_nodes(graph);
+    return true;
+  }
+
+  Operation& append(Operation operation) {
+    operation.id = OpId{expanded_.size() + 1};
+    return expanded_.emplace_back(std::move(operation));
+  }
+
+  // A node goes on in the stream of one that it follows, if that one is still the last there.
+  StreamId stream_for(GraphExecId exec, const GraphNode& node, uint32_t index,
+                      std::vector<uint32_t>& lane_ends) {
+    const auto lane = std::ranges::find_first_of(lane_ends, node.after);
+    const auto number = static_cast<size_t>(lane - lane_ends.begin());
+    if (lane == lane_ends.end()) lane_ends.emplace_back();
+    lane_ends[number] = index;
+    std::vector<StreamId>& streams = streams_[exec];
+    if (number == streams.size()) streams.emplace_back(++last_stream_.value);
+    return streams[number];
+  }
+
+  void give_sources(Operation& node, const Operation& call, uint32_t& next) {
+    const std::vector<Transfer>& saved = call.as<GraphLaunch>()->host_copies.transfers;
+    auto* copy = std::get_if<Copy>(&node.body);
+    for (uint32_t index = 0; copy != nullptr && index < copy->transfers.size(); ++index) {
+      Transfer& transfer = copy->transfers[index];
+      if (!transfer.from.on_host() && !transfer.to.on_host()) continue;
+      if (next < saved.size() && saved[next].from == transfer.from) transfer.source = saved[next].source;
+      host_copies_[{call.entered, next++}] = {node.entered, index};
+    }
+  }
+
+  void expand(const Operation& call, const Graph& graph) {
+    const GraphExecId exec = call.as<GraphLaunch>()->exec;
+    Tick tick = call.entered;
+    Operation& begin = append(call);
+    begin.returned = Tick{++tick.value};
+    begin.left_breadcrumb = false;
+    begin.edges_in = {edge_from(exec, 1)};
+    begin.edge_out = edge_from(exec, 0);
+    const Operation part{.nanoseconds = call.nanoseconds,
+                         .thread = call.thread,
+                         .stack = call.stack,
+                         .nvtx_range = call.nvtx_range,
+                         .context = call.context,
+                         .in_graph = begin.id};
+
+    std::vector<uint32_t> lane_ends;
+    uint32_t host_copy = 0;
+    for (uint32_t index = 0; const GraphNode& stored : graph.nodes) {
+      Operation& node = append(part);
+      node.entered = Tick{++tick.value};
+      node.returned = Tick{++tick.value};
+      if (stored.stack) node.stack = stored.stack;
+      node.stream = stream_for(exec, stored, index, lane_ends);
+      node.body = stored.body;
+      for (const uint32_t earlier : stored.after) node.edges_in.push_back(edge_from(exec, earlier + 2));
+      if (stored.after.empty()) node.edges_in = {edge_from(exec, 0)};
+      node.edge_out = edge_from(exec, index++ + 2);
+      give_sources(node, call, host_copy);
+    }
+
+    Operation& end = append(part);
+    end.entered = Tick{++tick.value};
+    end.returned = call.returned;
+    end.api = call.api;
+    end.stream = call.stream;
+    end.left_breadcrumb = call.left_breadcrumb;
+    end.body = GraphLaunch{.graph = graph.id, .exec = exec, .ends = true};
+    for (const uint32_t last : lane_ends) end.edges_in.push_back(edge_from(exec, last + 2));
+    end.edge_out = edge_from(exec, 1);
+  }
+
+  const Trace& trace_;
+  std::vector<Operation> expanded_;
+  uint64_t bytes_in_nodes_ = 0;
+  StreamId last_stream_;
+  std::map<GraphExecId, std::vector<StreamId>> streams_;
+  // From a launch's list of host copies to the nodes that make them.
+  std::map<TransferName, TransferName> host_copies_;
+};
+
+}  // namespace
+
+void number_and_expand_graphs(Trace& trace) {
+  if (trace.graphs.empty()) {
+    for (uint64_t number = 0; Operation& operation : trace.operations) operation.id = OpId{++number};
+    return;
+  }
+  Expander expander(trace);
+  for (Operation& operation : trace.operations) expander.add(std::move(operation));
+  trace.operations = std::move(expander).finish();
+}
+
+}  // namespace culprit

@@ -1,0 +1,155 @@
+#include "interpose/host/buffers.h"
+
+#include "interpose/host/memory.h"
+
+namespace culprit {
+namespace {
+
+Copy* copy_in(Operation& operation) {
+  auto* graph = std::get_if<GraphLaunch>(&operation.body);
+  return graph != nullptr ? &graph->host_copies : std::get_if<Copy>(&operation.body);
+}
+
+bool is_readback(const Transfer& transfer) {
+  return transfer.to.on_host() && !transfer.from.on_host() && transfer.to.bytes() != 0;
+}
+
+// Does what needs no later look, outside the lock.
+void take_at_return(Operation& operation, Copy& copy, TraceWriter::Appender& appender) {
+  const bool complete = waits_for_itself(operation);
+  std::vector<std::byte> scratch;
+  for (uint32_t index = 0; Transfer& transfer : copy.transfers) {
+    if (transfer.from.on_host()) {
+      transfer.read_during_call |= complete || (!copy.batch && transfer.from.space == Space::pageable);
+      if (!copy.batch) {
+        transfer.source = appender.save(rows_in_place(transfer.from, scratch));
+      } else if (const auto rows = read_if_mapped(transfer.from)) {
+        transfer.source = appender.save(*rows);
+      }
+    } else if (complete && is_readback(transfer)) {
+      operation.sightings.push_back(
+          {operation.entered, index, Sighting::readback, hash_of(rows_in_place(transfer.to, scratch))});
+    }
+    ++index;
+  }
+}
+
+}  // namespace
+
+Frontier HostBuffers::entered(Operation& operation) {
+  const std::scoped_lock lock(mutex_);
+  operation.id = OpId{++places_};
+  if (const Copy* copy = copy_in(operation)) {
+    for (const Transfer& transfer : copy->transfers) {
+      if (transfer.to.on_host()) forget_readbacks(transfer.to.extent());
+    }
+  } else if (operation.is<HostFunction>()) {
+    last_host_function_[operation.stream] = operation.entered;
+  } else if (operation.is<StreamDestroy>()) {
+    last_host_function_.erase(operation.stream);
+  } else if (operation.is<ContextDestroy>()) {
+    // Its pinned memory goes with it.
+    readbacks_.clear();
+    watches_.clear();
+  }
+  return ordering_.issue(operation).awaited;
+}
+
+void HostBuffers::returned(Operation& operation, const Frontier& awaited, TraceWriter::Appender& appender) {
+  Copy* copy = copy_in(operation);
+  if (copy != nullptr) take_at_return(operation, *copy, appender);
+  if (!operation.is<Copy, GraphLaunch, Memset, Free, Sync, HostFunctionRun, ContextDestroy>()) return;
+
+  const std::scoped_lock lock(mutex_);
+  ordering_.complete(awaited);
+  for (const Mark mark : awaited) settle(mark.stream, operation, appender);
+  if (copy != nullptr && !waits_for_itself(operation)) watch(operation, *copy);
+  if (const auto* run = operation.as<HostFunctionRun>(); run != nullptr && run->ended) {
+    look_after_host_function(operation, appender);
+  }
+}
+
+void HostBuffers::releasing(Range range, Operation& operation, TraceWriter::Appender& appender) {
+  const std::scoped_lock lock(mutex_);
+  forget_readbacks(range);
+  for (auto& [stream, watches] : watches_) {
+    const auto released = [&](const Watch& watch) {
+      return watch.saved && watch.region.extent().overlaps(range);
+    };
+    for (Watch& watch : watches) {
+      if (released(watch)) look_at_source(watch, operation, appender);
+    }
+    std::erase_if(watches, released);
+  }
+}
+
+void HostBuffers::watch(const Operation& operation, const Copy& copy) {
+  // A fresh place, because a sync that another thread entered during this call may not cover the copy.
+  const OpId place = ordering_.append(operation.stream, OpId{++places_}).operation;
+  const auto ahead = last_host_function_.find(operation.stream);
+  const Tick host_function = ahead == last_host_function_.end() ? Tick{} : ahead->second;
+  for (uint32_t index = 0; const Transfer& transfer : copy.transfers) {
+    if (transfer.source && !transfer.read_during_call) {
+      watches_[operation.stream].push_back(
+          {place, operation.entered, index, transfer.from, transfer.source, host_function});
+    } else if (is_readback(transfer)) {
+      forget_readbacks(transfer.to.extent());
+      readbacks_[transfer.to.address] = {transfer.to.extent().end(), operation.entered};
+      watches_[operation.stream].push_back(
+          {place, operation.entered, index, transfer.to, std::nullopt, host_function});
+    }
+    ++index;
+  }
+}
+
+void HostBuffers::settle(StreamId stream, Operation& proof, TraceWriter::Appender& appender) {
+  const auto found = watches_.find(stream);
+  if (found == watches_.end()) return;
+  std::deque<Watch>& watches = found->second;
+  for (; !watches.empty() && ordering_.known_complete({stream, watches.front().place}); watches.pop_front()) {
+    if (watches.front().saved) {
+      look_at_source(watches.front(), proof, appender);
+    } else {
+      look_at_readback(watches.front(), proof);
+    }
+  }
+  if (watches.empty()) watches_.erase(found);
+}
+
+// By the time those copies are proved complete, a later one may have overwritten what the function wrote.
+void HostBuffers::look_after_host_function(Operation& end, TraceWriter::Appender& appender) {
+  const auto found = watches_.find(end.stream);
+  if (found == watches_.end()) return;
+  const Tick queued = end.as<HostFunctionRun>()->queued;
+  for (Watch& watch : found->second) {
+    if (watch.host_function > queued) break;
+    if (watch.saved && watch.host_function == queued) look_at_source(watch, end, appender);
+  }
+}
+
+void HostBuffers::look_at_readback(const Watch& watch, Operation& proof) {
+  const auto pending = readbacks_.find(watch.region.address);
+  if (pending == readbacks_.end() || pending->second.copy != watch.copy) return;
+  readbacks_.erase(pending);
+  if (const auto hash = hash_if_mapped(watch.region)) {
+    proof.sightings.push_back({watch.copy, watch.transfer, Sighting::readback, *hash});
+  }
+}
+
+void HostBuffers::look_at_source(Watch& watch, Operation& witness, TraceWriter::Appender& appender) {
+  if (hash_if_mapped(watch.region) == watch.saved) return;
+  if (const auto rows = read_if_mapped(watch.region)) {
+    watch.saved = appender.save(*rows);
+    witness.sightings.push_back({watch.copy, watch.transfer, Sighting::changed_source, *watch.saved});
+  } else {
+    witness.sightings.push_back({watch.copy, watch.transfer, Sighting::unreadable_source});
+  }
+}
+
+void HostBuffers::forget_readbacks(Range range) {
+  auto first = readbacks_.lower_bound(range.begin);
+  if (first != readbacks_.begin() && std::prev(first)->second.end > range.begin) --first;
+  readbacks_.erase(first, readbacks_.lower_bound(range.end()));
+}
+
+}  // namespace culprit

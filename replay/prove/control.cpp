@@ -1,0 +1,167 @@
+#include "replay/prove/control.h"
+
+#include "base/error.h"
+#include "diagnose/describe.h"
+
+namespace culprit {
+namespace {
+
+constexpr uint8_t other_fill = 0xa5;
+
+bool both_reached_and_differ(const std::optional<Hash>& one, const std::optional<Hash>& other) {
+  return one && other && *one != *other;
+}
+
+bool ends_as_recorded(const Model& model, const Outcome& outcome) {
+  if (outcome.timed_out) return false;
+  return outcome.fault ? model.is_recorded_fault(outcome.fault, outcome.running) : !model.recorded_fault();
+}
+
+}  // namespace
+
+Report begin_report(const Model& model) {
+  Report report{.operations = model.trace().operations.size()};
+  if (model.trace().starts_from_snapshot) {
+    report.notes.emplace_back(
+        "the trace starts from a snapshot; what the program did before it was not checked");
+  }
+  if (const auto& cut = model.cut()) {
+    const bool as_asked = cut->reason == end_of_window && model.trace().first_fatal_error() == nullptr;
+    (as_asked ? report.notes : report.doubts)
+        .push_back(std::format("only what precedes #{} was checked: {}", cut->operation, cut->reason));
+  }
+  if (!model.has_work()) report.doubts.emplace_back("no GPU work that can be replayed was recorded");
+  return report;
+}
+
+bool is_exactly_as_recorded(const Model& model, const Outcome& outcome) {
+  if (!ends_as_recorded(model, outcome)) return false;
+  for (size_t index = 0; index < outcome.readbacks.size(); ++index) {
+    if (both_reached_and_differ(outcome.readbacks[index], model.readbacks()[index].recorded)) return false;
+  }
+  return true;
+}
+
+Control::Control(const Bench& bench, Plan plan)
+    : bench_(bench), model_(bench.model), plan_(std::move(plan)), varies_(model_.readbacks().size()) {
+  for (int run = 1; run <= repeats; ++run) {
+    bench.progress(std::format("control {} of {}", run, repeats));
+    const Outcome outcome = bench.runner.run(plan_);
+    if (outcome.timed_out) {
+      throw CannotTell(
+          "the control did not finish in time; its kernels may wait for each other, or --timeout may be too "
+          "short");
+    }
+    if (run == 1) outcome_ = outcome;
+    if (outcome.fault != outcome_.fault) {
+      throw CannotTell(
+          std::format("the control met {} in some runs only, so no order can be judged against it",
+                      error_name(outcome.fault ? outcome.fault : outcome_.fault)));
+    }
+    for (size_t index = 0; index < varies_.size(); ++index) {
+      if (both_reached_and_differ(outcome.readbacks[index], outcome_.readbacks[index])) varies_[index] = true;
+    }
+  }
+}
+
+const Measurement& Control::measurement() {
+  if (!measurement_) measurement_ = measure(bench_, probe_plan(model_));
+  return *measurement_;
+}
+
+void Control::report_missing_input(Report& report) const {
+  if (measurement_) culprit::report_missing_input(model_, measurement_->analysis, report);
+}
+
+const Measurement* Control::measurement_if_possible() {
+  try {
+    if (!measuring_failed_) return &measurement();
+  } catch (const CannotTell&) {
+    measuring_failed_ = true;
+  }
+  return nullptr;
+}
+
+Taint Control::taint_of(size_t readback) {
+  const Measurement* measured = measurement_if_possible();
+  return measured != nullptr ? measured->analysis.readbacks[readback] : Taint{};
+}
+
+const Readback* Control::first_difference(const Outcome& one, const Outcome& other, Trust trust) {
+  for (size_t index = 0; index < std::min(one.readbacks.size(), other.readbacks.size()); ++index) {
+    if (varies_[index] || !both_reached_and_differ(one.readbacks[index], other.readbacks[index])) continue;
+    if (trust == Trust::steady || !taint_of(index).may_vary) return &model_.readbacks()[index];
+  }
+  return nullptr;
+}
+
+bool Control::differ(const Outcome& one, const Outcome& other, Trust trust) {
+  return !one.timed_out && !other.timed_out &&
+         (one.fault != other.fault || first_difference(one, other, trust) != nullptr);
+}
+
+bool Control::may_differ_from_recording(size_t readback) {
+  if (varies_[readback]) return true;
+  const Taint taint = taint_of(readback);
+  if (taint.may_vary) return true;
+  // Bytes that nothing wrote held something else in the recording. Where the control has what was recorded,
+  // they did not.
+  if (outcome_.readbacks[readback] == model_.readbacks()[readback].recorded) return false;
+  if (taint.unwritten) return true;
+  if (!refilled_) {
+    Plan refilled = plan_;
+    refilled.fill = other_fill;
+    refilled_ = bench_.runner.run(refilled);
+  }
+  return !refilled_->timed_out &&
+         both_reached_and_differ(refilled_->readbacks[readback], outcome_.readbacks[readback]);
+}
+
+const Readback* Control::first_unlike_recording(const Outcome& outcome) {
+  for (size_t index = 0; index < outcome.readbacks.size(); ++index) {
+    const Readback& readback = model_.readbacks()[index];
+    if (both_reached_and_differ(outcome.readbacks[index], readback.recorded) &&
+        !may_differ_from_recording(index)) {
+      return &readback;
+    }
+  }
+  return nullptr;
+}
+
+bool Control::matches_recording(const Outcome& outcome) {
+  return ends_as_recorded(model_, outcome) && first_unlike_recording(outcome) == nullptr;
+}
+
+bool Control::is_sound() {
+  return (!outcome_.fault || ends_as_recorded(model_, outcome_)) &&
+         first_unlike_recording(outcome_) == nullptr;
+}
+
+std::string Control::divergence(const Outcome& outcome) {
+  const Trace& trace = model_.trace();
+  if (const Readback* readback = first_unlike_recording(outcome)) {
+    return std::format("the replay is not faithful: {} first read back other bytes than were recorded",
+                       mention(trace, readback->copy));
+  }
+  if (!outcome.fault) {
+    return std::format("the recorded {} did not happen again", error_name(model_.recorded_fault()));
+  }
+  const std::string where = outcome.running.empty() ? "it" : mention(trace, outcome.running.front());
+  return std::format("the replay is not faithful: {} met {}, which the program did not", where,
+                     error_name(outcome.fault));
+}
+
+ReadbackTally Control::tally(const Outcome& outcome) {
+  ReadbackTally tally;
+  for (size_t index = 0; index < outcome.readbacks.size(); ++index) {
+    if (!outcome.readbacks[index]) continue;
+    if (!varies_[index] && outcome.readbacks[index] == model_.readbacks()[index].recorded) {
+      ++tally.same;
+    } else {
+      ++(may_differ_from_recording(index) ? tally.unstable : tally.differ);
+    }
+  }
+  return tally;
+}
+
+}  // namespace culprit

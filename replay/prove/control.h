@@ -1,0 +1,66 @@
+#pragma once
+
+#include "replay/prove/measurement.h"
+
+namespace culprit {
+
+// A report that already says what of the trace cannot be replayed.
+Report begin_report(const Model& model);
+
+// Whether the run ended as the recording did, with every readback that it reached equal.
+bool is_exactly_as_recorded(const Model& model, const Outcome& outcome);
+
+// Which readbacks count when two runs are compared.
+enum class Trust {
+  stable,
+  // Also those that flow from atomics or traffic between blocks, as long as the controls agreed on them.
+  steady,
+};
+
+// The trace replayed one operation at a time in the order of issue, several times. Every other run is judged
+// against this one, and only on readbacks that a correct program would reproduce.
+class Control {
+ public:
+  // Throws CannotTell if the control times out, or faults only sometimes.
+  Control(const Bench& bench, Plan plan);
+
+  const Plan& plan() const { return plan_; }
+  const Outcome& outcome() const { return outcome_; }
+
+  // Taken at the first need, since a run that agrees with the control needs none. Throws CannotTell.
+  const Measurement& measurement();
+  // Null where it cannot be taken.
+  const Measurement* measurement_if_possible();
+  // Does nothing unless one was taken.
+  void report_missing_input(Report& report) const;
+
+  // The first trusted readback on which two runs disagree.
+  const Readback* first_difference(const Outcome& one, const Outcome& other, Trust trust = Trust::stable);
+  // A timeout proves nothing, and differs from nothing.
+  bool differ(const Outcome& one, const Outcome& other, Trust trust = Trust::stable);
+
+  bool matches_recording(const Outcome& outcome);
+  bool is_faithful() { return matches_recording(outcome_); }
+  // Faithful, except that it may lack the recorded fault.
+  bool is_sound();
+  // Where the run first departs from the recording, in words.
+  std::string divergence(const Outcome& outcome);
+
+  ReadbackTally tally(const Outcome& outcome);
+
+ private:
+  Taint taint_of(size_t readback);
+  bool may_differ_from_recording(size_t readback);
+  const Readback* first_unlike_recording(const Outcome& outcome);
+
+  const Bench& bench_;
+  const Model& model_;
+  Plan plan_;
+  Outcome outcome_;
+  std::vector<bool> varies_;
+  std::optional<Measurement> measurement_;
+  bool measuring_failed_ = false;
+  std::optional<Outcome> refilled_;
+};
+
+}  // namespace culprit

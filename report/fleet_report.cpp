@@ -1,0 +1,121 @@
+#include "report/fleet_report.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/printable.h"
+#include "base/units.h"
+#include "report/html_report.h"
+#include "report/table.h"
+#include "report/text_report.h"
+
+namespace culprit {
+namespace {
+
+std::string time_text(uint64_t unix_nanoseconds) {
+  using namespace std::chrono;
+  return std::format("{:%FT%T}Z", sys_time<milliseconds>(milliseconds(unix_nanoseconds / 1'000'000)));
+}
+
+std::string groups_text(std::string_view title, const std::vector<FaultGroup>& groups, std::string_view one,
+                        std::string_view many) {
+  std::vector<Row> rows;
+  rows.reserve(groups.size());
+  for (const FaultGroup& group : groups) {
+    rows.push_back({counted(group.faults, "fault", "faults"), counted(group.spread, one, many), group.name});
+  }
+  return groups.empty() ? "" : std::format("{}:\n{}", title, table_text(std::move(rows)));
+}
+
+Json groups_json(const std::vector<FaultGroup>& groups) {
+  Json list = Json::array();
+  for (const FaultGroup& group : groups) list.push_back({{"name", group.name}, {"faults", group.faults}});
+  return list;
+}
+
+}  // namespace
+
+void FleetReport::add(const Trace& trace, Symbolizer& symbols, const Report& report) {
+  operations_ += report.operations;
+  traces_.emplace_back(trace_json(trace))["verdict"] = verdict_name(report.verdict());
+  if (report.verdict() == Verdict::inconclusive) ++with_gaps_;
+  if (report.findings.empty()) return;
+  const FleetFault fault = summarize_fault(trace, report.findings.front());
+  Json json = json_report(trace, symbols, report)["findings"][0];
+  json.update({{"trace", trace.path.string()}, {"time", time_text(fault.unix_nanoseconds)}});
+  const auto place =
+      std::ranges::upper_bound(faults_, fault.unix_nanoseconds, {}, &FleetFault::unix_nanoseconds) -
+      faults_.begin();
+  faults_.insert(faults_.begin() + place, fault);
+  told_.insert(told_.begin() + place, {finding_text(trace, symbols, report.findings.front()), std::move(json),
+                                       with_page_ ? html_report(trace, symbols, report) : Html{}});
+}
+
+std::vector<std::string> FleetReport::all_doubts() const {
+  std::vector<std::string> doubts = doubts_;
+  if (with_gaps_ != 0)
+    doubts.push_back(counted(with_gaps_, "trace has", "traces have") +
+                     " no fault, but also a gap or no GPU work");
+  return doubts;
+}
+
+Verdict FleetReport::verdict() const {
+  if (!faults_.empty()) return Verdict::found;
+  return all_doubts().empty() ? Verdict::clean : Verdict::inconclusive;
+}
+
+std::string FleetReport::text() const {
+  if (faults_.empty()) return overview();
+  return printable(std::format("the first fault, at {}, is in {}",
+                               time_text(faults_.front().unix_nanoseconds), faults_.front().trace.string())) +
+         '\n' + told_.front().text + overview();
+}
+
+Html FleetReport::page() const {
+  Html page = told_.empty() ? html_verdict(verdict()) : told_.front().page;
+  page += html_lines(overview());
+  for (const Told& told : told_ | std::views::drop(1)) page += told.page;
+  return page;
+}
+
+std::string FleetReport::overview() const {
+  std::string text;
+  const FleetSummary summary = summarize_fleet(faults_);
+  if (!faults_.empty()) {
+    const uint64_t first = faults_.front().unix_nanoseconds;
+    std::vector<Row> rows;
+    for (size_t index = 0; const FleetFault& fault : faults_) {
+      const std::string others =
+          fault.suspects.size() == 1 ? "" : std::format(" (or {} more)", fault.suspects.size() - 1);
+      rows.push_back({std::format("+{:.3f} s", static_cast<double>(fault.unix_nanoseconds - first) / 1e9),
+                      error_name(fault.error) + (fault.injected ? " (injected)" : ""),
+                      summary.kernels[index++] + others, fault.host,
+                      fault.gpu.substr(0, std::string_view("GPU-01234567").size()), fault.trace.string()});
+    }
+    text += "\nall faults, by each host's own clock:\n" + table_text(std::move(rows)) +
+            groups_text("by kernel", summary.by_kernel, "GPU", "GPUs") +
+            groups_text("by GPU", summary.by_gpu, "kernel", "kernels") + '\n' +
+            printable(summary.conclusion) + '\n';
+  }
+  text += doubts_text(verdict(), all_doubts());
+  if (verdict() == Verdict::clean) text += "clean: no program met a fatal CUDA error\n";
+  return text +
+         std::format("{}, {} with a fault\n", counted(traces_.size(), "trace", "traces"), faults_.size());
+}
+
+Json FleetReport::json() const {
+  const FleetSummary summary = summarize_fleet(faults_);
+  Json findings = Json::array();
+  for (const Told& told : told_) findings.push_back(told.json);
+  return {{"verdict", verdict_name(verdict())},
+          {"operations", operations_},
+          {"readbacks", {{"same", 0}, {"differ", 0}, {"unstable", 0}}},
+          {"findings", std::move(findings)},
+          {"notes", all_doubts()},
+          {"by_kernel", groups_json(summary.by_kernel)},
+          {"by_gpu", groups_json(summary.by_gpu)},
+          {"conclusion", summary.conclusion},
+          {"traces", traces_}};
+}
+
+}  // namespace culprit

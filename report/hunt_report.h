@@ -1,0 +1,49 @@
+#pragma once
+
+#include "replay/model/model.h"
+#include "report/html.h"
+#include "report/verification.h"
+
+namespace culprit {
+
+// The reports of every process of one hunt, as one.
+class HuntReport {
+ public:
+  // `checked` says whether an operation was within the search.
+  void add(const Model& model, Symbolizer& symbols, const Report& report,
+           const std::function<bool(const Operation&)>& checked);
+  // The result of --live, whose finding is left out if a cause has absorbed it.
+  void add_live(const Trace& trace, Symbolizer& symbols, const Report& report, bool absorbed);
+  void add_doubt(const std::string& doubt);
+  void add_note(const std::string& note);
+  void verify(const Verification& verification);
+
+  Verdict verdict() const;
+  // With more than one process, each part is headed by its trace.
+  std::string text() const;
+  Json json() const;
+  Html page() const;
+
+ private:
+  struct Part {
+    std::string heading;
+    std::string text;
+    Verdict verdict{};
+    Json json;
+    Html page;
+  };
+
+  // Those with findings come first.
+  std::vector<const Part*> shown() const;
+  std::string closing() const;
+
+  std::vector<Part> parts_;
+  // Its JSON is whole, but its text and verdict leave out what was absorbed.
+  std::optional<Part> live_;
+  std::vector<std::string> doubts_;
+  std::vector<std::string> notes_;
+  std::set<std::string> sites_checked_;
+  std::optional<std::vector<Verification::Result>> verified_;
+};
+
+}  // namespace culprit

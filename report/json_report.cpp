@@ -1,0 +1,97 @@
+#include "report/json_report.h"
+
+#include "diagnose/describe.h"
+#include "diagnose/names.h"
+#include "report/identity.h"
+#include "report/text_report.h"
+
+namespace culprit {
+namespace {
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json finding_json(const Trace& trace, Symbolizer& symbols, const Finding& finding) {
+  Json operations = Json::array();
+  for (const Involved& involved : finding.operations) {
+    Json& entry = operations.emplace_back(operation_json(trace, symbols, trace[involved.operation]));
+    entry["role"] = role_name(involved.role);
+    if (is_essential(involved.role)) entry["site"] = lasting_name(trace, symbols, trace[involved.operation]);
+    if (!involved.remark.empty()) entry["remark"] = involved.remark;
+  }
+  Json facts = Json::array();
+  for (const Fact& fact : finding.facts) facts.push_back({{"label", fact.label}, {"text", fact.text}});
+  return {{"id", finding_id(trace, symbols, finding)},
+          {"kind", kind_name(finding.kind)},
+          {"summary", finding.summary},
+          {"error", text_or_null(finding.error ? error_name(finding.error) : "")},
+          {"reproduced", finding.reproduced},
+          {"count", finding.count},
+          {"fix", finding.fix},
+          {"command", finding.command},
+          {"plan", text_or_null(finding.plan)},
+          {"operations", std::move(operations)},
+          {"facts", std::move(facts)}};
+}
+
+}  // namespace
+
+Json operation_json(const Trace& trace, Symbolizer& symbols, const Operation& operation) {
+  Json stack = Json::array();
+  for (const SourceFrame& frame : symbols.stack(operation)) stack.push_back(frame.text());
+  Json json{{"id", operation.id.value},
+            {"name", full_name(trace, operation)},
+            {"stream", operation.stream.value},
+            {"stack", std::move(stack)}};
+  if (operation.in_graph) json["graph"] = operation.in_graph.value;
+  if (operation.injected) json["injected"] = operation.injected.rule;
+  if (operation.nvtx_range) json["range"] = trace.nvtx_ranges.at(operation.nvtx_range).text;
+  return json;
+}
+
+Json trace_json(const Trace& trace) {
+  Json gpus = Json::array();
+  for (const auto& [id, context] : trace.contexts) {
+    const Json gpu{{"model", context.gpu.model},
+                   {"uuid", uuid_text(context.gpu)},
+                   {"compute_capability", context.gpu.compute_capability}};
+    if (std::find(gpus.begin(), gpus.end(), gpu) == gpus.end()) gpus.push_back(gpu);
+  }
+  const Process& process = trace.process;
+  return {{"path", trace.path.string()}, {"id", std::format("{:016x}", trace.id)},
+          {"program", process.program},  {"host", process.host},
+          {"pid", process.pid},          {"preloaded", process.preloaded},
+          {"driver", process.driver},    {"cuda_version", process.cuda_version},
+          {"gpus", std::move(gpus)}};
+}
+
+Json json_report(const Trace& trace, Symbolizer& symbols, const Report& report) {
+  Json findings = Json::array();
+  for (const Finding& finding : report.findings) findings.push_back(finding_json(trace, symbols, finding));
+  std::vector<std::string> notes = report.doubts;
+  notes.insert(notes.end(), report.notes.begin(), report.notes.end());
+  Json unproved = Json::array();
+  for (const Finding& suspect : report.unproved) {
+    notes.push_back(note_text(trace, symbols, suspect));
+    unproved.push_back(finding_json(trace, symbols, suspect));
+  }
+  for (const SetAside& aside : report.set_aside)
+    unproved.push_back(finding_json(trace, symbols, aside.suspect));
+  Json json{{"verdict", verdict_name(report.verdict())},
+            {"operations", report.operations},
+            {"readbacks",
+             {{"same", report.readbacks.same},
+              {"differ", report.readbacks.differ},
+              {"unstable", report.readbacks.unstable}}},
+            {"findings", std::move(findings)},
+            {"notes", notes},
+            {"unproved", std::move(unproved)},
+            {"trace", trace_json(trace)}};
+  for (const Finding& known : report.suppressed)
+    json["suppressed"].push_back(finding_json(trace, symbols, known));
+  if (!report.tool_output.empty()) json["tool_output"] = report.tool_output;
+  if (report.runs) json["runs"] = *report.runs;
+  if (report.replay_seconds) json["replay_seconds"] = *report.replay_seconds;
+  return json;
+}
+
+}  // namespace culprit

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "diagnose/symbols.h"
+#include "verdict/finding.h"
+
+namespace culprit {
+
+std::string text_report(const Trace& trace, Symbolizer& symbols, const Report& report);
+std::string finding_text(const Trace& trace, Symbolizer& symbols, const Finding& finding);
+
+// The innermost few native frames, and the same of Java's or Python's.
+std::vector<const SourceFrame*> frames_to_show(const std::vector<SourceFrame>& stack);
+// The lines of a finding that follow its operations, with nothing left to look up.
+std::vector<Fact> facts_of(const Trace& trace, Symbolizer& symbols, const Finding& finding);
+// Beside a finding they are only notes.
+std::string doubts_text(Verdict verdict, std::span<const std::string> doubts);
+// What follows the findings: doubts, notes and totals.
+std::string closing_text(const Trace& trace, Symbolizer& symbols, const Report& report);
+
+// A suspect without evidence, in one line.
+std::string note_text(const Trace& trace, Symbolizer& symbols, const Finding& unproved);
+
+}  // namespace culprit

@@ -1,0 +1,54 @@
+#include "tools/campaign_folder.h"
+
+#include "base/error.h"
+#include "tools/output.h"
+
+namespace culprit {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Gives whether it is new.
+bool claim_folder(const fs::path& wanted) {
+  std::error_code error;
+  const bool is_new = fs::create_directories(wanted, error);
+  if (error) throw BadInput(std::format("-o: cannot create {}: {}", wanted.string(), error.message()));
+  if (!fs::is_empty(wanted)) {
+    throw BadInput(std::format("-o: {} is not empty; name a new folder", wanted.string()));
+  }
+  return is_new;
+}
+
+fs::path numbered_folder(std::string_view name) {
+  std::error_code error;
+  for (int number = 1; !error || error == std::errc::file_exists; ++number) {
+    if (fs::path folder = std::format("culprit-{}-{}", name, number); fs::create_directory(folder, error)) {
+      return folder;
+    }
+  }
+  throw BadInput("cannot create a folder here: " + error.message());
+}
+
+}  // namespace
+
+fs::path prepare_campaign(const LiveOptions& options, std::string_view name, const fs::path& html) {
+  require_folders(options.symbols);
+  for (const char* variable : {seed_variable, shake_variable}) {
+    if (const char* value = std::getenv(variable); value != nullptr && *value != '\0') {
+      throw BadInput(std::format("{} is set, and would change the control runs too; unset it", variable));
+    }
+  }
+  checked_settings(options.record);
+  require_runnable(options.record.command.front());
+  const bool is_new = !options.folder.empty() && claim_folder(options.folder);
+  try {
+    JsonOutput::require_writable(options.json);
+    const ResultFile page("--html", html);
+  } catch (const BadInput&) {
+    if (is_new) fs::remove(options.folder);
+    throw;
+  }
+  return options.folder.empty() ? numbered_folder(name) : options.folder;
+}
+
+}  // namespace culprit

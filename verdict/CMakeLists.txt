@@ -1,0 +1,4 @@
+culprit_layer(verdict
+  SOURCES
+    finding.cpp
+  USES capture_format)
