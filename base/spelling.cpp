@@ -12,23 +12,21 @@
 namespace culprit {
 namespace {
 
-char folded(char letter) {
-  return letter == '_' ? '-' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-}
-
 std::string normalised(std::string_view word) {
-  std::string result(trimmed(word));
-  std::ranges::transform(result, result.begin(), folded);
+  std::string result = lowercase(trimmed(word));
+  std::ranges::replace(result, '_', '-');
   return result;
 }
 
-size_t edit_distance(std::string_view from, std::string_view to) {
+size_t edit_distance(std::string_view typed, std::string_view valid) {
+  const std::string from = normalised(typed);
+  const std::string to = normalised(valid);
   std::vector<size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : from) {
     size_t diagonal = row[0]++;
     for (size_t column = 1; column <= to.size(); ++column) {
-      const size_t replaced = diagonal + (folded(letter) == folded(to[column - 1]) ? 0 : 1);
+      const size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
       diagonal = row[column];
       row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
     }

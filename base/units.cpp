@@ -7,6 +7,7 @@
 #include <span>
 
 #include "base/error.h"
+#include "base/search.h"
 
 namespace culprit {
 namespace {
@@ -21,8 +22,8 @@ std::optional<uint64_t> parse_scaled(std::string_view text, std::span<const Unit
   double number = 0;
   const auto [rest, error] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
   if (error != std::errc{}) return std::nullopt;
-  const auto unit = std::ranges::find(units, lowercase(trimmed({rest, text.end()})), &Unit::name);
-  if (unit == units.end()) return std::nullopt;
+  const Unit* unit = first_with(units, lowercase(trimmed({rest, text.end()})), &Unit::name);
+  if (unit == nullptr) return std::nullopt;
   const double scaled = number * unit->scale;
   if (!(scaled >= 0 && scaled < 0x1p62)) return std::nullopt;
   return static_cast<uint64_t>(scaled);

@@ -7,7 +7,7 @@ namespace culprit {
 namespace {
 
 // In the order of Body.
-constexpr std::array<std::string_view, std::variant_size_v<Body>> names{
+constexpr std::array<std::string_view, std::variant_size_v<Body>> body_names{
     "failed-call",   "gap",           "alloc",  "free",       "copy",  "memset", "launch",
     "host-function", "host-function", "stream", "stream",     "event", "sync",   "global",
     "limit",         "context",       "graph",  "host-write", "tensor"};
@@ -54,11 +54,12 @@ std::vector<Address> argument_words(const Launch& launch) {
 }
 
 std::string_view kind_name(const Operation& operation) {
-  return operation.is<FailedCall>() && operation.succeeded() ? other_call : names.at(operation.body.index());
+  return operation.is<BareCall>() && operation.succeeded() ? other_call
+                                                           : body_names.at(operation.body.index());
 }
 
 std::vector<std::string> kind_names() {
-  std::vector<std::string> distinct(names.begin(), names.end());
+  std::vector<std::string> distinct(body_names.begin(), body_names.end());
   distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
   distinct.emplace_back(other_call);
   return distinct;

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/enum_names.h"
 #include "base/hash.h"
 #include "capture_format/ids.h"
 #include "capture_format/result.h"
@@ -17,9 +18,16 @@ namespace culprit {
 
 // Each enum lists its values in the order of its twin in the schema.
 enum class MemoryKind { device, pool, pinned, registered, managed };
+constexpr auto names_of(MemoryKind) {
+  return names("device", "stream-ordered", "pinned", "registered", "managed");
+}
 enum class Space { device, pinned, pageable };
+constexpr auto names_of(Space) { return names("device", "pinned", "pageable"); }
 enum class CallMode { async, plain, synchronous };
 enum class StreamKind { non_blocking, blocking, legacy, per_thread };
+constexpr auto names_of(StreamKind) {
+  return names("non-blocking", "blocking", "the legacy default stream", "a per-thread default stream");
+}
 enum class SyncScope { stream, event, context };
 enum class Sighting { readback, changed_source, unreadable_source };
 
@@ -120,6 +128,7 @@ struct EventCall {
   EventId event;
   bool operator==(const EventCall&) const = default;
 };
+constexpr auto names_of(EventCall::Action) { return names("create", "destroy", "record", "wait for"); }
 
 struct Sync {
   SyncScope scope{};
@@ -163,7 +172,8 @@ struct HostPiece {
 };
 
 struct HostWrite {
-  std::vector<Range> windows;
+  // What the recorder compared with the bytes that it last saved.
+  std::vector<Range> scanned;
   std::vector<HostPiece> changed;
   bool operator==(const HostWrite&) const = default;
 };
@@ -180,11 +190,12 @@ struct Gap {
   bool operator==(const Gap&) const = default;
 };
 
-struct FailedCall {
-  bool operator==(const FailedCall&) const = default;
+// A call of which only the name and the result matter: one that failed, or that turned out to do nothing.
+struct BareCall {
+  bool operator==(const BareCall&) const = default;
 };
 
-using Body = std::variant<FailedCall, Gap, Alloc, Free, Copy, Memset, Launch, HostFunction, HostFunctionRun,
+using Body = std::variant<BareCall, Gap, Alloc, Free, Copy, Memset, Launch, HostFunction, HostFunctionRun,
                           StreamCreate, StreamDestroy, EventCall, Sync, Global, SetLimit, ContextDestroy,
                           GraphLaunch, HostWrite, Tensor>;
 

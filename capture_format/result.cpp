@@ -5,6 +5,7 @@
 #include <ranges>
 #include <string_view>
 
+#include "base/search.h"
 #include "base/units.h"
 
 namespace culprit {
@@ -51,10 +52,7 @@ constexpr auto known_errors = std::to_array<KnownError>({
     {999, "cudaErrorUnknown", true},
 });
 
-const KnownError* look_up(Result result) {
-  const auto* found = std::ranges::find(known_errors, result.value, &KnownError::code);
-  return found == known_errors.end() ? nullptr : found;
-}
+const KnownError* look_up(Result result) { return first_with(known_errors, result.value, &KnownError::code); }
 
 }  // namespace
 
@@ -69,9 +67,9 @@ std::string error_name(Result result) {
 }
 
 std::optional<Result> error_named(std::string_view name) {
-  const auto* found = std::ranges::find(known_errors, lowercase(name),
-                                        [](const KnownError& error) { return lowercase(error.name); });
-  return found == known_errors.end() ? std::nullopt : std::optional(Result{found->code});
+  const auto* found = first_with(known_errors, lowercase(name),
+                                 [](const KnownError& error) { return lowercase(error.name); });
+  return found == nullptr ? std::nullopt : std::optional(Result{found->code});
 }
 
 std::vector<std::string_view> error_names() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/search.h"
 #include "capture_format/order/precedence.h"
 
 namespace culprit {
@@ -85,8 +86,7 @@ OpId find_injection(const Trace& trace, const Blame& blame) {
       return candidate.operation < operation.id && trace[candidate.operation].stream == operation.stream;
     };
     const bool is_queued_work = operation.succeeded() && (is_work(operation) || operation.is<GraphLaunch>());
-    if (is_queued_work ? std::ranges::find(blame.candidates, operation.id, &Candidate::operation) !=
-                             blame.candidates.end()
+    if (is_queued_work ? contains(blame.candidates, operation.id, &Candidate::operation)
                        : std::ranges::none_of(blame.candidates, is_ahead)) {
       return operation.id;
     }

@@ -7,15 +7,6 @@
 namespace culprit {
 namespace {
 
-// Each is in the order of its enum.
-constexpr std::array memory_names{"device", "stream-ordered", "pinned", "registered", "managed"};
-constexpr std::array space_names{"device", "pinned", "pageable"};
-constexpr std::array stream_names{"non-blocking", "blocking", "the legacy default stream",
-                                  "a per-thread default stream"};
-constexpr std::array event_actions{"create", "destroy", "record", "wait for"};
-
-const char* word_for(const auto& names, auto value) { return names.at(static_cast<size_t>(value)); }
-
 std::string dimensions(const Dimensions& size) {
   if (size[1] == 1 && size[2] == 1) return std::to_string(size[0]);
   return size[2] == 1 ? std::format("({},{})", size[0], size[1])
@@ -23,7 +14,7 @@ std::string dimensions(const Dimensions& size) {
 }
 
 std::string place(const Region& region) {
-  return std::format("{} {:#x}", word_for(space_names, region.space), region.address);
+  return std::format("{} {:#x}", name_of(region.space), region.address);
 }
 
 std::string amount(const Region& region) {
@@ -81,12 +72,10 @@ std::string details(const Trace& trace, const Operation& operation) {
       Overloaded{
           [](const Gap& gap) { return gap.reason; },
           [](const Alloc& alloc) {
-            return std::format("{}, {} {:#x}", format_size(alloc.range.size),
-                               word_for(memory_names, alloc.kind), alloc.range.begin);
+            return std::format("{}, {} {:#x}", format_size(alloc.range.size), name_of(alloc.kind),
+                               alloc.range.begin);
           },
-          [](const Free& free) {
-            return std::format("{} {:#x}", word_for(memory_names, free.kind), free.address);
-          },
+          [](const Free& free) { return std::format("{} {:#x}", name_of(free.kind), free.address); },
           [](const Copy& copy) { return copy_details(copy); },
           [](const Memset& memset) {
             return std::format("{}, {:#x} -> {}", amount(memset.to), memset.value, place(memset.to));
@@ -97,10 +86,8 @@ std::string details(const Trace& trace, const Operation& operation) {
             return std::format("#{} {}", queued != nullptr ? queued->id : OpId{},
                                run.ended ? "ended" : "started");
           },
-          [](const StreamCreate& create) { return std::string(word_for(stream_names, create.kind)); },
-          [](const EventCall& call) {
-            return std::format("{} event {}", word_for(event_actions, call.action), call.event);
-          },
+          [](const StreamCreate& create) { return std::string(name_of(create.kind)); },
+          [](const EventCall& call) { return std::format("{} event {}", name_of(call.action), call.event); },
           [](const Sync& sync) { return sync_details(sync); },
           [](const Global& global) {
             return std::format("{}, {} at {:#x}", demangle(global.name), format_size(global.range.size),

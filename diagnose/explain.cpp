@@ -4,6 +4,7 @@
 #include <map>
 #include <ranges>
 
+#include "base/search.h"
 #include "base/units.h"
 #include "diagnose/blame.h"
 #include "diagnose/describe.h"
@@ -156,12 +157,12 @@ Report explain(const Trace& trace) {
   });
   if (std::ranges::none_of(trace.operations, is_work)) report.doubts.emplace_back("no GPU work was recorded");
   const std::vector<OpId> echoes = blame ? blame->echoes : std::vector<OpId>{};
-  const auto stuck = std::ranges::find(trace.operations, Injection::Effect::sticky,
-                                       [](const Operation& operation) { return operation.injected.effect; });
+  const Operation* stuck = first_with(trace.operations, Injection::Effect::sticky,
+                                      [](const Operation& operation) { return operation.injected.effect; });
   report.notes = grouped(trace, [&](const Operation& operation) {
     const bool is_told = blame && (operation.id == blame->surfaced || operation.id == blame->injected ||
                                    std::ranges::binary_search(echoes, operation.id));
-    return is_told ? "" : trouble_with(trace, operation, stuck != trace.operations.end() ? &*stuck : nullptr);
+    return is_told ? "" : trouble_with(trace, operation, stuck);
   });
   if (std::string note = knock_on_note(trace); !note.empty()) report.notes.push_back(std::move(note));
   return report;

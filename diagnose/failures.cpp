@@ -4,6 +4,7 @@
 #include <ranges>
 #include <set>
 
+#include "base/search.h"
 #include "base/units.h"
 #include "capture_format/memory/allocations.h"
 #include "diagnose/describe.h"
@@ -40,15 +41,14 @@ std::vector<Fact> last_failed_allocations(const Trace& trace, const Operation& f
 // An error path that skips a free shows as the last allocation of a line before its thread's failure. That
 // line must come round again, or free its other allocations: else the memory may be meant to stay.
 std::string knock_on_note(const Trace& trace) {
-  const auto starved = std::ranges::find_if(trace.operations, ran_out_of_device_memory);
+  const Operation* starved = first_where(trace.operations, ran_out_of_device_memory);
   const Operation* fault = trace.first_fatal_error();
-  if (starved == trace.operations.end() || (fault != nullptr && fault->returned < starved->returned))
-    return {};
+  if (starved == nullptr || (fault != nullptr && fault->returned < starved->returned)) return {};
   AllocationMap memory;
   std::map<ThreadId, std::map<Site, OpId>> latest;
   std::map<OpId, OpId> failure_after;
   std::set<Site> repeated{site_of(*starved)};
-  for (const Operation& operation : std::span(trace.operations.begin(), starved)) {
+  for (const Operation& operation : std::span(trace.operations.data(), starved)) {
     memory.apply(operation);
     if (!operation.succeeded()) {
       for (const auto [site, alloc] : std::exchange(latest[operation.thread], {}))

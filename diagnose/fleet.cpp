@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/search.h"
 #include "diagnose/describe.h"
 #include "diagnose/health.h"
 #include "diagnose/names.h"
@@ -38,9 +39,9 @@ std::string conclude(const std::vector<FleetFault>& faults, const FleetSummary& 
     return std::format("suspect the kernel: {} failed on {} GPUs", kernel.name,
                        healthy_gpus_where_guilty.size());
   }
-  const auto bad = std::ranges::find_if(
-      faults, [](const FleetFault& fault) { return fault.bad_hardware && !fault.injected; });
-  if (bad != faults.end())
+  const FleetFault* bad =
+      first_where(faults, [](const FleetFault& fault) { return fault.bad_hardware && !fault.injected; });
+  if (bad != nullptr)
     return std::format("suspect the card: NVML reports hardware errors on {} in {}", bad->gpu, bad->host);
   if (summary.by_gpu.size() == 1 && gpu.faults == 1)
     return "only one process faulted, which cannot tell a bad kernel from a bad card";
@@ -72,8 +73,7 @@ FleetFault summarize_fault(const Trace& trace, const Finding& finding) {
     fault.certain |= involved.role == Role::guilty;
     if (!context) context = operation.context;
     std::string name = short_name(trace, operation);
-    if (std::ranges::find(fault.suspects, name) == fault.suspects.end())
-      fault.suspects.push_back(std::move(name));
+    if (!contains(fault.suspects, name)) fault.suspects.push_back(std::move(name));
   }
   if (fault.suspects.empty()) fault.suspects.emplace_back(nothing_in_flight);
   if (!context && !trace.contexts.empty()) context = trace.contexts.begin()->first;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/search.h"
+
 namespace culprit {
 namespace {
 
@@ -30,10 +32,7 @@ constexpr auto known_xids = std::to_array<Xid>({
     {140, "an unrecovered ECC error", true},
 });
 
-const Xid* look_up(uint32_t number) {
-  const auto* found = std::ranges::find(known_xids, number, &Xid::number);
-  return found == known_xids.end() ? nullptr : found;
-}
+const Xid* look_up(uint32_t number) { return first_with(known_xids, number, &Xid::number); }
 
 std::string count(std::optional<uint64_t> known) { return known ? std::to_string(*known) : "unknown"; }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/search.h"
 #include "diagnose/describe.h"
 
 namespace culprit {
@@ -42,7 +43,7 @@ BadPointer PointerCheck::check_launch(const Operation& launch) {
   const std::vector<Parameter>& parameters = trace_.kernels.at(body->kernel).parameters;
   BadPointer worst;
   for (uint32_t offset = 0; const Address word : argument_words(*body)) {
-    const bool whole = std::ranges::find(parameters, Parameter{offset, sizeof word}) != parameters.end();
+    const bool whole = contains(parameters, Parameter{offset, sizeof word});
     if (BadPointer found = check_word(launch, word, whole); found.kind < worst.kind) worst = std::move(found);
     offset += sizeof word;
   }

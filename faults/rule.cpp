@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/search.h"
 #include "base/spelling.h"
 #include "base/typed_text.h"
 #include "base/units.h"
@@ -17,9 +18,7 @@ namespace {
 
 using Words = std::span<const std::string_view>;
 
-// The first two are in the order of their enums.
-constexpr auto call_kinds =
-    std::to_array<std::string_view>({"alloc", "host-alloc", "free", "copy", "memset", "launch", "sync"});
+// In the order of Fault::Kind, and then a short form of one error.
 constexpr auto fault_kinds = std::to_array<std::string_view>(
     {"illegal-address", "trap", "assert", "delay", "drop", "bitflip", "error", "sticky", "oom"});
 constexpr auto keys = std::to_array<std::string_view>(
@@ -56,11 +55,10 @@ uint64_t number(std::string_view value, uint64_t most) {
 
 decltype(Rule::on) parse_target(std::string_view value) {
   if (!lowercase(value).starts_with("cu")) {
-    return static_cast<CallKind>(index_of(value, call_kinds, "a kind of call or a CUDA function"));
+    return enum_named<CallKind>(value, "a kind of call or a CUDA function");
   }
   const std::string_view name = value.substr(0, value.find('_'));
-  const auto* found = std::ranges::find(api_names, lowercase(name), lowercase);
-  if (found != api_names.end()) return std::string(*found);
+  if (const auto* found = first_with(api_names, lowercase(name), lowercase)) return std::string(*found);
   throw BadInput(
       std::format("'{}' is not a CUDA function; did you mean '{}'?", value, nearest(name, api_names)));
 }
@@ -179,8 +177,6 @@ CallKind live_kind_of(const Trace& trace, const Operation& call) {
   return call.is<GraphLaunch>() ? CallKind::launch : call_kind_of(call);
 }
 
-std::string_view call_kind_name(CallKind kind) { return call_kinds.at(static_cast<size_t>(kind)); }
-
 bool Rule::names_runtime_call() const {
   if (const auto* selector = std::get_if<Selector>(&on)) return selector->runtime;
   const auto* name = std::get_if<std::string>(&on);
@@ -213,7 +209,7 @@ std::vector<Rule> parse_rules(std::string_view text) {
 }
 
 std::string rule_for_one_call(CallKind kind, SiteKey site, uint64_t skip, std::string_view action) {
-  return std::format("on={},site={},{}count=1,do={}", call_kind_name(kind), site_text(site),
+  return std::format("on={},site={},{}count=1,do={}", name_of(kind), site_text(site),
                      skip == 0 ? "" : std::format("skip={},", skip), action);
 }
 

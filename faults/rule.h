@@ -5,17 +5,20 @@
 #include <string>
 #include <variant>
 
+#include "base/enum_names.h"
 #include "faults/sites.h"
 
 namespace culprit {
 
 enum class CallKind { alloc, host_alloc, free, copy, memset, launch, sync, other };
+// The words that follow `on=`. `other` has none.
+constexpr auto names_of(CallKind) {
+  return names("alloc", "host-alloc", "free", "copy", "memset", "launch", "sync");
+}
 
 CallKind call_kind_of(const Operation& call);
 // As live rules see it: mapped memory was allocated by cuMemCreate, and a graph is one launch.
 CallKind live_kind_of(const Trace& trace, const Operation& call);
-// The word for it after `on=`. Not for `other`.
-std::string_view call_kind_name(CallKind kind);
 // Whether such a call has no effect when it is made to fail. Any other runs, and only its result changes.
 inline bool can_be_refused(CallKind kind) { return kind < CallKind::sync; }
 

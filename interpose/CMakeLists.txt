@@ -3,9 +3,9 @@ culprit_layer(interpose_settings SOURCES settings.cpp snapshot/trigger.cpp USES 
 
 culprit_layer(interpose
   SOURCES
-    breadcrumbs.cpp call_streams.cpp call_table.cpp notices.cpp output_file.cpp recorder.cpp say.cpp
+    breadcrumbs.cpp call_streams.cpp call_table.cpp notices.cpp output_file.cpp recorder.cpp
     alarm/alarm.cpp alarm/child.cpp alarm/health.cpp
-    host/buffers.cpp host/memory.cpp host/watched_ranges.cpp
+    host/buffers.cpp host/memory.cpp host/watcher.cpp
     inject/injector.cpp inject/rulebook.cpp
     snapshot/capture_window.cpp snapshot/page_reader.cpp snapshot/snapshot.cpp
     sources/cupti_library.cpp

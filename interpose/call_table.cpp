@@ -6,6 +6,7 @@
 #include <array>
 #include <functional>
 
+#include "base/search.h"
 #include "interpose/translate/translations.h"
 
 namespace culprit {
@@ -83,8 +84,9 @@ const Translation* find_translation(const std::function<bool(std::string_view)>&
   for (const auto group :
        {code_translations(), copy_translations(), graph_translations(), launch_translations(),
         memory_translations(), stream_translations(), virtual_memory_translations()}) {
-    const auto found = std::ranges::find_if(group, is_wanted, &Translation::function);
-    if (found != group.end()) return &*found;
+    if (const auto* found = first_with(
+            group, true, [&](const Translation& translation) { return is_wanted(translation.function); }))
+      return found;
   }
   return nullptr;
 }

@@ -1,6 +1,6 @@
 #include "interpose/notices.h"
 
-#include "interpose/say.h"
+#include "base/log.h"
 
 namespace culprit {
 

@@ -9,8 +9,8 @@
 #include <system_error>
 #include <tuple>
 
+#include "base/log.h"
 #include "base/units.h"
-#include "interpose/say.h"
 
 namespace culprit {
 namespace {

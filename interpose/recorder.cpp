@@ -204,16 +204,16 @@ void Recorder::record_gap(Call& call) {
 }
 
 void Recorder::save_host_writes(Call& call) {
-  if (host_windows_.empty()) return;
+  if (host_watcher_.empty()) return;
   if (const auto* launch = call.operation.as<Launch>()) save_host_writes(call, argument_words(*launch));
   if (const auto* copy = call.operation.as<Copy>()) save_host_writes(call, {}, device_sources(*copy));
 }
 
 void Recorder::save_host_writes(Call& call, std::span<const Address> pointers,
                                 std::span<const Range> ranges) {
-  if (host_windows_.empty() || !saves_data()) return;
+  if (host_watcher_.empty() || !saves_data()) return;
   const StackId stack = stack_of(call).id;
-  host_windows_.look(pointers, ranges, call.thread.appender, [&](HostWrite write) {
+  host_watcher_.look(pointers, ranges, call.thread.appender, [&](HostWrite write) {
     record_now({.stack = stack, .context = call.operation.context, .body = std::move(write)});
   });
 }
@@ -342,7 +342,7 @@ void Recorder::commit(ThreadState& thread, Operation& operation) {
   } else if (creates(operation) || operation.is<SetLimit>()) {
     live_objects_.add(operation);
     if (alloc != nullptr && host_can_write(alloc->kind) && saves_data())
-      host_windows_.add(*alloc, operation.context);
+      host_watcher_.add(*alloc, operation.context);
   }
   thread.appender.append(operation);
   if (window_) window_->count_operation();
@@ -366,7 +366,7 @@ void Recorder::destroying(CUcontext context) {
   Operation operation{.stack = current_stack().id, .context = state->id, .body = ContextDestroy{}};
   handles_.forget_context(context);
   live_objects_.remove_all(state->id);
-  host_windows_.remove_all(state->id);
+  host_watcher_.remove_all(state->id);
   record_now(std::move(operation));
 }
 

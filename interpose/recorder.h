@@ -9,7 +9,7 @@
 #include "interpose/call_streams.h"
 #include "interpose/call_table.h"
 #include "interpose/host/buffers.h"
-#include "interpose/host/watched_ranges.h"
+#include "interpose/host/watcher.h"
 #include "interpose/inject/injector.h"
 #include "interpose/notices.h"
 #include "interpose/output_file.h"
@@ -103,13 +103,13 @@ class Recorder {
   LiveObjects& live_objects() { return live_objects_; }
   CodeRegistry& code() { return code_; }
   HostBuffers& host_buffers() { return host_buffers_; }
-  HostWindows& host_windows() { return host_windows_; }
+  HostWatcher& host_watcher() { return host_watcher_; }
   Graphs& graphs() { return graphs_; }
   PhysicalMemory& physical_memory() { return physical_memory_; }
   // Null if nothing is to be injected.
   Injector* injector() { return injector_ ? &*injector_ : nullptr; }
   // Null if the whole run is recorded alike.
-  Window* window() { return window_ ? &*window_ : nullptr; }
+  CaptureWindow* window() { return window_ ? &*window_ : nullptr; }
   bool saves_code() const { return writer_.saves_code(); }
   bool saves_data() const { return writer_.saves_data(); }
 
@@ -140,7 +140,7 @@ class Recorder {
   TraceWriter& writer_;
   Alarm alarm_;
   std::optional<Injector> injector_;
-  std::optional<Window> window_;
+  std::optional<CaptureWindow> window_;
   bool waits_for_work_;
   std::vector<DriverFunction> functions_;
   std::vector<std::atomic<bool>> function_defined_;
@@ -156,7 +156,7 @@ class Recorder {
   LiveObjects live_objects_;
   CodeRegistry code_;
   HostBuffers host_buffers_;
-  HostWindows host_windows_;
+  HostWatcher host_watcher_;
   Graphs graphs_;
   PhysicalMemory physical_memory_;
   const ShimHooks& hooks_;

@@ -23,11 +23,7 @@ void set_max_size(Settings& settings, const std::string& value) {
 }
 
 void set_mode(Settings& settings, const std::string& value) {
-  constexpr auto modes = std::to_array<std::string_view>({"full", "flight"});
-  const std::string word = lowercase(trimmed(value));
-  if (word != modes[0] && word != modes[1])
-    throw BadInput(std::format("'{}' is not a mode; {}", value, suggest(word, modes)));
-  settings.mode = word == modes[0] ? Mode::full : Mode::flight;
+  settings.mode = enum_named<Mode>(value, "a mode");
 }
 
 bool parse_switch(const std::string& value) {

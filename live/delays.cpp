@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/search.h"
 #include "base/units.h"
 #include "capture_format/order/precedence.h"
 #include "diagnose/blame.h"
@@ -59,9 +60,8 @@ std::chrono::nanoseconds delay_for(std::span<const Trace> traces) {
   std::chrono::nanoseconds longest{};
   for (const Trace& trace : traces)
     longest = std::max(longest, std::chrono::nanoseconds(longest_wait_for_proof(trace)));
-  const auto* enough =
-      std::ranges::find_if(round_delays, [&](auto delay) { return delay > longest * 5 / 4; });
-  return enough != round_delays.end() ? *enough : round_delays.back();
+  const auto* enough = first_where(round_delays, [&](auto delay) { return delay > longest * 5 / 4; });
+  return enough != nullptr ? *enough : round_delays.back();
 }
 
 std::vector<std::string> delay_rules(std::span<const Trace> traces) {
@@ -69,7 +69,7 @@ std::vector<std::string> delay_rules(std::span<const Trace> traces) {
   for (const Trace& trace : traces) {
     for (const Operation& operation : trace.operations) {
       std::string rule = own_delay_rule(operation);
-      if (!rule.empty() && std::ranges::find(rules, rule) == rules.end()) rules.push_back(std::move(rule));
+      if (!rule.empty() && !contains(rules, rule)) rules.push_back(std::move(rule));
     }
   }
   return rules;
@@ -93,9 +93,9 @@ Finding describe_delays(LiveRun& failed, const std::string& symptom, std::chrono
       .summary = std::format("the program {} when its work is {} late", symptom, format_duration(delay)),
       .error = failed.fatal_error()};
   const auto is_delayed = [](const Operation& operation) { return !own_delay_rule(operation).empty(); };
-  const auto delayed = std::ranges::find_if(
+  Trace* delayed = first_where(
       failed.traces, [&](const Trace& some) { return std::ranges::any_of(some.operations, is_delayed); });
-  if (delayed == failed.traces.end()) return finding;
+  if (delayed == nullptr) return finding;
   trace = std::move(*delayed);
   for (const Operation& operation : trace.operations) {
     if (is_delayed(operation) && finding.operations.size() < most_delays_listed)

@@ -52,12 +52,6 @@ std::string crash_of(const ExitStatus& status) {
 
 }  // namespace
 
-std::string_view kind_name(Recovery::Kind kind) {
-  return std::array{"not reached",  "unclear", "recovered", "clean error",
-                    "other output", "leak",    "hang",      "crash"}
-      .at(static_cast<size_t>(kind));
-}
-
 Baseline::Baseline(const LiveRun& control, bool has_check) : has_check_(has_check), output_(control.output) {
   for (const Held& held : device_allocations(control)) tidy_sites_.insert(held.site);
   add(control);

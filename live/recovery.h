@@ -16,7 +16,9 @@ struct Recovery {
 
   bool is_bug() const { return kind >= Kind::other_output; }
 };
-std::string_view kind_name(Recovery::Kind kind);
+constexpr auto names_of(Recovery::Kind) {
+  return names("not reached", "unclear", "recovered", "clean error", "other output", "leak", "hang", "crash");
+}
 
 // What the program does when it is left alone. Each run is judged against this alone, so that a sweep
 // gives the same outcomes however it is split.

@@ -37,7 +37,7 @@ Json groups_json(const std::vector<FaultGroup>& groups) {
 
 void FleetReport::add(const Trace& trace, Symbolizer& symbols, const Report& report) {
   operations_ += report.operations;
-  traces_.emplace_back(trace_json(trace))["verdict"] = verdict_name(report.verdict());
+  traces_.emplace_back(trace_json(trace))["verdict"] = name_of(report.verdict());
   if (report.verdict() == Verdict::inconclusive) ++with_gaps_;
   if (report.findings.empty()) return;
   const FleetFault fault = summarize_fault(trace, report.findings.front());
@@ -107,7 +107,7 @@ Json FleetReport::json() const {
   const FleetSummary summary = summarize_fleet(faults_);
   Json findings = Json::array();
   for (const Told& told : told_) findings.push_back(told.json);
-  return {{"verdict", verdict_name(verdict())},
+  return {{"verdict", name_of(verdict())},
           {"operations", operations_},
           {"readbacks", {{"same", 0}, {"differ", 0}, {"unstable", 0}}},
           {"findings", std::move(findings)},

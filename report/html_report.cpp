@@ -54,7 +54,7 @@ Html stacks_html(const Trace& trace, Symbolizer& symbols, const Finding& finding
     const bool open =
         ++index <= most_open_stacks && (is_essential(involved.role) || involved.role == Role::free);
     stacks += html(R"(<details class="stack"{}><summary><b>{}</b> <code>#{} {}</code></summary>{}</details>)",
-                   Html{open ? " open" : ""}, role_name(involved.role), operation.id,
+                   Html{open ? " open" : ""}, name_of(involved.role), operation.id,
                    headline(trace, operation), frames);
   }
   return html("<h2>Stacks</h2>\n{}\n", stacks);
@@ -63,7 +63,7 @@ Html stacks_html(const Trace& trace, Symbolizer& symbols, const Finding& finding
 Html life_html(const Trace& trace, Symbolizer& symbols, const Finding& finding, const Life& life) {
   std::map<OpId, std::string_view> shown;
   if (!life.uses.empty()) shown = {{life.uses.front(), "used"}, {life.uses.back(), "used"}};
-  for (const Involved& involved : finding.operations) shown[involved.operation] = role_name(involved.role);
+  for (const Involved& involved : finding.operations) shown[involved.operation] = name_of(involved.role);
   shown[life.made] = "made";
   if (life.freed) shown[life.freed] = "freed";
 
@@ -118,7 +118,7 @@ Html html_report(const Trace& trace, Symbolizer& symbols, const Report& report) 
     }
     page += html(
         R"(<article><h1><span class="kind">{}:</span> {}</h1>{}<div class="columns"><div>{}{}</div><div>{}</div></div></article>)",
-        kind_name(finding.kind), finding.summary, facts_html(trace, symbols, finding), picture, life,
+        name_of(finding.kind), finding.summary, facts_html(trace, symbols, finding), picture, life,
         stacks_html(trace, symbols, finding));
   }
   if (report.findings.empty()) page += html_verdict(report.verdict());

@@ -116,7 +116,7 @@ Json HuntReport::json() const {
     if (live_->verdict == Verdict::found)
       findings.emplace_back(live_->json["findings"][0])["trace"] = live_->json["trace"]["path"];
   }
-  Json json{{"verdict", verdict_name(verdict())},
+  Json json{{"verdict", name_of(verdict())},
             {"operations", operations},
             {"readbacks", readbacks},
             {"findings", findings},

@@ -28,7 +28,7 @@ std::string finding_id(const Trace& trace, Symbolizer& symbols, const Finding& f
     key += std::format("{}@{}{};", without_signature(full_name(trace, operation)),
                        calling_function(symbols, operation), python_caller(symbols, operation));
   }
-  return std::format("{}-{:08x}", kind_name(finding.kind), static_cast<uint32_t>(hash_of_text(key).low));
+  return std::format("{}-{:08x}", name_of(finding.kind), static_cast<uint32_t>(hash_of_text(key).low));
 }
 
 std::string lasting_name(const Trace& trace, Symbolizer& symbols, const Operation& operation) {

@@ -14,14 +14,14 @@ Json finding_json(const Trace& trace, Symbolizer& symbols, const Finding& findin
   Json operations = Json::array();
   for (const Involved& involved : finding.operations) {
     Json& entry = operations.emplace_back(operation_json(trace, symbols, trace[involved.operation]));
-    entry["role"] = role_name(involved.role);
+    entry["role"] = name_of(involved.role);
     if (is_essential(involved.role)) entry["site"] = lasting_name(trace, symbols, trace[involved.operation]);
     if (!involved.remark.empty()) entry["remark"] = involved.remark;
   }
   Json facts = Json::array();
   for (const Fact& fact : finding.facts) facts.push_back({{"label", fact.label}, {"text", fact.text}});
   return {{"id", finding_id(trace, symbols, finding)},
-          {"kind", kind_name(finding.kind)},
+          {"kind", name_of(finding.kind)},
           {"summary", finding.summary},
           {"error", text_or_null(finding.error ? error_name(finding.error) : "")},
           {"reproduced", finding.reproduced},
@@ -76,7 +76,7 @@ Json json_report(const Trace& trace, Symbolizer& symbols, const Report& report) 
   }
   for (const SetAside& aside : report.set_aside)
     unproved.push_back(finding_json(trace, symbols, aside.suspect));
-  Json json{{"verdict", verdict_name(report.verdict())},
+  Json json{{"verdict", name_of(report.verdict())},
             {"operations", report.operations},
             {"readbacks",
              {{"same", report.readbacks.same},

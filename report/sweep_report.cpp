@@ -22,7 +22,7 @@ SweepReport::SweepReport(std::span<const Trace> control, std::span<const SweptSi
 void SweepReport::add(const Trace& trace, Symbolizer& symbols, const SweptSite& site) {
   const Operation& operation = trace[site.operation];
   const SourceFrame* caller = symbols.caller(operation);
-  const std::string outcome(kind_name(site.recovery.kind));
+  const std::string outcome(name_of(site.recovery.kind));
   rows_.push_back(
       {outcome, short_name(trace, operation), caller != nullptr ? caller->text() : "", site.recovery.detail});
   sites_.emplace_back(operation_json(trace, symbols, operation))
@@ -56,8 +56,7 @@ std::string SweepReport::text(std::string_view checked, const std::filesystem::p
 }
 
 Json SweepReport::json() const {
-  return {
-      {"verdict", verdict_name(verdict())}, {"findings", findings_}, {"notes", doubts_}, {"sites", sites_}};
+  return {{"verdict", name_of(verdict())}, {"findings", findings_}, {"notes", doubts_}, {"sites", sites_}};
 }
 
 }  // namespace culprit

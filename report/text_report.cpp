@@ -38,7 +38,7 @@ std::string lane_text(const Operation& operation) {
 // Role, number, operation, stream, function, place.
 std::vector<Row> rows_for(const Trace& trace, Symbolizer& symbols, const Involved& involved, bool briefly) {
   const Operation& operation = trace[involved.operation];
-  std::vector<Row> rows{{std::string(role_name(involved.role)), std::format("#{}", operation.id),
+  std::vector<Row> rows{{std::string(name_of(involved.role)), std::format("#{}", operation.id),
                          headline(trace, operation), lane_text(operation)}};
   std::vector<const SourceFrame*> shown = frames_to_show(symbols.stack(operation));
   if (briefly && !shown.empty()) shown.assign(1, symbols.caller(operation));
@@ -122,7 +122,7 @@ std::string finding_text(const Trace& trace, Symbolizer& symbols, const Finding&
     label_width = std::max(label_width, fact.label.size());
     fact_rows.push_back({fact.label, fact.text});
   }
-  return std::format("{}: {}\n", kind_name(finding.kind), printable(finding.summary)) +
+  return std::format("{}: {}\n", name_of(finding.kind), printable(finding.summary)) +
          table_text(std::move(rows), label_width) + table_text(std::move(fact_rows), label_width);
 }
 
@@ -133,7 +133,7 @@ std::string note_text(const Trace& trace, Symbolizer& symbols, const Finding& un
     places += std::format("{}#{}{}", places.empty() ? "" : ", ", involved.operation,
                           place_of(trace, symbols, involved.operation));
   }
-  return std::format("{}: {} ({})", kind_name(unproved.kind), unproved.summary, places);
+  return std::format("{}: {} ({})", name_of(unproved.kind), unproved.summary, places);
 }
 
 std::string text_report(const Trace& trace, Symbolizer& symbols, const Report& report) {

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/printable.h"
+#include "base/search.h"
 #include "base/spelling.h"
 #include "base/units.h"
 #include "interpose/settings.h"
@@ -68,7 +69,7 @@ void add_html(CLI::App& sub, std::filesystem::path& file) {
 void add_command_to_record(CLI::App& sub, RecordOptions& options,
                            std::initializer_list<std::string_view> except) {
   for (const Setting& setting : setting_table()) {
-    if (std::ranges::find(except, setting.variable) != except.end()) continue;
+    if (contains(except, setting.variable)) continue;
     const auto store = [&options, &setting](const std::string& value) {
       options.settings[setting.variable] = value;
     };

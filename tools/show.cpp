@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "base/printable.h"
+#include "base/search.h"
 #include "base/units.h"
 #include "diagnose/describe.h"
 #include "diagnose/names.h"
@@ -15,8 +16,7 @@ namespace {
 
 bool is_wanted(const Trace& trace, const Operation& operation, const ShowOptions& options) {
   return operation.id.value >= options.from && operation.id.value <= options.to &&
-         (options.kinds.empty() ||
-          std::ranges::find(options.kinds, kind_name(operation)) != options.kinds.end()) &&
+         (options.kinds.empty() || contains(options.kinds, kind_name(operation))) &&
          options.stream.value_or(operation.stream.value) == operation.stream.value &&
          options.thread.value_or(operation.thread.value) == operation.thread.value &&
          (options.name.empty() || name_matches(trace, operation, options.name));

@@ -79,8 +79,7 @@ class Sweep {
     }
     const std::map<SiteKey, SweptSite> all = sites_of(control_, kind);
     const std::vector<SweptSite> wanted = share_of(all, options_);
-    if (all.empty())
-      doubts_.push_back(std::format("the program made no call of the kind {}", call_kind_name(kind)));
+    if (all.empty()) doubts_.push_back(std::format("the program made no call of the kind {}", name_of(kind)));
     if (wanted.empty())
       checked_ =
           std::format("nothing to do, since the program has only {}", counted(all.size(), "site", "sites"));

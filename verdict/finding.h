@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/enum_names.h"
 #include "capture_format/ids.h"
 #include "capture_format/result.h"
 
@@ -22,6 +23,10 @@ enum class FindingKind {
   wrong_result,
   program_failed
 };
+constexpr auto names_of(FindingKind) {
+  return names("use-after-free", "out-of-bounds", "invalid-pointer", "race", "host-buffer-race",
+               "kernel-race", "uninitialized-read", "fault", "wrong-result", "program-failed");
+}
 
 // The part that an operation plays in a finding.
 enum class Role {
@@ -44,6 +49,10 @@ enum class Role {
   witness,
   reuse,
 };
+constexpr auto names_of(Role) {
+  return names("first", "second", "guilty", "candidate", "readback", "access", "copy", "injected", "delayed",
+               "surfaced", "echo", "free", "allocation", "carrier", "witness", "reuse");
+}
 inline bool is_essential(Role role) { return role < Role::surfaced; }
 
 struct Involved {
@@ -88,6 +97,7 @@ struct ReadbackTally {
 };
 
 enum class Verdict { clean, found, inconclusive };
+constexpr auto names_of(Verdict) { return names("clean", "found", "inconclusive"); }
 
 struct Report {
   uint64_t operations = 0;
@@ -123,13 +133,5 @@ OpId with_role(const Finding& finding, Role role);
 
 // Causes before symptoms; among causes, those that fault first.
 void sort_by_severity(std::vector<Finding>& findings);
-
-std::string_view kind_name(FindingKind kind);
-std::string_view role_name(Role role);
-std::string_view verdict_name(Verdict verdict);
-
-// These throw BadInput.
-FindingKind kind_named(std::string_view name);
-Role role_named(std::string_view name);
 
 }  // namespace culprit

@@ -79,7 +79,7 @@ HostRange get(schema::HostMemory::HostRange::Reader in) {
   return {range(in.getAddress(), in.getSize()), enum_up_to<HostRange::Use::binary>(in.getUse())};
 }
 
-Range get(schema::HostWrite::Window::Reader in) { return range(in.getAddress(), in.getSize()); }
+Range get(schema::HostWrite::Scanned::Reader in) { return range(in.getAddress(), in.getSize()); }
 HostPiece get(schema::HostWrite::Piece::Reader in) {
   return {range(in.getAddress(), 0).begin, get(in.getContents())};
 }
@@ -147,13 +147,13 @@ SetLimit get(schema::SetLimit::Reader in) { return {in.getLimit(), in.getValue()
 GraphLaunch get(schema::GraphLaunch::Reader in) {
   return {GraphId{in.getGraph()}, GraphExecId{in.getExec()}, get(in.getHostCopies())};
 }
-HostWrite get(schema::HostWrite::Reader in) { return {get_each(in.getWindows()), get_each(in.getChanged())}; }
+HostWrite get(schema::HostWrite::Reader in) { return {get_each(in.getScanned()), get_each(in.getChanged())}; }
 Tensor get(schema::Tensor::Reader in) { return {range(in.getAddress(), in.getSize()), in.getFreed()}; }
 
 Body get(schema::Operation::Body::Reader in) {
   using Which = schema::Operation::Body::Which;
   switch (in.which()) {
-    case Which::FAILED_CALL: return FailedCall{};
+    case Which::FAILED_CALL: return BareCall{};
     case Which::GAP: return Gap{text(in.getGap())};
     case Which::ALLOC: return get(in.getAlloc());
     case Which::FREE: return get(in.getFree());
@@ -182,7 +182,7 @@ Body body_of(schema::Operation::Reader in) {
     return get(in.getBody());
   } catch (const BadInput&) {
     if (in.getResult() == 0) throw;
-    return FailedCall{};
+    return BareCall{};
   }
 }
 

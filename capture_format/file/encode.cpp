@@ -83,9 +83,9 @@ void put(schema::HostMemory::HostRange::Builder out, const HostRange& host) {
   out.setUse(static_cast<schema::HostMemory::Use>(host.use));
 }
 
-void put(schema::HostWrite::Window::Builder out, Range window) {
-  out.setAddress(window.begin.value);
-  out.setSize(window.size);
+void put(schema::HostWrite::Scanned::Builder out, Range scanned) {
+  out.setAddress(scanned.begin.value);
+  out.setSize(scanned.size);
 }
 
 void put(schema::HostWrite::Piece::Builder out, const HostPiece& piece) {
@@ -97,7 +97,7 @@ void put_each(auto out, const auto& items) {
   for (unsigned index = 0; index < out.size(); ++index) put(out[index], items[index]);
 }
 
-void put(BodyBuilder body, const FailedCall&) { body.setFailedCall(); }
+void put(BodyBuilder body, const BareCall&) { body.setFailedCall(); }
 void put(BodyBuilder body, const Gap& gap) { body.setGap(text(gap.reason)); }
 void put(BodyBuilder body, const HostFunction&) { body.setHostFunction(); }
 void put(BodyBuilder body, const StreamDestroy&) { body.setStreamDestroy(); }
@@ -134,7 +134,7 @@ void put(BodyBuilder body, const GraphLaunch& launch) {
 
 void put(BodyBuilder body, const HostWrite& write) {
   auto out = body.initHostWrite();
-  put_each(out.initWindows(count_of(write.windows)), write.windows);
+  put_each(out.initScanned(count_of(write.scanned)), write.scanned);
   put_each(out.initChanged(count_of(write.changed)), write.changed);
 }
 

@@ -388,10 +388,10 @@ struct GraphLaunch {
 struct HostWrite {
   # What the host's own memory held where the thread's next launch or copy points into it. The
   # recorder cannot tell who changed a byte: it may have been earlier GPU work.
-  windows @0 :List(Window);
-  changed @1 :List(Piece);  # Those pieces of the windows that are new, or not as last saved.
+  scanned @0 :List(Scanned);
+  changed @1 :List(Piece);  # Those pieces of those ranges that are new, or not as last saved.
 
-  struct Window {
+  struct Scanned {
     address @0 :Address;
     size @1 :UInt64;
   }

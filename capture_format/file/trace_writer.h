@@ -5,6 +5,7 @@
 #include <mutex>
 #include <unordered_set>
 
+#include "base/enum_names.h"
 #include "capture_format/file/flight_log.h"
 #include "capture_format/file/page_store.h"
 
@@ -18,6 +19,7 @@ enum class Mode {
   // Only the latest operations, with no buffer contents and no code.
   flight,
 };
+constexpr auto names_of(Mode) { return names("full", "flight"); }
 
 struct WriterLimits {
   uint64_t file_size = 0;

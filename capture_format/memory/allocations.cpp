@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/search.h"
+
 namespace culprit {
 
 void AllocationMap::apply(const Operation& operation) {
@@ -36,8 +38,8 @@ void AllocationMap::split_at(Address address) {
 }
 
 const Allocation* AllocationMap::last_at(Address address) const {
-  auto piece = pieces_.upper_bound(address);
-  if (piece == pieces_.begin() || (--piece)->second.end <= address) return nullptr;
+  const auto* piece = last_up_to(pieces_, address);
+  if (piece == nullptr || piece->second.end <= address) return nullptr;
   return &allocations_[piece->second.allocation];
 }
 

@@ -6,12 +6,12 @@
 
 #include <thread>
 
+#include "base/log.h"
 #include "base/spawning.h"
 #include "base/units.h"
 #include "capture_format/file/decode.h"
 #include "interpose/alarm/child.h"
 #include "interpose/host/memory.h"
-#include "interpose/say.h"
 
 namespace culprit {
 namespace {

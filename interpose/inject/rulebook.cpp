@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/units.h"
-#include "interpose/say.h"
 
 namespace culprit {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "base/units.h"
 #include "interpose/recorder.h"
-#include "interpose/say.h"
 
 namespace culprit {
 namespace {
@@ -22,7 +22,7 @@ std::string_view lasting_gap_of(const Call& call, const DriverFunction& function
 
 }  // namespace
 
-Window::Window(WindowSettings settings, TraceWriter& writer)
+CaptureWindow::CaptureWindow(WindowSettings settings, TraceWriter& writer)
     : settings_(std::move(settings)),
       writer_(writer),
       snapshots_(writer),
@@ -30,18 +30,18 @@ Window::Window(WindowSettings settings, TraceWriter& writer)
       // How much the first snapshot needs is not known.
       least_room_(writer.room() / 3 * 2) {}
 
-bool Window::has_passed(const std::optional<Trigger>& amount, const Milestone& since) const {
+bool CaptureWindow::has_passed(const std::optional<Trigger>& amount, const Milestone& since) const {
   return amount && amount->is_reached(operations_ - since.operations, Clock::now() - since.time.load());
 }
 
-bool Window::has_left_range(const Call& call, std::string_view nvtx_ranges) {
+bool CaptureWindow::has_left_range(const Call& call, std::string_view nvtx_ranges) {
   if (!settings_.stop || !settings_.stop->is_inside(nvtx_ranges))
     return thread_in_range_.load() == call.thread.id;
   thread_in_range_ = call.thread.id;
   return false;
 }
 
-void Window::entering(Call& call, const DriverFunction& function, std::string_view nvtx_ranges) {
+void CaptureWindow::entering(Call& call, const DriverFunction& function, std::string_view nvtx_ranges) {
   if (!writer_.saves_code()) return;
   if (!opened_) {
     if (has_passed(settings_.start, opened_at_) || settings_.start->is_inside(nvtx_ranges))
@@ -61,7 +61,7 @@ void Window::entering(Call& call, const DriverFunction& function, std::string_vi
   if (opened_) has_left_range(call, nvtx_ranges);
 }
 
-bool Window::is_launch_of(const std::optional<Trigger>& trigger, const Call& call) {
+bool CaptureWindow::is_launch_of(const std::optional<Trigger>& trigger, const Call& call) {
   if (!trigger || trigger->kind != Trigger::Kind::kernel || call.kernel == nullptr ||
       !call.operation.is<Launch>() || call.keep != Call::Keep::always) {
     return false;
@@ -70,13 +70,13 @@ bool Window::is_launch_of(const std::optional<Trigger>& trigger, const Call& cal
   return kernel_globs_.matches(*call.kernel, trigger->glob);
 }
 
-void Window::launching(Call& call) {
+void CaptureWindow::launching(Call& call) {
   if (opened_ || !writer_.saves_code() || !is_launch_of(settings_.start, call)) return;
   snapshot_due_ = true;
   snapshot_if_due(call);
 }
 
-void Window::recorded(const Call& call, const DriverFunction& function) {
+void CaptureWindow::recorded(const Call& call, const DriverFunction& function) {
   if (opened_ && is_launch_of(settings_.stop, call)) close_due_ = true;
   if (const std::string_view gap = lasting_gap_of(call, function); !gap.empty()) {
     const std::scoped_lock lock(mutex_);
@@ -84,13 +84,13 @@ void Window::recorded(const Call& call, const DriverFunction& function) {
   }
 }
 
-void Window::profiler_switched(bool on) {
+void CaptureWindow::profiler_switched(bool on) {
   const std::optional<Trigger>& trigger = on ? settings_.start : settings_.stop;
   if (trigger && trigger->kind == Trigger::Kind::profiler && opened_ != on)
     (on ? snapshot_due_ : close_due_) = true;
 }
 
-void Window::set_capturing(const StreamKey& stream, bool capturing) {
+void CaptureWindow::set_capturing(const StreamKey& stream, bool capturing) {
   const std::scoped_lock lock(mutex_);
   if (capturing) {
     capturing_.insert(stream);
@@ -99,12 +99,12 @@ void Window::set_capturing(const StreamKey& stream, bool capturing) {
   }
 }
 
-bool Window::is_capturing() {
+bool CaptureWindow::is_capturing() {
   const std::scoped_lock lock(mutex_);
   return !capturing_.empty();
 }
 
-void Window::snapshot_if_due(Call& call) {
+void CaptureWindow::snapshot_if_due(Call& call) {
   if (!snapshot_due_ || faulted_ || call.context == nullptr || call.context_handle == nullptr ||
       is_capturing() || taking_snapshot_.exchange(true))
     return;
@@ -125,7 +125,7 @@ void Window::snapshot_if_due(Call& call) {
   }
 }
 
-void Window::take_snapshot(Call& call) {
+void CaptureWindow::take_snapshot(Call& call) {
   const Clock::time_point paused = Clock::now();
   if (const std::scoped_lock lock(mutex_); !lasting_gap_.empty()) throw NoSnapshot(lasting_gap_);
   snapshots_.prepare(call);

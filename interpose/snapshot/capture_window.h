@@ -8,9 +8,9 @@
 namespace culprit {
 
 // Decides which part of a run is recorded in full.
-class Window {
+class CaptureWindow {
  public:
-  Window(WindowSettings settings, TraceWriter& writer);
+  CaptureWindow(WindowSettings settings, TraceWriter& writer);
 
   Gate& gate() { return gate_; }
   bool has_opened() const { return opened_; }

@@ -76,10 +76,10 @@ Transfer upload(Range to, Hash contents) {
 
 // What the host can write is saved when a launch or a copy points into it, and so must be saved afresh.
 void resume_watching(Recorder& recorder, ContextId context, std::span<Operation> snapshot) {
-  recorder.host_windows().remove_all(context);
+  recorder.host_watcher().remove_all(context);
   for (Operation& object : snapshot) {
     const auto* alloc = object.as<Alloc>();
-    if (alloc != nullptr && host_can_write(alloc->kind)) recorder.host_windows().add(*alloc, object.context);
+    if (alloc != nullptr && host_can_write(alloc->kind)) recorder.host_watcher().add(*alloc, object.context);
     if (object.is<StreamCreate>()) recorder.host_buffers().entered(object);
   }
 }

@@ -13,11 +13,9 @@
 namespace culprit {
 
 Trigger Trigger::parse(std::string_view text) {
-  // In the order of their enum.
-  constexpr auto kinds = std::to_array<std::string_view>({"op", "time", "kernel", "range", "profiler"});
   const size_t colon = text.find(':');
   const std::string_view value = colon == std::string_view::npos ? "" : trimmed(text.substr(colon + 1));
-  const auto kind = static_cast<Kind>(index_of(text.substr(0, colon), kinds, "a kind of moment"));
+  const auto kind = enum_named<Kind>(text.substr(0, colon), "a kind of moment");
   if (const auto count = parse_count(value); count && kind == Kind::operations) return {kind, *count};
   if (const auto time = parse_duration(value); time && kind == Kind::time) return {kind, 0, *time};
   if (kind > Kind::time && value.empty() == (kind == Kind::profiler))

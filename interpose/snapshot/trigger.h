@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "base/enum_names.h"
+
 namespace culprit {
 
 // A moment in a program's run.
@@ -23,6 +25,7 @@ struct Trigger {
   // Takes a thread's open NVTX ranges, as one line.
   bool is_inside(std::string_view ranges) const;
 };
+constexpr auto names_of(Trigger::Kind) { return names("op", "time", "kernel", "range", "profiler"); }
 
 struct WindowSettings {
   std::optional<Trigger> start;

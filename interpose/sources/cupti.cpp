@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/log.h"
 #include "interpose/recorder.h"
-#include "interpose/say.h"
 #include "interpose/sources/cupti_library.h"
 
 namespace culprit {

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "base/search.h"
 #include "interpose/stacks/managed.h"
 
 namespace culprit {
@@ -125,8 +126,8 @@ std::unique_ptr<ManagedRuntime> find_python() {
   }
   const std::string_view version = get_version();
   const auto* layout =
-      std::ranges::find_if(layouts, [&](const Layout& known) { return version.starts_with(known.version); });
-  return layout == layouts.end() ? nullptr : std::make_unique<Python>(*layout);
+      first_where(layouts, [&](const Layout& known) { return version.starts_with(known.version); });
+  return layout == nullptr ? nullptr : std::make_unique<Python>(*layout);
 }
 
 }  // namespace culprit

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "interpose/host/watched_ranges.h"
+#include "interpose/host/watcher.h"
 
 namespace culprit {
 namespace {
@@ -20,7 +20,7 @@ Indices flatten(const std::vector<LiveNode>& nodes, const Indices& entry, Graph&
       after.insert(ends[earlier].begin(), ends[earlier].end());
       is_followed[earlier] = true;
     }
-    if (node.enabled && !std::holds_alternative<FailedCall>(node.body)) {
+    if (node.enabled && !std::holds_alternative<BareCall>(node.body)) {
       graph.nodes.push_back({node.stack, {after.begin(), after.end()}, node.body});
       after = {static_cast<uint32_t>(graph.nodes.size() - 1)};
     }

@@ -10,7 +10,7 @@
 
 namespace culprit {
 
-// A node of an executable graph, as last set. Its body is a FailedCall if it does nothing.
+// A node of an executable graph, as last set. Its body is a BareCall if it does nothing.
 struct LiveNode {
   CUgraphNode handle = nullptr;
   StackId stack;

@@ -1,6 +1,6 @@
 #include "interpose/state/handles.h"
 
-#include "interpose/say.h"
+#include "base/log.h"
 
 namespace culprit {
 namespace {

@@ -55,7 +55,7 @@ Body work_of(Call& call, CUgraphNode node, CUgraphNodeType type) {
       return Alloc{MemoryKind::pool, {address_of(alloc.dptr), alloc.bytesize}};
     }
     case CU_GRAPH_NODE_TYPE_EMPTY:
-    case CU_GRAPH_NODE_TYPE_GRAPH: return FailedCall{};
+    case CU_GRAPH_NODE_TYPE_GRAPH: return BareCall{};
     case CU_GRAPH_NODE_TYPE_HOST: return Gap{"cuGraphLaunch of a graph with a host node cannot be replayed"};
     default:
       return Gap{

@@ -111,14 +111,14 @@ uint64_t freeing(Call& call, Address address, MemoryKind kind) {
     size = alloc.range.size;
     if (!call.stream) call.operation.context = creation->context;
     if (host_can_write(kind) && call.recorder.saves_data()) {
-      call.recorder.host_windows().remove(alloc.range);
+      call.recorder.host_watcher().remove(alloc.range);
       call.recorder.host_buffers().releasing(alloc.range, call.operation, call.thread.appender);
     }
     call.at_return = [&recorder = call.recorder, creation = std::move(*creation)](bool succeeded) {
       if (succeeded) return;
       recorder.live_objects().add(creation);
       if (const Alloc& kept = *creation.as<Alloc>(); host_can_write(kept.kind) && recorder.saves_data())
-        recorder.host_windows().add(kept, creation.context);
+        recorder.host_watcher().add(kept, creation.context);
     };
   }
   call.operation.body = Free{kind, address};

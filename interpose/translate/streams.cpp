@@ -21,7 +21,7 @@ constexpr auto created_stream = [](Call& call, const auto& p) {
   if (call.context == nullptr) return;
   add_stream(call, {*p.phStream}, *call.operation.as<StreamCreate>());
   // Adding it recorded it.
-  call.operation.body = FailedCall{};
+  call.operation.body = BareCall{};
   call.keep = Call::Keep::if_fatal;
 };
 
@@ -93,7 +93,7 @@ constexpr auto timing_events = [](Call& call, const auto& p) {
 };
 
 void set_capturing(const Call& call, CUstream handle, bool capturing) {
-  if (Window* window = call.recorder.window()) window->set_capturing(key_of(call, handle), capturing);
+  if (CaptureWindow* window = call.recorder.window()) window->set_capturing(key_of(call, handle), capturing);
 }
 
 constexpr auto beginning_capture = [](Call& call, const auto&) {
@@ -112,7 +112,7 @@ void ending_capture(Call& call, const cuStreamEndCapture_params& p) {
 template <bool on>
 void switching_profiler(Call& call, const void*) {
   call.keep = Call::Keep::if_fatal;
-  if (Window* window = call.recorder.window()) window->profiler_switched(on);
+  if (CaptureWindow* window = call.recorder.window()) window->profiler_switched(on);
 }
 
 constexpr std::array table{

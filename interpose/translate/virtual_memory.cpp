@@ -14,7 +14,7 @@ void creating(Call& call, const cuMemCreate_params& p) {
 void created(Call& call, const cuMemCreate_params& p) {
   call.recorder.physical_memory().add(*p.handle, *call.operation.as<Alloc>());
   // It stays in the trace as a plain call, so that its site can be swept.
-  call.operation.body = FailedCall{};
+  call.operation.body = BareCall{};
 }
 
 void releasing(Call& call, const cuMemRelease_params& p) {

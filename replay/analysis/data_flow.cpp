@@ -43,9 +43,9 @@ void DataFlow::add(const Operation& operation) {
   } else if (const auto* copy = operation.as<Copy>()) {
     for (uint32_t index = 0; index < copy->transfers.size(); ++index) transfer(operation, index);
   } else if (const auto* written = operation.as<HostWrite>()) {
-    for (const Range window : written->windows) {
+    for (const Range scanned : written->scanned) {
       std::vector<std::pair<Span, Taint>> saved;
-      taints_.for_each({window}, [&](const Span& common, const Taint& taint) {
+      taints_.for_each({scanned}, [&](const Span& common, const Taint& taint) {
         if (taint.unrecorded) saved.emplace_back(common, Taint{.may_vary = taint.may_vary});
       });
       for (const auto& [span, taint] : saved) set(span, taint);

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <ranges>
 
+#include "base/search.h"
+
 namespace culprit {
 namespace {
 
@@ -42,9 +44,8 @@ OpId carrier_of(const Model& model, OpId launch, Address address, Range mapping)
 }  // namespace
 
 const HostRange* host_range_at(const Trace& trace, Address address) {
-  const auto found = std::ranges::find_if(
-      trace.host_memory.ranges, [&](const HostRange& host) { return host.range.contains(address); });
-  return found == trace.host_memory.ranges.end() ? nullptr : &*found;
+  return first_where(trace.host_memory.ranges,
+                     [&](const HostRange& host) { return host.range.contains(address); });
 }
 
 Suspect classify_foreign(const Model& model, const AllocationMap& memory, OpId launch,

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/search.h"
 
 namespace culprit {
 namespace {
@@ -111,8 +112,7 @@ void Machine::require_own(Range actual) const {
 }
 
 Address Machine::stand_in_for(Address registered) const {
-  const WatchedRange& stand_in =
-      *std::prev(std::ranges::upper_bound(stand_ins, registered, {}, &WatchedRange::recorded));
+  const WatchedRange& stand_in = *last_up_to(stand_ins, registered, &WatchedRange::recorded);
   return stand_in.actual.begin + (registered - stand_in.recorded);
 }
 

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "base/search.h"
+
 namespace culprit {
 
 void Relocations::add(Range recorded, Address actual) {
@@ -16,8 +18,8 @@ void Relocations::remove(Range recorded) {
 }
 
 Address Relocations::operator()(Address recorded) const {
-  auto move = moves_.upper_bound(recorded);
-  if (move == moves_.begin() || (--move)->second.end <= recorded) return recorded;
+  const auto* move = last_up_to(moves_, recorded);
+  if (move == nullptr || move->second.end <= recorded) return recorded;
   return move->second.actual + (recorded - move->first);
 }
 

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/search.h"
 #include "replay/probe/sanitizer_api.h"
 
 namespace culprit {
@@ -72,7 +73,7 @@ std::vector<RacecheckAccess> racecheck_errors(std::string_view log) {
       in_error = line.find("Error: ") != std::string::npos;
     }
     const auto access = in_error ? parse_access(line) : std::nullopt;
-    if (access && std::ranges::find(accesses, *access) == accesses.end()) accesses.push_back(*access);
+    if (access && !contains(accesses, *access)) accesses.push_back(*access);
   }
   return accesses;
 }

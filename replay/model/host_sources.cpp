@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/search.h"
+
 namespace culprit {
 namespace {
 
@@ -40,9 +42,9 @@ class HostWriters {
 
   // Whether one earlier copy or memset, still pending, writes all of the source.
   bool fills_whole(const Region& source, const Operation& copy) const {
-    const auto after = regions_.upper_bound(source.address);
-    if (after == regions_.begin()) return false;
-    const auto& [written, writer] = std::prev(after)->second;
+    const auto* last = last_up_to(regions_, source.address);
+    if (last == nullptr) return false;
+    const auto& [written, writer] = last->second;
     const bool solid = !written.has_padding();
     return (written == source || (solid && source.extent().end() <= written.extent().end())) &&
            precedes(writer, copy) && !host_function_between(writer, copy);

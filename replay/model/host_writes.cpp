@@ -10,27 +10,27 @@ namespace {
 
 Address page_of(Address piece) { return rounded_out({piece, 1}, host_page_size).begin; }
 
-// The GPU work that may touch each saved page of the windows. A window may claim any size, so its other
+// The GPU work that may touch each saved page of the scanned ranges. A range may claim any size, so its other
 // pages have no entry.
 class PageUsers {
  public:
   PageUsers(std::span<const Operation> operations, const Precedence& precedence) : precedence_(precedence) {
     for (const Operation& operation : operations) {
       if (const auto* write = operation.as<HostWrite>()) {
-        windows_.insert(windows_.end(), write->windows.begin(), write->windows.end());
+        scanned_.insert(scanned_.end(), write->scanned.begin(), write->scanned.end());
         for (const HostPiece& piece : write->changed) pages_.try_emplace(page_of(piece.address));
       }
     }
-    windows_ = joined(std::move(windows_));
+    scanned_ = joined(std::move(scanned_));
   }
 
-  bool empty() const { return windows_.empty(); }
+  bool empty() const { return scanned_.empty(); }
 
   void add(Range range, const Operation& user) {
-    auto window = std::ranges::upper_bound(windows_, range.begin, {}, &Range::end);
-    for (; window != windows_.end() && window->begin < range.end(); ++window) {
+    auto scanned = std::ranges::upper_bound(scanned_, range.begin, {}, &Range::end);
+    for (; scanned != scanned_.end() && scanned->begin < range.end(); ++scanned) {
       const Range pages =
-          rounded_out(intersection({range}, {*window}).value_or(Span{}).range, host_page_size);
+          rounded_out(intersection({range}, {*scanned}).value_or(Span{}).range, host_page_size);
       for (auto page = pages_.lower_bound(pages.begin); page != pages_.end() && page->first < pages.end();
            ++page) {
         page->second[user.stream] = user.id;
@@ -62,7 +62,7 @@ class PageUsers {
 
  private:
   const Precedence& precedence_;
-  std::vector<Range> windows_;
+  std::vector<Range> scanned_;
   std::map<Address, std::map<StreamId, OpId>> pages_;
   std::set<Address> shared_;
 };
@@ -115,7 +115,7 @@ HostWrites::HostWrites(const Trace& trace, std::span<const Operation> operations
     const bool is_whole_call =
         operation.in_graph ? operation.is<GraphLaunch>() : operation.is<Launch, Copy>();
     if (const auto look = is_whole_call ? looks.extract(operation.thread) : decltype(looks)::node_type{}) {
-      for (const Range window : trace[look.mapped()].as<HostWrite>()->windows) users.add(window, operation);
+      for (const Range scanned : trace[look.mapped()].as<HostWrite>()->scanned) users.add(scanned, operation);
     }
     const auto* write = operation.as<HostWrite>();
     if (write == nullptr) continue;
@@ -129,9 +129,9 @@ HostWrites::HostWrites(const Trace& trace, std::span<const Operation> operations
       users.note_piece(piece.address);
     }
     std::set<OpId> waits;
-    for (const Range window : write->windows) {
-      for (auto piece = pieces.lower_bound(window.begin);
-           piece != pieces.end() && piece->first < window.end(); ++piece) {
+    for (const Range scanned : write->scanned) {
+      for (auto piece = pieces.lower_bound(scanned.begin);
+           piece != pieces.end() && piece->first < scanned.end(); ++piece) {
         const auto [touched, unfinished] = users.take(piece->first, operation.entered);
         const auto changed = last_looks.find(piece->first);
         // Bytes that look unchanged may have been set by the GPU and set back by the host.

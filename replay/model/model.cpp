@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/search.h"
 #include "diagnose/blame.h"
 #include "diagnose/names.h"
 
@@ -58,9 +59,8 @@ class Obstacles {
       if (!region.on_host()) return true;
       return is_host_memory(allocation->kind) && region.extent().end() <= allocation->range.end();
     }
-    const auto after = globals_.upper_bound(region.address);
-    return !region.on_host() && after != globals_.begin() &&
-           std::prev(after)->second.contains(region.address);
+    const auto* global = last_up_to(globals_, region.address);
+    return !region.on_host() && global != nullptr && global->second.contains(region.address);
   }
 
   const Trace& trace_;

@@ -19,7 +19,6 @@ constexpr uint64_t longest_jitter_nanoseconds = 10'000'000;
 constexpr uint64_t address_limit = uint64_t{1} << 60;
 
 // In the order of its enum.
-constexpr auto orders = std::to_array<std::string_view>({"recorded", "sync", "seeded"});
 constexpr auto keys =
     std::to_array<std::string_view>({"version", "trace", "order", "seed", "seeded_steps", "waits", "inject",
                                      "fill", "unmap_freed", "overwrites", "late_sources", "jitter",
@@ -115,7 +114,7 @@ Peek read_peek(const Json& object) {
   return peek;
 }
 
-Order read_order(const Json& value) { return static_cast<Order>(index_of(text(value), orders, "an order")); }
+Order read_order(const Json& value) { return enum_named<Order>(text(value), "an order"); }
 
 TraceId read_trace_id(const Json& value) {
   const auto id = parse_count("0x" + std::string(trimmed(text(value))));
@@ -166,7 +165,7 @@ Plan control_of(const Plan& plan) {
 std::string to_json(const Plan& plan) {
   Json json{{"version", plan_version},
             {"trace", std::format("{:016x}", plan.trace)},
-            {"order", orders.at(static_cast<size_t>(plan.order))}};
+            {"order", name_of(plan.order)}};
   if (plan.order == Order::seeded || plan.seed != 0) json["seed"] = plan.seed;
   if (plan.seeded_steps) json["seeded_steps"] = *plan.seeded_steps;
   if (!plan.waits.empty()) json["waits"] = written(plan.waits);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/enum_names.h"
 #include "replay/model/span.h"
 
 namespace culprit {
@@ -24,6 +25,7 @@ enum class Order {
   // One at a time, in a legal order drawn from the seed.
   seeded,
 };
+constexpr auto names_of(Order) { return names("recorded", "sync", "seeded"); }
 
 // Sets bytes of memory when the operation's turn comes, before it runs.
 struct Overwrite {

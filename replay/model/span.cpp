@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/search.h"
+
 namespace culprit {
 namespace {
 
@@ -52,8 +54,8 @@ std::vector<Range> joined(std::vector<Range> ranges) {
 }
 
 bool any_contains(std::span<const Range> ranges, Address address) {
-  const auto after = std::ranges::upper_bound(ranges, address, {}, &Range::begin);
-  return after != ranges.begin() && std::prev(after)->contains(address);
+  const Range* range = last_up_to(ranges, address, &Range::begin);
+  return range != nullptr && range->contains(address);
 }
 
 }  // namespace culprit

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/search.h"
 #include "capture_format/cubin.h"
 
 namespace culprit {
@@ -15,7 +16,7 @@ bool has_bulk_copies(Bytes instructions) {
   for (size_t offset = 0; offset + instruction_bytes <= instructions.size(); offset += instruction_bytes) {
     uint16_t low = 0;
     std::memcpy(&low, &instructions[offset], sizeof low);
-    if (std::ranges::find(opcodes, low & 0x1ff) != opcodes.end()) return true;
+    if (contains(opcodes, low & 0x1ff)) return true;
   }
   return false;
 }
@@ -55,10 +56,9 @@ std::vector<Range> BlindSpots::ranges_of(const Operation& launch) {
     const Allocation* allocation = memory_.last_at(pointer);
     if (allocation == nullptr || allocation->freed_by) continue;
     Range range{pointer, allocation->range.end() - pointer};
-    if (const auto after = tensors_.upper_bound(pointer);
-        after != tensors_.begin() && std::prev(after)->second.contains(pointer)) {
+    if (const auto* last = last_up_to(tensors_, pointer); last != nullptr && last->second.contains(pointer)) {
       // A tensor may lie across several mappings.
-      const Range tensor = std::prev(after)->second;
+      const Range tensor = last->second;
       if (memory_.last_at(tensor.begin) != nullptr &&
           memory_.last_at(Address{tensor.end().value - 1}) != nullptr)
         range = tensor;

@@ -25,18 +25,18 @@ __device__ __forceinline__ uint64_t nanoseconds() {
   return now;
 }
 
-// The last window that begins at or before the address, or else the first.
-__device__ __forceinline__ const Window& window_near(const State& state, uint64_t address) {
+// The last range that begins at or before the address, or else the first.
+__device__ __forceinline__ const ShadowedRange& range_near(const State& state, uint64_t address) {
   uint32_t low = 0;
-  for (uint32_t high = state.window_count; high - low > 1;) {
+  for (uint32_t high = state.range_count; high - low > 1;) {
     const uint32_t middle = (low + high) / 2;
-    if (state.windows[middle].begin <= address) {
+    if (state.ranges[middle].begin <= address) {
       low = middle;
     } else {
       high = middle;
     }
   }
-  return state.windows[low];
+  return state.ranges[low];
 }
 
 __device__ __forceinline__ void report_foreign(State& state, uint64_t address, uint32_t size, Plane plane) {
@@ -72,12 +72,12 @@ __device__ __forceinline__ void touch_line(State& state, uint64_t address, uint6
 }
 
 __device__ __forceinline__ void touch(State& state, uint64_t address, uint32_t size, Plane plane) {
-  const Window& window = window_near(state, address);
-  if (address < window.begin || address >= window.end) {
+  const ShadowedRange& range = range_near(state, address);
+  if (address < range.begin || address >= range.end) {
     report_foreign(state, address, size, plane);
     return;
   }
-  const uint64_t place = window.shadow_byte + (address - window.begin);
+  const uint64_t place = range.shadow_byte + (address - range.begin);
   const uint32_t shift = place % line_bytes;
   const Word bytes = size >= line_bytes ? ~Word{0} : (Word{1} << size) - 1;
   touch_line(state, address, place / line_bytes, bytes << shift, plane);

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/error.h"
+#include "base/search.h"
 
 namespace culprit {
 namespace {
@@ -100,7 +101,7 @@ void Probe::measure(const Operation& operation, CUstream stream, const std::func
   footprint.partly_blind = blind || !accesses;
   for (const Range range : accesses ? unseen : blind_spots_.ranges_of(operation)) {
     footprint.accesses.push_back({{range}, AccessKind::assumed_read});
-    if (!accesses || std::ranges::find(saved, range) == saved.end()) {
+    if (!accesses || !contains(saved, range)) {
       footprint.accesses.push_back({{range}, AccessKind::assumed_write});
     }
   }

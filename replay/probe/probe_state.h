@@ -29,7 +29,7 @@ constexpr uint32_t writer_slots = 1U << 22;
 constexpr uint32_t most_jitter_sites = 32;
 
 // Addresses of this process, and where their bits begin.
-struct Window {
+struct ShadowedRange {
   uint64_t begin;
   uint64_t end;
   uint64_t shadow_byte;
@@ -42,7 +42,7 @@ struct Edge {
   uint64_t mask;
 };
 
-// An access outside every window. It is written straight to host memory, since it may be about to fault.
+// An access outside every range. It is written straight to host memory, since it may be about to fault.
 struct ForeignAccess {
   uint64_t address;
   uint32_t size;
@@ -77,8 +77,8 @@ struct LaunchState {
 struct State {
   LaunchState launch;
 
-  const Window* windows;
-  uint32_t window_count;
+  const ShadowedRange* ranges;
+  uint32_t range_count;
   // For each slot, its page plus one; zero while it is free.
   uint32_t* slot_pages;
   uint32_t slot_count;

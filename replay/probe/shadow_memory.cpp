@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/search.h"
+
 namespace culprit {
 namespace {
 
@@ -59,7 +61,7 @@ uint32_t ShadowMemory::slots() const {
 ShadowMemory::ShadowMemory(std::vector<WatchedRange> ranges, const std::filesystem::path& kernels)
     : places_(lay_out(std::move(ranges))),
       state_(sizeof(State)),
-      windows_((places_.size() + 1) * sizeof(Window)),
+      shadowed_((places_.size() + 1) * sizeof(ShadowedRange)),
       slot_pages_(slots() * sizeof(uint32_t)),
       shadow_(blocks() * block_lines * planes * sizeof(Word)),
       is_dirty_(blocks() * sizeof(uint32_t)),
@@ -68,14 +70,14 @@ ShadowMemory::ShadowMemory(std::vector<WatchedRange> ranges, const std::filesyst
       edges_(most_edges * sizeof(Edge), pinned),
       foreign_(foreign_slots * sizeof(ForeignAccess), pinned),
       read_back_(sizeof(LaunchState), pinned) {
-  std::vector<Window> windows;
+  std::vector<ShadowedRange> shadowed;
   for (const auto& [range, shadow_byte] : places_) {
-    by_recorded_[range.recorded] = windows.size();
-    windows.push_back({range.actual.begin.value, range.actual.end().value, shadow_byte});
+    by_recorded_[range.recorded] = shadowed.size();
+    shadowed.push_back({range.actual.begin.value, range.actual.end().value, shadow_byte});
   }
   const State state{{},
-                    windows_.as<Window>(),
-                    static_cast<uint32_t>(windows.size()),
+                    shadowed_.as<ShadowedRange>(),
+                    static_cast<uint32_t>(shadowed.size()),
                     slot_pages_.as<uint32_t>(),
                     slots(),
                     shadow_.as<Word>(),
@@ -83,7 +85,8 @@ ShadowMemory::ShadowMemory(std::vector<WatchedRange> ranges, const std::filesyst
                     dirty_list_.as<uint32_t>(),
                     writers_.as<Word>(),
                     foreign_.as<ForeignAccess>()};
-  check(cuda().cuMemcpyHtoD(windows_.address(), windows.data(), windows.size() * sizeof(Window)), measuring);
+  check(cuda().cuMemcpyHtoD(shadowed_.address(), shadowed.data(), shadowed.size() * sizeof(ShadowedRange)),
+        measuring);
   check(cuda().cuMemcpyHtoD(state_.address(), &state, sizeof state), measuring);
 
   constexpr std::string_view loading = "loading the probe's kernels";
@@ -102,7 +105,7 @@ void ShadowMemory::begin_launch(const LaunchState& launch, CUstream stream) {
 }
 
 const ShadowMemory::Place& ShadowMemory::place_of(Address recorded) const {
-  return places_[std::prev(by_recorded_.upper_bound(recorded))->second];
+  return places_[last_up_to(by_recorded_, recorded)->second];
 }
 
 CUdeviceptr ShadowMemory::locate(Address recorded) const {
@@ -138,8 +141,7 @@ std::vector<Access> ShadowMemory::decode(std::span<Edge> edges) const {
     const auto [word, mask] = edges[index];
     if (mask == 0) continue;
     const uint64_t shadow_byte = word / planes * line_bytes;
-    const Place& place =
-        *std::prev(std::ranges::upper_bound(places_, shadow_byte + line_bytes - 1, {}, &Place::shadow_byte));
+    const Place& place = *last_up_to(places_, shadow_byte + line_bytes - 1, &Place::shadow_byte);
     const Range range{place.range.recorded + (shadow_byte - place.shadow_byte),
                       (edges[index + 1].word - word) / planes * line_bytes};
     append(accesses, {{range, mask}, static_cast<AccessKind>(word % planes)});

@@ -56,7 +56,7 @@ class ShadowMemory {
   // By address in this process, and so by place in the shadow.
   std::vector<Place> places_;
   std::map<Address, size_t> by_recorded_;
-  DeviceBuffer state_, windows_, slot_pages_, shadow_, is_dirty_, dirty_list_, writers_, edges_, foreign_,
+  DeviceBuffer state_, shadowed_, slot_pages_, shadow_, is_dirty_, dirty_list_, writers_, edges_, foreign_,
       read_back_;
   CUfunction harvest_ = nullptr;
   CUfunction clear_ = nullptr;

@@ -35,7 +35,7 @@ fs::path save_in(const fs::path& folder, const std::string& stem, const std::str
 }  // namespace
 
 void attach_plan(Finding& finding, const Trace& trace, const Plan& plan) {
-  const std::string stem = std::format("{}.{}", trace.path.stem().string(), kind_name(finding.kind));
+  const std::string stem = std::format("{}.{}", trace.path.stem().string(), name_of(finding.kind));
   const std::string json = to_json(plan);
   for (const fs::path& folder : {trace.path.parent_path(), fs::path(), fs::temp_directory_path()}) {
     finding.plan = save_in(folder, stem, json);

@@ -169,7 +169,7 @@ void Excerpt::restore(const Inputs& inputs, std::string_view peeked) {
                                   true});
       continue;
     }
-    write.windows.push_back(range);
+    write.scanned.push_back(range);
     for (uint64_t offset = 0; offset < range.size; offset += host_page_size) {
       write.changed.push_back({range.begin + offset, add_data(contents.substr(offset, host_page_size))});
     }

@@ -310,7 +310,7 @@ std::map<std::string, std::string> export_program(
     throw CannotTell(
         std::format("this {} shows only in culprit's own replay, so no plain program fails with it; send "
                     "what `culprit minimize` gives",
-                    kind_name(finding.kind)));
+                    name_of(finding.kind)));
   }
   Plan exported = plan;
   exported.unmap_freed = model.plain_plan().unmap_freed;

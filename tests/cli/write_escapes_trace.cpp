@@ -20,7 +20,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): an abor
   b[b.launch(b.stream(), escapes)].stack = StackId{1};
   b.call(escapes, Global{CodeId{1}, escapes});
   b.gap(escapes);
-  b.fail(b.call(escapes, FailedCall{}), Result{1});
-  b.fail(b.call(escapes, FailedCall{}));
+  b.fail(b.call(escapes, BareCall{}), Result{1});
+  b.fail(b.call(escapes, BareCall{}));
   testing::write_trace(trace, argv[1]);
 }

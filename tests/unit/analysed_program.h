@@ -17,7 +17,7 @@ class AnalysedProgram : public ::testing::Test, protected MeasuredProgram {
     const Analysis result = analysis();
     for (const SuspectGroup& group : result.suspects) {
       const Suspect& suspect = group.instances.front();
-      names.push_back(name_of(suspect.kind, suspect.operation, suspect.other));
+      names.push_back(label_of(suspect.kind, suspect.operation, suspect.other));
     }
     return names;
   }
@@ -25,12 +25,12 @@ class AnalysedProgram : public ::testing::Test, protected MeasuredProgram {
   void expect_none() { EXPECT_EQ(suspects(), std::vector<std::string>{}); }
 
   Suspect expect_only(FindingKind kind, OpId operation, OpId partner = {}) {
-    EXPECT_EQ(suspects(), std::vector{name_of(kind, operation, partner)});
+    EXPECT_EQ(suspects(), std::vector{label_of(kind, operation, partner)});
     return analysis().suspects.at(0).instances.front();
   }
 
-  static std::string name_of(FindingKind kind, OpId operation, OpId partner = {}) {
-    return std::format("{} {} {}", kind_name(kind), operation, partner);
+  static std::string label_of(FindingKind kind, OpId operation, OpId partner = {}) {
+    return std::format("{} {} {}", name_of(kind), operation, partner);
   }
 
   static constexpr uint64_t even_bytes = 0x5555'5555'5555'5555;

@@ -63,7 +63,7 @@ class Check : public ::testing::Test, protected MeasuredProgram, protected Runne
   static Finding only_finding(const Report& report, FindingKind kind, const std::vector<OpId>& operations) {
     EXPECT_EQ(report.findings.size(), 1U);
     const Finding& finding = report.findings.at(0);
-    EXPECT_EQ(kind_name(finding.kind), kind_name(kind));
+    EXPECT_EQ(name_of(finding.kind), name_of(kind));
     std::vector<OpId> named;
     named.reserve(finding.operations.size());
     for (const Involved& involved : finding.operations) named.push_back(involved.operation);

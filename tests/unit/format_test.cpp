@@ -83,7 +83,7 @@ Trace one_of_everything() {
   b.call("cuCtxSetLimit", SetLimit{2, 1 << 20});
   add_framework_operations(b, stream, upload, Launch(*b[launch].as<Launch>()));
   b.gap("cuStreamWaitValue32 cannot be replayed", stream);
-  b.fail(b.call("cuMemGetInfo", FailedCall{}));
+  b.fail(b.call("cuMemGetInfo", BareCall{}));
   b.free(pinned);
   b.call("cuMemUnmap", Free{MemoryKind::device, Address{4096}, true});
   b.destroy(stream);

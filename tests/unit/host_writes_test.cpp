@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "analysed_program.h"
-#include "interpose/host/watched_ranges.h"
+#include "interpose/host/watcher.h"
 #include "replay/analysis/tensors.h"
 #include "replay/model/schedule.h"
 #include "tests/support/files.h"
@@ -27,7 +27,7 @@ class Windows : public ::testing::Test {
   ScratchFolder folder;
   TraceWriter writer = new_writer(folder / "app.culprit");
   TraceWriter::Appender appender{writer};
-  HostWindows windows;
+  HostWatcher windows;
   Mapping memory = map_memory(size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
   Address base{reinterpret_cast<uintptr_t>(memory.get())};
 };
@@ -46,7 +46,7 @@ TEST_F(Windows, NothingOutsideAnAllocationIsRead) {
   watch({base + 200, 50});
   EXPECT_FALSE(look({base + 99, base + 150}).has_value());
   const HostWrite write = seen_at({base + 210, base + 120});
-  EXPECT_TRUE(write.windows == (std::vector<Range>{{base + 100, 50}, {base + 200, 50}}));
+  EXPECT_TRUE(write.scanned == (std::vector<Range>{{base + 100, 50}, {base + 200, 50}}));
   EXPECT_EQ(write.changed.size(), 2U);
   windows.remove({base + 100, 50});
   EXPECT_FALSE(look({base + 120}).has_value());
@@ -56,7 +56,7 @@ TEST_F(Windows, NothingOutsideAnAllocationIsRead) {
 
 TEST_F(Windows, APoolIsNotSavedWhole) {
   watch({base, size});
-  EXPECT_TRUE(seen_at({base + page}).windows == (std::vector<Range>{{base + page, 256 << 10}}));
+  EXPECT_TRUE(seen_at({base + page}).scanned == (std::vector<Range>{{base + page, 256 << 10}}));
 }
 
 TEST_F(Windows, RegisteredMemoryThatCannotBeReadIsNotClaimed) {

@@ -78,7 +78,7 @@ class Recovering : public ::testing::Test {
       b.free(second);
     }
     if (behaviour.faults) b.fail(b.sync_context());
-    if (behaviour.misuses) b.fail(b.call("cuMemsetD8", FailedCall{}), Result{1});
+    if (behaviour.misuses) b.fail(b.call("cuMemsetD8", BareCall{}), Result{1});
     if (behaviour.frees_first) b.free(first);
     LiveRun result{.status = behaviour.status, .output = hash_of_text(behaviour.output)};
     result.traces.push_back(b.build());

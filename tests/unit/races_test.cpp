@@ -70,8 +70,8 @@ TEST_F(Races, OneKernelFromTwoStacksIsTwoGroupsWithTheNearestFirst) {
   const OpId near = kernel(one, "produce", {writing(part(data, 8, 8))});
   (*this)[near].stack = StackId{1};
   const OpId second = kernel(other, "consume", {reading(data)});
-  EXPECT_EQ(suspects(),
-            (std::vector{name_of(FindingKind::race, second, near), name_of(FindingKind::race, second, far)}));
+  EXPECT_EQ(suspects(), (std::vector{label_of(FindingKind::race, second, near),
+                                     label_of(FindingKind::race, second, far)}));
 }
 
 using Pools = AnalysedProgram;

@@ -22,11 +22,11 @@ OpId operation_in(const Trace& trace, const Json& number, uint64_t least) {
 
 Json written(const ProvedFinding& proved) {
   const Finding& finding = proved.finding;
-  Json json{{"kind", kind_name(finding.kind)},  {"summary", finding.summary}, {"error", finding.error.value},
+  Json json{{"kind", name_of(finding.kind)},    {"summary", finding.summary}, {"error", finding.error.value},
             {"reproduced", finding.reproduced}, {"count", finding.count},     {"fix", finding.fix},
             {"operations", Json::array()},      {"facts", Json::array()}};
   for (const auto& [role, operation, remark] : finding.operations)
-    json["operations"].push_back({{"role", role_name(role)}, {"id", operation.value}, {"remark", remark}});
+    json["operations"].push_back({{"role", name_of(role)}, {"id", operation.value}, {"remark", remark}});
   for (const auto& [label, text, at] : finding.facts)
     json["facts"].push_back({{"label", label}, {"text", text}, {"at", at.value}});
   if (proved.plan) json["plan"] = to_json(*proved.plan);
@@ -34,14 +34,14 @@ Json written(const ProvedFinding& proved) {
 }
 
 ProvedFinding read(const Trace& trace, const Json& json, size_t number) {
-  Finding finding{.kind = kind_named(json.at("kind").get<std::string>()),
+  Finding finding{.kind = enum_named<FindingKind>(json.at("kind").get<std::string>(), "a kind of finding"),
                   .summary = json.at("summary"),
                   .error = Result{json.at("error").get<int32_t>()},
                   .reproduced = json.at("reproduced"),
                   .count = json.at("count"),
                   .fix = json.at("fix")};
   for (const Json& involved : json.at("operations")) {
-    finding.operations.push_back({role_named(involved.at("role").get<std::string>()),
+    finding.operations.push_back({enum_named<Role>(involved.at("role").get<std::string>(), "a role"),
                                   operation_in(trace, involved.at("id"), 1), involved.at("remark")});
   }
   for (const Json& fact : json.at("facts"))
@@ -61,7 +61,7 @@ SavedFindings SavedFindings::from(const Report& report) {
         {finding, finding.plan.empty() ? std::nullopt : std::optional(read_plan(finding.plan))});
   }
   for (const Finding& suspect : report.unproved)
-    saved.notes.push_back(std::format("{}: {}", kind_name(suspect.kind), suspect.summary));
+    saved.notes.push_back(std::format("{}: {}", name_of(suspect.kind), suspect.summary));
   return saved;
 }
 

@@ -10,14 +10,14 @@
 namespace culprit {
 
 // Saves what the program writes, with no CUDA call, to memory that the GPU reads directly.
-class HostWindows {
+class HostWatcher {
  public:
   void add(const Alloc& alloc, ContextId context);
   void remove(Range allocation);
   void remove_all(ContextId context);
   bool empty() const { return empty_; }
 
-  // Looks at a bounded window from each pointer into such memory, and at each range of it. If there are any,
+  // Looks at a bounded stretch from each pointer into such memory, and at each range of it. If there are any,
   // calls `record` before another thread can look, so that its operation cannot rely on pieces not yet
   // recorded.
   void look(std::span<const Address> pointers, std::span<const Range> ranges, TraceWriter::Appender& appender,
@@ -32,7 +32,8 @@ class HostWindows {
   };
 
   Watched* holder_of(Address address);
-  static void save_changes(Watched& watched, Range window, TraceWriter::Appender& appender, HostWrite& write);
+  static void save_changes(Watched& watched, Range scanned, TraceWriter::Appender& appender,
+                           HostWrite& write);
 
   std::mutex mutex_;
   std::atomic<bool> empty_ = true;
