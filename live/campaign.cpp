@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/timings.h"
 #include "diagnose/explain.h"
 
 namespace culprit {
@@ -43,6 +44,7 @@ RecordOptions Campaign::with(const Changes& changes) const {
 }
 
 LiveRun Campaign::run(const Changes& changes, double extra_seconds) {
+  const Phase phase("live runs");
   LiveRun run{folder_ / scratch_name};
   fs::remove_all(run.folder);
   fs::create_directory(run.folder);

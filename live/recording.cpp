@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
-#include <iostream>
 #include <sstream>
 
 #include "base/error.h"
 #include "base/install_paths.h"
+#include "base/log.h"
 #include "base/mapped_file.h"
-#include "base/printable.h"
 #include "base/progress_line.h"
+#include "base/timings.h"
 #include "capture_format/file/compact.h"
 #include "capture_format/trace.h"
 
@@ -91,8 +91,7 @@ std::map<std::string, std::string> preload_variables() {
     variables["LD_PRELOAD"] =
         others != nullptr && *others != '\0' ? std::format("{}:{}", others, library) : library;
   } else {
-    std::cerr << "culprit: PyTorch's tensors will not be recorded, because culprit's path holds a space or a "
-                 "colon\n";
+    say("PyTorch's tensors will not be recorded, because culprit's path holds a space or a colon");
   }
   return variables;
 }
@@ -152,15 +151,14 @@ Recording record_program(const RecordOptions& options, StopPolicy policy, const 
 }
 
 void compress_traces(const Recording& recording) {
+  const Phase phase("compressing");
   for (const fs::path& trace : recording.traces) {
     try {
       ProgressLine line;
       line.show("compressing " + trace.filename().string());
       compact_trace(trace);
     } catch (const std::exception& problem) {
-      std::cerr << printable(
-                       std::format("culprit: {} stays uncompressed: {}", trace.string(), problem.what()))
-                << '\n';
+      say(std::format("{} stays uncompressed: {}", trace.string(), problem.what()));
     }
   }
 }

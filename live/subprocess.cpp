@@ -11,6 +11,7 @@
 #include <format>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/spawning.h"
 #include "live/process_tree.h"
 
@@ -110,6 +111,7 @@ ExitStatus run_command(const std::vector<std::string>& command,
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
 
+  if (error == 0) debug_log("started {} as process {}", command.front(), child);
   const ExitStatus status = error == 0 ? wait_for(child, signals, policy) : ExitStatus{};
   sigprocmask(SIG_SETMASK, &original, nullptr);
   if (error != 0) throw BadInput(std::format("cannot run {}: {}", command.front(), std::strerror(error)));

@@ -1,14 +1,16 @@
 culprit_layer(tools
   SOURCES
-    campaign_folder.cpp check.cpp checking.cpp doctor.cpp explain.cpp export.cpp fuzz.cpp gpu_command.cpp
-    hunt.cpp minimize.cpp output.cpp pack.cpp record.cpp replay.cpp result_file.cpp show.cpp sweep.cpp
+    check.cpp doctor.cpp explain.cpp export.cpp fuzz.cpp hunt.cpp minimize.cpp pack.cpp record.cpp replay.cpp
+    show.cpp sweep.cpp
+    campaign_folder.cpp checking.cpp command_line.cpp gpu_command.cpp options.cpp output.cpp result_file.cpp
     share/inventory.cpp share/minimizer.cpp share/packing.cpp share/saved_findings.cpp share/scratch.cpp
     share/scrubber.cpp
-  USES report replay_reduce)
+  USES report replay_reduce
+  PRIVATELY_USES CLI11::CLI11)
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS CULPRIT_VERSION="${PROJECT_VERSION}")
 
 add_executable(culprit main.cpp)
-target_link_libraries(culprit PRIVATE tools CLI11::CLI11)
-target_compile_definitions(culprit PRIVATE CULPRIT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(culprit PRIVATE tools)
 set_target_properties(culprit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${culprit_bin})
 culprit_self_contained(culprit)
 add_dependencies(culprit culprit_reporter culprit_shim culprit_worker)

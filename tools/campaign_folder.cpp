@@ -1,7 +1,6 @@
 #include "tools/campaign_folder.h"
 
 #include "base/error.h"
-#include "tools/output.h"
 
 namespace culprit {
 namespace {
@@ -31,7 +30,7 @@ fs::path numbered_folder(std::string_view name) {
 
 }  // namespace
 
-fs::path prepare_campaign(const LiveOptions& options, std::string_view name, const fs::path& html) {
+CampaignFiles prepare_campaign(const LiveOptions& options, std::string_view name, const fs::path& html) {
   require_folders(options.symbols);
   for (const char* variable : {seed_variable, shake_variable}) {
     if (const char* value = std::getenv(variable); value != nullptr && *value != '\0') {
@@ -42,13 +41,13 @@ fs::path prepare_campaign(const LiveOptions& options, std::string_view name, con
   require_runnable(options.record.command.front());
   const bool is_new = !options.folder.empty() && claim_folder(options.folder);
   try {
-    JsonOutput::require_writable(options.json);
-    const ResultFile page("--html", html);
+    CampaignFiles files{options.folder, JsonOutput(options.json), ResultFile("--html", html)};
+    if (files.folder.empty()) files.folder = numbered_folder(name);
+    return files;
   } catch (const BadInput&) {
     if (is_new) fs::remove(options.folder);
     throw;
   }
-  return options.folder.empty() ? numbered_folder(name) : options.folder;
 }
 
 }  // namespace culprit

@@ -16,12 +16,18 @@
 #include "replay/prove/measurement.h"
 #include "replay/prove/replay.h"
 #include "report/table.h"
+#include "tools/commands.h"
 #include "tools/gpu_command.h"
 
 namespace culprit {
 namespace {
 
 namespace fs = std::filesystem;
+
+struct DoctorOptions {
+  // It then is the small CUDA program that it tries to record.
+  bool as_test_program = false;
+};
 
 constexpr double seconds_for_a_try = 60;
 
@@ -212,10 +218,16 @@ class Doctor {
   std::vector<Row> rows_;
 };
 
-}  // namespace
-
 int doctor_command(const DoctorOptions& options) {
   return options.as_test_program ? run_test_program() : Doctor().examine();
+}
+
+}  // namespace
+
+void add_doctor(CommandLine& line) {
+  auto [flags, options] =
+      line.add("doctor", "Try a recording here, and say how to mend what fails", doctor_command);
+  flags.toggle("--as-test-program", "", options.as_test_program).hidden();
 }
 
 }  // namespace culprit

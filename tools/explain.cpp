@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/progress_line.h"
+#include "base/timings.h"
 #include "report/fleet_report.h"
 #include "tools/commands.h"
 #include "tools/output.h"
@@ -16,6 +17,10 @@ namespace culprit {
 namespace {
 
 namespace fs = std::filesystem;
+
+struct ExplainOptions : TraceOptions {
+  std::vector<fs::path> more;
+};
 
 std::vector<fs::path> traces_in(const std::vector<fs::path>& paths) {
   std::vector<fs::path> traces;
@@ -63,13 +68,12 @@ int explain_many(const std::vector<fs::path>& paths, const TraceOptions& options
     }
   }
   if (seen.empty()) throw BadInput(last_problem);
+  const Phase phase("writing reports");
   if (output.wants_text()) std::cout << report.text() << std::flush;
   output.write_json(report.json());
   page.write([&](std::ostream& out) { out << html_page("many traces", report.page()); });
   return exit_code_for(report.verdict());
 }
-
-}  // namespace
 
 int explain_command(const ExplainOptions& options) {
   std::error_code ignored;
@@ -82,6 +86,17 @@ int explain_command(const ExplainOptions& options) {
   Report report = explain(trace);
   add_saved(trace, report);
   return Output(trace, options).deliver(report);
+}
+
+}  // namespace
+
+void add_explain(CommandLine& line) {
+  auto [flags, options] =
+      line.add("explain", "Say what failed and which operation is to blame, in one trace or many (no GPU)",
+               explain_command);
+  add_trace_flags(flags, options);
+  flags.texts("MORE", "", "Other traces; any of them may be a folder of traces", options.more);
+  add_html_flag(flags, options.html);
 }
 
 }  // namespace culprit

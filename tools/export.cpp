@@ -7,6 +7,7 @@
 #include "replay/model/validate.h"
 #include "replay/reduce/export_program.h"
 #include "report/text_report.h"
+#include "tools/commands.h"
 #include "tools/output.h"
 #include "tools/share/inventory.h"
 #include "tools/share/minimizer.h"
@@ -48,8 +49,6 @@ int write_program(const Model& model, const ShareOptions& options, const Scratch
   return exit_clean;
 }
 
-}  // namespace
-
 int export_command(const ShareOptions& options) {
   constexpr std::string_view name = "small.culprit";
   JsonOutput::require_writable(options.json);
@@ -64,6 +63,15 @@ int export_command(const ShareOptions& options) {
   if (search.findings.empty())
     throw CannotTell(search.doubts.empty() ? search.checked : search.doubts.front());
   return write_program(Model(read_trace(scratch / name)), options, scratch);
+}
+
+}  // namespace
+
+void add_export(CommandLine& line) {
+  auto [flags, options] =
+      line.add("export", "Write a C++ program that fails as a finding does, with no culprit", export_command);
+  add_share_flags(flags, options, "DIR", "The new folder").required();
+  add_finding_flag(flags, options);
 }
 
 }  // namespace culprit

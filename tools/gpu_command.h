@@ -1,7 +1,7 @@
 #pragma once
 
 #include "replay/prove/bench.h"
-#include "tools/commands.h"
+#include "tools/options.h"
 
 namespace culprit {
 

@@ -3,18 +3,29 @@
 
 #include "base/error.h"
 #include "base/printable.h"
+#include "base/timings.h"
+#include "base/units.h"
 #include "interpose/settings.h"
 #include "live/second_opinion.h"
 #include "report/hunt_report.h"
 #include "report/suppressions.h"
 #include "tools/campaign_folder.h"
 #include "tools/checking.h"
+#include "tools/commands.h"
 #include "tools/output.h"
 
 namespace culprit {
 namespace {
 
 namespace fs = std::filesystem;
+
+struct HuntOptions : LiveOptions, SearchLimits {
+  uint64_t live_runs = 0;
+  fs::path verify;
+  fs::path html;
+  std::optional<std::chrono::nanoseconds> run_for;
+  uint64_t until_fail = 1;
+};
 
 bool met_fatal_error(const fs::path& trace) {
   try {
@@ -26,6 +37,7 @@ bool met_fatal_error(const fs::path& trace) {
 
 Recording record_until_it_fails(const HuntOptions& options, const fs::path& folder, const Redirections& files,
                                 HuntReport& report) {
+  const Phase phase("recording");
   RecordOptions record = options.record;
   record.settings[output_variable] = trace_pattern_in(folder, record);
   StopPolicy policy{.on_interrupt = true, .after = options.run_for};
@@ -114,16 +126,12 @@ void check_processes(const HuntOptions& options, const Recording& recording, con
   }
 }
 
-}  // namespace
-
 int hunt_command(const HuntOptions& options) {
   // Whatever can be refused is refused before the program runs.
   const auto verification =
       options.verify.empty() ? std::nullopt : std::optional(Verification(options.verify));
   Suppressions suppressions(options.suppress);
-  const fs::path folder = prepare_campaign(options, "hunt", options.html);
-  const JsonOutput output(options.json);
-  const ResultFile page("--html", options.html);
+  const auto [folder, output, page] = prepare_campaign(options, "hunt", options.html);
 
   HuntReport report;
   Recording recording;
@@ -138,6 +146,7 @@ int hunt_command(const HuntOptions& options) {
   for (const std::string& note : suppressions.notes_on_unused()) report.add_note(note);
   if (verification) report.verify(*verification);
 
+  const Phase phase("writing reports");
   const std::string text = report.text();
   if (output.wants_text()) {
     std::cout << text << printable("the traces, plans and report are in " + folder.string()) << '\n'
@@ -153,6 +162,36 @@ int hunt_command(const HuntOptions& options) {
   output.write_json(json);
   page.write(write_page);
   return exit_code_for(report.verdict());
+}
+
+std::chrono::nanoseconds duration_or_seconds(const std::string& text) {
+  const auto in_seconds = parse_duration(text + "s");
+  return in_seconds && !parse_duration(text) ? *in_seconds : require_duration(text);
+}
+
+}  // namespace
+
+void add_hunt(CommandLine& line) {
+  auto [flags, options] =
+      line.add("hunt", "Record a command, check it and report: the one command to know", hunt_command);
+  add_search_flags(flags, options);
+  add_html_flag(flags, options.html);
+  flags.value("--for", "DURATION",
+              "End the command and all it started after this long, as the first Ctrl-C does",
+              [&time = options.run_for](const std::string& text) { time = duration_or_seconds(text); });
+  flags
+      .count("--until-fail", "N", "Run it up to this many times, and keep only the run that fails",
+             options.until_fail, 1)
+      .excludes("--for");
+  flags
+      .text("--verify", "REPORT", "Say of each finding in an earlier report whether it is still there",
+            options.verify)
+      .excludes("--suppress");
+  flags.count("--live", "N", "Afterwards, also run it under this many seeds of delays", options.live_runs, 1)
+      .excludes("--for");
+  flags.count("--seed", "S", "The first seed for --live (default: 0)", options.seed).needs("--live");
+  add_live_flags(flags, options, "hunt", "Limit for one replay, or for one run of --live");
+  flags["--check"].needs("--live");
 }
 
 }  // namespace culprit

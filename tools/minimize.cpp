@@ -1,9 +1,11 @@
 #include "base/units.h"
+#include "tools/commands.h"
 #include "tools/output.h"
 #include "tools/share/inventory.h"
 #include "tools/share/minimizer.h"
 
 namespace culprit {
+namespace {
 
 int minimize_command(const ShareOptions& options) {
   constexpr std::string_view name = "small.culprit";
@@ -24,6 +26,15 @@ int minimize_command(const ShareOptions& options) {
       "wrote {}: {} of {}, in {}", options.output.string(), small.operations.size(),
       counted(search.operations, "operation", "operations"), format_size(small.file.bytes().size())));
   return Output(small, options).deliver(report);
+}
+
+}  // namespace
+
+void add_minimize(CommandLine& line) {
+  auto [flags, options] = line.add(
+      "minimize", "Cut a trace down to the few operations and bytes that a finding needs", minimize_command);
+  add_share_flags(flags, options, "SMALL", "The new trace").required();
+  add_finding_flag(flags, options);
 }
 
 }  // namespace culprit

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "base/timings.h"
 #include "report/html_report.h"
 #include "report/json_report.h"
 #include "report/text_report.h"
@@ -24,6 +25,7 @@ void JsonOutput::write_json(const Json& json) const {
 }
 
 int Output::deliver(const Report& report) {
+  const Phase phase("writing reports");
   if (wants_text()) std::cout << text_report(trace_, symbols_, report) << std::flush;
   if (wants_json()) write_json(json_report(trace_, symbols_, report));
   html_.write([&](std::ostream& out) {

@@ -3,7 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "diagnose/symbols.h"
-#include "tools/commands.h"
+#include "tools/options.h"
 #include "tools/result_file.h"
 #include "verdict/finding.h"
 
@@ -35,6 +35,8 @@ class Output : public JsonOutput {
         html_("--html", options.html),
         trace_(trace),
         symbols_(trace, options.symbols) {}
+  Output(const Trace& trace, const std::vector<std::filesystem::path>& symbols, const JsonOutput& json)
+      : JsonOutput(json), html_("--html", {}), trace_(trace), symbols_(trace, symbols) {}
 
   // Gives the exit code.
   int deliver(const Report& report);

@@ -2,12 +2,18 @@
 #include "base/units.h"
 #include "capture_format/file/compact.h"
 #include "diagnose/explain.h"
+#include "tools/commands.h"
 #include "tools/output.h"
 #include "tools/share/inventory.h"
 #include "tools/share/packing.h"
 #include "tools/share/scratch.h"
 
 namespace culprit {
+namespace {
+
+struct PackOptions : ShareOptions {
+  bool no_data = false;
+};
 
 int pack_command(const PackOptions& options) {
   constexpr std::string_view name = "pack.culprit";
@@ -31,6 +37,16 @@ int pack_command(const PackOptions& options) {
   report.notes.push_back(std::format("wrote {}, {}", path.string(), format_size(pack.file.bytes().size())));
   Output(pack, options).deliver(report);
   return exit_clean;
+}
+
+}  // namespace
+
+void add_pack(CommandLine& line) {
+  auto [flags, options] =
+      line.add("pack", "Make one file to send, with symbols, footprints and findings inside", pack_command);
+  add_share_flags(flags, options, "FILE", "The new trace (default: NAME.pack.culprit)");
+  flags.toggle("--no-data", "Leave out buffer contents, GPU code, and arguments that are not pointers",
+               options.no_data);
 }
 
 }  // namespace culprit

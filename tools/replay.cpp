@@ -1,11 +1,27 @@
 #include "replay/prove/replay.h"
 
+#include "base/enum_names.h"
+#include "base/units.h"
 #include "replay/model/injections.h"
 #include "replay/prove/sanitize.h"
+#include "tools/commands.h"
 #include "tools/gpu_command.h"
 #include "tools/share/saved_findings.h"
 
 namespace culprit {
+namespace {
+
+struct ReplayOptions : GpuOptions {
+  bool sync = false;
+  std::optional<uint64_t> order;
+  std::filesystem::path plan;
+  std::optional<uint64_t> finding;
+  std::vector<std::string> inject;
+  std::optional<uint64_t> memory_cap;
+  std::optional<uint64_t> seed;
+  std::optional<uint8_t> fill;
+  std::string sanitizer;
+};
 
 int replay_command(const ReplayOptions& options) {
   const std::optional<Plan> saved =
@@ -27,11 +43,36 @@ int replay_command(const ReplayOptions& options) {
       plan.seed = *options.order;
     }
     if (options.seed) plan.seed = *options.seed;
-    if (options.fill) plan.fill = plan.ignored_byte = static_cast<uint8_t>(*options.fill);
+    if (options.fill) plan.fill = plan.ignored_byte = *options.fill;
     plan.inject.insert(plan.inject.end(), rules.begin(), rules.end());
     if (options.sanitizer.empty()) return replay(bench, plan);
     return replay_under_sanitizer(bench, plan, options.sanitizer);
   });
+}
+
+}  // namespace
+
+void add_replay(CommandLine& line) {
+  auto [flags, options] = line.add("replay", "Run a trace again and compare its readbacks", replay_command);
+  add_gpu_flags(flags, options);
+  flags.toggle("--sync", "One operation at a time, in the order of issue", options.sync);
+  flags.count("--order", "SEED", "One at a time, in a legal order drawn from the seed", options.order)
+      .excludes("--sync");
+  flags.text("--plan", "FILE", "Run a saved plan", options.plan).excludes("--sync").excludes("--order");
+  flags
+      .count("--finding", "N", "Run the plan of this finding inside a packed or minimized trace",
+             options.finding, 1)
+      .excludes("--sync")
+      .excludes("--order")
+      .excludes("--plan");
+  flags.texts("--inject", "RULE", "Add a fault, as in on=launch,kernel=gather*,do=delay:5ms", options.inject);
+  flags.value("--memory-cap", "SIZE", "Refuse allocations beyond this much device memory",
+              [&cap = options.memory_cap](const std::string& text) { cap = require_size(text); });
+  flags.count("--seed", "S", "Draws the calls that percent= picks, and the bits to flip", options.seed)
+      .excludes("--order");
+  flags.count<uint8_t>("--fill", "BYTE", "What unwritten memory holds (default: 0)", options.fill);
+  flags.text("--sanitizer", "TOOL", "Run the replay under this tool of compute-sanitizer", options.sanitizer)
+      .one_of(names("memcheck", "racecheck", "initcheck", "synccheck"));
 }
 
 }  // namespace culprit

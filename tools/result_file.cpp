@@ -38,7 +38,8 @@ void ResultFile::write(const std::function<void(std::ostream&)>& produce) const 
   if (path_.empty()) return;
   std::ofstream file(path_);
   produce(file);
-  if (!file.flush()) cannot_write(std::strerror(errno));
+  // The reader of a pipe may leave when it has seen enough.
+  if (!file.flush() && errno != EPIPE) cannot_write(std::strerror(errno));
 }
 
 void ResultFile::cannot_write(std::string_view reason) const {

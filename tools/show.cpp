@@ -2,6 +2,7 @@
 
 #include "base/printable.h"
 #include "base/search.h"
+#include "base/timings.h"
 #include "base/units.h"
 #include "diagnose/describe.h"
 #include "diagnose/names.h"
@@ -13,6 +14,17 @@
 
 namespace culprit {
 namespace {
+
+struct ShowOptions : TraceOptions {
+  std::vector<std::string> kinds;
+  std::optional<uint32_t> stream;
+  std::optional<uint32_t> thread;
+  std::string name;
+  uint64_t from = 1;
+  uint64_t to = UINT64_MAX;
+  bool stacks = false;
+  std::filesystem::path perfetto;
+};
 
 bool is_wanted(const Trace& trace, const Operation& operation, const ShowOptions& options) {
   return operation.id.value >= options.from && operation.id.value <= options.to &&
@@ -49,6 +61,8 @@ void print_row(const Trace& trace, const Operation& operation) {
 void print_list(const Trace& trace, Symbolizer& symbols, std::span<const OpId> operations, bool with_stacks) {
   print_heading(trace);
   for (const OpId id : operations) {
+    // Nobody reads the rest.
+    if (!std::cout) return;
     print_row(trace, trace[id]);
     if (!with_stacks) continue;
     for (const SourceFrame& frame : symbols.stack(trace[id]))
@@ -70,8 +84,6 @@ Json row_json(const Trace& trace, Symbolizer& symbols, const Operation& operatio
   return row;
 }
 
-}  // namespace
-
 int show_command(const ShowOptions& options) {
   const Trace trace = read_trace(options.trace);
   Output output(trace, options);
@@ -80,6 +92,7 @@ int show_command(const ShowOptions& options) {
   for (const Operation& operation : trace.operations) {
     if (is_wanted(trace, operation, options)) wanted.push_back(operation.id);
   }
+  const Phase phase("writing reports");
   timeline.write([&](std::ostream& out) { write_timeline(trace, output.symbols(), wanted, out); });
   if (output.wants_text() && !timeline) print_list(trace, output.symbols(), wanted, options.stacks);
   if (!output.wants_json()) return exit_clean;
@@ -87,6 +100,25 @@ int show_command(const ShowOptions& options) {
   for (const OpId id : wanted) rows.push_back(row_json(trace, output.symbols(), trace[id]));
   output.write_json({{"trace", trace_json(trace)}, {"operations", std::move(rows)}});
   return exit_clean;
+}
+
+}  // namespace
+
+void add_show(CommandLine& line) {
+  auto [flags, options] =
+      line.add("show", "List, filter and export a trace's operations (no GPU)", show_command);
+  add_trace_flags(flags, options);
+  const auto kinds = kind_names();
+  flags.texts("--kind", "KIND", "Only these kinds", options.kinds)
+      .split_at_commas()
+      .one_of(std::vector<std::string_view>(kinds.begin(), kinds.end()));
+  flags.count<uint32_t>("--stream", "N", "Only this stream", options.stream);
+  flags.count<uint32_t>("--thread", "N", "Only this thread", options.thread);
+  flags.text("--name", "GLOB", "Only kernels or calls whose name matches", options.name);
+  flags.count("--from", "ID", "The first operation", options.from);
+  flags.count("--to", "ID", "The last operation", options.to);
+  flags.toggle("--stacks", "Print each operation's stack", options.stacks);
+  flags.text("--perfetto", "FILE", "Write a timeline for Perfetto, in place of the list", options.perfetto);
 }
 
 }  // namespace culprit

@@ -3,14 +3,22 @@
 
 #include "base/error.h"
 #include "base/progress_line.h"
+#include "base/timings.h"
 #include "base/units.h"
 #include "interpose/settings.h"
 #include "report/sweep_report.h"
 #include "tools/campaign_folder.h"
+#include "tools/commands.h"
 #include "tools/output.h"
 
 namespace culprit {
 namespace {
+
+struct SweepOptions : LiveOptions {
+  std::string on;
+  std::string action;
+  uint64_t runs = UINT64_MAX;
+};
 
 std::string action_for(const SweepOptions& options, CallKind kind) {
   if (!options.action.empty()) return options.action;
@@ -103,6 +111,7 @@ class Sweep {
       if (count != 0)
         doubts_.push_back(counted(static_cast<uint64_t>(count), "site was", "sites were") + words);
     }
+    const Phase phase("writing reports");
     const SweepReport report(control_.traces, sites_, doubts_, options_.symbols);
     if (output.wants_text()) std::cout << report.text(checked_, folder_) << std::flush;
     output.write_json(report.json());
@@ -139,8 +148,6 @@ class Sweep {
   std::string checked_ = "the program recovered from every failure, or reported it";
 };
 
-}  // namespace
-
 int sweep_command(const SweepOptions& options) {
   if ((options.on + options.action).find_first_of(",;\n") != std::string::npos) {
     throw BadInput("--on takes one kind of call and --do one fault, with no further keys");
@@ -149,14 +156,28 @@ int sweep_command(const SweepOptions& options) {
       parse_rule(std::format("on={},do={}", options.on, options.action.empty() ? "oom" : options.action));
   const auto* kind = std::get_if<CallKind>(&rule.on);
   if (kind == nullptr) throw BadInput("--on: it takes a kind of call, such as alloc or launch");
-  Sweep sweep(options, prepare_campaign(options, "sweep"));
-  const JsonOutput output(options.json);
+  const CampaignFiles files = prepare_campaign(options, "sweep");
+  Sweep sweep(options, files.folder);
   try {
     sweep.run(*kind);
   } catch (const Interrupted& interruption) {
     sweep.add_doubt(interruption.what());
   }
-  return sweep.deliver(output);
+  return sweep.deliver(files.json);
+}
+
+}  // namespace
+
+void add_sweep(CommandLine& line) {
+  auto [flags, options] =
+      line.add("sweep", "Fail each call site of a command in turn, and tabulate what it did", sweep_command);
+  flags.text("--on", "KIND", "alloc, host-alloc, free, copy, memset, launch or sync", options.on).required();
+  flags.text("--do", "FAULT",
+             "The fault (default: oom for allocations, error:701 for launches, else error:1)",
+             options.action);
+  flags.count("--runs", "N", "How many sites to fail (default: all)", options.runs, 1);
+  flags.count("--seed", "S", "The number of the first (default: 0)", options.seed);
+  add_live_flags(flags, options, "sweep");
 }
 
 }  // namespace culprit

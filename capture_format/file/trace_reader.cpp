@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/overloaded.h"
+#include "base/timings.h"
 #include "capture_format/file/assemble.h"
 #include "capture_format/file/compact.h"
 #include "capture_format/file/references.h"
@@ -121,7 +122,11 @@ Trace read_naming_the_file(const std::filesystem::path& path, std::optional<uint
 
 }  // namespace
 
-Trace read_trace(const std::filesystem::path& path) { return read_naming_the_file(path, std::nullopt); }
+Trace read_trace(const std::filesystem::path& path) {
+  const Phase phase("reading the trace");
+  return read_naming_the_file(path, std::nullopt);
+}
+
 Trace read_end_of_trace(const std::filesystem::path& path, uint64_t segments) {
   return read_naming_the_file(path, segments);
 }

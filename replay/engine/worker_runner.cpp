@@ -10,7 +10,9 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/spawning.h"
+#include "base/timings.h"
 
 namespace culprit {
 namespace {
@@ -52,6 +54,7 @@ void WorkerRunner::start() {
     worker_ = 0;
     throw CannotTell(std::format("cannot start {}: {}", command.front(), std::strerror(error)));
   }
+  debug_log("started worker {}, {}", worker_, mode);
 }
 
 int WorkerRunner::stop(bool idle) {
@@ -72,7 +75,10 @@ Reply WorkerRunner::ask(const Plan& plan) {
   if (Clock::now() >= options_.deadline) throw OutOfTime();
   if (std::exchange(instrumented_, plan.is_instrumented()) != plan.is_instrumented()) stop(true);
   if (worker_ == 0) start();
-  channel_->send(to_json(plan));
+  const auto request = to_json(plan);
+  debug_log("worker {} runs the plan {:.400}", worker_, request);
+  count_replay();
+  channel_->send(request);
   const auto limit =
       options_.time_limit * (instrumented_ || !options_.launcher.empty() ? instrumented_slowdown : 1);
   const auto deadline =
@@ -106,6 +112,7 @@ Outcome WorkerRunner::run_once(const Plan& plan) {
     }
     stop(true);
     const auto& refusal = std::get<Refusal>(reply);
+    debug_log("the worker gave up, at attempt {}: {}", attempt, refusal.message);
     if (refusal.kind == Refusal::Kind::bad_input) throw BadInput(refusal.message);
     if (refusal.kind == Refusal::Kind::cannot_tell || attempt == layouts_to_try) {
       throw CannotTell(refusal.message);

@@ -2,6 +2,8 @@
 
 #include "replay/engine/worker_runner.h"
 
+#include "base/search.h"
+#include "base/timings.h"
 #include "checks.h"
 #include "tests/support/files.h"
 
@@ -41,6 +43,13 @@ TEST_F(Workers, OneThatTwoLayoutsShareIs) {
 
 TEST_F(Workers, AnyOtherFaultTakesOneWorker) {
   EXPECT_EQ(fault_after({Result{700}, Result{719}}), Result{700});
+}
+
+TEST_F(Workers, EachRunOfAPlanIsCounted) {
+  const Phase phase("two workers");
+  fault_after({invalid_address_space, invalid_address_space});
+  const std::vector<PhaseTotal> totals = phase_totals();
+  EXPECT_EQ(first_with(totals, "two workers", &PhaseTotal::name)->replays, 2);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/commands.h"
+#include "tools/options.h"
 #include "tools/share/packing.h"
 #include "tools/share/scratch.h"
 
