@@ -7,3 +7,5 @@ from pathlib import Path
 PREFIX = Path(os.environ.get("CULPRIT_PREFIX") or Path(__file__).parent / "../../..").resolve()
 SAMPLES = Path(os.environ.get("CULPRIT_SAMPLES") or PREFIX / "share/culprit/samples").resolve()
 MANUAL = Path(os.environ.get("CULPRIT_MANUAL") or PREFIX / "share/doc/culprit")
+# The folder that `./dev cudf` makes: the program, and lib/.
+CUDF = Path(os.environ.get("CULPRIT_CUDF") or SAMPLES / "cudf").resolve()

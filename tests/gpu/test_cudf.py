@@ -1,0 +1,65 @@
+"""On real libcudf, hunt names bugs that later releases fixed, and accuses no correct job."""
+
+import pytest
+from catalogue import HOST_BUFFER_RACE, INVALID_POINTER, OUT_OF_BOUNDS, UNINITIALIZED_READ, USE_AFTER_FREE
+from locations import CUDF
+
+PROGRAM = CUDF / "cudf_jobs"
+
+pytestmark = pytest.mark.skipif(
+    not PROGRAM.exists(),
+    reason=f"there is no {PROGRAM}: run `./dev cudf`, and name its folder in CULPRIT_CUDF",
+)
+
+# By cuDF's issue number: the job, and the kinds that name its bug.
+BUGS = {
+    "22284": ("pinned_view async own", HOST_BUFFER_RACE),
+    "22332-pointers": ("contains_multiple async own", HOST_BUFFER_RACE),
+    "22332-timestamps": ("timestamps async own", HOST_BUFFER_RACE),
+    # The overrun can land where a freed block lay.
+    "23105": ("top_k_partial cuda default", OUT_OF_BOUNDS + USE_AFTER_FREE),
+    "23109": ("top_k_empty cuda default", UNINITIALIZED_READ),
+    "22147": ("flatten_empty cuda default", INVALID_POINTER),
+    "host-mask": ("host_mask cuda default", INVALID_POINTER),
+}
+
+CORRECT = [
+    "concat cuda default",
+    "csv cuda default",
+    "groupby cuda default",
+    "join pool default",
+    "json pool default",
+    "orc async default",
+    "parquet_file pool default",
+    "parquet_plain async default",
+    "parquet_snappy cuda default",
+    "pinned_view async own mended",
+    "query async own threads=4",
+    "query pool ptds threads=4",
+    "regex cuda default",
+    "shuffle async default",
+    "sort cuda default",
+]
+
+
+def hunt(bench, record_property, job, exits):
+    """Returns the report, and whether the job's own result was right."""
+    command = ["bash", "-c", '"$0" "$@" && touch passed', PROGRAM, *job.split()]
+    # KvikIO then reads files without cuFile, which few machines have.
+    report = bench.hunt(command, exits=exits, KVIKIO_COMPAT_MODE="ON")
+    record_property("verdict", report["verdict"])
+    record_property("seconds", report["seconds"])
+    return report, (bench.folder / "passed").exists()
+
+
+@pytest.mark.parametrize(("job", "kinds"), BUGS.values(), ids=BUGS)
+def test_a_known_bug_is_named(bench, record_property, job, kinds):
+    report, _ = hunt(bench, record_property, job, exits=1)
+    assert {finding["kind"] for finding in report["findings"]} & set(kinds)
+
+
+@pytest.mark.parametrize("job", CORRECT, ids=lambda job: job.replace(" ", "-"))
+def test_a_correct_job_is_not_accused(bench, record_property, job):
+    report, passed = hunt(bench, record_property, job, exits=(0, 3))
+    assert passed
+    assert report["findings"] == []
