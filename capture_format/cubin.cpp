@@ -5,6 +5,9 @@
 #include <charconv>
 #include <cstring>
 #include <optional>
+#include <set>
+
+#include "base/search.h"
 
 // libelf would do this too, but it would be one more library inside every recorded process.
 
@@ -13,6 +16,10 @@ namespace {
 
 // The symbol type that NVIDIA's tools give to device variables, besides STT_OBJECT.
 constexpr unsigned cuda_object = STT_LOPROC;
+// The type of the section .nv.callgraph.
+constexpr uint32_t cuda_call_graph = SHT_LOPROC + 1;
+// In a call graph, the step from whatever calls through a pointer to whatever a pointer may lead to.
+constexpr uint32_t any_pointer = UINT32_MAX;
 
 template <class Entry>
 std::optional<Entry> entry_at(Bytes bytes, uint64_t offset, uint64_t index) {
@@ -29,18 +36,29 @@ Bytes contents(Bytes file, const std::optional<Elf64_Shdr>& section) {
   return file.subspan(section->sh_offset, section->sh_size);
 }
 
-void collect(Bytes table, Bytes names, const auto& section_contents, CubinSymbols& symbols) {
+std::optional<Elf64_Shdr> section_at(Bytes file, uint64_t index) {
+  const auto header = entry_at<Elf64_Ehdr>(file, 0, 0);
+  if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return std::nullopt;
+  return entry_at<Elf64_Shdr>(file, header->e_shoff, index);
+}
+
+std::optional<Elf64_Shdr> section_of_type(Bytes file, uint32_t type) {
+  for (uint64_t index = 0; const auto section = section_at(file, index); ++index) {
+    if (section->sh_type == type) return section;
+  }
+  return std::nullopt;
+}
+
+// Gives `take` each symbol with its index and its name.
+void for_each_symbol(Bytes file, const auto& take) {
+  const auto table = section_of_type(file, SHT_SYMTAB);
+  if (!table) return;
+  const Bytes names = contents(file, section_at(file, table->sh_link));
   const std::string_view text(reinterpret_cast<const char*>(names.data()), names.size());
-  for (uint64_t index = 0; const auto symbol = entry_at<Elf64_Sym>(table, 0, index); ++index) {
-    if (symbol->st_shndx == SHN_UNDEF || symbol->st_name >= text.size()) continue;
-    const std::string_view name =
-        text.substr(symbol->st_name, text.find('\0', symbol->st_name) - symbol->st_name);
-    const unsigned type = ELF64_ST_TYPE(symbol->st_info);
-    if (type == STT_FUNC) {
-      symbols.functions.push_back(name);
-      symbols.code.push_back(section_contents(symbol->st_shndx));
-    }
-    if (type == STT_OBJECT || type == cuda_object) symbols.variables.push_back(name);
+  for (uint32_t index = 0; const auto symbol = entry_at<Elf64_Sym>(contents(file, table), 0, index);
+       ++index) {
+    if (symbol->st_name >= text.size()) continue;
+    take(index, *symbol, text.substr(symbol->st_name, text.find('\0', symbol->st_name) - symbol->st_name));
   }
 }
 
@@ -48,16 +66,73 @@ void collect(Bytes table, Bytes names, const auto& section_contents, CubinSymbol
 
 CubinSymbols cubin_symbols(Bytes cubin) {
   CubinSymbols symbols;
-  const auto header = entry_at<Elf64_Ehdr>(cubin, 0, 0);
-  if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return symbols;
-  const auto section = [&](uint64_t index) { return entry_at<Elf64_Shdr>(cubin, header->e_shoff, index); };
-  for (uint64_t index = 0; const auto candidate = section(index); ++index) {
-    if (candidate->sh_type != SHT_SYMTAB) continue;
-    const auto section_contents = [&](uint64_t number) { return contents(cubin, section(number)); };
-    collect(section_contents(index), section_contents(candidate->sh_link), section_contents, symbols);
-    break;
-  }
+  for_each_symbol(cubin, [&](uint32_t, const Elf64_Sym& symbol, std::string_view name) {
+    if (symbol.st_shndx == SHN_UNDEF) return;
+    const unsigned type = ELF64_ST_TYPE(symbol.st_info);
+    if (type == STT_FUNC) {
+      symbols.functions.push_back(name);
+      symbols.code.push_back(contents(cubin, section_at(cubin, symbol.st_shndx)));
+    }
+    if (type == STT_OBJECT || type == cuda_object) symbols.variables.push_back(name);
+  });
   return symbols;
+}
+
+CallGraph::CallGraph(Bytes cubin) {
+  for_each_symbol(cubin, [&](uint32_t index, const Elf64_Sym& symbol, std::string_view name) {
+    if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) return;
+    functions_[index] = {
+        name, symbol.st_shndx == SHN_UNDEF ? Bytes{} : contents(cubin, section_at(cubin, symbol.st_shndx))};
+  });
+  if (const auto section = section_of_type(cubin, cuda_call_graph)) {
+    read_calls(contents(cubin, section));
+    return;
+  }
+  // Where a cubin does not say, any function may call any that the driver supplies.
+  for (const auto& [index, function] : functions_) {
+    calls_.emplace(index, any_pointer);
+    if (function.code.empty()) calls_.emplace(any_pointer, index);
+  }
+}
+
+// NVIDIA does not document the section. It is pairs of words in lists, each of which begins with a zero and
+// the list's number.
+void CallGraph::read_calls(Bytes section) {
+  constexpr int32_t direct_calls = -1;
+  constexpr int32_t address_is_taken = -2;
+  constexpr int32_t calls_through_pointer = -3;
+  struct Pair {
+    uint32_t function;
+    int32_t other;
+  };
+  int32_t list = 0;
+  for (uint64_t index = 0; const auto pair = entry_at<Pair>(section, 0, index); ++index) {
+    if (pair->function == 0) {
+      list = pair->other;
+    } else if (list == direct_calls) {
+      calls_.emplace(pair->function, pair->other);
+    } else if (list == address_is_taken) {
+      calls_.emplace(any_pointer, pair->function);
+    } else if (list == calls_through_pointer) {
+      calls_.emplace(pair->function, any_pointer);
+    }
+  }
+}
+
+std::vector<CubinFunction> CallGraph::reached_from(std::string_view kernel) const {
+  const auto* start = first_where(functions_, [&](const auto& entry) { return entry.second.name == kernel; });
+  if (start == nullptr) return {};
+  std::vector<CubinFunction> reached;
+  std::set seen{start->first};
+  for (std::vector open{start->first}; !open.empty();) {
+    const uint32_t caller = open.back();
+    open.pop_back();
+    if (const CubinFunction* function = value_at(functions_, caller)) reached.push_back(*function);
+    for (auto [call, end] = calls_.equal_range(caller); call != end; ++call) {
+      if (seen.insert(call->second).second) open.push_back(call->second);
+    }
+  }
+  return reached;
 }
 
 int cuda_release_of(Bytes cubin) {

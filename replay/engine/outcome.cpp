@@ -12,11 +12,9 @@ std::string encode_reply(const Reply& reply) {
     json = {{"refusal", refusal->kind}, {"message", refusal->message}};
   } else {
     const auto& outcome = std::get<Outcome>(reply);
-    json = {{"fault", outcome.fault.value},
-            {"running", Json::array()},
-            {"readbacks", Json::array()},
-            {"seconds", outcome.seconds},
-            {"peeked", outcome.peeked.size()}};
+    json = {{"fault", outcome.fault.value},         {"running", Json::array()},
+            {"readbacks", Json::array()},           {"seconds", outcome.seconds},
+            {"spent_worker", outcome.spent_worker}, {"peeked", outcome.peeked.size()}};
     for (const OpId id : outcome.running) json["running"].push_back(id.value);
     for (const auto& hash : outcome.readbacks) {
       json["readbacks"].push_back(hash ? Json{hash->low, hash->high} : Json());
@@ -36,7 +34,8 @@ Reply decode_reply(std::string_view message) {
   Outcome outcome{.fault = Result{json["fault"].get<int32_t>()},
                   .seconds = json["seconds"],
                   .footprints = std::string(message.substr(line_end + 1 + peeked)),
-                  .peeked = std::string(message.substr(line_end + 1, peeked))};
+                  .peeked = std::string(message.substr(line_end + 1, peeked)),
+                  .spent_worker = json["spent_worker"]};
   for (const Json& id : json["running"]) outcome.running.emplace_back(id.get<uint64_t>());
   for (const Json& hash : json["readbacks"]) {
     outcome.readbacks.push_back(hash.is_null() ? std::nullopt : std::optional(Hash{hash[0], hash[1]}));

@@ -23,6 +23,8 @@ struct Outcome {
   std::string footprints;
   // For one that peeks: each range's bytes, one after another.
   std::string peeked;
+  // The run left state behind that its process cannot undo, so the next needs a new worker.
+  bool spent_worker = false;
 };
 
 // The budget of the whole command ran out.

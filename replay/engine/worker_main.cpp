@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "replay/engine/channel.h"
 #include "replay/engine/run.h"
+#include "replay/model/kernel_code.h"
 
 namespace culprit {
 namespace {
@@ -25,8 +26,11 @@ void run_plans(Channel& channel, const Model& model, const std::optional<Instrum
     }
     throw;
   }
+  const bool lasts_one_run = uses_device_heap(model);
   while (const auto request = channel.receive()) {
-    channel.send(encode_reply(run_plan(model, *machine, parse_plan(*request))));
+    Outcome outcome = run_plan(model, *machine, parse_plan(*request));
+    outcome.spent_worker = lasts_one_run;
+    channel.send(encode_reply(std::move(outcome)));
   }
 }
 

@@ -107,7 +107,7 @@ Outcome WorkerRunner::run_once(const Plan& plan) {
   for (int attempt = 1;; ++attempt) {
     Reply reply = ask(plan);
     if (auto* outcome = std::get_if<Outcome>(&reply)) {
-      if (outcome->fault) stop(true);
+      if (outcome->fault || outcome->spent_worker) stop(true);
       return std::move(*outcome);
     }
     stop(true);

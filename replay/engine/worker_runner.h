@@ -8,7 +8,7 @@
 namespace culprit {
 
 // Runs plans in a worker process, because a fault kills a process's CUDA state. A worker is reused until it
-// faults or passes the time limit.
+// faults, passes the time limit, or has run a kernel that allocates from the device heap.
 class WorkerRunner : public Runner {
  public:
   struct Options {

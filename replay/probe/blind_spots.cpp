@@ -1,38 +1,18 @@
 #include "replay/probe/blind_spots.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/search.h"
-#include "capture_format/cubin.h"
+#include "replay/model/kernel_code.h"
+#include "replay/probe/instructions.h"
 
 namespace culprit {
 
-// NVIDIA does not document the encoding. These are the low bits of UTMALDG, UTMASTG, UTMAREDG, UBLKCP and
-// UBLKRED as nvcc emits them for sm_90, sm_100 and sm_120.
-bool has_bulk_copies(Bytes instructions) {
-  constexpr size_t instruction_bytes = 16;
-  constexpr std::array<uint16_t, 5> opcodes{0x1b4, 0x1b5, 0x1b6, 0x1ba, 0x1bb};
-  for (size_t offset = 0; offset + instruction_bytes <= instructions.size(); offset += instruction_bytes) {
-    uint16_t low = 0;
-    std::memcpy(&low, &instructions[offset], sizeof low);
-    if (contains(opcodes, low & 0x1ff)) return true;
-  }
-  return false;
-}
-
 BlindSpots::BlindSpots(const Model& model) : model_(model) {
   if (model.gpu()->compute_capability < 90) return;
-  const Trace& trace = model.trace();
-  std::map<CodeId, CubinSymbols> cubins;
-  for (const auto& [id, kernel] : trace.kernels) {
-    if (!kernel.code) continue;
-    const auto [entry, added] = cubins.try_emplace(kernel.code);
-    CubinSymbols& symbols = entry->second;
-    if (added) symbols = cubin_symbols(trace.blobs.get(trace.code.at(kernel.code).cubin));
-    const auto index =
-        static_cast<size_t>(std::ranges::find(symbols.functions, kernel.name) - symbols.functions.begin());
-    if (index < symbols.code.size() && has_bulk_copies(symbols.code[index])) with_bulk_copies_.insert(id);
+  for (const auto& [kernel, functions] : code_of_launched_kernels(model)) {
+    if (std::ranges::any_of(functions, has_bulk_copies, &CubinFunction::code))
+      with_bulk_copies_.insert(kernel);
   }
 }
 

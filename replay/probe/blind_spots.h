@@ -6,10 +6,6 @@
 
 namespace culprit {
 
-// Whether the instructions, of Hopper or later, copy through tensor maps or in bulk. The patches do not see
-// that.
-bool has_bulk_copies(Bytes instructions);
-
 // What a launch may touch where the patches do not show it.
 class BlindSpots {
  public:

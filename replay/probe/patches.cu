@@ -133,12 +133,16 @@ extern "C" __device__ __noinline__ SanitizerPatchResult culprit_global_access(vo
   return SANITIZER_PATCH_SUCCESS;
 }
 
-extern "C" __device__ __noinline__ SanitizerPatchResult culprit_async_copy(void* data, uint64_t, void* source,
-                                                                           uint32_t, uint32_t size) {
+extern "C" __device__ __noinline__ SanitizerPatchResult culprit_async_copy(void* data, uint64_t pc,
+                                                                           void* source, uint32_t,
+                                                                           uint32_t size) {
   auto* state = static_cast<State*>(data);
   if (state == nullptr || state->launch.measuring == 0) return SANITIZER_PATCH_SUCCESS;
   observe(*state, shared_write);
-  if (size != 0 && source != nullptr) touch(*state, reinterpret_cast<uint64_t>(source), size, read_plane);
+  // A copy that reads nothing, and only fills, has no source.
+  if (size == 0 || source == nullptr) return SANITIZER_PATCH_SUCCESS;
+  const BytesRead read = bytes_read(state->launch.zero_fill, pc, reinterpret_cast<uint64_t>(source), size);
+  touch(*state, read.address, read.size, read_plane);
   return SANITIZER_PATCH_SUCCESS;
 }
 

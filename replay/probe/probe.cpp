@@ -26,7 +26,8 @@ Probe::Probe(const Model& model, const SanitizerApi* sanitizer, std::string why_
       why_not_(std::move(why_not)),
       kernels_(kernels),
       shadow_(std::move(ranges), private_files / "harvest.fatbin"),
-      blind_spots_(model) {
+      blind_spots_(model),
+      zero_fills_(model) {
   if (sanitizer == nullptr) return;
   sanitizer->add_patches(private_files / "patches.fatbin", context);
   std::set<CUmodule> patched;
@@ -61,10 +62,9 @@ void Probe::launch(const Operation& operation, CUstream stream, const std::funct
 
 void Probe::jitter(const Operation& operation, CUstream stream, const std::function<void()>& queue_it) {
   const KernelId kernel = operation.as<Launch>()->kernel;
-  probe::LaunchState state{
-      .jitter_nanoseconds = static_cast<uint32_t>(plan_.jitter.nanoseconds),
-      .jitter_seed = seeded_draw(plan_.seed, operation.id.value),
-      .kernel_pc = sanitizer_->first_pc(kernels_.at(kernel).module, model_.trace().kernels.at(kernel).name)};
+  probe::LaunchState state{.jitter_nanoseconds = static_cast<uint32_t>(plan_.jitter.nanoseconds),
+                           .jitter_seed = seeded_draw(plan_.seed, operation.id.value),
+                           .kernel_pc = first_pc_of(kernel)};
   for (const uint64_t offset : plan_.jitter.offsets) {
     if (state.jitter_sites < probe::most_jitter_sites) {
       state.jitter_offsets[state.jitter_sites++] = static_cast<uint32_t>(offset);
@@ -75,13 +75,37 @@ void Probe::jitter(const Operation& operation, CUstream stream, const std::funct
   shadow_.begin_launch({}, stream);
 }
 
+uint64_t Probe::first_pc_of(KernelId kernel) const {
+  return sanitizer_->first_pc(kernels_.at(kernel).module, model_.trace().kernels.at(kernel).name);
+}
+
+probe::ZeroFillTable Probe::send_zero_fill_table(const Operation& operation, CUstream stream) {
+  const KernelId kernel = operation.as<Launch>()->kernel;
+  const std::vector<uint64_t>* whole_copies = zero_fills_.whole_copies_of(kernel);
+  if (sanitizer_ == nullptr || whole_copies == nullptr) return {};
+  std::vector<uint64_t> words = zero_fills_.ends_at(operation.id);
+  if (words.empty()) return {};
+  const auto end_count = static_cast<uint32_t>(words.size());
+  const uint64_t first_pc = first_pc_of(kernel);
+  for (const uint64_t offset : *whole_copies) words.push_back(first_pc + offset);
+
+  const uint64_t bytes = words.size() * sizeof(uint64_t);
+  if (!zero_fill_table_ || zero_fill_table_->size() < bytes) zero_fill_table_.emplace(std::bit_ceil(bytes));
+  check(cuda().cuMemcpyAsync(zero_fill_table_->address(), reinterpret_cast<CUdeviceptr>(words.data()), bytes,
+                             stream),
+        "measuring footprints");
+  const auto* sent = zero_fill_table_->as<uint64_t>();
+  return {sent, sent + end_count, end_count, static_cast<uint32_t>(whole_copies->size())};
+}
+
 void Probe::measure(const Operation& operation, CUstream stream, const std::function<void()>& queue_it) {
   last_begun_ = operation.id;
   const bool blind = sanitizer_ == nullptr || blind_spots_.hides_accesses(operation.as<Launch>()->kernel);
   const std::vector<Range> unseen = blind ? blind_spots_.ranges_of(operation) : std::vector<Range>{};
   const std::vector<Range> saved = save_copies(unseen, stream);
 
-  shadow_.begin_launch({.salt = ++salt_, .measuring = 1}, stream);
+  shadow_.begin_launch(
+      {.salt = ++salt_, .measuring = 1, .zero_fill = send_zero_fill_table(operation, stream)}, stream);
   queue_it();
   for (uint64_t offset = 0; const Range range : saved) {
     shadow_.compare(range, saved_copies_->address() + offset, stream);

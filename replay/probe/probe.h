@@ -5,6 +5,7 @@
 #include "replay/probe/blind_spots.h"
 #include "replay/probe/sanitizer_api.h"
 #include "replay/probe/shadow_memory.h"
+#include "replay/probe/zero_fill.h"
 
 namespace culprit {
 
@@ -29,6 +30,8 @@ class Probe {
  private:
   void measure(const Operation& operation, CUstream stream, const std::function<void()>& queue_it);
   void jitter(const Operation& operation, CUstream stream, const std::function<void()>& queue_it);
+  uint64_t first_pc_of(KernelId kernel) const;
+  probe::ZeroFillTable send_zero_fill_table(const Operation& operation, CUstream stream);
   // Gives those that there was room for.
   std::vector<Range> save_copies(const std::vector<Range>& ranges, CUstream stream);
 
@@ -44,6 +47,8 @@ class Probe {
   Footprints footprints_;
   uint64_t accesses_kept_ = 0;
   BlindSpots blind_spots_;
+  ZeroFills zero_fills_;
+  std::optional<DeviceBuffer> zero_fill_table_;
   OpId last_begun_;
   // Pages outside the recorded memory that launches touched without a fault: the driver's own.
   std::set<Address> harmless_pages_;

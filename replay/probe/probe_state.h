@@ -8,6 +8,8 @@
 
 #include <cstdint>
 
+#include "replay/probe/async_copy.h"
+
 namespace culprit::probe {
 
 // What CUDA's atomic functions take.
@@ -72,6 +74,7 @@ struct LaunchState {
   uint64_t kernel_pc;
   uint32_t jitter_sites;
   uint32_t jitter_offsets[most_jitter_sites];
+  ZeroFillTable zero_fill;
 };
 
 struct State {

@@ -11,4 +11,18 @@ add_executable(unit_tests
   overlap_test.cpp snapshot_test.cpp span_test.cpp unwinder_test.cpp worker_runner_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_support interpose tools GTest::gtest_main)
 target_compile_definitions(unit_tests PRIVATE CULPRIT_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
+
+# Real machine code, for the tests of what reads it.
+function(culprit_test_cubin name)
+  add_custom_command(OUTPUT ${name}.cubin DEPENDS kernel_code.cu
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --cubin ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/kernel_code.cu -o ${name}.cubin)
+  target_sources(unit_tests PRIVATE ${name}.cubin)
+endfunction()
+foreach(architecture sm_80 sm_90 sm_120)
+  culprit_test_cubin(${architecture} -arch=${architecture})
+endforeach()
+culprit_test_cubin(linked -arch=sm_90 -rdc=true --device-link)
+target_sources(unit_tests PRIVATE kernel_code_test.cpp)
+set_source_files_properties(kernel_code_test.cpp PROPERTIES COMPILE_DEFINITIONS CULPRIT_CUBINS="${CMAKE_CURRENT_BINARY_DIR}")
+
 gtest_discover_tests(unit_tests TEST_PREFIX unit. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 120)

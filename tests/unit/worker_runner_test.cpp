@@ -14,10 +14,10 @@ constexpr Result invalid_address_space{717};
 
 class Workers : public ::testing::Test {
  protected:
-  // Each new worker meets the next of these faults.
-  Result fault_after(const std::vector<Result>& faults) {
-    for (size_t index = 0; const Result fault : faults) {
-      const std::string reply = encode_reply(Outcome{.fault = fault});
+  // Each new worker gives the next of these outcomes, and then nothing more.
+  WorkerRunner::Options workers_with(const std::vector<Outcome>& outcomes) {
+    for (size_t index = 0; const Outcome& outcome : outcomes) {
+      const std::string reply = encode_reply(outcome);
       const uint64_t size = reply.size();
       write_file(folder / std::format("reply{}", index++),
                  std::string(reinterpret_cast<const char*>(&size), sizeof size) + reply);
@@ -27,7 +27,14 @@ class Workers : public ::testing::Test {
 cd "${0%/*}" && set -- reply* && mv "$1" sent && cat sent >&3 && exec cat <&3
 )");
     permissions(worker, std::filesystem::perms::owner_all);
-    return WorkerRunner({worker, "app.culprit", std::chrono::seconds(60)}).run({}).fault;
+    return {worker, "app.culprit", std::chrono::seconds(60)};
+  }
+
+  Result fault_after(const std::vector<Result>& faults) {
+    std::vector<Outcome> outcomes;
+    outcomes.reserve(faults.size());
+    for (const Result fault : faults) outcomes.push_back({.fault = fault});
+    return WorkerRunner(workers_with(outcomes)).run({}).fault;
   }
 
   ScratchFolder folder;
@@ -39,6 +46,12 @@ TEST_F(Workers, AFaultThatOnlyOneLayoutCausedIsNotThePrograms) {
 
 TEST_F(Workers, OneThatTwoLayoutsShareIs) {
   EXPECT_EQ(fault_after({invalid_address_space, invalid_address_space, Result{700}}), invalid_address_space);
+}
+
+TEST_F(Workers, ASpentWorkerIsReplaced) {
+  WorkerRunner runner(workers_with({{.seconds = 1, .spent_worker = true}, {.seconds = 2}}));
+  EXPECT_EQ(runner.run({}).seconds, 1);
+  EXPECT_EQ(runner.run({}).seconds, 2);
 }
 
 TEST_F(Workers, AnyOtherFaultTakesOneWorker) {

@@ -1,0 +1,50 @@
+#include "replay/probe/instructions.h"
+
+#include <array>
+#include <cstring>
+
+#include "base/search.h"
+
+namespace culprit {
+namespace {
+
+struct Instruction {
+  uint64_t low = 0;
+  uint64_t high = 0;
+
+  // Without the bits that tell the kinds of its operands.
+  uint64_t opcode() const { return low & 0x1ff; }
+};
+
+void for_each_instruction(Bytes code, const auto& take) {
+  for (uint64_t offset = 0; offset + sizeof(Instruction) <= code.size(); offset += sizeof(Instruction)) {
+    Instruction instruction;
+    std::memcpy(&instruction, &code[offset], sizeof instruction);
+    take(offset, instruction);
+  }
+}
+
+}  // namespace
+
+bool has_bulk_copies(Bytes instructions) {
+  // UTMALDG, UTMASTG, UTMAREDG, UBLKCP and UBLKRED.
+  constexpr std::array<uint64_t, 5> opcodes{0x1b4, 0x1b5, 0x1b6, 0x1ba, 0x1bb};
+  bool found = false;
+  for_each_instruction(instructions, [&](uint64_t, Instruction instruction) {
+    found |= contains(opcodes, instruction.opcode());
+  });
+  return found;
+}
+
+AsyncCopies async_copies_in(Bytes instructions) {
+  constexpr uint64_t ldgsts = 0x1ae;
+  constexpr uint64_t zfill = uint64_t{1} << 18;
+  AsyncCopies copies;
+  for_each_instruction(instructions, [&](uint64_t offset, Instruction instruction) {
+    if (instruction.opcode() != ldgsts) return;
+    ((instruction.high & zfill) != 0 ? copies.with_zero_fill : copies.whole).push_back(offset);
+  });
+  return copies;
+}
+
+}  // namespace culprit

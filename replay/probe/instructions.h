@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "capture_format/ids.h"
+
+// What culprit reads from machine code. NVIDIA does not document the encoding: these are the bits that nvcc
+// emits for sm_80 to sm_120.
+
+namespace culprit {
+
+// Whether the instructions, of Hopper or later, copy through tensor maps or in bulk. The patches do not see
+// that.
+bool has_bulk_copies(Bytes instructions);
+
+// The offsets of the instructions that cp.async becomes.
+struct AsyncCopies {
+  std::vector<uint64_t> whole;
+  std::vector<uint64_t> with_zero_fill;
+};
+AsyncCopies async_copies_in(Bytes instructions);
+
+}  // namespace culprit

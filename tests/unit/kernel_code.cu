@@ -1,0 +1,45 @@
+// Kernels whose machine code kernel_code_test.cpp reads. They are never run.
+
+#include <new>
+
+#define COPY(instruction, offset)                                                                   \
+  asm volatile(instruction ::"r"(static_cast<unsigned>(__cvta_generic_to_shared(tile + (offset)))), \
+               "l"(from + (offset)), "r"(bytes)                                                     \
+               : "memory")
+
+extern __shared__ int tile[];
+
+extern "C" __global__ void copies_whole(const int* from, int bytes) {
+  COPY("cp.async.cg.shared.global [%0], [%1], 16;", 0);
+  COPY("cp.async.ca.shared.global [%0], [%1], 4;", 4);
+}
+
+extern "C" __global__ void copies_both_ways(const int* from, int bytes) {
+  COPY("cp.async.cg.shared.global [%0], [%1], 16;", 0);
+  COPY("cp.async.cg.shared.global [%0], [%1], 16, %2;", 4);
+  COPY("cp.async.ca.shared.global [%0], [%1], 8, %2;", 8);
+}
+
+__device__ __noinline__ int* new_int() { return new int; }
+
+extern "C" __global__ void allocates(void** result) { *result = malloc(4); }
+extern "C" __global__ void allocates_aligned(void** result) { *result = __nv_aligned_device_malloc(64, 64); }
+extern "C" __global__ void allocates_in_callee(void** result) { *result = new_int(); }
+
+struct Source {
+  __device__ virtual void* next() { return nullptr; }
+};
+struct HeapSource : Source {
+  __device__ void* next() override { return malloc(4); }
+};
+
+extern "C" __global__ void makes_source(void* place, bool from_heap) {
+  if (from_heap) {
+    new (place) HeapSource;
+  } else {
+    new (place) Source;
+  }
+}
+extern "C" __global__ void allocates_through_pointer(Source* source, void** result) {
+  *result = source->next();
+}

@@ -1,0 +1,92 @@
+// What the replayer reads from a kernel's machine code, on cubins that the build makes of kernel_code.cu.
+
+#include "replay/model/kernel_code.h"
+
+#include <array>
+
+#include "checks.h"
+#include "replay/probe/async_copy.h"
+#include "replay/probe/zero_fill.h"
+#include "tests/support/files.h"
+#include "tests/support/trace_builder.h"
+
+namespace culprit::testing {
+namespace {
+
+class KernelCode : public ::testing::TestWithParam<const char*> {
+ protected:
+  // Every kernel of the program is in the one cubin.
+  static Model model_of(TraceBuilder& program) {
+    const std::string cubin = read_file(std::format(CULPRIT_CUBINS "/{}.cubin", GetParam()));
+    for (auto& [id, code] : program.trace().code) code.cubin = program.blob(bytes_of(cubin));
+    return Model(program.build());
+  }
+  static Model launching(const std::string& kernel) {
+    TraceBuilder program;
+    program.launch(program.stream(), kernel);
+    return model_of(program);
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Cubins, KernelCode, ::testing::Values("sm_80", "sm_90", "sm_120", "linked"),
+                         [](const auto& cubin) { return cubin.param; });
+
+TEST_P(KernelCode, TheHeapIsInUseHoweverALaunchedKernelComesToAllocate) {
+  for (const char* kernel :
+       {"allocates", "allocates_aligned", "allocates_in_callee", "allocates_through_pointer"})
+    EXPECT_TRUE(uses_device_heap(launching(kernel))) << kernel;
+}
+
+TEST_P(KernelCode, AKernelThatIsOnlyInTheSameModuleDoesNotCount) {
+  EXPECT_FALSE(uses_device_heap(launching("copies_whole")));
+}
+
+TEST_P(KernelCode, CopiesWithZeroFillAreToldFromWholeOnes) {
+  const KernelId only{1};
+  EXPECT_EQ(ZeroFills(launching("copies_whole")).whole_copies_of(only), nullptr);
+  const ZeroFills both(launching("copies_both_ways"));
+  ASSERT_NE(both.whole_copies_of(only), nullptr);
+  EXPECT_EQ(both.whole_copies_of(only)->size(), 1U);
+}
+
+TEST_P(KernelCode, ZeroFillStopsOnlyAtLiveAllocationsThatEndInsideACopy) {
+  TraceBuilder program;
+  program.alloc(MemoryKind::device, 4096);
+  program.free(program.alloc(MemoryKind::device, 100));
+  const Region live = program.alloc(MemoryKind::device, 4004);
+  const OpId launch = program.launch(program.stream(), "copies_both_ways");
+  program.free(live);
+  program.alloc(MemoryKind::device, 100);
+  EXPECT_EQ(ZeroFills(model_of(program)).ends_at(launch), std::vector{live.extent().end().value});
+}
+
+class AsyncCopy : public ::testing::Test {
+ protected:
+  using Read = std::pair<uint64_t, uint32_t>;
+  static constexpr uint64_t whole = 0x70;
+  static constexpr uint64_t filling = 0x80;
+
+  static Read read(uint64_t pc, uint64_t source, uint32_t size) {
+    constexpr std::array<uint64_t, 3> ends{0x1004, 0x2006, 0x3008};
+    const auto [address, bytes] = probe::bytes_read({ends.data(), &whole, ends.size(), 1}, pc, source, size);
+    return {address, bytes};
+  }
+};
+
+TEST_F(AsyncCopy, OneThatMayFillStopsAtTheEndOfItsAllocation) {
+  EXPECT_EQ(read(filling, 0x1000, 16), Read(0x1000, 4));
+  EXPECT_EQ(read(filling, 0x2004, 4), Read(0x2004, 2));
+  EXPECT_EQ(read(filling, 0x1ff0, 16), Read(0x1ff0, 16));
+}
+
+TEST_F(AsyncCopy, AWholeOneReadsPastIt) { EXPECT_EQ(read(whole, 0x1000, 16), Read(0x1000, 16)); }
+
+TEST_F(AsyncCopy, OneThatBeginsPastTheEndIsStillAnOverRead) {
+  EXPECT_EQ(read(filling, 0x1010, 16), Read(0x1010, 16));
+  EXPECT_EQ(read(filling, 0x3008, 8), Read(0x3008, 8));
+}
+
+TEST_F(AsyncCopy, ACountOfZerosInTheAddressIsExact) { EXPECT_EQ(read(filling, 0x1008, 16), Read(0x1000, 8)); }
+
+}  // namespace
+}  // namespace culprit::testing
