@@ -32,6 +32,8 @@ bool is_fatal(const Operation& operation) {
 }
 
 bool is_queued(const Operation& operation) {
+  // Such as a prefetch, which moves nothing that a replay needs but orders streams as any work does.
+  if (operation.is<BareCall>()) return operation.stream && operation.succeeded();
   return operation.stream &&
          operation.is<Alloc, Free, Copy, Memset, Launch, HostFunction, EventCall, Gap, GraphLaunch>();
 }

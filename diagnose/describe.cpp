@@ -2,6 +2,7 @@
 
 #include "base/overloaded.h"
 #include "base/units.h"
+#include "capture_format/order/graph_expansion.h"
 #include "diagnose/names.h"
 
 namespace culprit {
@@ -87,7 +88,10 @@ std::string details(const Trace& trace, const Operation& operation) {
                                run.ended ? "ended" : "started");
           },
           [](const StreamCreate& create) { return std::string(name_of(create.kind)); },
-          [](const EventCall& call) { return std::format("{} event {}", name_of(call.action), call.event); },
+          [](const EventCall& call) {
+            if (is_graph_edge(call.event)) return std::string("wait for the graph's earlier launches");
+            return std::format("{} event {}", name_of(call.action), call.event);
+          },
           [](const Sync& sync) { return sync_details(sync); },
           [](const Global& global) {
             return std::format("{}, {} at {:#x}", demangle(global.name), format_size(global.range.size),

@@ -8,7 +8,7 @@ culprit_layer(interpose
     host/buffers.cpp host/memory.cpp host/watcher.cpp
     inject/injector.cpp inject/rulebook.cpp
     snapshot/capture_window.cpp snapshot/page_reader.cpp snapshot/snapshot.cpp
-    sources/cupti_library.cpp
+    sources/cupti_library.cpp sources/unreported_calls.cpp
     stacks/binaries.cpp stacks/java.cpp stacks/python.cpp stacks/stacks.cpp stacks/unwinder.cpp
     state/code.cpp state/graphs.cpp state/handles.cpp state/live_objects.cpp
     translate/code.cpp translate/copies.cpp translate/graph_nodes.cpp translate/graphs.cpp

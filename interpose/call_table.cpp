@@ -13,48 +13,90 @@ namespace culprit {
 namespace {
 
 // clang-format off
-// Checked before the harmless patterns, which match some of them.
 constexpr auto unsupported = std::to_array<const char*>({
     // Other processes, GPUs and interfaces, which act unseen.
     "cuIpc*", "cuMemPoolImport*", "cuMemPoolExport*", "cuMemImport*", "cuMemExport*", "cuMulticast*",
     "cuCtxEnablePeerAccess", "cuMemPeer*", "cuMemcpy*Peer*", "cu*External*", "cuSemaphore*", "cuGraphics*",
     "cuGL*", "cuWGL*", "cuEGL*", "cuD3D*", "cuVDPAU*", "cuNV*", "cuNN*", "cuEventCreateFrom*", "cu*Cig",
-    "cuFlushGPUDirectRDMAWrites", "cuCheckpoint*",
+    "cuFlushGPUDirectRDMAWrites", "cuCheckpoint*", "cuMemGetHandleForAddressRange",
     // Arrays and textures.
     "cuArray*", "cuMipmappedArray*", "cuTex*", "cuSurf*", "cuMemMapArrayAsync", "cuMemcpyAto*", "cuMemcpy?toA*",
     // Orders that the rules do not have.
     "cuStreamWaitValue*", "cuStreamBatchMemOp", "cuCtxRecordEvent", "cuCtxWaitEvent", "cuGreenCtx*",
     "cuCtxFromGreenCtx", "cuDevSmResource*", "cuDevResource*", "cuStreamSetFlags", "cuSubgrid*", "cuMultiKernel*",
     "cuLaunchCooperativeKernelMultiDevice", "cuGraphLaunchWithArguments", "cuGraphExec*SetParams",
+    "cuGraphCreateWithArguments", "cuGraphNodeAddRelocation",
     // Other ways to move or lose bytes.
     "cuMemcpy3DBatchAsync", "cuMemcpy*WithAttributesAsync", "cuMemBatchDecompressAsync", "cuMemDiscard*",
-    "cuLibraryGetManaged",
+    // Addresses that a replay cannot give back.
+    "cuLibraryGetManaged", "cuLibraryGetUnifiedFunction",
     // From before CUDA 4.
     "cu64*", "cuParamSet*", "cuFuncSetBlockShape", "cuFuncSetSharedSize", "cuLaunch", "cuLaunchGrid*",
 });
 
-constexpr auto harmless = std::to_array<const char*>({
+// By name and never by pattern, so that a call that CUDA adds is a gap until someone has looked at it.
+constexpr auto harmless = std::to_array<std::string_view>({
     // Questions.
-    "cuInit", "cuDriverGet*", "cuGetErrorName", "cuGetErrorString", "cuGetExportTable", "cuGetProcAddress",
-    "cuDeviceGet*", "cuDeviceCanAccessPeer", "cuDeviceComputeCapability", "cuCtxGet*",
-    "cuStreamGet*", "cuStreamIsCapturing", "cuMemGet*", "cuMemHostGet*", "cuMemRangeGet*", "cuPointerGet*",
-    "cuModuleGet*", "cuModuleEnumerateFunctions", "cuLibraryGet*", "cuLibraryEnumerateKernels", "cuKernelGet*",
-    "cuFuncGet*", "cuFuncIsLoaded", "cuOccupancy*", 
-    // Contexts and modules are seen when they are used, and through CUPTI's resource callbacks.
-    "cuCtxCreate", "cuCtxDestroy", "cuCtxAttach", "cuCtxDetach", "cuCtxPushCurrent", "cuCtxPopCurrent",
-    "cuCtxSetCurrent", "cuCtxSetFlags", "cuDevicePrimaryCtx*", "cuCtxDisablePeerAccess",
-    "cuModuleUnload", "cuLibraryUnload", "cuFuncLoad", "cuLink*", "cuCompilePtx", "cuBinaryFree",
-    // Hints, and settings that are read back where they matter.
-    "cuCtxSetCacheConfig", "cuCtxSetSharedMemConfig", "cuCtxResetPersistingL2Cache", "cuFuncSetCacheConfig",
-    "cuFuncSetSharedMemConfig", "cuKernelSetCacheConfig", "cuStreamSetAttribute", "cuStreamCopyAttributes",
-    "cuStreamAttachMemAsync",
-    "cuPointerSetAttribute", "cuMemAdvise", "cuMemPrefetch*", "cuMemPool*", "cuDeviceSetMemPool", "cuMemSetMemPool",
+    "cuCtxGetApiVersion", "cuCtxGetCacheConfig", "cuCtxGetCurrent", "cuCtxGetDevResource", "cuCtxGetDevice",
+    "cuCtxGetExecAffinity", "cuCtxGetFlags", "cuCtxGetId", "cuCtxGetLimit", "cuCtxGetSharedMemConfig",
+    "cuCtxGetStreamPriorityRange", "cuDeviceCanAccessPeer", "cuDeviceComputeCapability", "cuDeviceGet",
+    "cuDeviceGetAttribute", "cuDeviceGetByPCIBusId", "cuDeviceGetCount", "cuDeviceGetDefaultMemPool",
+    "cuDeviceGetDevResource", "cuDeviceGetExecAffinitySupport", "cuDeviceGetGraphMemAttribute",
+    "cuDeviceGetHostAtomicCapabilities", "cuDeviceGetLuid", "cuDeviceGetMemPool", "cuDeviceGetName",
+    "cuDeviceGetNvSciSyncAttributes", "cuDeviceGetP2PAtomicCapabilities", "cuDeviceGetP2PAttribute",
+    "cuDeviceGetPCIBusId", "cuDeviceGetProperties", "cuDeviceGetTexture1DLinearMaxWidth", "cuDeviceGetUuid",
+    "cuDevicePrimaryCtxGetState", "cuDriverGetGpuCodeIsaVersion", "cuDriverGetVersion", "cuFuncGetDeviceCodeInfo",
+    "cuFuncGetModule", "cuFuncGetName", "cuFuncGetParamCount", "cuFuncGetParamInfo", "cuFuncIsLoaded",
+    "cuGetErrorName", "cuGetErrorString", "cuGetExportTable", "cuGetProcAddress", "cuInit",
+    "cuKernelGetDeviceCodeInfo", "cuKernelGetLibrary", "cuKernelGetName", "cuKernelGetParamCount",
+    "cuKernelGetParamInfo", "cuLibraryEnumerateKernels", "cuLibraryGetKernel", "cuLibraryGetKernelCount",
+    "cuMemGetAccess", "cuMemGetAddressRange", "cuMemGetAllocationGranularity",
+    "cuMemGetAllocationPropertiesFromHandle", "cuMemGetDefaultMemPool", "cuMemGetMemPool",
+    "cuMemHostGetDevicePointer", "cuMemHostGetFlags", "cuMemPoolGetAccess", "cuMemPoolGetAttribute",
+    "cuMemRangeGetAttribute", "cuMemRangeGetAttributes", "cuModuleEnumerateFunctions", "cuModuleGetFunctionCount",
+    "cuModuleGetLoadingMode", "cuModuleGetSurfRef", "cuModuleGetTexRef", "cuOccupancyAvailableDynamicSMemPerBlock",
+    "cuOccupancyMaxActiveBlocksPerMultiprocessor", "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
+    "cuOccupancyMaxActiveClusters", "cuOccupancyMaxPotentialBlockSize", "cuOccupancyMaxPotentialBlockSizeWithFlags",
+    "cuOccupancyMaxPotentialClusterSize", "cuPointerGetAttribute", "cuPointerGetAttributes", "cuStreamGetAttribute",
+    "cuStreamGetCaptureInfo", "cuStreamGetCtx", "cuStreamGetDevResource", "cuStreamGetDevice", "cuStreamGetFlags",
+    "cuStreamGetGreenCtx", "cuStreamGetId", "cuStreamGetPriority", "cuStreamIsCapturing",
+    // Contexts and code are seen when they are used, and through CUPTI's resource callbacks.
+    "cuBinaryFree", "cuCompilePtx", "cuCtxAttach", "cuCtxCreate", "cuCtxDestroy", "cuCtxDetach",
+    "cuCtxDisablePeerAccess", "cuCtxPopCurrent", "cuCtxPushCurrent", "cuCtxSetCurrent", "cuDevicePrimaryCtxRelease",
+    "cuDevicePrimaryCtxReset", "cuDevicePrimaryCtxRetain", "cuFuncLoad", "cuLinkAddData", "cuLinkAddFile",
+    "cuLinkComplete", "cuLinkCreate", "cuLinkDestroy",
+    // Hints, and settings that are read back where they matter. None is queued in a stream or was seen to wait.
+    "cuCtxResetPersistingL2Cache", "cuCtxSetCacheConfig", "cuCtxSetFlags", "cuCtxSetSharedMemConfig",
+    "cuDeviceGraphMemTrim", "cuDevicePrimaryCtxSetFlags", "cuDeviceSetGraphMemAttribute", "cuDeviceSetMemPool",
+    "cuFuncSetCacheConfig", "cuFuncSetSharedMemConfig", "cuKernelSetCacheConfig", "cuMemAdvise", "cuMemPoolCreate",
+    "cuMemPoolDestroy", "cuMemPoolSetAccess", "cuMemPoolSetAttribute", "cuMemPoolTrimTo", "cuMemSetMemPool",
+    "cuPointerSetAttribute", "cuStreamCopyAttributes", "cuStreamSetAttribute",
+    // A graph is read back when it is instantiated or updated, so building one matters only then.
+    "cuGraphAddBatchMemOpNode", "cuGraphAddChildGraphNode", "cuGraphAddDependencies", "cuGraphAddEmptyNode",
+    "cuGraphAddEventRecordNode", "cuGraphAddEventWaitNode", "cuGraphAddHostNode", "cuGraphBatchMemOpNodeGetParams",
+    "cuGraphBatchMemOpNodeSetParams", "cuGraphChildGraphNodeGetGraph", "cuGraphClone",
+    "cuGraphConditionalHandleCreate", "cuGraphCreate", "cuGraphDebugDotPrint", "cuGraphDestroy",
+    "cuGraphDestroyNode", "cuGraphEventRecordNodeGetEvent", "cuGraphEventRecordNodeSetEvent",
+    "cuGraphEventWaitNodeGetEvent", "cuGraphEventWaitNodeSetEvent", "cuGraphExecGetFlags", "cuGraphExecGetId",
+    "cuGraphGetEdges", "cuGraphGetId", "cuGraphGetNodes", "cuGraphGetRootNodes", "cuGraphHostNodeGetParams",
+    "cuGraphHostNodeSetParams", "cuGraphKernelNodeCopyAttributes", "cuGraphKernelNodeGetAttribute",
+    "cuGraphKernelNodeGetParams", "cuGraphKernelNodeSetAttribute", "cuGraphKernelNodeSetParams",
+    "cuGraphMemAllocNodeGetParams", "cuGraphMemFreeNodeGetParams", "cuGraphMemcpyNodeGetParams",
+    "cuGraphMemcpyNodeSetParams", "cuGraphMemsetNodeGetParams", "cuGraphMemsetNodeSetParams",
+    "cuGraphNodeFindInClone", "cuGraphNodeGetContainingGraph", "cuGraphNodeGetDependencies",
+    "cuGraphNodeGetDependentNodes", "cuGraphNodeGetEnabled", "cuGraphNodeGetLocalId", "cuGraphNodeGetParams",
+    "cuGraphNodeGetToolsId", "cuGraphNodeGetType", "cuGraphNodeSetParams", "cuGraphReleaseUserObject",
+    "cuGraphRemoveDependencies", "cuGraphRetainUserObject", "cuStreamUpdateCaptureDependencies",
+    "cuThreadExchangeStreamCaptureMode", "cuUserObjectCreate", "cuUserObjectRelease", "cuUserObjectRetain",
     // These make bytes or handles on the host, which matter only to a later call.
-    "cuTensorMap*", "cuGraph*", "cuUserObject*", "cuDeviceGraphMemTrim", "cuDeviceSetGraphMemAttribute",
-    "cuStreamUpdateCaptureDependencies", "cuThreadExchangeStreamCaptureMode",
-    "cuMemAddressReserve", "cuMemAddressFree", "cuMemSetAccess", "cuMemRetainAllocationHandle",
+    "cuMemAddressFree", "cuMemAddressReserve", "cuMemRetainAllocationHandle", "cuMemSetAccess",
+    "cuTensorMapEncodeIm2col", "cuTensorMapEncodeIm2colWide", "cuTensorMapEncodeTiled", "cuTensorMapReplaceAddress",
     // Tools.
-    "cuProfiler*", "cuLogs*", "cuCoredump*", "cuDeviceRegisterAsyncNotification", "cuDeviceUnregisterAsyncNotification",
+    "cuCoredumpDeregisterCompleteCallback", "cuCoredumpDeregisterStartCallback", "cuCoredumpGetAttribute",
+    "cuCoredumpGetAttributeGlobal", "cuCoredumpRegisterCompleteCallback", "cuCoredumpRegisterStartCallback",
+    "cuCoredumpSetAttribute", "cuCoredumpSetAttributeGlobal", "cuDeviceRegisterAsyncNotification",
+    "cuDeviceUnregisterAsyncNotification", "cuLogsCurrent", "cuLogsDumpToFile", "cuLogsDumpToMemory",
+    "cuLogsRegisterCallback", "cuLogsUnregisterCallback", "cuProfilerInitialize",
 });
 
 // The harmless calls that go on working in a dead context. Frameworks make some of them all the time.
@@ -62,7 +104,7 @@ constexpr auto unaffected_by_faults = std::to_array<const char*>({
     "cuInit", "cuDriverGet*", "cuGet*", "cuDevice*", "cuCtxGetCurrent", "cuCtxGetDevice", "cuCtxGetId",
     "cuCtxGetApiVersion", "cuCtxGetFlags", "cuCtxSetCurrent", "cuCtxPushCurrent", "cuCtxPopCurrent", "cuCtxCreate",
     "cuCtxDestroy", "cuThreadExchangeStreamCaptureMode", "cuPointerGet*", "cuKernelGet*",
-    "cuLibraryGet*", "cuLibraryUnload", "cuMemAddressReserve", "cuTensorMap*", "cuLink*", "cuLogs*", "cuCoredump*",
+    "cuLibraryGet*", "cuMemAddressReserve", "cuTensorMap*", "cuLink*", "cuLogs*", "cuCoredump*",
 });
 // clang-format on
 
@@ -107,7 +149,7 @@ DriverFunction classify(std::string_view callback) {
   } else if (has_translated_version || matches(unsupported, function.name)) {
     // Another version has other parameters.
     function.call_class = CallClass::unsupported;
-  } else if (matches(harmless, function.name)) {
+  } else if (contains(harmless, function.name)) {
     function.call_class = CallClass::harmless;
   }
   function.reports_faults =

@@ -246,7 +246,7 @@ struct EventCall {
     create @0;
     destroy @1;
     record @2;
-    wait @3;  # The operation's stream waits.
+    wait @3;  # The operation's stream waits. Event 2^63 + (exec << 24) + 1 is the end of that graph's last launch.
   }
 }
 

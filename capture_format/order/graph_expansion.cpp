@@ -32,9 +32,12 @@ void scale_ticks(Operation& operation) {
   if (auto* run = std::get_if<HostFunctionRun>(&operation.body)) scale(run->queued);
 }
 
-// Above every event of the program's own. Place 0 is the launch's beginning, 1 its end, and the nodes follow.
+// Above every event of the program's own.
+constexpr uint64_t first_edge = uint64_t{1} << 63;
+
+// Place 0 is the launch's beginning, 1 its end, and the nodes follow.
 EventId edge_from(GraphExecId exec, uint64_t place) {
-  return EventId{uint64_t{1} << 63 | uint64_t{exec.value} << 24 | place};
+  return EventId{first_edge | uint64_t{exec.value} << 24 | place};
 }
 
 class Expander {
@@ -113,7 +116,7 @@ class Expander {
     Operation& begin = append(call);
     begin.returned = Tick{++tick.value};
     begin.left_breadcrumb = false;
-    begin.edges_in = {edge_from(exec, 1)};
+    begin.edges_in = {end_of_last_launch(exec)};
     begin.edge_out = edge_from(exec, 0);
     const Operation part{.nanoseconds = call.nanoseconds,
                          .thread = call.thread,
@@ -145,7 +148,7 @@ class Expander {
     end.left_breadcrumb = call.left_breadcrumb;
     end.body = GraphLaunch{.graph = graph.id, .exec = exec, .ends = true};
     for (const uint32_t last : lane_ends) end.edges_in.push_back(edge_from(exec, last + 2));
-    end.edge_out = edge_from(exec, 1);
+    end.edge_out = end_of_last_launch(exec);
   }
 
   const Trace& trace_;
@@ -158,6 +161,10 @@ class Expander {
 };
 
 }  // namespace
+
+EventId end_of_last_launch(GraphExecId exec) { return edge_from(exec, 1); }
+
+bool is_graph_edge(EventId event) { return event.value >= first_edge; }
 
 void number_and_expand_graphs(Trace& trace) {
   if (trace.graphs.empty()) {

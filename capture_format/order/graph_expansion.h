@@ -8,4 +8,9 @@ namespace culprit {
 // the graph's nodes and an end, so that all else can treat a node like any other operation.
 void number_and_expand_graphs(Trace& trace);
 
+// The event that the end of each launch of an executable graph records. An upload waits for it.
+EventId end_of_last_launch(GraphExecId exec);
+// Whether the event stands for an edge of a graph, and so is none of the program's own.
+bool is_graph_edge(EventId event);
+
 }  // namespace culprit

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/search.h"
+
 namespace culprit {
 namespace {
 
@@ -24,7 +26,11 @@ bool waits_for_earlier_work(const Operation& operation) {
                              [](const Transfer& transfer) { return transfer.from.on_host(); });
 }
 
+// CU_LIMIT_STACK_SIZE. This layer does not include CUDA's headers.
+constexpr uint32_t stack_size_limit = 0;
+
 bool waits_for_context(const Operation& operation) {
+  if (const auto* set = operation.as<SetLimit>()) return set->limit == stack_size_limit;
   if (const auto* free = operation.as<Free>())
     return !operation.stream && free->kind != MemoryKind::pool && !free->unmaps;
   return operation.is<ContextDestroy>();
@@ -125,7 +131,10 @@ Frontier Ordering::awaited_by(const Operation& operation, const Sync& sync) cons
   Frontier awaited;
   if (sync.scope == SyncScope::stream) {
     merge_stream(awaited, operation.stream);
-    merge_implicit_waits(awaited, operation.stream);
+    // A blocking stream's sync covers the legacy stream only through work that was queued behind it.
+    if (const Lane* lane = value_at(lanes_, operation.stream);
+        lane != nullptr && lane->kind == StreamKind::legacy)
+      merge_implicit_waits(awaited, operation.stream);
   }
   for (const EventId event : sync.events) merge_event(awaited, event);
   return awaited;

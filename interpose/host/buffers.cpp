@@ -58,7 +58,8 @@ Frontier HostBuffers::entered(Operation& operation) {
 void HostBuffers::returned(Operation& operation, const Frontier& awaited, TraceWriter::Appender& appender) {
   Copy* copy = copy_in(operation);
   if (copy != nullptr) take_at_return(operation, *copy, appender);
-  if (!operation.is<Copy, GraphLaunch, Memset, Free, Sync, HostFunctionRun, ContextDestroy>()) return;
+  if (!operation.is<Copy, GraphLaunch, Memset, Free, Sync, HostFunctionRun, SetLimit, ContextDestroy>())
+    return;
 
   const std::scoped_lock lock(mutex_);
   ordering_.complete(awaited);

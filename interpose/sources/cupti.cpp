@@ -6,14 +6,26 @@
 #include <cerrno>
 
 #include "base/log.h"
+#include "base/search.h"
 #include "interpose/recorder.h"
 #include "interpose/sources/cupti_library.h"
+#include "interpose/sources/unreported_calls.h"
 
 namespace culprit {
 namespace {
 
 // Set between subscribing, which may be refused, and enabling the first callback.
 Recorder* the_recorder = nullptr;
+// Null unless libcupti is too old for the driver. Like the recorder, it is never destroyed.
+const UnreportedCalls* unreported_calls = nullptr;
+
+// Both versions of the call begin with these parameters.
+void on_entry_point_found(Recorder& recorder, const cuGetProcAddress_params& p) {
+  if (auto gap = unreported_calls->gap_for(*p.pfn)) recorder.code().add_gap_to_all(std::move(*gap));
+}
+
+constexpr std::array<CUpti_CallbackId, 2> finds_entry_points{CUPTI_DRIVER_TRACE_CBID_cuGetProcAddress,
+                                                             CUPTI_DRIVER_TRACE_CBID_cuGetProcAddress_v2};
 
 void on_driver_call(Recorder& recorder, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   const Callback callback{ApiId{id}, const_cast<void*>(data.functionParams), data.context, data.symbolName};
@@ -22,6 +34,8 @@ void on_driver_call(Recorder& recorder, CUpti_CallbackId id, const CUpti_Callbac
     return;
   }
   auto& result = *static_cast<CUresult*>(data.functionReturnValue);
+  if (unreported_calls != nullptr && result == CUDA_SUCCESS && contains(finds_entry_points, id))
+    on_entry_point_found(recorder, *static_cast<const cuGetProcAddress_params*>(data.functionParams));
   const Result shown = recorder.returned(callback, Result{result});
   if (shown != Result{result}) result = static_cast<CUresult>(shown.value);
 }
@@ -109,8 +123,8 @@ CUpti_SubscriberHandle subscribe(const Cupti& cupti) {
   throw std::runtime_error(std::format("CUPTI refused to start with {}", text));
 }
 
-constexpr auto ends_contexts = std::to_array<std::string_view>(
-    {"cuCtxDestroy", "cuDevicePrimaryCtxReset", "cuDevicePrimaryCtxRelease", "cuLibraryUnload"});
+constexpr auto ends_contexts =
+    std::to_array<std::string_view>({"cuCtxDestroy", "cuDevicePrimaryCtxReset", "cuDevicePrimaryCtxRelease"});
 
 void enable_callbacks(const Cupti& cupti, CUpti_SubscriberHandle subscriber, Recorder& recorder) {
   const std::span<const DriverFunction> functions = recorder.functions();
@@ -133,6 +147,17 @@ void enable_callbacks(const Cupti& cupti, CUpti_SubscriberHandle subscriber, Rec
     cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
   }
   cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+}
+
+void watch_for_unreported_calls(const Cupti& cupti, CUpti_SubscriberHandle subscriber, int cuda_version) {
+  CodeRegistry& code = the_recorder->code();
+  if (cupti.major < cuda_version / 1000) code.expect_code_newer_than(cupti.major);
+  UnreportedCalls calls(the_recorder->functions(), cuda_version);
+  if (calls.empty()) return;
+  if (auto gap = calls.gap_in_loaded_binaries()) code.add_gap_to_all(std::move(*gap));
+  unreported_calls = new UnreportedCalls(std::move(calls));
+  for (const CUpti_CallbackId id : finds_entry_points)
+    cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
 }
 
 void on_tensor(void* address, int64_t size) {
@@ -171,10 +196,11 @@ void start_recording(ShimHooks& hooks) {
     cupti.unsubscribe(subscriber);
     throw;
   }
-  if (cupti.major < cuda_version / 1000) the_recorder->code().expect_code_newer_than(cupti.major);
+  if (the_recorder->saves_code()) watch_for_unreported_calls(cupti, subscriber, cuda_version);
   if (core_dumps_are_configured())
     say("GPU core dumps are configured, but the driver writes none while culprit records");
   enable_callbacks(cupti, subscriber, *the_recorder);
+  std::atexit([] { the_recorder->code().begin_exit(); });
   if (the_recorder->injector() != nullptr) std::atexit(say_unused_rules);
   if (the_recorder->window() != nullptr) std::atexit(say_if_window_never_opened);
   if (the_recorder->saves_code()) hooks.tensor = on_tensor;

@@ -91,7 +91,7 @@ void CodeRegistry::loaded(ModuleLoad load, CUcontext context, Bytes cubin) {
         "newer one in CULPRIT_CUPTI",
         cuda_release_of(cubin), old_cupti_release_);
   }
-  has_gaps_ = !gaps_.empty();
+  if (!gaps_.empty()) has_gaps_ = true;
   cubins_[load] = std::move(entry);
 }
 
@@ -117,11 +117,17 @@ std::vector<Global> CodeRegistry::variables() {
   return found;
 }
 
+void CodeRegistry::add_gap_to_all(std::string reason) {
+  const std::scoped_lock lock(mutex_);
+  gap_in_all_ = std::move(reason);
+  has_gaps_ = true;
+}
+
 std::string CodeRegistry::gap_in(CodeId code) {
   if (!has_gaps_) return {};
   const std::shared_lock lock(mutex_);
   const auto found = gaps_.find(code);
-  return found != gaps_.end() ? found->second : "";
+  return found != gaps_.end() ? found->second : gap_in_all_;
 }
 
 void CodeRegistry::unloading(ModuleLoad load) {

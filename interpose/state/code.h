@@ -35,6 +35,10 @@ class CodeRegistry {
   // Rises when handles may have been given to other kernels.
   uint64_t version() const { return version_; }
 
+  // From here on, modules are unloaded because the process ends.
+  void begin_exit() { is_exiting_ = true; }
+  bool is_exiting() const { return is_exiting_; }
+
   // None if it cannot be told. `symbol` is one that the module defines.
   CodeId code_of(CUmodule module, CUcontext context, std::string_view symbol);
 
@@ -46,6 +50,8 @@ class CodeRegistry {
   bool has_cluster_sizes() const { return has_cluster_sizes_; }
   // Before any code is loaded. That CUPTI does not report the calls that later releases added.
   void expect_code_newer_than(int cupti_release) { old_cupti_release_ = cupti_release; }
+  // From now on no kernel can be replayed, whatever its code.
+  void add_gap_to_all(std::string reason);
   // Why no kernel of this code can be replayed; empty if they can.
   std::string gap_in(CodeId code);
 
@@ -76,9 +82,11 @@ class CodeRegistry {
   std::atomic<uint64_t> version_ = 0;
   std::atomic<bool> has_cluster_sizes_ = false;
   std::atomic<bool> has_gaps_ = false;
+  std::atomic<bool> is_exiting_ = false;
   int old_cupti_release_ = 0;
   bool loads_whole_modules_ = false;
   std::map<CodeId, std::string> gaps_;
+  std::string gap_in_all_;
   std::map<ModuleLoad, Cubin> cubins_;
   std::unordered_map<CUmodule, CodeId> modules_;
   std::map<std::pair<CodeId, std::string>, Kernel> kernels_;

@@ -46,7 +46,26 @@ void found_global(Call& call, const auto& p, auto handle) {
 constexpr auto found_module_global = [](Call& call, const auto& p) { found_global(call, p, p.hmod); };
 constexpr auto found_library_global = [](Call& call, const auto& p) { found_global(call, p, p.library); };
 
+// Unloading waits for the context's work, if any of the code had been loaded. The runtime unloads all that it
+// has when the process exits, which is no call of the program's.
+constexpr auto unloading = [](Call& call, const auto&) {
+  const CodeRegistry& code = call.recorder.code();
+  call.rule_kind = CallKind::other;
+  if (code.is_exiting()) {
+    call.keep = Call::Keep::if_fatal;
+    return;
+  }
+  call.operation.body = Sync{SyncScope::context};
+  call.at_return = [&call, &code, before = code.version()](bool) {
+    if (code.version() != before) return;
+    call.operation.body = BareCall{};
+    call.keep = Call::Keep::if_fatal;
+  };
+};
+
 constexpr std::array table{
+    CULPRIT_ON_ENTRY(cuModuleUnload, unloading),
+    CULPRIT_ON_ENTRY(cuLibraryUnload, unloading),
     CULPRIT_ON_BOTH(cuModuleLoad, keep_if_fatal, loaded_module),
     CULPRIT_ON_BOTH(cuModuleLoadData, keep_if_fatal, loaded_module),
     CULPRIT_ON_BOTH(cuModuleLoadDataEx, keep_if_fatal, loaded_module),

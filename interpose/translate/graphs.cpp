@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "capture_format/order/graph_expansion.h"
 #include "interpose/translate/graph_nodes.h"
 
 namespace culprit {
@@ -112,6 +113,25 @@ void launching(Call& call, const cuGraphLaunch_params& p) {
   call.recorder.save_host_writes(call, version->pointers, version->sources);
 }
 
+// An upload runs nothing, but its stream waits for the graph's earlier launches.
+void uploading(Call& call, const cuGraphUpload_params& p) {
+  call.recorder.streams().use(call, p.hStream);
+  call.at_return = nullptr;
+  const GraphExecId exec = call.recorder.graphs().version(p.hGraph)->launch.exec;
+  call.operation.body = EventCall{EventCall::Action::wait, end_of_last_launch(exec)};
+}
+
+void instantiating(Call& call, const cuGraphInstantiateWithParams_params& p) {
+  if (p.instantiateParams == nullptr ||
+      (p.instantiateParams->flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD) == 0) {
+    call.keep = Call::Keep::if_fatal;
+    return;
+  }
+  // A new graph has no launches for its upload to follow, so that only takes a place in the stream.
+  call.recorder.streams().use(call, p.instantiateParams->hUploadStream);
+  call.at_return = nullptr;
+}
+
 constexpr std::array table{
     CULPRIT_ON_BOTH(cuGraphAddKernelNode, keep_if_fatal, added_node),
     CULPRIT_ON_BOTH(cuGraphAddKernelNode_v2, keep_if_fatal, added_node),
@@ -124,7 +144,7 @@ constexpr std::array table{
     CULPRIT_ON_BOTH(cuGraphInstantiate, keep_if_fatal, instantiated),
     CULPRIT_ON_BOTH(cuGraphInstantiate_v2, keep_if_fatal, instantiated),
     CULPRIT_ON_BOTH(cuGraphInstantiateWithFlags, keep_if_fatal, instantiated),
-    CULPRIT_ON_BOTH(cuGraphInstantiateWithParams, keep_if_fatal, instantiated),
+    CULPRIT_ON_BOTH(cuGraphInstantiateWithParams, instantiating, instantiated),
     CULPRIT_ON_BOTH(cuGraphExecUpdate, keep_if_fatal, updated),
     CULPRIT_ON_BOTH(cuGraphExecUpdate_v2, keep_if_fatal, updated),
     CULPRIT_ON_BOTH(cuGraphExecKernelNodeSetParams, keep_if_fatal, set_kernel),
@@ -137,6 +157,7 @@ constexpr std::array table{
     CULPRIT_ON_BOTH(cuGraphExecNodeSetParams, keep_if_fatal, set_any),
     CULPRIT_ON_BOTH(cuGraphNodeSetEnabled, keep_if_fatal, set_enabled),
     CULPRIT_ON_ENTRY(cuGraphExecDestroy, destroying),
+    CULPRIT_ON_ENTRY(cuGraphUpload, uploading),
     CULPRIT_ON_ENTRY(cuGraphLaunch, launching),
 };
 

@@ -54,7 +54,14 @@ constexpr auto registering = [](Call& call, const auto& p) {
 };
 
 void freeing_device(Call& call, const cuMemFree_v2_params& p) {
-  freeing(call, address_of(p.dptr), MemoryKind::device);
+  const bool was_allocated_by_a_call = freeing(call, address_of(p.dptr), MemoryKind::device) != 0;
+  auto* free = std::get_if<Free>(&call.operation.body);
+  if (free == nullptr || was_allocated_by_a_call) return;
+  // If the driver takes the pointer, a graph's node allocated it. As for a pool's, that free does not wait.
+  free->kind = MemoryKind::pool;
+  call.at_return = [free](bool succeeded) {
+    if (!succeeded) free->kind = MemoryKind::device;
+  };
 }
 
 template <MemoryKind kind>

@@ -41,6 +41,12 @@ constexpr auto syncing_stream = [](Call& call, const auto& p) {
   call.operation.body = Sync{SyncScope::stream};
 };
 
+// These change no bytes, but in the legacy stream they order the blocking streams as any work does.
+constexpr auto taking_place_in_stream = [](Call& call, const auto& p) {
+  call.recorder.streams().use(call, p.hStream);
+  call.at_return = nullptr;
+};
+
 void syncing_current_context(Call& call, const void*) { call.operation.body = Sync{SyncScope::context}; }
 
 void syncing_context(Call& call, const cuCtxSynchronize_v2_params& p) {
@@ -121,6 +127,10 @@ constexpr std::array table{
     CULPRIT_ON_ENTRY(cuStreamDestroy_v2, destroying_stream),
     CULPRIT_ON_ENTRY(cuStreamSynchronize, syncing_stream),
     CULPRIT_ON_ENTRY(cuStreamQuery, syncing_stream),
+    CULPRIT_ON_ENTRY(cuStreamAttachMemAsync, taking_place_in_stream),
+    CULPRIT_ON_ENTRY(cuMemPrefetchAsync, taking_place_in_stream),
+    CULPRIT_ON_ENTRY(cuMemPrefetchAsync_v2, taking_place_in_stream),
+    CULPRIT_ON_ENTRY(cuMemPrefetchBatchAsync, taking_place_in_stream),
     Translation{"cuCtxSynchronize", syncing_current_context},
     CULPRIT_ON_ENTRY(cuCtxSynchronize_v2, syncing_context),
     CULPRIT_ON_BOTH(cuEventCreate, creating_event, created_event),

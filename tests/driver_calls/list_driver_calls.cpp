@@ -50,7 +50,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): any fai
                 "These become operations, or tell the recorder about code and graphs. Their versions from "
                 "before CUDA 4, and\nthe first versions of the stream writes, are gaps.",
                 classes[CallClass::translated]);
-  print_section("Harmless", "These change nothing that a replay needs, so their callbacks stay off.",
+  print_section("Harmless",
+                "These change nothing that a replay needs, and order no work. The table lists each by name.",
                 classes[CallClass::harmless]);
   print_section(
       "Unsupported",

@@ -15,9 +15,11 @@ install(DIRECTORY ./ DESTINATION share/culprit/gpu-tests USE_SOURCE_PERMISSIONS
   COMPONENT gpu-tests EXCLUDE_FROM_ALL
   FILES_MATCHING PATTERN *.py PATTERN run PATTERN __pycache__ EXCLUDE)
 
-add_executable(append_stray append_stray.cpp)
-target_link_libraries(append_stray PRIVATE test_support)
-set_target_properties(append_stray PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/samples)
-culprit_self_contained(append_stray)
-add_dependencies(samples append_stray)
-install(TARGETS append_stray DESTINATION share/culprit/samples COMPONENT gpu-tests EXCLUDE_FROM_ALL)
+foreach(helper append_stray print_waits)
+  add_executable(${helper} ${helper}.cpp)
+  target_link_libraries(${helper} PRIVATE test_support)
+  set_target_properties(${helper} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/samples)
+  culprit_self_contained(${helper})
+  add_dependencies(samples ${helper})
+  install(TARGETS ${helper} DESTINATION share/culprit/samples COMPONENT gpu-tests EXCLUDE_FROM_ALL)
+endforeach()

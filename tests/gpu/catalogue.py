@@ -76,6 +76,12 @@ BUGS = [
         },
     ),
     Bug(
+        "graph_memory_plain_free",
+        "Free on the wrong stream",
+        USE_AFTER_FREE,
+        {"access": Launch("twice"), "free": Call("cuMemFree")},
+    ),
+    Bug(
         "dangling_pointer",
         "Dangling pointer",
         USE_AFTER_FREE,
@@ -129,6 +135,12 @@ BUGS = [
         "Small over-read",
         OUT_OF_BOUNDS,
         {"access": Launch("to_upper"), "allocation": Call("cuMemAlloc", "upload")},
+    ),
+    Bug(
+        "async_copy_over_read",
+        "Small over-read",
+        OUT_OF_BOUNDS,
+        {"access": Launch("add_staged"), "allocation": Call("cuMemAlloc", "upload")},
     ),
     Bug(
         "graph_stale_pointer",
@@ -189,6 +201,7 @@ CORRECT = [
     "atomics_from_two_streams",
     "block_reduction",
     "cub_scan",
+    "device_heap_kept",
     "every_graph_feature",
     "every_launch_kind",
     "every_memory_kind",
@@ -206,6 +219,9 @@ CORRECT = [
     "pinned_ring",
     "polled_flag",
     "pool_with_events",
+    "prefetch_in_legacy",
     "printf_and_global",
     "same_value_twice",
+    "zfill_past_the_end",
+    "zfill_tail",
 ]

@@ -2,6 +2,7 @@
 # Nothing here is installed. The recorder's RPATH leads to the real libcupti, so name this one in CULPRIT_CUPTI.
 #
 #   STAND_IN_CUPTI_HELD   if set, another tool holds CUPTI
+#   STAND_IN_CUPTI_OLD    if set, CUPTI does not know batch copies
 #   STAND_IN_GPU_UUID     the GPU's UUID in hexadecimal; "GPU-" and dashes may be left in
 #   STAND_IN_DISK_BYTES   with libfull_disk.so preloaded, the size past which no file can grow
 

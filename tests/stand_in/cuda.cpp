@@ -225,6 +225,16 @@ EXPORT cuCtxGetDevice(CUdevice* device) {
       cuCtxGetDevice_params{device}, [](const auto& p) { return answer(p.device, 0); });
 }
 
+// It has one entry point, which is there to be held and not to be called.
+EXPORT cuGetProcAddress(const char* name, void** function, int version, cuuint64_t flags,
+                        CUdriverProcAddressQueryResult* status) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuGetProcAddress_v2>(
+      cuGetProcAddress_v2_params{name, function, version, flags, status}, [](const auto& p) {
+        const bool known = std::strcmp(p.symbol, "cuMemcpyBatchAsync") == 0 && p.cudaVersion >= 13000;
+        return answer(p.pfn, known ? reinterpret_cast<void*>(&the_context) : nullptr);
+      });
+}
+
 // The calls that only the recorder makes, or that it need not see.
 
 EXPORT cuInit(unsigned) {

@@ -37,6 +37,8 @@ EXPORT cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle, CUpti_Callba
 
 EXPORT cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
   *name = domain == CUPTI_CB_DOMAIN_DRIVER_API ? stand_in::callback_name(id) : nullptr;
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuMemcpyBatchAsync_v2 && std::getenv("STAND_IN_CUPTI_OLD") != nullptr)
+    *name = nullptr;
   return *name != nullptr ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 

@@ -126,6 +126,12 @@ int exiting(uint64_t count, uint64_t threads) {
   std::exit(7);
 }
 
+int looking_up(uint64_t earlier_launches, uint64_t) {
+  if (earlier_launches != 0) scenario_launch(earlier_launches, 1, nullptr);
+  scenario_look_up_batch_copy();
+  return report(scenario_launch(1, earlier_launches + 1, nullptr));
+}
+
 struct Scenario {
   std::string_view name;
   int (*run)(uint64_t, uint64_t);
@@ -139,6 +145,7 @@ constexpr auto scenarios = std::to_array<Scenario>({
     {"count", counting, "N: launches that count; prints those that failed, and the counter"},
     {"allocations", allocations, "N KIB: allocates, fills, uploads, downloads and frees, N times"},
     {"fault", fault, "N THREADS: launches, then a kernel that faults"},
+    {"look-up", looking_up, "N: N launches, then asks the driver for the batch copy, then one more"},
     {"churn", churn, "THREADS N: one thread after another, each with N launches"},
     {"fork", forking, "N: launches before, in and after a child that exits"},
     {"exec", executing, "N: launches before and after a child that runs `launches N`"},

@@ -76,6 +76,11 @@ int scenario_round_trip(uint64_t bytes, uint64_t* sum) {
   return error.code;
 }
 
+void scenario_look_up_batch_copy() {
+  static void* entry_point = nullptr;
+  cuGetProcAddress("cuMemcpyBatchAsync", &entry_point, 13000, 0, nullptr);
+}
+
 int scenario_fault() {
   CUfunction wild_store = load_kernel("wild_store");
   CUdeviceptr freed = 0;

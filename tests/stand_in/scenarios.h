@@ -20,5 +20,8 @@ int scenario_round_trip(uint64_t bytes, uint64_t* sum);
 
 // Launches the kernel `wild_store` on memory that was freed, then waits.
 int scenario_fault();
+
+// Keeps the entry point in a variable, as a CUDA runtime does.
+void scenario_look_up_batch_copy();
 }
 #pragma GCC visibility pop

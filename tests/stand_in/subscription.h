@@ -24,7 +24,9 @@ constexpr const char* callback_name(CUpti_CallbackId id) {
   switch (id) {
     STAND_IN_NAME(cuCtxGetDevice);
     STAND_IN_NAME(cuCtxSynchronize);
+    STAND_IN_NAME(cuGetProcAddress_v2);
     STAND_IN_NAME(cuLaunchKernel);
+    STAND_IN_NAME(cuMemcpyBatchAsync_v2);
     STAND_IN_NAME(cuMemAlloc_v2);
     STAND_IN_NAME(cuMemFree_v2);
     STAND_IN_NAME(cuMemGetInfo_v2);

@@ -45,8 +45,13 @@ class Generator {
   void step() {
     const StreamId stream = pick(streams_);
     const uint64_t choice = draw(100);
-    if (choice < 34) {
+    if (choice < 31) {
       program_.launch(stream);
+    } else if (choice < 33) {
+      program_.call("cuMemPrefetchAsync", BareCall{}, stream);
+    } else if (choice < 34) {
+      end_host_function();
+      program_.call("cuCtxSetLimit", SetLimit{static_cast<uint32_t>(draw(2)), 2048});
     } else if (choice < 56) {
       use_event(stream);
     } else if (choice < 66) {

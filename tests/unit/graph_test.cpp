@@ -4,6 +4,7 @@
 #include <array>
 #include <random>
 
+#include "capture_format/order/graph_expansion.h"
 #include "capture_format/order/precedence.h"
 #include "checks.h"
 #include "diagnose/blame.h"
@@ -118,6 +119,16 @@ TEST_F(GraphLaunches, FollowEachOtherAcrossStreamsOnlyIfTheExecutableIsTheSame) 
     EXPECT_TRUE(precedence.ordered(node(first, index), node(same, 0)));
     EXPECT_FALSE(precedence.ordered(node(first, index), node(different, 2)));
   }
+}
+
+TEST_F(GraphLaunches, AnUploadFollowsTheEarlierLaunchesOfItsOwnGraph) {
+  const OpId uploaded = launch_graph(one, forked);
+  const OpId different = launch_graph(stream(), forked, 2);
+  call("cuGraphUpload", EventCall{EventCall::Action::wait, end_of_last_launch(GraphExecId{1})}, other);
+  const OpId synced = sync(other);
+  const Precedence precedence(read().operations);
+  EXPECT_TRUE(precedence.ordered(node(uploaded, 2), renumbered(synced)));
+  EXPECT_FALSE(precedence.ordered(node(different, 2), renumbered(synced)));
 }
 
 TEST_F(GraphLaunches, AnEmptyGraphKeepsItsStreamsOrder) {

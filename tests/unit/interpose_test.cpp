@@ -96,6 +96,19 @@ TEST(CallTable, ACallNewerThanTheTableIsUnknown) {
   EXPECT_EQ(classify("cuSomethingNew").translation, nullptr);
 }
 
+TEST(CallTable, NoCallIsHarmlessForLookingLikeOneThatIs) {
+  for (const char* name : {"cuGraphSomethingNew", "cuMemPoolSomethingNew", "cuStreamGetSomethingNew",
+                           "cuMemPrefetchSomethingNew", "cuDevicePrimaryCtxSomethingNew"})
+    EXPECT_EQ(classify(name).call_class, CallClass::unknown) << name;
+}
+
+TEST(CallTable, CallsThatOnlyOrderWorkAreTranslated) {
+  for (const char* name :
+       {"cuMemPrefetchAsync", "cuMemPrefetchAsync_v2_ptsz", "cuMemPrefetchBatchAsync",
+        "cuStreamAttachMemAsync_ptsz", "cuGraphUpload", "cuModuleUnload", "cuLibraryUnload"})
+    EXPECT_EQ(without_replay(classify(name)).call_class, CallClass::translated) << name;
+}
+
 TEST(CallTable, WhatHidesWorkIsAGap) {
   // cuMemAlloc with no _v2 is the 32-bit call, with other parameters.
   for (const char* name :

@@ -1,5 +1,7 @@
 #include "ordering_oracle.h"
 
+#include <cuda.h>
+
 #include <algorithm>
 
 namespace culprit::testing {
@@ -30,6 +32,7 @@ Waits host_waits(const Operation& operation) {
 
 bool waits_for_whole_context(const Operation& operation) {
   if (const auto* sync = operation.as<Sync>()) return sync->scope == SyncScope::context;
+  if (const auto* set = operation.as<SetLimit>()) return set->limit == CU_LIMIT_STACK_SIZE;
   const auto* free = operation.as<Free>();
   return free != nullptr && !operation.stream && free->kind != MemoryKind::pool;
 }
@@ -103,7 +106,9 @@ void OrderingOracle::add_edges(const Operation& earlier, const Operation& later)
   }
   if (waits_for_whole_context(later) && earlier.context == later.context) precedes(returns);
   if (const auto* sync = later.as<Sync>()) {
-    if (sync->scope == SyncScope::stream && share_a_queue(earlier, later)) precedes(returns);
+    if (sync->scope == SyncScope::stream && share_a_queue(earlier, later) &&
+        (earlier.stream == later.stream || kinds_.at(later.stream) == StreamKind::legacy))
+      precedes(returns);
     for (const EventId event : sync->events) {
       if (is_snapshot(earlier, event, later)) precedes(returns);
     }

@@ -1,5 +1,7 @@
 // CUDA's ordering rules, one at a time: what each orders, and what it does not.
 
+#include <cuda.h>
+
 #include "capture_format/order/precedence.h"
 #include "checks.h"
 #include "tests/support/trace_builder.h"
@@ -84,14 +86,34 @@ TEST_F(Rules, ASyncOfTheLegacyStreamCoversBlockingStreamsOnly) {
   EXPECT_FALSE(awaited(uncovered));
 }
 
-TEST_F(Rules, ASyncOfAnEmptyBlockingStreamCoversEarlierLegacyWork) {
-  const OpId covered = launch(legacy);
-  const OpId uncovered = launch(per_thread);
-  sync(one);
-  EXPECT_FALSE(awaited(covered));
-  sync(blocking);
-  EXPECT_TRUE(awaited(covered));
-  EXPECT_FALSE(awaited(uncovered));
+TEST_F(Rules, ASyncOfABlockingStreamCoversLegacyWorkOnlyThroughWorkQueuedSince) {
+  for (const StreamId synced : {blocking, per_thread}) {
+    const OpId own = launch(synced);
+    const OpId in_legacy = launch(legacy);
+    sync(synced);
+    EXPECT_TRUE(awaited(own));
+    EXPECT_FALSE(awaited(in_legacy));
+    launch(synced);
+    sync(synced);
+    EXPECT_TRUE(awaited(in_legacy));
+  }
+}
+
+TEST_F(Rules, APrefetchOrAnAttachInTheLegacyStreamIsABarrier) {
+  const OpId first = launch(blocking);
+  fail(call("cuMemPrefetchAsync", BareCall{}, legacy), Result{1});
+  EXPECT_FALSE(ordered(first, launch(per_thread)));
+  call("cuMemPrefetchAsync", BareCall{}, legacy);
+  EXPECT_TRUE(ordered(first, launch(per_thread)));
+  EXPECT_FALSE(awaited(first));
+}
+
+TEST_F(Rules, OfTheLimitsOnlyTheStackSizeWaits) {
+  const OpId work = launch(one);
+  call("cuCtxSetLimit", SetLimit{CU_LIMIT_MALLOC_HEAP_SIZE, 1 << 20});
+  EXPECT_FALSE(awaited(work));
+  call("cuCtxSetLimit", SetLimit{CU_LIMIT_STACK_SIZE, 2048});
+  EXPECT_TRUE(awaited(work));
 }
 
 TEST_F(Rules, AWaitOrdersLaterWorkAfterTheSnapshotAndTellsTheHostNothing) {
