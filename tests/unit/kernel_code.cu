@@ -23,7 +23,12 @@ extern "C" __global__ void copies_both_ways(const int* from, int bytes) {
 __device__ __noinline__ int* new_int() { return new int; }
 
 extern "C" __global__ void allocates(void** result) { *result = malloc(4); }
-extern "C" __global__ void allocates_aligned(void** result) { *result = __nv_aligned_device_malloc(64, 64); }
+extern "C" __global__ void allocates_aligned(void** result) {
+// Clang, which lints this file, does not declare it.
+#ifdef __NVCC__
+  *result = __nv_aligned_device_malloc(64, 64);
+#endif
+}
 extern "C" __global__ void allocates_in_callee(void** result) { *result = new_int(); }
 
 struct Source {
