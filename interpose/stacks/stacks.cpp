@@ -49,7 +49,7 @@ KnownStack Stacks::current(PerThread& thread) {
   const bool generates_code = runtime != nullptr && runtime->generates_code();
 
   const auto frame = static_cast<StackSlot>(__builtin_frame_address(0));
-  std::optional<NativeStack> native = thread.unwinder.recognise(frame);
+  std::optional<NativeStack> native = thread.unwinder.look_up(frame);
   if (!native && generates_code)
     native = thread.unwinder.walk(frame, [&](void* address) { return is_generated(address, thread); });
   if (!native) native = thread.unwinder.walk(frame);

@@ -9,11 +9,11 @@
 namespace culprit {
 namespace {
 
-// A lesson costs as much as some tens of walks. These bound what a thread whose stacks never repeat loses,
-// in time and in memory.
-constexpr uint64_t walks_per_lesson = 31;
-constexpr size_t most_lessons = 1024;
-constexpr size_t most_on_a_shelf = 8;
+// Adding a stack to the cache costs as much as some tens of walks. These limits bound the time and the memory
+// that a thread wastes if its stacks never repeat.
+constexpr uint64_t walks_per_insertion = 31;
+constexpr size_t most_insertions = 1024;
+constexpr size_t most_in_a_bucket = 8;
 
 constexpr ptrdiff_t most_saved_registers = 7;
 
@@ -53,10 +53,10 @@ void Unwinder::prepare_process() {
   unwind(buffer);
 }
 
-std::optional<NativeStack> Unwinder::recognise(StackSlot frame) const {
-  const auto is_there = [](Landmark landmark) { return *landmark.slot == landmark.word; };
-  for (const Familiar& stack : familiar_[shelf_of(frame)]) {
-    if (stack.frame == frame && std::ranges::all_of(stack.landmarks, is_there))
+std::optional<NativeStack> Unwinder::look_up(StackSlot frame) const {
+  const auto is_there = [](CheckedWord check) { return *check.slot == check.word; };
+  for (const CachedStack& stack : cache_[bucket_of(frame)]) {
+    if (stack.frame == frame && std::ranges::all_of(stack.checks, is_there))
       return NativeStack{stack.addresses, stack.hash};
   }
   return std::nullopt;
@@ -77,8 +77,8 @@ NativeStack Unwinder::walk(StackSlot frame, const std::function<bool(void*)>& is
   const std::span<void* const> own(all.begin(), std::ranges::find(all.first(native), frame[1]));
   const std::span<void* const> addresses = all.first(native).subspan(own.size());
   const NativeStack stack{addresses, hash_of(std::as_bytes(addresses))};
-  if (++walks_ % walks_per_lesson == 0 && !addresses.empty())
-    learn(frame, all.first(std::min(native + 1, all.size())).subspan(own.size()), stack);
+  if (++walks_ % walks_per_insertion == 0 && !addresses.empty())
+    insert(frame, all.first(std::min(native + 1, all.size())).subspan(own.size()), stack);
   return stack;
 }
 
@@ -86,24 +86,25 @@ bool Unwinder::is_on_own_stack(StackSlot slot) const {
   return own_stack_ && slot >= own_stack_->data() && slot < own_stack_->data() + own_stack_->size();
 }
 
-// A return address fixes the size of its frame, and so where the next one lies. A frame with alloca is
-// measured from its frame pointer instead, and one that GCC has realigned from a register that it saves, so
-// those are landmarks too. Gives none for a stack that is laid out otherwise, as at a signal.
-std::vector<Unwinder::Landmark> Unwinder::landmarks_of(StackSlot frame,
-                                                       std::span<void* const> addresses) const {
+// Finds the words that decide where a walk goes. Each return address is one: it names a function, whose frame
+// has a fixed size, and so says where the next return address lies. Two kinds of frame have no fixed size.
+// One that uses alloca is found through its frame pointer, and one that GCC has realigned through a saved
+// register, so those words are checked too. Gives none for any other layout, such as a signal's frame.
+std::vector<Unwinder::CheckedWord> Unwinder::words_to_check(StackSlot frame,
+                                                            std::span<void* const> addresses) const {
   unw_context_t context;
   unw_cursor_t cursor;
   if (unw_getcontext(&context) != 0 || unw_init_local(&cursor, &context) != 0) return {};
   while (register_in(cursor, UNW_REG_SP) <= frame) {
     if (unw_step(&cursor) <= 0) return {};
   }
-  std::vector<Landmark> landmarks;
+  std::vector<CheckedWord> checks;
   for (size_t index = 0;; ++index) {
     const StackSlot bottom = register_in(cursor, UNW_REG_SP);
     const auto* address = static_cast<const void*>(register_in(cursor, UNW_REG_IP));
     if (!is_on_own_stack(bottom - 1) || address != addresses[index] || bottom[-1] != address) return {};
-    landmarks.push_back({bottom - 1, addresses[index]});
-    if (index + 1 == addresses.size()) return landmarks;
+    checks.push_back({bottom - 1, addresses[index]});
+    if (index + 1 == addresses.size()) return checks;
 
     const StackSlot pointer = register_in(cursor, UNW_X86_64_RBP);
     const StackSlot saved = where_frame_pointer_is_saved(cursor);
@@ -112,27 +113,27 @@ std::vector<Unwinder::Landmark> Unwinder::landmarks_of(StackSlot frame,
     if (top <= bottom || !is_on_own_stack(top - 1)) return {};
     if (pointer < bottom || pointer + 2 > top) continue;
     if (saved < frame || saved >= bottom) return {};
-    landmarks.push_back({saved, *saved});
+    checks.push_back({saved, *saved});
 
     // GCC puts a copy of the return address where a plain frame has the real one.
     const bool realigned = pointer + 2 < top && pointer[1] == addresses[index + 1];
     if (!realigned) continue;
-    const size_t before = landmarks.size();
+    const size_t before = checks.size();
     for (StackSlot slot = std::max(bottom, pointer - most_saved_registers); slot < pointer; ++slot) {
-      if (static_cast<StackSlot>(*slot) == top) landmarks.push_back({slot, *slot});
+      if (static_cast<StackSlot>(*slot) == top) checks.push_back({slot, *slot});
     }
-    if (landmarks.size() == before) return {};
+    if (checks.size() == before) return {};
   }
 }
 
-void Unwinder::learn(StackSlot frame, std::span<void* const> walked, NativeStack stack) {
-  std::vector<Familiar>& shelf = familiar_[shelf_of(frame)];
+void Unwinder::insert(StackSlot frame, std::span<void* const> walked, NativeStack stack) {
+  std::vector<CachedStack>& bucket = cache_[bucket_of(frame)];
   if (!own_stack_) own_stack_ = stack_of_this_thread();
-  if (shelf.size() == most_on_a_shelf || lessons_ == most_lessons || !is_on_own_stack(frame)) return;
-  ++lessons_;
-  if (std::vector<Landmark> landmarks = landmarks_of(frame, walked); !landmarks.empty()) {
-    shelf.push_back(
-        {frame, std::move(landmarks), {stack.addresses.begin(), stack.addresses.end()}, stack.hash});
+  if (bucket.size() == most_in_a_bucket || insertions_ == most_insertions || !is_on_own_stack(frame)) return;
+  ++insertions_;
+  if (std::vector<CheckedWord> checks = words_to_check(frame, walked); !checks.empty()) {
+    bucket.push_back(
+        {frame, std::move(checks), {stack.addresses.begin(), stack.addresses.end()}, stack.hash});
   }
 }
 

@@ -19,46 +19,47 @@ struct NativeStack {
   Hash hash;
 };
 
-// Finds one thread's native frames. Programs call CUDA from the same few stacks again and again, so it learns
-// which words a walk of such a stack depends on, and then only checks that they are the same.
+// Finds one thread's native frames. Programs call CUDA from the same few stacks again and again, so it keeps
+// a cache of known stacks. Each entry lists the words of the stack that its walk depended on. If they all
+// still have the same values, a new walk would find the same frames.
 class Unwinder {
  public:
   // libunwind 1.8 opens a pipe in its first walk, with no lock. Threads that race there die of SIGPIPE.
   static void prepare_process();
 
   // Both start at the caller of a function that is still running, and take its __builtin_frame_address(0).
-  std::optional<NativeStack> recognise(StackSlot frame) const;
-  // Ends before the first address for which `is_generated` holds, if that is given: whatever lies beyond
-  // generated code is a slow guess, and would make every stack a new one.
+  std::optional<NativeStack> look_up(StackSlot frame) const;
+  // Ends before the first address for which `is_generated` holds, if that is given. Generated code has no
+  // unwind tables, so the frames beyond it are slow to find, and differ from one walk to the next.
   NativeStack walk(StackSlot frame, const std::function<bool(void*)>& is_generated = {});
 
  private:
-  struct Landmark {
+  struct CheckedWord {
     StackSlot slot;
     void* word;
   };
 
-  struct Familiar {
+  struct CachedStack {
     StackSlot frame;
-    std::vector<Landmark> landmarks;
+    std::vector<CheckedWord> checks;
     std::vector<void*> addresses;
     Hash hash;
   };
 
   static constexpr size_t deepest_stack = 128;
-  static constexpr size_t shelves = 127;
-  static size_t shelf_of(StackSlot frame) { return reinterpret_cast<uintptr_t>(frame) % shelves; }
+  static constexpr size_t buckets = 127;
+  static size_t bucket_of(StackSlot frame) { return reinterpret_cast<uintptr_t>(frame) % buckets; }
 
-  std::vector<Landmark> landmarks_of(StackSlot frame, std::span<void* const> addresses) const;
+  std::vector<CheckedWord> words_to_check(StackSlot frame, std::span<void* const> addresses) const;
   bool is_on_own_stack(StackSlot slot) const;
-  // `walked` is the stack, and then the generated code at which it ends, if it does.
-  void learn(StackSlot frame, std::span<void* const> walked, NativeStack stack);
+  // `walked` has the stack's addresses. If the walk ended at generated code, that address follows them.
+  void insert(StackSlot frame, std::span<void* const> walked, NativeStack stack);
 
-  std::array<std::vector<Familiar>, shelves> familiar_;
-  // A fiber's stack may be unmapped at any time, so only the thread's own has landmarks.
+  std::array<std::vector<CachedStack>, buckets> cache_;
+  // Only stacks that lie here are cached. A fiber's may be unmapped at any time, and checking it would crash.
   std::optional<std::span<void* const>> own_stack_;
   uint64_t walks_ = 0;
-  size_t lessons_ = 0;
+  size_t insertions_ = 0;
   // The most frames that it took to reach generated code.
   size_t deepest_native_ = 0;
   std::array<void*, deepest_stack> buffer_{};

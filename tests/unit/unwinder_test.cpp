@@ -22,7 +22,7 @@ class Caller {
     const auto frame = static_cast<StackSlot>(__builtin_frame_address(0));
     const NativeStack walked = oracle_.walk(frame, is_generated);
     ASSERT_EQ(walked.addresses.front(), __builtin_return_address(0));
-    const std::optional<NativeStack> known = unwinder_.recognise(frame);
+    const std::optional<NativeStack> known = unwinder_.look_up(frame);
     const NativeStack found = known ? *known : unwinder_.walk(frame, is_generated);
     ASSERT_TRUE(std::ranges::equal(found.addresses, walked.addresses));
     ASSERT_EQ(found.hash, walked.hash);
