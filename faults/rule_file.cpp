@@ -24,12 +24,17 @@ void RuleFile::read() {
   try {
     const std::string text = read_small_file(path_);
     contents_ = format_ == RuleFormat::injector ? parse_injector_file(text) : RuleSet{parse_rules(text)};
-    warnings_ = contents_.misspellings;
-    if (std::ranges::none_of(contents_.rules, &Rule::can_fire))
-      warnings_.emplace_back("it holds no rule that can inject anything");
+    was_read_ = true;
   } catch (const BadInput& problem) {
     throw BadInput(std::format("cannot read {}: {}", path_.string(), problem.what()));
   }
+}
+
+std::vector<std::string> RuleFile::warnings() const {
+  std::vector<std::string> warnings = contents_.misspellings;
+  if (was_read_ && std::ranges::none_of(contents_.rules, &Rule::can_fire))
+    warnings.emplace_back("it holds no rule that can inject anything");
+  return warnings;
 }
 
 }  // namespace culprit

@@ -28,7 +28,7 @@ class RuleFile {
   void read();
   const RuleSet& contents() const { return contents_; }
   // What it holds that is allowed, but may be a mistake. None until it has been read.
-  const std::vector<std::string>& warnings() const { return warnings_; }
+  std::vector<std::string> warnings() const;
   // Since the last attempt to read it.
   bool has_changed() const { return stamp() != read_at_; }
   const std::filesystem::path& path() const { return path_; }
@@ -41,7 +41,7 @@ class RuleFile {
   RuleFormat format_;
   Stamp read_at_{};
   RuleSet contents_;
-  std::vector<std::string> warnings_;
+  bool was_read_ = false;
 };
 
 }  // namespace culprit
