@@ -21,16 +21,28 @@ Header read_at(Bytes file, uint64_t offset) {
   return header;
 }
 
-ChunkHeader read_chunk_header(Bytes bytes, uint64_t offset, uint64_t end) {
-  const auto chunk = read_at<ChunkHeader>(bytes, offset);
-  const bool holds_its_records =
-      chunk.committed.intact(chunk.owner()) && sizeof chunk + chunk.committed.size() <= chunk.capacity;
-  if (chunk.capacity % 8 != 0 || chunk.capacity < sizeof chunk || chunk.capacity > end - offset ||
-      (chunk.segment != reclaimed && !holds_its_records)) {
-    corrupt(offset, "a damaged chunk");
+// Part of a file, and where in the file it starts.
+struct Extent {
+  Bytes bytes;
+  uint64_t start = 0;
+
+  Extent from(uint64_t offset) const { return {bytes.subspan(offset), start + offset}; }
+
+  // A machine that crashes leaves zeros where it had not yet written: to the end of the file, or in whole
+  // sectors. True if either reaches into these bytes.
+  bool is_zeroed_in(uint64_t offset, uint64_t size) const {
+    constexpr uint64_t sector = 512;
+    const auto are_zero = [](Bytes part) {
+      return std::ranges::all_of(part, [](std::byte byte) { return byte == std::byte{0}; });
+    };
+    const uint64_t end = offset + size;
+    for (uint64_t at = (start + offset) / sector * sector; at < start + end; at += sector) {
+      const uint64_t first = std::max(at, start) - start;
+      if (are_zero(bytes.subspan(first, std::min(at + sector - start, bytes.size()) - first))) return true;
+    }
+    return are_zero(bytes.subspan(end - 1));
   }
-  return chunk;
-}
+};
 
 // Until the ring's tail moves, a recorder only adds to what its header covers.
 std::vector<std::byte> steady_copy(Bytes ring) {
@@ -54,8 +66,24 @@ class Scanner {
   Scanner(const std::function<void(const Record&)>& visit, const ScanOptions& options)
       : visit_(visit), options_(options) {}
 
-  void chunk(Bytes bytes, uint64_t at, const ChunkHeader& chunk, bool in_ring) const {
+  bool met_zeros() const { return met_zeros_; }
+
+  // Nothing if a crash has zeroed it.
+  std::optional<ChunkHeader> chunk_header(Extent extent, uint64_t offset, uint64_t end) {
+    const auto chunk = read_at<ChunkHeader>(extent.bytes, offset);
+    const bool holds_its_records =
+        chunk.committed.intact(chunk.owner()) && sizeof chunk + chunk.committed.size() <= chunk.capacity;
+    if (chunk.capacity % 8 == 0 && chunk.capacity >= sizeof chunk && chunk.capacity <= end - offset &&
+        (chunk.segment == reclaimed || holds_its_records)) {
+      return chunk;
+    }
+    damaged(extent, offset, sizeof chunk, "a damaged chunk");
+    return std::nullopt;
+  }
+
+  void chunk(Extent extent, uint64_t at, const ChunkHeader& chunk, bool in_ring) {
     if (chunk.segment == reclaimed || !options_.wants_chunk(chunk.segment, in_ring)) return;
+    const Bytes bytes = extent.bytes;
     const uint64_t end = at + sizeof chunk + chunk.committed.size();
     for (uint64_t offset = at + sizeof chunk;
          offset < end && offset + sizeof(RecordHeader) <= bytes.size();) {
@@ -63,12 +91,13 @@ class Scanner {
       if (record.kind < RecordKind::message ||
           record.kind > (in_ring ? RecordKind::message : RecordKind::packed_blob) || record.size > end ||
           offset + record_footprint(record.size) > end) {
-        corrupt(offset, "a damaged record");
+        return damaged(extent, offset, sizeof record, "a damaged record");
       }
       if (offset + sizeof record + record.size > bytes.size()) return;
       if (record.kind == RecordKind::message || options_.wants_blobs) {
         const Bytes payload = bytes.subspan(offset + sizeof record, record.size);
-        if (hash_of(payload) != record.checksum) corrupt(offset, "a wrong checksum");
+        if (hash_of(payload) != record.checksum)
+          return damaged(extent, offset, sizeof record + record.size, "a wrong checksum");
         visit_({chunk.segment, record.kind, record.checksum, payload, in_ring});
       }
       offset += record_footprint(record.size);
@@ -76,20 +105,21 @@ class Scanner {
   }
 
   // `contents` follow the holder's header, and may be cut short.
-  RingHeader ring(Bytes contents, const ChunkHeader& holder) const {
+  RingHeader ring(Extent contents, const ChunkHeader& holder) {
     if (holder.capacity < sizeof holder + sizeof(RingHeader)) corrupt(0, "a damaged ring");
-    if (contents.size() < sizeof(RingHeader)) return {};
+    if (contents.bytes.size() < sizeof(RingHeader)) return {};
     const std::vector<std::byte> copy =
-        options_.ring_may_turn ? steady_copy(contents) : std::vector<std::byte>{};
-    if (!copy.empty()) contents = copy;
-    const auto header = read_at<RingHeader>(contents, 0);
-    const Bytes space = contents.subspan(sizeof header);
+        options_.ring_may_turn ? steady_copy(contents.bytes) : std::vector<std::byte>{};
+    if (!copy.empty()) contents.bytes = copy;
+    const auto header = read_at<RingHeader>(contents.bytes, 0);
+    const Extent space = contents.from(sizeof header);
     const uint64_t size = holder.capacity - sizeof holder - sizeof header;
     const auto is_sound = [&](GuardedSize place) {
       return place.intact(holder.owner()) && place.size() < size && place.size() % 8 == 0;
     };
     if (!is_sound(header.tail) || !is_sound(header.head) || header.stopped > StopReason::ring_keeps_fault) {
-      corrupt(0, "a damaged ring");
+      damaged(contents, 0, sizeof header, "a damaged ring");
+      return {};
     }
     const bool turns = header.tail.size() > header.head.size();
     ring_chunks(space, header.tail.size(), turns ? size : header.head.size());
@@ -98,14 +128,22 @@ class Scanner {
   }
 
  private:
-  void ring_chunks(Bytes space, uint64_t offset, uint64_t end) const {
-    while (offset < end && offset + sizeof(ChunkHeader) <= space.size()) {
-      const ChunkHeader header = read_chunk_header(space, offset, end);
-      chunk(space, offset, header, true);
-      offset += header.capacity;
+  void ring_chunks(Extent space, uint64_t offset, uint64_t end) {
+    while (offset < end && offset + sizeof(ChunkHeader) <= space.bytes.size()) {
+      const std::optional<ChunkHeader> header = chunk_header(space, offset, end);
+      if (!header) return;
+      chunk(space, offset, *header, true);
+      offset += header->capacity;
     }
   }
 
+  // Zeros are a loss, like a cut. Any other damage is an error.
+  void damaged(Extent extent, uint64_t offset, uint64_t size, std::string_view what) {
+    if (!extent.is_zeroed_in(offset, size)) corrupt(extent.start + offset, what);
+    met_zeros_ = true;
+  }
+
+  bool met_zeros_ = false;
   const std::function<void(const Record&)>& visit_;
   const ScanOptions& options_;
 };
@@ -134,25 +172,29 @@ FileSummary scan_records(Bytes file, const std::function<void(const Record&)>& v
   FileSummary summary{read_file_header(file)};
   const uint64_t end = summary.header.end.size();
   summary.torn = file.size() < end;
-  const Scanner scanner(visit, options);
+  Scanner scanner(visit, options);
   const SegmentId start = summary.header.start_segment();
   for (uint64_t offset = sizeof(FileHeader); offset + sizeof(ChunkHeader) <= std::min(end, file.size());) {
-    const ChunkHeader chunk = read_chunk_header(file, offset, end);
+    const std::optional<ChunkHeader> header = scanner.chunk_header({file}, offset, end);
+    if (!header) break;
+    const ChunkHeader& chunk = *header;
     // One bit tells the two marks apart, and only a snapshot reclaims a ring.
     if (chunk.segment == reclaimed && !start &&
         chunk.committed.intact(ChunkHeader{holds_ring, chunk.capacity}.owner()))
       corrupt(offset, "a damaged ring");
     if (chunk.segment != holds_ring) {
-      if (chunk.segment == shared_table || chunk.segment >= start) scanner.chunk(file, offset, chunk, false);
+      if (chunk.segment == shared_table || chunk.segment >= start)
+        scanner.chunk({file}, offset, chunk, false);
     } else if (summary.ring) {
       corrupt(offset, "a second ring");
     } else if (!start || summary.header.stopped != StopReason::none) {
       // Any other ring is from before the window opened.
       const Bytes holder = file.subspan(offset, std::min(chunk.capacity, file.size() - offset));
-      summary.ring = scanner.ring(holder.subspan(sizeof chunk), chunk);
+      summary.ring = scanner.ring(Extent{holder, offset}.from(sizeof chunk), chunk);
     }
     offset += chunk.capacity;
   }
+  summary.torn |= scanner.met_zeros();
   return summary;
 }
 

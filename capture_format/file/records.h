@@ -17,7 +17,7 @@ struct Record {
 
 struct FileSummary {
   FileHeader header;
-  // The file is shorter than its header says.
+  // The file is shorter than its header says, or a crash has zeroed a part of it.
   bool torn = false;
   std::optional<RingHeader> ring;
 };

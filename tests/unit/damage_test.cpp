@@ -108,6 +108,58 @@ TEST_F(Damage, ATornTailYieldsAllBeforeItAndThenAGap) {
   }
 }
 
+TEST_F(Damage, AZeroedTailKeepsAllThatACutThereKeeps) {
+  TraceBuilder b;
+  const StreamId stream = b.stream();
+  for (int launch = 0; launch < 300; ++launch) b.launch(stream);
+  const Trace source = b.build();
+  const auto calls_in = [](const std::optional<Trace>& trace) {
+    return trace ? std::ranges::count_if(trace->operations, &Operation::is<Launch>) : 0;
+  };
+  // The ring turns, so its tail lies in the middle of its calls.
+  for (const Mode mode : {Mode::full, Mode::flight}) {
+    std::filesystem::remove(path);
+    {
+      TraceWriter writer = new_writer(path, {mode == Mode::full ? 1U << 20 : 32U << 10, mode});
+      for (const auto& [id, api] : source.apis) writer.define(api);
+      for (const auto& [id, kernel] : source.kernels) writer.define(Kernel{.id = id, .name = kernel.name});
+      TraceWriter::Appender appender(writer);
+      for (Operation operation : source.operations) {
+        operation.stack = {};
+        operation.context = {};
+        appender.append(operation);
+      }
+    }
+    const std::string file = read_file(path);
+    const auto all = calls_in(try_to_read(file));
+    int losses = 0;
+    for (size_t size = sizeof(FileHeader); size < file.size(); size += 509) {
+      const auto kept = calls_in(try_to_read(file.substr(0, size)));
+      const auto zeroed = try_to_read(file.substr(0, size) + std::string(file.size() - size, '\0'));
+      // A record that ends in zeros is still whole.
+      ASSERT_TRUE(calls_in(zeroed) == kept || calls_in(zeroed) == kept + 1) << "at " << size;
+      if (!zeroed || calls_in(zeroed) == all) continue;
+      ++losses;
+      ASSERT_TRUE(std::ranges::any_of(zeroed->operations, [](const Operation& operation) {
+        return operation.is<Gap>() && has(operation.as<Gap>()->reason, "cut short");
+      }));
+    }
+    EXPECT_GT(losses, 30);
+  }
+}
+
+TEST_F(Damage, APageOfZerosInTheMiddleIsAGap) {
+  TraceBuilder b;
+  const StreamId stream = b.stream();
+  for (int launch = 0; launch < 300; ++launch) b.launch(stream);
+  write_trace(b.build(), path);
+  std::string file = read_file(path);
+  const auto trace = try_to_read(file.replace(size_t{40} << 10, 4096, 4096, '\0'));
+  ASSERT_TRUE(trace);
+  ASSERT_NE(first_gap(*trace), nullptr);
+  EXPECT_GT(first_gap(*trace)->id.value, 10U);
+}
+
 TEST_F(Damage, ATornRealTraceIsNeverCleanAndWhatPrecedesItsGapCanBeScheduled) {
   for (const char* name : {"/ordered_across_threads.culprit", "/ordered_by_host_function.culprit"}) {
     const Trace whole = read_trace(std::string(CULPRIT_FIXTURES) + name);
