@@ -3,7 +3,8 @@ culprit_layer(interpose_settings SOURCES settings.cpp snapshot/trigger.cpp USES 
 
 culprit_layer(interpose
   SOURCES
-    breadcrumbs.cpp call_streams.cpp call_table.cpp notices.cpp output_file.cpp recorder.cpp
+    breadcrumbs.cpp bus_errors.cpp call_streams.cpp call_table.cpp notices.cpp output_file.cpp recorder.cpp
+    disk_share.cpp stack_room.cpp alarm/fault_command.cpp
     alarm/alarm.cpp alarm/child.cpp alarm/health.cpp
     host/buffers.cpp host/memory.cpp host/watcher.cpp
     inject/injector.cpp inject/rulebook.cpp
@@ -30,6 +31,8 @@ add_dependencies(culprit_shim culprit_recorder)
 function(culprit_exports library map)
   culprit_self_contained(${library})
   target_link_options(${library} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${map},-z,nodelete)
+  # Binding a function at its first call takes kilobytes of a stack that may be small.
+  target_link_options(${library} PRIVATE LINKER:-z,now)
 endfunction()
 culprit_exports(culprit_recorder exports.map)
 culprit_exports(culprit_shim shim/exports.map)

@@ -48,7 +48,7 @@ struct Call {
   // Why, though it was translated, a replay cannot go on. Known at the entry, the gap precedes the call.
   std::string gap;
   Frontier awaited;
-  bool is_open_work = false;
+  bool queues_work = false;
   // Runs at the return, with whether the call took effect.
   std::function<void(bool)> at_return;
 

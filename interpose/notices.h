@@ -17,6 +17,7 @@ class Notices {
 
  private:
   std::atomic<bool> limit_said_ = false;
+  std::atomic<bool> restart_said_ = false;
   std::atomic<bool> stop_said_ = false;
   std::mutex saying_;
   std::set<std::string> said_;

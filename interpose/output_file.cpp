@@ -11,6 +11,8 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "interpose/bus_errors.h"
+#include "interpose/disk_share.h"
 
 namespace culprit {
 namespace {
@@ -28,18 +30,18 @@ uint64_t allowed_size(uint64_t wanted) {
   return size;
 }
 
-uint64_t wanted_size(const Settings& settings, const std::filesystem::path& path) {
-  if (settings.max_size) return *settings.max_size;
+WriterLimits limits_for(const Settings& settings, const std::filesystem::path& path) {
+  WriterLimits limits{.mode = settings.mode, .awaits_snapshot = settings.window.start.has_value()};
+  if (!settings.max_size) limits.disk_kept_free = half_the_free_disk(path);
   const uint64_t usual = settings.mode == Mode::flight ? default_ring_size : uint64_t{8} << 30;
-  return std::min<uint64_t>(usual, std::filesystem::space(path).available / 2);
+  limits.file_size = allowed_size(settings.max_size.value_or(std::min(usual, limits.disk_kept_free)));
+  return limits;
 }
 
-void start_writer(TraceOutput& output, const Descriptor& file, WriterLimits limits,
+void start_writer(TraceOutput& output, Descriptor file, WriterLimits limits,
                   const LiveObjectSource& live_objects) {
-  // Where the program has closed a standard stream, what it prints must not land in the trace.
-  output.writer =
-      std::make_unique<TraceWriter>(Descriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1)),
-                                    new_trace_id(), limits, live_objects);
+  catch_bus_errors();
+  output.writer = std::make_unique<TraceWriter>(std::move(file), new_trace_id(), limits, live_objects);
 }
 
 // Gives the size.
@@ -55,12 +57,9 @@ uint64_t open_file(TraceOutput& output, const Settings& settings, const LiveObje
   }
   if (!file) throw std::system_error(errno, std::generic_category());
   try {
-    const uint64_t size = allowed_size(wanted_size(settings, output.path));
-    start_writer(
-        output, file,
-        {.file_size = size, .mode = settings.mode, .awaits_snapshot = settings.window.start.has_value()},
-        live_objects);
-    return size;
+    const WriterLimits limits = limits_for(settings, output.path);
+    start_writer(output, std::move(file), limits, live_objects);
+    return limits.mode == Mode::flight ? output.writer->size() : limits.file_size;
   } catch (const std::system_error&) {
     unlink(output.path.c_str());
     throw;

@@ -1,6 +1,10 @@
 #include "interpose/recorder.h"
 
+#include <x86intrin.h>
+
 #include <algorithm>
+
+#include "interpose/bus_errors.h"
 
 namespace culprit {
 namespace {
@@ -87,6 +91,16 @@ Recorder::Recorder(Settings settings, const Process& process, std::vector<Driver
 
 // With the disk full there is nothing to write, but faults are still injected.
 bool Recorder::recording() const { return !in_forked_child && !failed_; }
+
+// About every 0.1 ms, so that two system calls cost a busy thread next to nothing.
+void Recorder::protect_trace() {
+  constexpr uint64_t cycles_between_checks = uint64_t{1} << 18;
+  static constinit thread_local uint64_t checked_at = 0;
+  const uint64_t now = __rdtsc();
+  if (now - checked_at < cycles_between_checks) return;
+  checked_at = now;
+  catch_bus_errors();
+}
 
 void Recorder::give_live_objects(const std::function<void(const Operation&)>& take) {
   for (const auto [stream, returned] : handles_.unfinished_breadcrumbs()) {
@@ -186,8 +200,8 @@ void Recorder::entered(const Callback& callback) {
   }
   fix_entry(call);
   if (for_replay && !operation.is<StreamCreate>()) call.awaited = host_buffers_.entered(operation);
-  call.is_open_work = call.stream && (is_work(operation) || operation.is<GraphLaunch>());
-  if (call.is_open_work) alarm_.work_entered();
+  call.queues_work = call.stream && (is_work(operation) || operation.is<GraphLaunch>());
+  if (!harmless) alarm_.call_entered();
 }
 
 KnownStack Recorder::stack_of(Call& call) {
@@ -267,9 +281,9 @@ Result Recorder::end_call(const Callback& callback, Result result) {
   Result shown = settle_result(call, result);
   finish(call, function, callback);
   if (injector_) injector_->recorded(call);
-  if (call.is_open_work) alarm_.work_recorded();
+  if (function.call_class != CallClass::harmless) alarm_.call_recorded();
   if (is_fatal(call.operation) && call.keep != Call::Keep::never) alarm_.sound(shown);
-  if (waits_for_work_ && call.is_open_work && !shown) shown = wait_for_work(call);
+  if (waits_for_work_ && call.queues_work && !shown) shown = wait_for_work(call);
   thread.call.reset();
   return shown;
 }

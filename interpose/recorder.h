@@ -15,6 +15,7 @@
 #include "interpose/output_file.h"
 #include "interpose/shim/hooks.h"
 #include "interpose/snapshot/capture_window.h"
+#include "interpose/stack_room.h"
 #include "interpose/state/graphs.h"
 #include "interpose/state/live_objects.h"
 #include "interpose/state/physical_memory.h"
@@ -135,6 +136,7 @@ class Recorder {
   void save_host_writes(Call& call);
   void give_live_objects(const std::function<void(const Operation&)>& take);
   bool recording() const;
+  static void protect_trace();
 
   TraceOutput output_;
   TraceWriter& writer_;
@@ -169,11 +171,15 @@ template <class Action>
 void Recorder::guarded(const Action& action) noexcept {
   if (!recording()) return;
   const int program_errno = errno;
-  try {
-    action();
-  } catch (const std::exception& problem) {
-    fail(problem.what());
-  }
+  const bool ran = with_stack_room([&] {
+    try {
+      protect_trace();
+      action();
+    } catch (const std::exception& problem) {
+      fail(problem.what());
+    }
+  });
+  if (!ran) fail("there is no memory for a stack");
   errno = program_errno;
 }
 

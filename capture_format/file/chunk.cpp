@@ -17,15 +17,14 @@ void publish(GuardedSize& field, uint64_t size, uint64_t owner) {
   std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
-ChunkHeader* start_chunk(std::byte* place, SegmentId segment, uint64_t capacity) {
-  auto* chunk = new (place) ChunkHeader{segment, capacity};
-  publish(chunk->committed, 0, chunk->owner());
+Chunk Chunk::start(std::byte* place, SegmentId segment, uint64_t capacity) {
+  const Chunk chunk(place, segment, capacity);
+  publish((new (place) ChunkHeader{segment, capacity})->committed, 0, chunk.owner());
   return chunk;
 }
 
-Hash commit_record(ChunkHeader& chunk, RecordKind kind, Bytes payload) {
-  const uint64_t used = chunk.committed.size();
-  std::byte* place = reinterpret_cast<std::byte*>(&chunk + 1) + used;
+Hash Chunk::commit(RecordKind kind, Bytes payload) {
+  std::byte* place = contents() + used_;
   std::ranges::copy(payload, place + sizeof(RecordHeader));
   // The next record would otherwise wait for memory.
   for (size_t line = 0; line < prefetched_lines; ++line)
@@ -33,15 +32,14 @@ Hash commit_record(ChunkHeader& chunk, RecordKind kind, Bytes payload) {
   // Hashed where it now lies: a racing program may be changing the original.
   const RecordHeader record{kind, payload.size(), hash_of({place + sizeof(RecordHeader), payload.size()})};
   std::memcpy(place, &record, sizeof record);
-  publish(chunk.committed, used + record_footprint(payload.size()), chunk.owner());
+  used_ += record_footprint(payload.size());
+  publish(reinterpret_cast<ChunkHeader*>(place_)->committed, used_, owner_);
   return record.checksum;
 }
 
-void set_stopped(StopReason& field, StopReason reason) {
+void set_stopped(std::atomic<StopReason>& stopped, StopReason& in_file, StopReason reason) {
   StopReason running = StopReason::none;
-  std::atomic_ref(field).compare_exchange_strong(running, reason);
+  if (stopped.compare_exchange_strong(running, reason)) std::atomic_ref(in_file).store(reason);
 }
-
-StopReason get_stopped(StopReason& field) { return std::atomic_ref(field).load(); }
 
 }  // namespace culprit

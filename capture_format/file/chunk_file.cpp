@@ -3,86 +3,103 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include <algorithm>
-#include <atomic>
 #include <system_error>
-
-#include "capture_format/file/chunk.h"
+#include <tuple>
 
 namespace culprit {
 namespace {
 
 constexpr uint64_t largest_shared_chunk = uint64_t{256} << 10;
+// Processes that share a disk look at its free space before each such step, so none overshoots by more.
+constexpr uint64_t allocation_step = uint64_t{1} << 20;
 
-std::pair<dev_t, ino_t> identity_of(const Descriptor& file) {
-  struct stat status{};
-  fstat(file.get(), &status);
-  return {status.st_dev, status.st_ino};
+int allocate_on_disk(int file, uint64_t offset, uint64_t size) {
+  int error = EINTR;
+  while (error == EINTR) error = posix_fallocate(file, static_cast<off_t>(offset), static_cast<off_t>(size));
+  return error;
 }
 
-int allocate_on_disk(const Descriptor& file, uint64_t offset, uint64_t size) {
-  int error = EINTR;
-  while (error == EINTR) {
-    error = posix_fallocate(file.get(), static_cast<off_t>(offset), static_cast<off_t>(size));
-  }
-  return error;
+uint64_t size_on_disk(int file) {
+  struct stat status{};
+  fstat(file, &status);
+  return static_cast<uint64_t>(status.st_size);
+}
+
+uint64_t free_disk(int file) {
+  struct statvfs disk{};
+  return fstatvfs(file, &disk) == 0 ? disk.f_bavail * disk.f_frsize : UINT64_MAX;
 }
 
 // MADV_POPULATE_WRITE, from Linux 5.14 on. One call costs far less than a fault on each page.
 constexpr int populate_for_writing = 23;
 constexpr uint64_t most_bytes_populated = uint64_t{256} << 20;
 
-void populate(std::byte* place, uint64_t size) {
-  const uintptr_t into_page = reinterpret_cast<uintptr_t>(place) % static_cast<uintptr_t>(getpagesize());
-  madvise(place - into_page, std::min(size, most_bytes_populated) + into_page, populate_for_writing);
+void populate(const Chunk& chunk) {
+  if (!chunk) return;
+  const uintptr_t into_page =
+      reinterpret_cast<uintptr_t>(chunk.place()) % static_cast<uintptr_t>(getpagesize());
+  madvise(chunk.place() - into_page, std::min(chunk.capacity(), most_bytes_populated) + into_page,
+          populate_for_writing);
 }
 
 // Keeps written pages out of the recorded program's resident size. The file still has them.
-void release_pages(const ChunkHeader* chunk, uint64_t capacity) {
+void release_pages(const Chunk& chunk) {
   const auto page = static_cast<uintptr_t>(getpagesize());
-  const auto begin = reinterpret_cast<uintptr_t>(chunk);
+  const auto begin = reinterpret_cast<uintptr_t>(chunk.place());
   const uintptr_t first = (begin + page - 1) / page * page;
-  const uintptr_t last = (begin + capacity) / page * page;
+  const uintptr_t last = (begin + chunk.capacity()) / page * page;
   if (first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_DONTNEED);
 }
 
 }  // namespace
 
-ChunkFile::ChunkFile(Descriptor file, TraceId id, uint64_t size_limit, uint64_t kept_for_ring)
+ChunkFile::ChunkFile(Descriptor file, TraceId id, uint64_t size_limit, uint64_t kept_for_ring,
+                     uint64_t disk_kept_free)
     : file_(std::move(file)),
-      identity_(identity_of(file_)),
+      id_(id),
       size_limit_(std::min(size_limit, GuardedSize::mask)),
-      kept_for_ring_(kept_for_ring) {
-  if (const int error = allocate_on_disk(file_, 0, sizeof(FileHeader))) {
+      kept_for_ring_(kept_for_ring),
+      disk_kept_free_(disk_kept_free),
+      mapping_(descriptor(), size_limit_) {
+  if (const int error = allocate_on_disk(descriptor(), 0, sizeof(FileHeader))) {
     throw std::system_error(error, std::generic_category());
   }
-  mapping_ = map_memory(size_limit_, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get());
-  madvise(mapping_.get(), size_limit_, MADV_DONTFORK);
-  header() = {.id = id, .end = GuardedSize::of(sizeof(FileHeader), id.value)};
+  write_header();
 }
 
-ChunkHeader* ChunkFile::add_chunk(SegmentId segment, uint64_t capacity) {
+int ChunkFile::descriptor() {
+  if (const auto number = file_.descriptor()) return *number;
+  throw std::runtime_error("the program closed the trace's file, and it cannot be opened again");
+}
+
+void ChunkFile::write_header() {
+  end_ = sizeof(FileHeader);
+  header() = {.id = id_, .end = GuardedSize::of(end_, id_.value)};
+}
+
+Chunk ChunkFile::add_chunk(SegmentId segment, uint64_t capacity) {
   std::unique_lock lock(growing_);
-  if (stopped() != StopReason::none) return nullptr;
-  ChunkHeader* chunk = free_.take(segment, capacity);
+  if (stopped() != StopReason::none) return {};
+  Chunk chunk = free_.take(segment, capacity);
   reusable_bytes_ = free_.bytes();
-  if (chunk == nullptr && size() + capacity + kept_for_ring_ > size_limit_) stop(StopReason::size_limit);
-  if (chunk == nullptr && stopped() == StopReason::none) chunk = grow(segment, capacity);
+  if (!chunk && size() + capacity + kept_for_ring_ > size_limit_) stop(StopReason::size_limit);
+  if (!chunk && stopped() == StopReason::none) chunk = grow(segment, capacity, capacity);
+  if (chunk && segment != shared_table) reclaimable_.emplace(segment, chunk);
   lock.unlock();
-  if (chunk != nullptr) populate(reinterpret_cast<std::byte*>(chunk), capacity);
+  populate(chunk);
   return chunk;
 }
 
-ChunkHeader* ChunkFile::add_alone(SegmentId segment, RecordKind kind, Bytes payload) {
-  ChunkHeader* chunk = add_chunk(segment, sizeof(ChunkHeader) + record_footprint(payload.size()));
-  if (chunk == nullptr) return nullptr;
-  commit_record(*chunk, kind, payload);
-  release_pages(chunk, chunk->capacity);
-  return chunk;
+Hash commit_alone(Chunk& chunk, RecordKind kind, Bytes payload) {
+  const Hash checksum = chunk.commit(kind, payload);
+  release_pages(chunk);
+  return checksum;
 }
 
-void ChunkFile::reclaim(ChunkHeader& chunk) {
+void ChunkFile::reclaim(const Chunk& chunk) {
   const std::scoped_lock lock(growing_);
   free_.reclaim(chunk);
   reusable_bytes_ = free_.bytes();
@@ -90,73 +107,117 @@ void ChunkFile::reclaim(ChunkHeader& chunk) {
 
 void ChunkFile::reclaim_segments(SegmentId first, SegmentId end) {
   const std::scoped_lock lock(growing_);
-  for (uint64_t offset = sizeof(FileHeader); offset < size();) {
-    auto& chunk = *reinterpret_cast<ChunkHeader*>(mapping_.get() + offset);
-    offset += chunk.capacity;
-    if (first <= chunk.segment && chunk.segment < end) free_.reclaim(chunk);
+  for (auto next = reclaimable_.lower_bound(first); next != reclaimable_.end() && next->first < end;) {
+    free_.reclaim(next->second);
+    next = reclaimable_.erase(next);
   }
   reusable_bytes_ = free_.bytes();
 }
 
-void ChunkFile::start_at(SegmentId segment) { publish(header().start, segment.value, header().owner()); }
+void ChunkFile::start_at(SegmentId segment) { publish(header().start, segment.value, id_.value); }
 
 uint64_t ChunkFile::room() const {
   return size_limit_ - std::min(size_limit_, size() + kept_for_ring_) + reusable_bytes_;
 }
 
-ChunkHeader* ChunkFile::add_ring(uint64_t capacity) {
+Chunk ChunkFile::add_ring(uint64_t capacity) {
   const std::scoped_lock lock(growing_);
-  ChunkHeader* holder = grow(holds_ring, std::min(capacity, size_limit_ - size()) / 8 * 8);
-  if (holder != nullptr) populate(reinterpret_cast<std::byte*>(holder), holder->capacity);
+  const Chunk holder = grow(holds_ring, 0, std::min(capacity, size_limit_ - size()) / 8 * 8);
+  populate(holder);
   return holder;
 }
 
-ChunkHeader* ChunkFile::grow(SegmentId segment, uint64_t capacity) {
-  if (!descriptor()) throw std::runtime_error("the program closed the trace's file");
-  const uint64_t offset = size();
-  if (allocate_on_disk(file_, offset, capacity) != 0) {
-    stop(StopReason::disk_full);
-    return nullptr;
+// Gives how much the disk could spare, or nothing if it is full. With `least` zero, the first step is taken
+// however low the disk is: that leaves every process a small ring.
+std::optional<uint64_t> ChunkFile::allocate(uint64_t least, uint64_t most) {
+  const int file = descriptor();
+  uint64_t got = 0;
+  while (got < most) {
+    const uint64_t step = disk_kept_free_ != 0 ? std::min(most - got, allocation_step) : most;
+    const uint64_t needed = got < least ? least - got : step;
+    if (disk_kept_free_ != 0 && got + least != 0 && free_disk(file) < disk_kept_free_ + needed) {
+      disk_is_low_ = true;
+      break;
+    }
+    if (allocate_on_disk(file, size() + got, step) != 0) return std::nullopt;
+    got += step;
   }
-  ChunkHeader* chunk = start_chunk(mapping_.get() + offset, segment, capacity);
+  return got;
+}
+
+Chunk ChunkFile::grow(SegmentId segment, uint64_t least, uint64_t most) {
+  // Growing a truncated file would fill it with zeros, and no access would fault.
+  if (size_on_disk(descriptor()) < size()) mapping_.note_truncation();
+  if (is_truncated()) return {};
+  const std::optional<uint64_t> got = allocate(least, most);
+  if (header().id != id_) mapping_.note_truncation();
+  if (is_truncated()) return {};
+  if (got && *got >= least) return append_chunk(segment, *got);
+  std::ignore = ftruncate(descriptor(), static_cast<off_t>(size()));
+  stop(got ? StopReason::size_limit : StopReason::disk_full);
+  return {};
+}
+
+Chunk ChunkFile::append_chunk(SegmentId segment, uint64_t capacity) {
+  const Chunk chunk = Chunk::start(mapping_.data() + size(), segment, capacity);
   if (segment == holds_ring) {
-    const GuardedSize start = GuardedSize::of(0, chunk->owner());
-    new (chunk + 1) RingHeader{start, start};
+    const GuardedSize start = GuardedSize::of(0, chunk.owner());
+    new (chunk.contents()) RingHeader{start, start};
   }
-  publish(header().end, offset + capacity, header().owner());
+  publish(header().end, end_ += capacity, id_.value);
   return chunk;
 }
 
-std::optional<int> ChunkFile::descriptor() const {
-  return identity_of(file_) == identity_ ? std::optional(file_.get()) : std::nullopt;
+bool ChunkFile::restore(const Chunk& ring) {
+  const std::scoped_lock lock(growing_);
+  const std::optional<int> file = file_.descriptor();
+  // What is in a file that is not empty may be somebody else's.
+  if (!file || size() != sizeof(FileHeader) + ring.capacity() || size_on_disk(*file) != 0 ||
+      allocate_on_disk(*file, 0, size()) != 0 || !mapping_.map_again(*file)) {
+    return false;
+  }
+  write_header();
+  append_chunk(holds_ring, ring.capacity());
+  return true;
 }
 
-void ChunkFile::stop(StopReason reason) { set_stopped(header().stopped, reason); }
-StopReason ChunkFile::stopped() const { return get_stopped(header().stopped); }
+Descriptor ChunkFile::open_for_reading() {
+  const std::scoped_lock lock(growing_);
+  if (const auto file = file_.descriptor())
+    return Descriptor(fcntl(*file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  Descriptor copy(memfd_create("culprit", MFD_CLOEXEC));
+  if (write(copy.get(), mapping_.data(), size()) < 0)
+    throw std::system_error(errno, std::generic_category(), "copying the trace");
+  return copy;
+}
 
-uint64_t ChunkFile::size() const { return std::atomic_ref(header().end.word).load() & GuardedSize::mask; }
+bool ChunkFile::was_closed() {
+  const std::scoped_lock lock(growing_);
+  return file_.was_closed();
+}
+
+void ChunkFile::stop(StopReason reason) {
+  if (!is_truncated()) set_stopped(stopped_, header().stopped, reason);
+}
 
 std::optional<Hash> ChunkAppender::append(SegmentId segment, RecordKind kind, Bytes payload) {
   if (file_.stopped() != StopReason::none) return std::nullopt;
   const uint64_t footprint = record_footprint(payload.size());
 
-  if (segment_ != segment || !has_room(*chunk_, footprint)) {
+  if (chunk_.segment() != segment || !chunk_.has_room(footprint)) {
     // What is left of the last segment's chunk is lost, so a new segment starts small again.
-    if (segment_ != segment) next_capacity_ = first_capacity;
+    if (chunk_.segment() != segment) next_capacity_ = first_capacity;
     // A large record gets a chunk that fits it exactly, and the open chunk stays open.
     if (footprint > next_capacity_ / 2) {
-      const ChunkHeader* alone = file_.add_alone(segment, kind, payload);
-      return alone != nullptr ? std::optional(first_record(*alone).checksum) : std::nullopt;
+      Chunk alone = file_.add_chunk_for(segment, payload);
+      return alone ? std::optional(commit_alone(alone, kind, payload)) : std::nullopt;
     }
-    ChunkHeader* added = file_.add_chunk(segment, next_capacity_);
-    if (added == nullptr) return std::nullopt;
-    release_pages(chunk_, capacity_);
-    chunk_ = added;
-    segment_ = segment;
-    capacity_ = added->capacity;
+    const Chunk added = file_.add_chunk(segment, next_capacity_);
+    if (!added) return std::nullopt;
+    release_pages(std::exchange(chunk_, added));
     next_capacity_ = std::min(next_capacity_ * 2, largest_shared_chunk);
   }
-  return commit_record(*chunk_, kind, payload);
+  return chunk_.commit(kind, payload);
 }
 
 }  // namespace culprit

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <mutex>
 #include <optional>
 
-#include "base/mapped_file.h"
 #include "capture_format/file/free_space.h"
+#include "capture_format/file/kept_file.h"
+#include "capture_format/file/writable_mapping.h"
 
 namespace culprit {
 
@@ -14,18 +16,21 @@ namespace culprit {
 class ChunkFile {
  public:
   // Takes an empty file. Throws std::system_error.
-  ChunkFile(Descriptor file, TraceId id, uint64_t size_limit, uint64_t kept_for_ring = 0);
+  ChunkFile(Descriptor file, TraceId id, uint64_t size_limit, uint64_t kept_for_ring = 0,
+            uint64_t disk_kept_free = 0);
 
-  // Null once the file has stopped, which it does when it has no room.
-  ChunkHeader* add_chunk(SegmentId segment, uint64_t capacity);
-  // An empty ring, which may take what the other chunks had to leave. Null if the disk is full.
-  ChunkHeader* add_ring(uint64_t capacity);
+  // None once the file has stopped, which it does when it has no room.
+  Chunk add_chunk(SegmentId segment, uint64_t capacity);
+  // One that this payload just fills.
+  Chunk add_chunk_for(SegmentId segment, Bytes payload) {
+    return add_chunk(segment, sizeof(ChunkHeader) + record_footprint(payload.size()));
+  }
+  // An empty ring, which may take what the other chunks had to leave. It is smaller where the disk is low,
+  // and there is none if the disk is full.
+  Chunk add_ring(uint64_t capacity);
 
-  // A chunk that one record just fills. Null once the file has stopped.
-  ChunkHeader* add_alone(SegmentId segment, RecordKind kind, Bytes payload);
-
-  // Nothing may be writing to what these give back.
-  void reclaim(ChunkHeader& chunk);
+  // Nothing may be writing to what these give back. The first is for a chunk of the shared table.
+  void reclaim(const Chunk& chunk);
   void reclaim_segments(SegmentId first, SegmentId end);
   // From now on readers pass over all earlier segments.
   void start_at(SegmentId segment);
@@ -34,25 +39,47 @@ class ChunkFile {
 
   // The first reason stands.
   void stop(StopReason reason);
-  StopReason stopped() const;
-  uint64_t size() const;
-  // Nothing if the program has closed it: the number may be one of its own files' by now.
-  std::optional<int> descriptor() const;
+  StopReason stopped() const { return is_truncated() ? StopReason::recorder_failed : stopped_.load(); }
+  uint64_t size() const { return end_; }
+  // Whether it has been refused room, to keep `disk_kept_free`.
+  bool disk_is_low() const { return disk_is_low_; }
+
+  // Whether another program has taken bytes from the file, or the disk has lost them.
+  bool is_truncated() const { return mapping_.is_truncated(); }
+  // Writes an emptied file afresh, if this ring was all that it held. Nothing may be writing to the ring.
+  bool restore(const Chunk& ring);
+
+  // A descriptor of the caller's own. Where the file can no longer be opened, it is one of a copy in memory.
+  Descriptor open_for_reading();
+  bool was_closed();
 
  private:
-  FileHeader& header() const { return *reinterpret_cast<FileHeader*>(mapping_.get()); }
-  ChunkHeader* grow(SegmentId segment, uint64_t capacity);
+  FileHeader& header() const { return *reinterpret_cast<FileHeader*>(mapping_.data()); }
+  int descriptor();
+  void write_header();
+  std::optional<uint64_t> allocate(uint64_t least, uint64_t most);
+  Chunk grow(SegmentId segment, uint64_t least, uint64_t most);
+  Chunk append_chunk(SegmentId segment, uint64_t capacity);
 
-  Descriptor file_;
-  std::pair<dev_t, ino_t> identity_;
+  // Guards the end of the file, and the next three.
+  std::mutex growing_;
+  KeptFile file_;
+  FreeSpace free_;
+  std::multimap<SegmentId, Chunk> reclaimable_;
+
+  TraceId id_;
   uint64_t size_limit_;
   uint64_t kept_for_ring_;
-  Mapping mapping_;
+  uint64_t disk_kept_free_;
+  WritableMapping mapping_;
+  std::atomic<uint64_t> end_ = 0;
   std::atomic<uint64_t> reusable_bytes_ = 0;
-  // Guards the end of the file, and this.
-  std::mutex growing_;
-  FreeSpace free_;
+  std::atomic<StopReason> stopped_ = StopReason::none;
+  std::atomic<bool> disk_is_low_ = false;
 };
+
+// Commits the one record of a chunk from `add_chunk_for`. Gives its checksum.
+Hash commit_alone(Chunk& chunk, RecordKind kind, Bytes payload);
 
 // Appends records to chunks of its own, with no lock. One thread at a time may use it.
 class ChunkAppender {
@@ -64,10 +91,7 @@ class ChunkAppender {
 
  private:
   ChunkFile& file_;
-  ChunkHeader* chunk_ = nullptr;
-  // Copies, since the chunk of an earlier segment may have been reclaimed.
-  SegmentId segment_ = reclaimed;
-  uint64_t capacity_ = 0;
+  Chunk chunk_;
   // Starts small for threads that make few calls, and doubles.
   static constexpr uint64_t first_capacity = 2048;
   uint64_t next_capacity_ = first_capacity;

@@ -25,16 +25,16 @@ bool copy_ring(std::span<const Record> records, StopReason stopped, ChunkFile& c
   }
   uint64_t total = 0;
   for (const auto [segment, capacity] : capacities) total += capacity;
-  ChunkHeader* holder = copy.add_ring(Ring::holder_for(total));
-  if (holder == nullptr) return false;
-  Ring ring(*holder);
-  ChunkHeader* chunk = nullptr;
+  const Chunk holder = copy.add_ring(Ring::holder_for(total));
+  if (!holder) return false;
+  Ring ring(holder);
+  Chunk chunk;
   for (const Record& record : records) {
-    if (chunk != nullptr && chunk->segment > record.segment) return false;
-    if (chunk == nullptr || chunk->segment != record.segment) {
+    if (chunk && chunk.segment() > record.segment) return false;
+    if (!chunk || chunk.segment() != record.segment) {
       chunk = ring.add_chunk(record.segment, capacities.at(record.segment));
     }
-    commit_record(*chunk, record.kind, record.payload);
+    chunk.commit(record.kind, record.payload);
   }
   ring.stop(stopped);
   return true;

@@ -4,8 +4,6 @@
 #include <unordered_set>
 #include <utility>
 
-#include "capture_format/file/chunk.h"
-
 // In eighths of the ring, a segment takes two for its opening, one for its operations, and for the last of
 // those one more for what it refers to and one for itself. So it always fits, beside part of its past.
 
@@ -66,8 +64,8 @@ bool is(const Definition& definition) {
 
 }  // namespace
 
-FlightLog::FlightLog(ChunkHeader& holder, LiveObjectSource live_objects)
-    : live_objects_(std::move(live_objects)), ring_(holder) {}
+FlightLog::FlightLog(ChunkFile& file, const Chunk& holder, LiveObjectSource live_objects)
+    : file_(file), holder_(holder), live_objects_(std::move(live_objects)), ring_(holder) {}
 
 void FlightLog::define(const Definition& definition) {
   const Key key = key_of(definition);
@@ -91,6 +89,24 @@ void FlightLog::define(const Definition& definition) {
 void FlightLog::append(const Operation& operation, Bytes message) {
   const std::scoped_lock lock(mutex_);
   if (taken_ >= full_at_ && !keeps_all_) open_segment();
+  write_operation(operation, message);
+  if (file_.is_truncated() && restart()) [[unlikely]]
+    write_operation(operation, message);
+}
+
+// Log rotation empties files, and a job's next fault must still be reported. Every definition is in memory.
+bool FlightLog::restart() {
+  if (stopped() != StopReason::none) return false;
+  if (!file_.restore(holder_)) {
+    stop(StopReason::recorder_failed);
+    return false;
+  }
+  ring_.clear();
+  open_segment();
+  return has_restarted_ = true;
+}
+
+void FlightLog::write_operation(const Operation& operation, Bytes message) {
   for_each_use(operation, [&](Key key) { write_for_operation(key); });
   if (!write(message)) write_stand_in(operation);
 }
@@ -116,7 +132,7 @@ void FlightLog::keep_all() {
 
 void FlightLog::open_segment() {
   ++segment_.value;
-  chunk_ = nullptr;
+  chunk_ = {};
   taken_ = 0;
   ++written_version_;
   for (const Key key : standing_) write_definition(key, eighth());
@@ -171,8 +187,7 @@ bool FlightLog::write(Bytes message) {
   const uint64_t footprint = record_footprint(message.size());
   if (footprint > eighth()) return false;
   if (stopped() != StopReason::none) return true;
-  if ((chunk_ != nullptr && has_room(*chunk_, footprint)) || add_chunk(footprint))
-    commit_record(*chunk_, RecordKind::message, message);
+  if (chunk_.has_room(footprint) || add_chunk(footprint)) chunk_.commit(RecordKind::message, message);
   return true;
 }
 
@@ -181,7 +196,7 @@ bool FlightLog::add_chunk(uint64_t footprint) {
   const uint64_t ordinary = std::min(largest_ordinary_chunk, eighth() / 64 * 8);
   const uint64_t capacity = std::max(ordinary, sizeof(ChunkHeader) + footprint);
   chunk_ = ring_.add_chunk(segment_, capacity);
-  if (chunk_ == nullptr) {
+  if (!chunk_) {
     stop(keeps_all_ ? StopReason::ring_keeps_fault : StopReason::size_limit);
     return false;
   }

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/recent.h"
+#include "capture_format/file/chunk_file.h"
 #include "capture_format/file/encode.h"
 #include "capture_format/file/ring.h"
 
@@ -24,7 +25,7 @@ class FlightLog {
   // What a ring holds has no holes, so its operations need no count.
   static constexpr uint64_t serial = UINT64_MAX;
 
-  FlightLog(ChunkHeader& holder, LiveObjectSource live_objects);
+  FlightLog(ChunkFile& file, const Chunk& holder, LiveObjectSource live_objects);
 
   void define(const Definition& definition);
   // `message` is the operation, encoded.
@@ -39,6 +40,8 @@ class FlightLog {
 
   void stop(StopReason reason) { ring_.stop(reason); }
   StopReason stopped() const { return ring_.stopped(); }
+  // Whether its file has been emptied, and it has gone on there.
+  bool has_restarted() const { return has_restarted_.load(std::memory_order_relaxed); }
 
  private:
   // A definition's kind and id.
@@ -55,6 +58,8 @@ class FlightLog {
   [[gnu::cold]] void open_segment();
   void write_live_objects();
   void forget_unused();
+  [[gnu::cold]] bool restart();
+  void write_operation(const Operation& operation, Bytes message);
   void write_for_operation(Key key);
   // False if it had to be left out.
   bool write_definition(Key key, uint64_t limit);
@@ -63,7 +68,10 @@ class FlightLog {
   [[gnu::cold]] bool add_chunk(uint64_t footprint);
   uint64_t eighth() const { return ring_.size() / 8; }
 
+  ChunkFile& file_;
+  Chunk holder_;
   LiveObjectSource live_objects_;
+  std::atomic<bool> has_restarted_ = false;
   std::atomic<uint64_t> epoch_ = 0;
 
   // Guards all below.
@@ -71,7 +79,7 @@ class FlightLog {
   Ring ring_;
   Encoder encoder_;
   SegmentId segment_;
-  ChunkHeader* chunk_ = nullptr;
+  Chunk chunk_;
   // How much of the ring the segment has taken, and how much it may.
   uint64_t taken_ = 0;
   uint64_t full_at_ = 0;

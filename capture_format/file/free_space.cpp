@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <atomic>
 
-#include "capture_format/file/chunk.h"
-
 namespace culprit {
 namespace {
 
@@ -19,37 +17,39 @@ ChunkHeader& chunk_at(std::byte* place) { return *reinterpret_cast<ChunkHeader*>
 
 }  // namespace
 
-void FreeSpace::abandon(ChunkHeader& chunk) { store(chunk.segment.value, reclaimed.value); }
+void FreeSpace::abandon(const Chunk& chunk) { store(chunk_at(chunk.place()).segment.value, reclaimed.value); }
 
-void FreeSpace::reclaim(ChunkHeader& chunk) {
+void FreeSpace::reclaim(const Chunk& chunk) {
   abandon(chunk);
-  bytes_ += chunk.capacity;
+  bytes_ += chunk.capacity();
   const auto join_with_next = [this](auto first) {
     const auto second = std::next(first);
     if (second == chunks_.end() || first->first + first->second != second->first) return;
     store(chunk_at(first->first).capacity, first->second += second->second);
     chunks_.erase(second);
   };
-  const auto added = chunks_.emplace(reinterpret_cast<std::byte*>(&chunk), chunk.capacity).first;
+  const auto added = chunks_.emplace(chunk.place(), chunk.capacity()).first;
   join_with_next(added);
   if (added != chunks_.begin()) join_with_next(std::prev(added));
 }
 
-ChunkHeader* FreeSpace::take(SegmentId segment, uint64_t capacity) {
+Chunk FreeSpace::take(SegmentId segment, uint64_t capacity) {
   const auto found = std::ranges::find_if(chunks_, [&](const auto& free) { return free.second >= capacity; });
-  if (found == chunks_.end()) return nullptr;
+  if (found == chunks_.end()) return {};
   const auto [place, whole] = *found;
   chunks_.erase(found);
-  ChunkHeader& chunk = chunk_at(place);
-  if (whole - capacity >= smallest_remainder) {
-    start_chunk(place + capacity, reclaimed, whole - capacity);
-    store(chunk.capacity, capacity);
+  ChunkHeader& header = chunk_at(place);
+  const bool splits = whole - capacity >= smallest_remainder;
+  if (splits) {
+    Chunk::start(place + capacity, reclaimed, whole - capacity);
+    store(header.capacity, capacity);
     chunks_.emplace(place + capacity, whole - capacity);
   }
-  bytes_ -= chunk.capacity;
-  publish(chunk.committed, 0, ChunkHeader{segment, chunk.capacity}.owner());
-  store(chunk.segment.value, segment.value);
-  return &chunk;
+  const Chunk chunk(place, segment, splits ? capacity : whole);
+  bytes_ -= chunk.capacity();
+  publish(header.committed, 0, chunk.owner());
+  store(header.segment.value, segment.value);
+  return chunk;
 }
 
 }  // namespace culprit

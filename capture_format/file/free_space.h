@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "capture_format/file/layout.h"
+#include "capture_format/file/chunk.h"
 
 namespace culprit {
 
@@ -10,10 +10,10 @@ namespace culprit {
 class FreeSpace {
  public:
   // Marks the chunk, and never hands it out.
-  static void abandon(ChunkHeader& chunk);
-  void reclaim(ChunkHeader& chunk);
-  // An empty chunk of at least this capacity; null if no reclaimed one is large enough.
-  ChunkHeader* take(SegmentId segment, uint64_t capacity);
+  static void abandon(const Chunk& chunk);
+  void reclaim(const Chunk& chunk);
+  // An empty chunk of at least this capacity; none if no reclaimed one is large enough.
+  Chunk take(SegmentId segment, uint64_t capacity);
 
   uint64_t bytes() const { return bytes_; }
 

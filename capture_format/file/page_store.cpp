@@ -7,10 +7,11 @@ std::optional<Hash> PageStore::save(Bytes page) {
   std::unique_lock lock(mutex_);
   if (pages_.contains(name)) return name;
   lock.unlock();
-  ChunkHeader* chunk = file_.add_alone(shared_table, RecordKind::blob, page);
-  if (chunk == nullptr) return std::nullopt;
+  Chunk chunk = file_.add_chunk_for(shared_table, page);
+  if (!chunk) return std::nullopt;
+  commit_alone(chunk, RecordKind::blob, page);
   lock.lock();
-  if (!pages_.emplace(name, chunk).second) file_.reclaim(*chunk);
+  if (!pages_.emplace(name, chunk).second) file_.reclaim(chunk);
   return name;
 }
 
@@ -18,7 +19,7 @@ void PageStore::keep_only(const std::unordered_set<Hash>& wanted) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(pages_, [&](const auto& page) {
     if (wanted.contains(page.first)) return false;
-    file_.reclaim(*page.second);
+    file_.reclaim(page.second);
     return true;
   });
 }

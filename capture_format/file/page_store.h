@@ -20,7 +20,7 @@ class PageStore {
  private:
   ChunkFile& file_;
   std::mutex mutex_;
-  std::unordered_map<Hash, ChunkHeader*> pages_;
+  std::unordered_map<Hash, Chunk> pages_;
 };
 
 }  // namespace culprit

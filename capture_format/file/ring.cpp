@@ -1,41 +1,40 @@
 #include "capture_format/file/ring.h"
 
-#include "capture_format/file/chunk.h"
-
 namespace culprit {
 
-Ring::Ring(ChunkHeader& holder)
-    : header_(*reinterpret_cast<RingHeader*>(&holder + 1)),
-      space_(reinterpret_cast<std::byte*>(&header_ + 1)),
-      size_(holder.capacity - sizeof holder - sizeof header_),
+Ring::Ring(const Chunk& holder)
+    : header_(*reinterpret_cast<RingHeader*>(holder.contents())),
+      space_(holder.contents() + sizeof header_),
+      size_(holder.capacity() - sizeof(ChunkHeader) - sizeof header_),
       owner_(holder.owner()) {}
 
 bool Ring::make_room(SegmentId current, uint64_t bytes) {
-  const uint64_t head = header_.head.size();
   // A full ring would look empty, so some bytes always stay free.
-  for (uint64_t tail = header_.tail.size(); size_ - (head + size_ - tail) % size_ <= bytes;) {
-    const SegmentId oldest = chunk_at(tail).segment;
-    if (!reclaims_ || tail == head || oldest == current) return false;
-    while (tail != head && (chunk_at(tail).segment == oldest || chunk_at(tail).segment == reclaimed)) {
-      tail = (tail + chunk_at(tail).capacity) % size_;
+  while (size_ - (head_ + size_ - tail_) % size_ <= bytes) {
+    if (!reclaims_ || chunks_.empty() || chunks_.front().segment() == current) return false;
+    const SegmentId oldest = chunks_.front().segment();
+    while (!chunks_.empty() &&
+           (chunks_.front().segment() == oldest || chunks_.front().segment() == reclaimed)) {
+      tail_ = (tail_ + chunks_.front().capacity()) % size_;
+      chunks_.pop_front();
     }
-    publish(header_.tail, tail, owner_);
+    publish(header_.tail, tail_, owner_);
   }
   return true;
 }
 
-ChunkHeader* Ring::place(SegmentId current, SegmentId segment, uint64_t capacity) {
-  if (!make_room(current, capacity)) return nullptr;
-  const uint64_t head = header_.head.size();
-  ChunkHeader* chunk = start_chunk(space_ + head, segment, capacity);
-  publish(header_.head, (head + capacity) % size_, owner_);
-  return chunk;
+Chunk Ring::place(SegmentId current, SegmentId segment, uint64_t capacity) {
+  if (!make_room(current, capacity)) return {};
+  chunks_.push_back(Chunk::start(space_ + head_, segment, capacity));
+  head_ = (head_ + capacity) % size_;
+  publish(header_.head, head_, owner_);
+  return chunks_.back();
 }
 
-ChunkHeader* Ring::add_chunk(SegmentId segment, uint64_t capacity) {
+Chunk Ring::add_chunk(SegmentId segment, uint64_t capacity) {
   // No chunk runs round the end: a filler takes what is left there, which always holds a header.
-  const uint64_t left = size_ - header_.head.size();
-  if (left < capacity + sizeof(ChunkHeader) && place(segment, reclaimed, left) == nullptr) return nullptr;
+  const uint64_t left = size_ - head_;
+  if (left < capacity + sizeof(ChunkHeader) && !place(segment, reclaimed, left)) return {};
   return place(segment, segment, capacity);
 }
 
@@ -44,7 +43,9 @@ void Ring::stop_reclaiming(SegmentId current, uint64_t room) {
   reclaims_ = false;
 }
 
-void Ring::stop(StopReason reason) { set_stopped(header_.stopped, reason); }
-StopReason Ring::stopped() const { return get_stopped(header_.stopped); }
+void Ring::clear() {
+  chunks_.clear();
+  tail_ = head_ = 0;
+}
 
 }  // namespace culprit

@@ -27,14 +27,14 @@ TraceId new_trace_id() {
 TraceWriter::TraceWriter(Descriptor file, TraceId id, WriterLimits limits, LiveObjectSource live_objects)
     : limits_(limits),
       live_objects_(std::move(live_objects)),
-      file_(locked(std::move(file)), id, limits.file_size, ring_size(limits)),
+      file_(locked(std::move(file)), id, limits.file_size, ring_size(limits), limits.disk_kept_free),
       chunks_(file_) {
   if (limits.mode == Mode::full) {
     current_ = std::make_shared<Segment>(SegmentId{1}, limits.segment_size, limits.segment_operations);
     current_id_ = current_->id;
     if (!limits.awaits_snapshot) return;
     waiting_ring_ = file_.add_ring(ring_size(limits) / 4);
-    if (waiting_ring_ != nullptr) flight_ = &waiting_log_.emplace(*waiting_ring_, live_objects_);
+    if (waiting_ring_) flight_ = &waiting_log_.emplace(file_, waiting_ring_, live_objects_);
   }
   if (flight() == nullptr) throw std::system_error(ENOSPC, std::generic_category());
 }
@@ -44,8 +44,8 @@ FlightLog* TraceWriter::flight() {
   if (limits_.mode == Mode::full && !goes_on_in_ring(file_.stopped())) return nullptr;
   const std::scoped_lock lock(mutex_);
   if (flight_log_ || no_room_for_ring_) return flight_;
-  if (ChunkHeader* holder = file_.add_ring(ring_size(limits_))) {
-    flight_log_.emplace(*holder, live_objects_);
+  if (const Chunk holder = file_.add_ring(ring_size(limits_))) {
+    flight_log_.emplace(file_, holder, live_objects_);
     if (keeps_all_) flight_log_->keep_all();
     flight_ = &*flight_log_;
   } else {
@@ -75,6 +75,11 @@ uint64_t TraceWriter::epoch() const {
   return earlier_epochs_ + (log != nullptr ? log->epoch() : 0);
 }
 
+bool TraceWriter::ring_has_restarted() const {
+  const FlightLog* log = flight_;
+  return log != nullptr && log->has_restarted();
+}
+
 void TraceWriter::keep_all() {
   const std::scoped_lock lock(mutex_);
   keeps_all_ = true;
@@ -84,7 +89,7 @@ void TraceWriter::keep_all() {
 bool TraceWriter::restart_from(std::span<const Operation> snapshot) {
   const std::scoped_lock lock(mutex_);
   // A reader takes a segment's opening for the start only once the header says so.
-  const SegmentId id{current_->id.value + (waiting_ring_ != nullptr ? 0 : 1)};
+  const SegmentId id{current_->id.value + (waiting_ring_ ? 0 : 1)};
   ChunkAppender opening(file_);
   std::unordered_set<Hash> sources;
   for (const Operation& operation : snapshot) {
@@ -100,11 +105,11 @@ bool TraceWriter::restart_from(std::span<const Operation> snapshot) {
   last_serial_ = 0;
   current_ = std::make_shared<Segment>(id, file_.size() + limits_.segment_size, limits_.segment_operations);
   current_id_ = id;
-  if (waiting_ring_ != nullptr) {
+  if (waiting_ring_) {
     earlier_epochs_ = epoch();
     flight_ = nullptr;
     // A module's load, which no pause holds up, may still be writing there.
-    FreeSpace::abandon(*std::exchange(waiting_ring_, nullptr));
+    FreeSpace::abandon(std::exchange(waiting_ring_, {}));
   }
   file_.reclaim_segments(SegmentId{1}, id);
   pages_.keep_only(sources);

@@ -29,6 +29,8 @@ struct WriterLimits {
   uint64_t segment_operations = uint64_t{1} << 17;
   // Until the first snapshot, a full recording saves only code, and keeps its operations in a small ring.
   bool awaits_snapshot = false;
+  // The file stops growing where the disk would have less than this free.
+  uint64_t disk_kept_free = 0;
 };
 
 TraceId new_trace_id();
@@ -64,7 +66,13 @@ class TraceWriter {
 
   void stop(StopReason reason);
   StopReason stopped() const;
-  std::optional<int> descriptor() const { return file_.descriptor(); }
+  bool ring_has_restarted() const;
+  // See ChunkFile.
+  uint64_t size() const { return file_.size(); }
+  bool disk_is_low() const { return file_.disk_is_low(); }
+  bool is_truncated() const { return file_.is_truncated(); }
+  bool was_closed() { return file_.was_closed(); }
+  Descriptor open_for_reading() { return file_.open_for_reading(); }
 
   // One thread's way into the trace.
   class Appender {
@@ -113,7 +121,7 @@ class TraceWriter {
   std::mutex mutex_;
   std::optional<FlightLog> flight_log_;
   std::optional<FlightLog> waiting_log_;
-  ChunkHeader* waiting_ring_ = nullptr;
+  Chunk waiting_ring_;
   bool keeps_all_ = false;
   std::shared_ptr<Segment> current_;
   std::unordered_set<Hash> cubins_;

@@ -1,16 +1,16 @@
 #include "interpose/alarm/alarm.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <thread>
 
 #include "base/log.h"
 #include "base/spawning.h"
-#include "base/units.h"
 #include "capture_format/file/decode.h"
 #include "interpose/alarm/child.h"
+#include "interpose/alarm/fault_command.h"
 #include "interpose/host/memory.h"
 
 namespace culprit {
@@ -19,7 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // Together they stay under the 40 s that Spark RAPIDS gives a failing executor.
-constexpr auto time_for_open_work = 250ms;
+constexpr auto time_for_open_calls = 250ms;
 constexpr auto time_for_report = 10s;
 constexpr auto time_for_command = 20s;
 constexpr auto longest_hold = 35s;
@@ -29,6 +29,35 @@ std::filesystem::path reporter_program() {
   dladdr(reinterpret_cast<void*>(&reporter_program), &self);
   return std::filesystem::path(self.dli_fname).replace_filename("culprit-reporter");
 }
+
+// A path from which a command can copy a trace that has no file. A copy takes its name and its mode from
+// here: named after the descriptor's number, those of a job's processes would replace each other.
+class TraceInMemory {
+ public:
+  explicit TraceInMemory(Descriptor trace)
+      : trace_(std::move(trace)), path_(std::format("/proc/{}/fd/{}", getpid(), trace_.get())) {
+    fchmod(trace_.get(), 0600);
+    std::error_code failed;
+    std::string folder = std::filesystem::temp_directory_path(failed) / "culprit-XXXXXX";
+    if (failed || mkdtemp(folder.data()) == nullptr) return;
+    folder_ = folder;
+    const std::filesystem::path link = folder_ / expand_output_pattern(Settings{}.output);
+    std::filesystem::create_symlink(path_, link, failed);
+    if (!failed) path_ = link;
+  }
+  TraceInMemory(const TraceInMemory&) = delete;
+  ~TraceInMemory() {
+    std::error_code ignored;
+    if (!folder_.empty()) std::filesystem::remove_all(folder_, ignored);
+  }
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  Descriptor trace_;
+  std::filesystem::path path_;
+  std::filesystem::path folder_;
+};
 
 }  // namespace
 
@@ -54,21 +83,24 @@ void Alarm::sound(Result error) {
 }
 
 void Alarm::gather_evidence() {
-  const auto deadline = std::chrono::steady_clock::now() + time_for_open_work;
-  while (open_work_.load(std::memory_order_acquire) != 0 && std::chrono::steady_clock::now() < deadline) {
+  const auto deadline = std::chrono::steady_clock::now() + time_for_open_calls;
+  while (open_calls_.load(std::memory_order_acquire) != 0 && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(1ms);
   }
-  for (const Health& health : health_.read()) output_.writer->define(health);
+  // A program that closed the trace's descriptor closed NVML's too, and the numbers may be its own by now.
+  const bool may_ask = !output_.writer->was_closed();
+  for (const Health& health :
+       may_ask ? health_.read() : health_.unread("the program closed NVML's descriptors"))
+    output_.writer->define(health);
   output_.writer->define(describe_host_memory());
 }
 
 // Another process does this, so that neither a crash nor a hang in reading debug files can reach the program.
 void Alarm::report(Result error) const {
-  const auto kept = output_.writer->descriptor();
-  const Descriptor reopened(kept ? -1 : open(output_.path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor trace = output_.writer->open_for_reading();
   const Descriptor answer(memfd_create("culprit-stacks", MFD_CLOEXEC));
-  const std::string problem = run_child(
-      {{reporter_program(), output_.path}, {}, kept.value_or(reopened.get()), answer.get(), time_for_report});
+  const std::string problem =
+      run_child({{reporter_program(), output_.path}, {}, trace.get(), answer.get(), time_for_report});
   if (!problem.empty()) {
     say(std::format("{}; there is no report, because {} {}; run: culprit explain {}", error_name(error),
                     reporter_program().string(), problem, output_.path.string()));
@@ -86,14 +118,12 @@ void Alarm::report(Result error) const {
 }
 
 void Alarm::run_users_command() const {
-  const bool takes_path = on_fault_.find("$1") != std::string::npos ||
-                          on_fault_.find("${1") != std::string::npos ||
-                          on_fault_.find("$@") != std::string::npos;
-  // A trace that is only in memory can still be copied from there.
-  const std::string trace = output_.path.empty() ? std::format("/proc/{}/fd/{}", getpid(),
-                                                               output_.writer->descriptor().value_or(-1))
-                                                 : output_.path.string();
-  const std::string script = takes_path ? on_fault_ : std::format("{} \"$1\"", trimmed(on_fault_));
+  const auto [script, gets_trace] = fault_command(on_fault_);
+  if (!gets_trace)
+    say("the command in CULPRIT_ON_FAULT is not given the trace; write \"$1\" where it wants it");
+  std::optional<TraceInMemory> in_memory;
+  const std::string trace =
+      output_.path.empty() ? in_memory.emplace(output_.writer->open_for_reading()).path() : output_.path;
   const std::string problem = run_child({{"/bin/sh", "-c", script, "sh", trace},
                                          environment_without_culprit(),
                                          {},

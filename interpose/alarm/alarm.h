@@ -14,9 +14,10 @@ class Alarm {
 
   void watch(const Context& context) { health_.add(context); }
 
-  // Work between its call's entry and its record may be the work that faulted, so a report waits for it.
-  void work_entered() { open_work_.fetch_add(1, std::memory_order_relaxed); }
-  void work_recorded() { open_work_.fetch_sub(1, std::memory_order_release); }
+  // A report waits for the calls that are under way. One may be the work that faulted, and each takes a
+  // number ahead of those that were entered after it.
+  void call_entered() { open_calls_.fetch_add(1, std::memory_order_relaxed); }
+  void call_recorded() { open_calls_.fetch_sub(1, std::memory_order_release); }
 
   // For a call whose fatal error has been recorded. Every thread is held here until the first has finished:
   // one that saw the error sooner might end the process.
@@ -30,7 +31,7 @@ class Alarm {
   const TraceOutput& output_;
   std::string on_fault_;
   HealthWatch health_;
-  alignas(64) std::atomic<int> open_work_ = 0;
+  alignas(64) std::atomic<int> open_calls_ = 0;
 
   alignas(64) std::mutex mutex_;
   std::condition_variable finishing_;

@@ -43,4 +43,11 @@ std::vector<Health> HealthWatch::read() {
   return all;
 }
 
+std::vector<Health> HealthWatch::unread(const std::string& reason) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Health> all;
+  for (const auto [monitor, context] : contexts_) all.push_back({context, reason});
+  return all;
+}
+
 }  // namespace culprit

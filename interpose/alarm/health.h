@@ -13,6 +13,8 @@ class HealthWatch {
   void add(const Context& context);
   // One for each context. A GPU that has failed may never answer, so this gives up after a few seconds.
   std::vector<Health> read();
+  // The same, where NVML must not be asked.
+  std::vector<Health> unread(const std::string& reason);
 
  private:
   std::mutex mutex_;

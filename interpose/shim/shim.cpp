@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "interpose/shim/hooks.h"
+#include "interpose/shim/stack_switch.h"
 
 namespace {
 
@@ -42,8 +43,7 @@ culprit::ShimHooks& culprit::shim_hooks() {
   return hooks;
 }
 
-// The driver calls this from cuInit.
-extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
+static int start_recorder() {
   const char* name = std::strrchr(own_path, '/');
   if (name == nullptr) return 1;
   char path[PATH_MAX + 64];
@@ -56,4 +56,14 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
     return 1;
   }
   return reinterpret_cast<int (*)(culprit::ShimHooks&)>(start)(culprit::shim_hooks());
+}
+
+// The driver calls this from cuInit, on a thread whose stack may have no room for the dynamic loader.
+extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
+  std::byte* stack = culprit::map_spare_stack();
+  if (stack == nullptr) return start_recorder();
+  int result = 1;
+  culprit::run_on_stack(stack, [&] { result = start_recorder(); });
+  munmap(stack, culprit::spare_stack_size);
+  return result;
 }

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
+#include <sstream>
 
 #include "diagnose/names.h"
 
@@ -63,10 +65,33 @@ std::vector<Located> locate(std::span<void* const> addresses) {
   return frames;
 }
 
-std::string absolute_path(const std::string& loader_name) {
+uint64_t count_unloads() {
+  uint64_t count = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* binary, size_t, void* result) {
+        *static_cast<uint64_t*>(result) = binary->dlpi_subs;
+        return 1;
+      },
+      &count);
+  return count;
+}
+
+std::string absolute_path(const Located& frame) {
   std::error_code ignored;
-  if (loader_name.empty()) return std::filesystem::read_symlink("/proc/self/exe", ignored);
-  return std::filesystem::absolute(loader_name, ignored);
+  if (frame.name.empty()) return std::filesystem::read_symlink("/proc/self/exe", ignored);
+  if (frame.name.starts_with('/')) return frame.name;
+  // The program may have changed its directory since the load.
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    uintptr_t begin = 0;
+    uintptr_t end = 0;
+    char dash = 0;
+    std::istringstream(line) >> std::hex >> begin >> dash >> end;
+    if (const size_t path = line.find('/');
+        begin <= frame.address && frame.address < end && path != std::string::npos)
+      return line.substr(path, line.rfind(" (deleted)") - path);
+  }
+  return std::filesystem::absolute(frame.name, ignored);
 }
 
 bool is_temporary(const std::string& loader_name) {

@@ -16,11 +16,16 @@ struct Located {
   // As the loader has it: empty for the executable.
   std::string name;
   std::vector<uint8_t> build_id;
+  bool operator==(const Located&) const = default;
 };
 
 std::vector<Located> locate(std::span<void* const> addresses);
 
-std::string absolute_path(const std::string& loader_name);
+// How many binaries the process has unloaded so far.
+uint64_t count_unloads();
+
+// Of the frame's binary. This one takes no lock.
+std::string absolute_path(const Located& frame);
 
 // Whether the file is gone already, or lies where files do not last.
 bool is_temporary(const std::string& loader_name);

@@ -1,6 +1,10 @@
 #include "interpose/stacks/stacks.h"
 
+#include <x86intrin.h>
+
 #include <algorithm>
+
+#include "base/search.h"
 
 namespace culprit {
 namespace {
@@ -10,6 +14,9 @@ namespace {
 constexpr std::chrono::microseconds time_per_walk{400};
 constexpr auto longest_advance = 1000 * time_per_walk;
 constexpr size_t most_walks_kept = 4096;
+// Counting unloads takes the loader's lock, so it is done at most about every 8 µs. To unload one library and
+// load another takes longer than that, so no reuse of an address is missed.
+constexpr uint64_t cycles_between_counts = uint64_t{1} << 14;
 constexpr const char* sampled_mark = "(the frames below are from an earlier call)";
 
 // These frames differ between a call's entry and its return, and say nothing of the program.
@@ -43,7 +50,50 @@ Stacks::Stacks(TraceWriter& writer, bool exact) : writer_(writer), exact_(exact)
   }
 }
 
+// Every cache here is keyed by addresses, which the loader gives to the next library once one is unloaded.
+void Stacks::follow_unloads(PerThread& thread) {
+  if (const uint64_t now = __rdtsc(); now - unloads_counted_at_ >= cycles_between_counts) {
+    if (const uint64_t unloads = count_unloads(); unloads != unloads_seen_) {
+      forget_unloaded_binaries();
+      unloads_seen_ = unloads;
+    }
+    unloads_counted_at_.store(now, std::memory_order_release);
+  }
+  const uint64_t version = code_version_;
+  if (std::exchange(thread.code_version, version) == version) return;
+  thread.unwinder.forget_code();
+  thread.stacks = {};
+  thread.generated = {};
+  thread.last_walks.clear();
+}
+
+void Stacks::forget_unloaded_binaries() {
+  std::vector<Located> before;
+  std::vector<void*> addresses;
+  {
+    const std::shared_lock lock(mutex_);
+    for (const auto& [bias, frame] : loaded_) {
+      before.push_back(frame);
+      addresses.push_back(reinterpret_cast<void*>(frame.address));
+    }
+  }
+  const std::vector<Located> now = locate(addresses);
+  const std::scoped_lock lock(mutex_);
+  for (size_t index = 0; index < before.size(); ++index) {
+    const Located& frame = before[index];
+    const Located* listed = value_at(loaded_, frame.load_bias);
+    // Another thread may have been here first.
+    if (now[index] == frame || listed == nullptr || *listed != frame) continue;
+    const BinaryId gone = binaries_.at({frame.name, frame.build_id}).id;
+    std::erase_if(stacks_, [&](const auto& stack) { return contains(stack.second.binaries, gone); });
+    loaded_.erase(frame.load_bias);
+    is_generated_.clear();
+    ++code_version_;
+  }
+}
+
 KnownStack Stacks::current(PerThread& thread) {
+  follow_unloads(thread);
   const auto known = std::ranges::find_if(runtimes_, &ManagedRuntime::knows_this_thread);
   ManagedRuntime* runtime = known != runtimes_.end() ? known->get() : nullptr;
   const bool generates_code = runtime != nullptr && runtime->generates_code();
@@ -99,7 +149,7 @@ KnownStack Stacks::intern(const NativeStack& native, ManagedRuntime* runtime, co
   return *thread.stacks.get(key, key.low, follow_epoch(), [&]() -> std::optional<KnownStack> {
     {
       const std::shared_lock lock(mutex_);
-      if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second;
+      if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second.known;
     }
     std::vector<SourceLine> lines;
     for (const ManagedFrame frame : frames) lines.push_back(runtime->describe(frame));
@@ -124,18 +174,23 @@ KnownStack Stacks::define(Hash key, std::span<void* const> addresses, std::vecto
   }
 
   const std::scoped_lock lock(mutex_);
-  if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second;
+  if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second.known;
   stack.id = StackId{++last_id_};
   writer_.define(stack);
-  return stacks_[key] = {stack.id, stack.key};
+  Interned& interned = stacks_[key] = {{stack.id, stack.key}};
+  for (const Frame frame : stack.frames) {
+    if (!contains(interned.binaries, frame.binary)) interned.binaries.push_back(frame.binary);
+  }
+  return interned.known;
 }
 
 Stacks::KnownBinary Stacks::binary_of(const Located& frame) {
   const std::scoped_lock lock(mutex_);
+  loaded_.try_emplace(frame.load_bias, frame);
   const auto [entry, added] = binaries_.try_emplace({frame.name, frame.build_id});
   if (added) {
     entry->second = {BinaryId{static_cast<uint32_t>(binaries_.size())}, is_temporary(frame.name)};
-    writer_.define(Binary{entry->second.id, absolute_path(frame.name), frame.build_id});
+    writer_.define(Binary{entry->second.id, absolute_path(frame), frame.build_id});
   }
   return entry->second;
 }

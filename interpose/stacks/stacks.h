@@ -34,6 +34,7 @@ class Stacks {
 
   struct PerThread {
     Unwinder unwinder;
+    uint64_t code_version = 0;
     Recent<Hash, KnownStack, 256> stacks;
     Recent<void*, bool, 127> generated;
     // For each native stack, the Java frames that last lay under it.
@@ -54,6 +55,13 @@ class Stacks {
     bool temporary = false;
   };
 
+  struct Interned {
+    KnownStack known;
+    std::vector<BinaryId> binaries;
+  };
+
+  void follow_unloads(PerThread& thread);
+  void forget_unloaded_binaries();
   KnownStack under_generated_code(ManagedRuntime& runtime, const NativeStack& native, PerThread& thread);
   bool is_generated(void* address, PerThread& thread);
   KnownStack intern(const NativeStack& native, ManagedRuntime* runtime, const ManagedStack& managed,
@@ -69,12 +77,19 @@ class Stacks {
 
   std::shared_mutex mutex_;
   std::atomic<uint64_t> epoch_ = 0;
+  std::atomic<uint64_t> unloads_seen_ = 0;
+  // Rises when a binary that was in a stack has been unloaded.
+  std::atomic<uint64_t> code_version_ = 0;
+  // A frame in each of those that are still loaded, by its load bias.
+  std::map<uintptr_t, Located> loaded_;
   uint32_t last_id_ = 0;
-  std::unordered_map<Hash, KnownStack> stacks_;
+  std::unordered_map<Hash, Interned> stacks_;
   std::unordered_map<Hash, NvtxId> nvtx_ranges_;
   std::unordered_map<void*, bool> is_generated_;
   std::map<std::pair<std::string, std::vector<uint8_t>>, KnownBinary> binaries_;
   std::map<Frame, std::string> exported_names_;
+  // In the processor's cycles. It changes often, so it is kept apart from what threads only read.
+  alignas(64) std::atomic<uint64_t> unloads_counted_at_ = 0;
 };
 
 }  // namespace culprit

@@ -2,9 +2,14 @@
 
 #define UNW_LOCAL_ONLY
 #include <libunwind.h>
-#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "interpose/stack_room.h"
 
 namespace culprit {
 namespace {
@@ -35,22 +40,51 @@ StackSlot where_frame_pointer_is_saved(unw_cursor_t& cursor) {
   return saved ? reinterpret_cast<StackSlot>(place.u.addr) : nullptr;
 }
 
-// Empty if it is not known.
-std::span<void* const> stack_of_this_thread() {
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
-  void* lowest = nullptr;
-  size_t bytes = 0;
-  pthread_attr_getstack(&attributes, &lowest, &bytes);
-  pthread_attr_destroy(&attributes);
-  return {static_cast<StackSlot>(lowest), bytes / sizeof(void*)};
+// The kernel reads the new mask before it looks at what to do with it, so this changes nothing.
+bool is_readable(unw_word_t address) {
+  constexpr int no_such_action = -1;
+  const int saved_errno = errno;
+  const bool readable = address != 0 &&
+                        syscall(SYS_rt_sigprocmask, no_such_action, address, nullptr, sizeof address) != 0 &&
+                        errno != EFAULT;
+  errno = saved_errno;
+  return readable;
+}
+
+// libunwind's own function tests an address by writing it to a pipe, which it keeps open. After a program has
+// closed all descriptors, that would read from, write to and close the program's own files.
+int access_memory(unw_addr_space_t, unw_word_t address, unw_word_t* value, int is_write, void*) {
+  auto* word = reinterpret_cast<unw_word_t*>(address);
+  if (is_write != 0) {
+    *word = *value;
+  } else if (is_readable(address)) {
+    std::memcpy(value, word, sizeof *value);
+  } else {
+    return -UNW_EINVAL;
+  }
+  return 0;
+}
+
+// As unw_backtrace, but without its cache of each return address's frame size, which cannot be flushed.
+std::span<void* const> unwind_by_steps(std::span<void*> buffer) {
+  unw_context_t context;
+  unw_cursor_t cursor;
+  if (unw_getcontext(&context) != 0 || unw_init_local(&cursor, &context) != 0) return {};
+  size_t depth = 0;
+  while (depth < buffer.size() && unw_step(&cursor) > 0)
+    buffer[depth++] = const_cast<void**>(register_in(cursor, UNW_REG_IP));
+  return buffer.first(depth);
 }
 
 }  // namespace
 
-void Unwinder::prepare_process() {
-  std::array<void*, deepest_stack> buffer;
-  unwind(buffer);
+void Unwinder::prepare_process() { unw_get_accessors(unw_local_addr_space)->access_mem = access_memory; }
+
+void Unwinder::forget_code() {
+  unw_flush_cache(unw_local_addr_space, 0, 0);
+  for (std::vector<CachedStack>& bucket : cache_) bucket.clear();
+  insertions_ = 0;
+  code_has_changed_ = true;
 }
 
 std::optional<NativeStack> Unwinder::look_up(StackSlot frame) const {
@@ -67,7 +101,8 @@ NativeStack Unwinder::walk(StackSlot frame, const std::function<bool(void*)>& is
   size_t native = 0;
   for (size_t depth = is_generated ? std::min(deepest_native_ + 1, deepest_stack) : deepest_stack;;
        depth = deepest_stack) {
-    all = unwind(std::span(buffer_).first(depth));
+    const std::span<void*> room = std::span(buffer_).first(depth);
+    all = code_has_changed_ ? unwind_by_steps(room) : unwind(room);
     native = is_generated ? static_cast<size_t>(std::ranges::find_if(all, is_generated) - all.begin())
                           : all.size();
     if (native < depth || depth == deepest_stack) break;
@@ -83,7 +118,8 @@ NativeStack Unwinder::walk(StackSlot frame, const std::function<bool(void*)>& is
 }
 
 bool Unwinder::is_on_own_stack(StackSlot slot) const {
-  return own_stack_ && slot >= own_stack_->data() && slot < own_stack_->data() + own_stack_->size();
+  const auto* byte = reinterpret_cast<const std::byte*>(slot);
+  return own_stack_ && byte >= own_stack_->data() && byte < own_stack_->data() + own_stack_->size();
 }
 
 // Finds the words that decide where a walk goes. Each return address is one: it names a function, whose frame

@@ -24,8 +24,11 @@ struct NativeStack {
 // still have the same values, a new walk would find the same frames.
 class Unwinder {
  public:
-  // libunwind 1.8 opens a pipe in its first walk, with no lock. Threads that race there die of SIGPIPE.
+  // Before any walk.
   static void prepare_process();
+
+  // After a binary has been unloaded, since other code may now lie at its addresses.
+  void forget_code();
 
   // Both start at the caller of a function that is still running, and take its __builtin_frame_address(0).
   std::optional<NativeStack> look_up(StackSlot frame) const;
@@ -57,9 +60,10 @@ class Unwinder {
 
   std::array<std::vector<CachedStack>, buckets> cache_;
   // Only stacks that lie here are cached. A fiber's may be unmapped at any time, and checking it would crash.
-  std::optional<std::span<void* const>> own_stack_;
+  std::optional<std::span<std::byte>> own_stack_;
   uint64_t walks_ = 0;
   size_t insertions_ = 0;
+  bool code_has_changed_ = false;
   // The most frames that it took to reach generated code.
   size_t deepest_native_ = 0;
   std::array<void*, deepest_stack> buffer_{};

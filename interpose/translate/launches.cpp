@@ -1,3 +1,4 @@
+#include <cstddef>
 #include <cstring>
 
 #include "interpose/translate/launches.h"
@@ -20,8 +21,20 @@ std::vector<std::byte> pack_arguments(const Kernel& kernel, void** each, void** 
     if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = static_cast<const std::byte*>(extra[1]);
     if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE) size = static_cast<const size_t*>(extra[1]);
   }
-  if (buffer != nullptr && size != nullptr) packed.assign(buffer, buffer + *size);
+  if (buffer == nullptr || size == nullptr) return packed;
+  if (kernel.parameters.empty()) return {buffer, buffer + *size};
+  // What lies between and after the parameters is whatever the program's buffer held before.
+  packed.resize(*size);
+  for (const Parameter parameter : kernel.parameters) {
+    if (parameter.offset >= *size) continue;
+    std::memcpy(&packed[parameter.offset], buffer + parameter.offset,
+                std::min<size_t>(parameter.size, *size - parameter.offset));
+  }
   return packed;
+}
+
+bool is_known(CUlaunchAttributeID attribute) {
+  return attribute <= CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING;
 }
 
 // The rest of the union is whatever lay on the program's stack, which is not for a trace to hold.
@@ -29,12 +42,12 @@ size_t bytes_used_by(CUlaunchAttributeID attribute) {
   using Value = CUlaunchAttributeValue;
   switch (attribute) {
     case CU_LAUNCH_ATTRIBUTE_IGNORE: return 0;
-    case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW: return sizeof(Value::accessPolicyWindow);
+    case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
+      return offsetof(CUaccessPolicyWindow, missProp) + sizeof(CUaccessProperty);
     case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: return sizeof(Value::memSyncDomainMap);
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
     case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION: return sizeof(Value::clusterDim);
-    default:
-      return attribute <= CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING ? sizeof(int) : sizeof(Value);
+    default: return is_known(attribute) ? sizeof(int) : sizeof(Value);
   }
 }
 
@@ -92,7 +105,9 @@ void launching_with_attributes(Call& call, const cuLaunchKernelEx_params& p) {
   Launch& launch = begin_launch(call, *p.config, p.f, p.kernelParams, p.extra);
   if (p.config->attrs == nullptr) return;
   for (const CUlaunchAttribute& attribute : std::span(p.config->attrs, p.config->numAttrs)) {
-    add_attribute(launch, attribute);
+    // Of an attribute from a later CUDA every byte may count, but only for a replay.
+    const bool keeps_value = is_known(attribute.id) || call.recorder.saves_data();
+    add_attribute(launch, keeps_value ? attribute : CUlaunchAttribute{.id = attribute.id});
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
         attribute.id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT) {
       call.gap = "an event that a launch records cannot be replayed";

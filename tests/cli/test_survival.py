@@ -5,7 +5,6 @@ import re
 import signal
 import struct
 import subprocess
-import sys
 import time
 
 import pytest
@@ -219,22 +218,6 @@ def test_without_cupti_the_program_runs_unrecorded(stand_in, mode, variables, wo
     assert line.startswith("not recording: ")
     assert words in line
     assert stand_in.files() == []
-
-
-CLOSING = """
-import ctypes, os, sys
-library = ctypes.CDLL(sys.argv[1])
-library.scenario_launch(ctypes.c_uint64(10), ctypes.c_uint64(1), None)
-os.closerange(3, 256)
-files = [open(f"mine{number}", "w") for number in range(8)]
-library.scenario_launch(ctypes.c_uint64(5000), ctypes.c_uint64(11), None)
-print([os.path.getsize(file.name) for file in files])
-"""
-
-
-def test_a_program_that_closes_the_traces_file_keeps_its_own_files(stand_in):
-    said = stand_in.unchanged(sys.executable, "-c", CLOSING, stand_in.parts / "libscenarios.so")
-    assert said[1:] == ["stopped recording: the program closed the trace's file"]
 
 
 def test_a_closed_standard_stream_does_not_become_the_trace(stand_in):

@@ -5,6 +5,7 @@
 #   STAND_IN_CUPTI_OLD    if set, CUPTI does not know batch copies
 #   STAND_IN_GPU_UUID     the GPU's UUID in hexadecimal; "GPU-" and dashes may be left in
 #   STAND_IN_DISK_BYTES   with libfull_disk.so preloaded, the size past which no file can grow
+#   STAND_IN_FREE_BYTES   likewise, the disk's free space while the current folder is empty
 
 add_compile_options(${culprit_warnings} -g -fno-optimize-sibling-calls)
 add_link_options(LINKER:--build-id)
@@ -28,6 +29,17 @@ target_link_libraries(scenarios PRIVATE stand_in_cuda Threads::Threads)
 add_executable(stand_in_program program.cpp)
 target_link_libraries(stand_in_program PRIVATE scenarios Threads::Threads)
 
+add_executable(awkward_program awkward_program.cpp)
+target_link_libraries(awkward_program PRIVATE scenarios stand_in_cuda Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(awkward_program PRIVATE $<TARGET_PROPERTY:base,INTERFACE_INCLUDE_DIRECTORIES>)
+
+# Alike but for their names and the size of a frame, so that one can take the other's addresses.
+foreach(size 256 512)
+  add_library(plugin_${size} MODULE plugin.cpp)
+  target_compile_definitions(plugin_${size} PRIVATE ENTRY=plugin_${size} FRAME_BYTES=${size})
+  target_compile_options(plugin_${size} PRIVATE -O1 -fomit-frame-pointer)
+endforeach()
+
 find_package(Java REQUIRED COMPONENTS Development)
 find_path(jni_headers jni.h REQUIRED HINTS $ENV{JAVA_HOME}/include NO_CMAKE_FIND_ROOT_PATH)
 
@@ -42,4 +54,4 @@ add_custom_command(OUTPUT stand_in.jar DEPENDS Job.java stand_in_jni VERBATIM
   COMMAND ${Java_JAR_EXECUTABLE} --create --file stand_in.jar --main-class standin.Job -C classes .)
 
 add_custom_target(stand_in ALL DEPENDS stand_in.jar)
-add_dependencies(stand_in stand_in_cupti stand_in_program full_disk)
+add_dependencies(stand_in stand_in_cupti stand_in_program full_disk awkward_program plugin_256 plugin_512)

@@ -1,7 +1,8 @@
 // libcuda.so.1: one GPU with one context, on which all work is done by the time its call returns.
 //
 // A kernel is only a name with one 8-byte parameter. `count` increments the word that its argument points
-// at, one whose name holds `wild`, `trap` or `assert` faults, and the others do nothing.
+// at, one whose name holds `wild`, `trap` or `assert` faults, and the others do nothing. `padded` has a
+// parameter of one byte before that one.
 
 #include <dlfcn.h>
 
@@ -204,6 +205,12 @@ EXPORT cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, uns
       function != nullptr ? kernel_of(function)->name.c_str() : nullptr);
 }
 
+EXPORT cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments, void** extra) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx>(
+      cuLaunchKernelEx_params{config, function, arguments, extra},
+      [](const auto& p) { return launch(*p.config, p.f, p.extra != nullptr ? p.extra : p.kernelParams); });
+}
+
 EXPORT cuStreamCreate(CUstream* stream, unsigned flags) {
   return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuStreamCreate>(
       cuStreamCreate_params{stream, flags},
@@ -246,10 +253,6 @@ EXPORT cuInit(unsigned) {
   return CUDA_SUCCESS;
 }
 
-EXPORT cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments, void**) {
-  return faulted ? CUDA_ERROR_ILLEGAL_ADDRESS : launch(*config, function, arguments);
-}
-
 // On a GPU the write that follows a faulting kernel is queued before the fault shows, and never done.
 EXPORT cuStreamWriteValue64(CUstream, CUdeviceptr address, cuuint64_t value, unsigned) {
   if (!faulted) {
@@ -271,10 +274,11 @@ EXPORT cuFuncGetName(const char** name, CUfunction function) {
   return function == nullptr ? CUDA_ERROR_INVALID_HANDLE : answer(name, kernel_of(function)->name.c_str());
 }
 
-EXPORT cuFuncGetParamInfo(CUfunction, size_t index, size_t* offset, size_t* size) {
-  if (index > 0) return CUDA_ERROR_INVALID_VALUE;
-  answer(size, sizeof(uint64_t));
-  return answer(offset, 0);
+EXPORT cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
+  const bool padded = kernel_of(function)->name == "padded";
+  if (index > (padded ? 1 : 0)) return CUDA_ERROR_INVALID_VALUE;
+  answer(size, padded && index == 0 ? 1 : sizeof(uint64_t));
+  return answer(offset, index * sizeof(uint64_t));
 }
 
 EXPORT cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** answers,

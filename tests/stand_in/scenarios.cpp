@@ -2,7 +2,9 @@
 
 #include <cuda.h>
 
+#include <array>
 #include <atomic>
+#include <cstring>
 #include <numeric>
 #include <vector>
 
@@ -79,6 +81,28 @@ int scenario_round_trip(uint64_t bytes, uint64_t* sum) {
 void scenario_look_up_batch_copy() {
   static void* entry_point = nullptr;
   cuGetProcAddress("cuMemcpyBatchAsync", &entry_point, 13000, 0, nullptr);
+}
+
+int scenario_padding(unsigned char unused) {
+  std::array<unsigned char, 24> buffer{};
+  buffer.fill(unused);
+  buffer[0] = 7;
+  std::memset(&buffer[8], 9, 8);
+  size_t size = buffer.size();
+  std::array<void*, 5> extra{CU_LAUNCH_PARAM_BUFFER_POINTER, buffer.data(), CU_LAUNCH_PARAM_BUFFER_SIZE,
+                             &size, CU_LAUNCH_PARAM_END};
+  std::array<CUlaunchAttribute, 3> attributes;
+  std::memset(attributes.data(), unused, sizeof attributes);
+  attributes[0].id = CU_LAUNCH_ATTRIBUTE_PRIORITY;
+  attributes[0].value.priority = 0;
+  attributes[1].id = CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW;
+  std::memset(&attributes[1].value, 0, offsetof(CUaccessPolicyWindow, missProp) + sizeof(CUaccessProperty));
+  // One from a later CUDA.
+  const unsigned later = 31;
+  std::memcpy(&attributes[2].id, &later, sizeof later);
+  const CUlaunchConfig config{
+      1, 1, 1, 1, 1, 1, 0, CU_STREAM_PER_THREAD, attributes.data(), attributes.size()};
+  return cuLaunchKernelEx(&config, load_kernel("padded"), nullptr, extra.data());
 }
 
 int scenario_fault() {

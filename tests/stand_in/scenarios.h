@@ -18,6 +18,10 @@ uint64_t scenario_count(uint64_t count, int* results);
 // Allocates, fills, uploads, downloads and frees. `sum` gets the sum of the bytes that came back.
 int scenario_round_trip(uint64_t bytes, uint64_t* sum);
 
+// Launches the kernel `padded` with `unused` in every byte of its arguments and attributes that has no
+// meaning.
+int scenario_padding(unsigned char unused);
+
 // Launches the kernel `wild_store` on memory that was freed, then waits.
 int scenario_fault();
 

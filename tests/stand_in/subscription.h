@@ -27,6 +27,7 @@ constexpr const char* callback_name(CUpti_CallbackId id) {
     STAND_IN_NAME(cuGetProcAddress_v2);
     STAND_IN_NAME(cuLaunchKernel);
     STAND_IN_NAME(cuMemcpyBatchAsync_v2);
+    STAND_IN_NAME(cuLaunchKernelEx);
     STAND_IN_NAME(cuMemAlloc_v2);
     STAND_IN_NAME(cuMemFree_v2);
     STAND_IN_NAME(cuMemGetInfo_v2);
