@@ -3,12 +3,14 @@
 // their source lines, each as its size and then its message.
 
 #include <algorithm>
+#include <charconv>
 #include <iostream>
 #include <set>
 #include <sstream>
 
 #include "base/printable.h"
 #include "capture_format/file/encode.h"
+#include "capture_format/file/numbering.h"
 #include "diagnose/blame.h"
 #include "diagnose/explain.h"
 #include "report/text_report.h"
@@ -42,13 +44,78 @@ Trace read_enough() {
   return read_end_of_trace("/proc/self/fd/0", more_than_a_ring);
 }
 
+// Replaces each word such as #41. A name such as {lambda()#1} holds none.
+std::string with_each_number(std::string_view text, const auto& replace) {
+  std::string result;
+  for (const char* next = text.data(); next != text.data() + text.size();) {
+    if (*next == '#' && (result.empty() || result.back() == ' ')) {
+      uint64_t number = 0;
+      if (const auto [end, error] = std::from_chars(next + 1, text.data() + text.size(), number);
+          error == std::errc{}) {
+        result += replace(number);
+        next = end;
+        continue;
+      }
+    }
+    result += *next++;
+  }
+  return result;
+}
+
+// An operation's number is its place in the whole trace, of which only the end has been read.
+class Renumbering {
+ public:
+  // Counting must leave time for the rest of the report.
+  explicit Renumbering(const Trace& end)
+      : count_(end.operations.size()), numbers_(numbers_in_whole_trace(end, std::chrono::seconds(4))) {}
+
+  bool is_known() const { return numbers_.has_value(); }
+
+  // After this the trace is fit only for printing.
+  void apply(Trace& end, Finding& finding) const {
+    if (!numbers_) return;
+    for (Operation& operation : end.operations) {
+      operation.id = (*numbers_)[operation.id];
+      operation.in_graph = (*numbers_)[operation.in_graph];
+    }
+    // A remark is printed as a fact, with its operation's number as the label.
+    std::vector<Fact> remarks;
+    for (Involved& involved : finding.operations) {
+      if (involved.remark.empty()) continue;
+      remarks.push_back({std::format("#{}", involved.operation), std::exchange(involved.remark, {})});
+    }
+    finding.facts.insert(finding.facts.begin(), remarks.begin(), remarks.end());
+    for (Fact& fact : finding.facts) {
+      fact.label = in_text(fact.label);
+      fact.text = in_text(fact.text);
+    }
+  }
+
+ private:
+  std::string in_text(const std::string& text) const {
+    return with_each_number(text, [&](uint64_t number) {
+      return std::format("#{}", number <= count_ ? (*numbers_)[OpId{number}].value : number);
+    });
+  }
+
+  size_t count_;
+  std::optional<PerOperation<OpId>> numbers_;
+};
+
 int report_fault(const std::filesystem::path& path) {
   Trace trace = read_enough();
+  const Renumbering renumbering(trace);
   trace.path = path;
-  const Report report = explain(trace);
+  Report report = explain(trace);
   if (report.findings.empty()) throw std::runtime_error("the trace ends before the fault");
+  renumbering.apply(trace, report.findings.front());
   Symbolizer symbols(trace, {});
-  std::istringstream lines(finding_text(trace, symbols, report.findings.front()));
+  std::string body = finding_text(trace, symbols, report.findings.front());
+  if (!renumbering.is_known()) {
+    body = with_each_number(body, [](uint64_t number) { return std::format("~{}", number); }) +
+           "the trace is too long to count now, so numbers with ~ hold in this report alone\n";
+  }
+  std::istringstream lines(body);
   // In one write, so that other threads' lines stay out of it.
   std::string text;
   for (std::string line; std::getline(lines, line);) text += "culprit: " + line + '\n';

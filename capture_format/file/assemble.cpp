@@ -26,67 +26,89 @@ std::string why_it_stopped(StopReason reason) {
   return {};
 }
 
-bool is_live_object(const StoredOperation& stored) { return stored.serial == 0; }
+bool is_live_object(const auto& stored) { return stored.serial == 0; }
 
+using culprit::issued_at;
+using culprit::outline_of;
+const Outline& outline_of(const Outline& outline) { return outline; }
+Tick issued_at(const Outline& outline) { return outline.issued; }
+
+// For operations and for their outlines, so that both come out in the same places.
+template <class Stored>
 class Assembler {
+  using Entry = decltype(Stored::operation);
+  using Part = StoredPart<Stored>;
+  static constexpr bool outlines_only = std::is_same_v<Entry, Outline>;
+
  public:
+  static std::vector<Entry> run(Part& full, Part& flight, const FileSummary& summary) {
+    Assembler assembler;
+    assembler.add_full(full, summary);
+    if (summary.ring) assembler.add_flight(flight, *summary.ring);
+    std::ranges::stable_sort(assembler.operations_, {}, [](const Entry& entry) { return issued_at(entry); });
+    return std::move(assembler.operations_);
+  }
+
+ private:
+  void add_gap(Operation gap) {
+    if constexpr (outlines_only) {
+      operations_.push_back(outline_of(gap));
+    } else {
+      operations_.push_back(std::move(gap));
+    }
+  }
+
   // The gap goes where the first operation is missing. Nothing entered before it can depend on a missing one,
   // which had not yet returned to the program.
-  void add_full(StoredPart& part, const FileSummary& summary) {
-    std::ranges::stable_sort(part.operations, {}, &StoredOperation::serial);
+  void add_full(Part& part, const FileSummary& summary) {
+    std::ranges::stable_sort(part.operations, {}, &Stored::serial);
     operations_.reserve(part.operations.size() + 1);
     bool whole = !part.lost_its_start();
-    for (StoredOperation& call : part.operations) {
+    for (Stored& call : part.operations) {
       if (is_live_object(call)) continue;
-      const bool in_snapshot = call.serial == StoredPart::in_snapshot;
+      const bool in_snapshot = call.serial == serial_in_snapshot;
       whole = whole && (in_snapshot || call.serial == operations_.size() + 1);
       if (whole || in_snapshot) whole_until_ = std::max(whole_until_, call.operation.returned);
       operations_.push_back(std::move(call.operation));
     }
     if (part.lost_its_start()) {
       add_live_objects(part);
-      operations_.push_back(gap_after({}, {"the operations before this point were reclaimed", false}));
+      add_gap(gap_after({}, {"the operations before this point were reclaimed", false}));
     }
     Gap loss{why_it_stopped(summary.header.stopped), !summary.ring};
     if (summary.torn) loss = {"the file is cut short here"};
     if (loss.reason.empty() && !whole && !part.lost_its_start()) {
       loss = {"a call was being recorded when the process ended"};
     }
-    if (!loss.reason.empty()) operations_.push_back(gap_after(whole_until_, std::move(loss)));
+    if (!loss.reason.empty()) add_gap(gap_after(whole_until_, std::move(loss)));
   }
 
-  void add_flight(StoredPart& part, const RingHeader& ring) {
+  void add_flight(Part& part, const RingHeader& ring) {
     Operation lost = gap_after(whole_until_, {"the ring has reclaimed earlier operations", false});
-    if (part.lost_its_start()) lost.finished = finished_out_of_sight(part);
+    if constexpr (!outlines_only) {
+      if (part.lost_its_start()) lost.finished = finished_out_of_sight(part);
+    }
     Tick last = whole_until_;
-    for (StoredOperation& call : part.operations) {
+    for (Stored& call : part.operations) {
       last = std::max(last, call.operation.returned);
       if (!is_live_object(call)) operations_.push_back(std::move(call.operation));
     }
     if (part.lost_its_start()) {
       add_live_objects(part);
-      operations_.push_back(std::move(lost));
+      add_gap(std::move(lost));
     }
-    if (ring.stopped != StopReason::none)
-      operations_.push_back(gap_after(last, {why_it_stopped(ring.stopped)}));
+    if (ring.stopped != StopReason::none) add_gap(gap_after(last, {why_it_stopped(ring.stopped)}));
   }
 
-  std::vector<Operation> finish() && {
-    std::ranges::stable_sort(operations_, {}, issued_at);
-    return std::move(operations_);
-  }
-
- private:
-  void add_live_objects(StoredPart& part) {
+  void add_live_objects(Part& part) {
     std::unordered_set<Tick> known;
-    for (const Operation& operation : operations_) known.insert(operation.returned);
-    std::unordered_set<std::string> remarks;
-    for (StoredOperation& live : part.operations) {
+    for (const Entry& operation : operations_) known.insert(operation.returned);
+    std::unordered_set<uint32_t> remarks;
+    for (Stored& live : part.operations) {
       if (!is_live_object(live)) continue;
       // A gap in no stream is the writer's remark on the opening, and has no tick of its own.
-      const auto* remark = live.operation.stream ? nullptr : live.operation.as<Gap>();
-      if (remark != nullptr ? remarks.insert(remark->reason).second
-                            : known.insert(live.operation.returned).second) {
+      const uint32_t remark = outline_of(live.operation).remark;
+      if (remark != 0 ? remarks.insert(remark).second : known.insert(live.operation.returned).second) {
         operations_.push_back(std::move(live.operation));
       }
     }
@@ -94,7 +116,7 @@ class Assembler {
 
   // The breadcrumbs for work before the ring may have been reclaimed, but its openings name every stream that
   // was still busy.
-  std::vector<Breadcrumb> finished_out_of_sight(const StoredPart& flight) const {
+  std::vector<Breadcrumb> finished_out_of_sight(const Part& flight) const {
     std::map<StreamId, Tick> reached;
     for (const Operation& operation : operations_) {
       if (is_queued(operation))
@@ -110,17 +132,25 @@ class Assembler {
     return finished;
   }
 
-  std::vector<Operation> operations_;
+  std::vector<Entry> operations_;
   Tick whole_until_;
 };
 
 }  // namespace
 
-std::vector<Operation> assemble(StoredPart full, StoredPart flight, const FileSummary& summary) {
-  Assembler assembler;
-  assembler.add_full(full, summary);
-  if (summary.ring) assembler.add_flight(flight, *summary.ring);
-  return std::move(assembler).finish();
+Outline outline_of(const Operation& operation) {
+  const auto* launch = operation.succeeded() ? operation.as<GraphLaunch>() : nullptr;
+  const auto* remark = operation.stream ? nullptr : operation.as<Gap>();
+  return {issued_at(operation), operation.returned, launch != nullptr ? launch->graph : GraphId{},
+          remark != nullptr ? static_cast<uint32_t>(hash_of_text(remark->reason).low | 1) : 0};
+}
+
+std::vector<Operation> assemble(StoredParts<StoredOperation> parts, const FileSummary& summary) {
+  return Assembler<StoredOperation>::run(parts.full, parts.flight, summary);
+}
+
+std::vector<Outline> assemble(StoredParts<StoredOutline> parts, const FileSummary& summary) {
+  return Assembler<StoredOutline>::run(parts.full, parts.flight, summary);
 }
 
 }  // namespace culprit

@@ -61,24 +61,17 @@ ScanOptions last_segments(Bytes file, uint64_t count) {
 Trace read(const std::filesystem::path& path, std::optional<uint64_t> only_the_end) {
   Trace trace{.path = path, .file = MappedFile(path)};
   const Bytes file = trace.file.bytes();
-  const SegmentId snapshot = read_file_header(file).start_segment();
-  StoredPart full{.start = std::max(snapshot, SegmentId{1})};
-  StoredPart flight;
+  StoredParts<StoredOperation> parts(read_file_header(file));
+  auto& [snapshot, full, flight] = parts;
   const auto take = [&](const Record& record) {
-    StoredPart& part = record.in_ring ? flight : full;
-    if (record.segment != shared_table) part.earliest = std::min(part.earliest, record.segment);
+    parts.note(record);
     if (record.kind != RecordKind::message) {
       trace.blobs.add(record);
       return;
     }
-    std::visit(
-        Overloaded{[&](StoredOperation&& operation) {
-                     if (operation.serial == 0 && !record.in_ring && snapshot && record.segment == snapshot)
-                       operation.serial = StoredPart::in_snapshot;
-                     part.operations.push_back(std::move(operation));
-                   },
-                   [&](Definition&& definition) { add_definition(trace, definition); }},
-        decode_entry(record.payload));
+    std::visit(Overloaded{[&](StoredOperation&& operation) { parts.add(record, std::move(operation)); },
+                          [&](Definition&& definition) { add_definition(trace, definition); }},
+               decode_entry(record.payload));
   };
   FileSummary summary = scan_records(file, take,
                                      only_the_end ? last_segments(file, *only_the_end)
@@ -104,7 +97,7 @@ Trace read(const std::filesystem::path& path, std::optional<uint64_t> only_the_e
     throw BadInput("it is truncated before its first operation");
   }
   summary.torn |= broken != 0;
-  trace.operations = assemble(std::move(full), std::move(flight), summary);
+  trace.operations = assemble(std::move(parts), summary);
   number_and_expand_graphs(trace);
   return trace;
 }

@@ -8,7 +8,7 @@ namespace {
 // Each recorded tick becomes this many, two for each node of a launch.
 constexpr uint64_t tick_scale = uint64_t{1} << 20;
 static_assert(2 * Graph::most_nodes + 4 < tick_scale);
-// A few gigabytes each. A small file could otherwise ask for any amount.
+// A few gigabytes each.
 constexpr size_t most_operations = 8'000'000;
 constexpr uint64_t most_bytes_in_nodes = uint64_t{8} << 30;
 
@@ -54,7 +54,7 @@ class Expander {
     if (launch == nullptr) {
       append(std::move(operation));
     } else if (const auto graph = trace_.graphs.find(launch->graph);
-               graph == trace_.graphs.end() || !has_room_for(graph->second)) {
+               graph == trace_.graphs.end() || !limit_.admits(graph->second, expanded_.size())) {
       operation.body = Gap{"the trace has more graph nodes than can be replayed"};
       append(std::move(operation));
     } else {
@@ -74,13 +74,6 @@ class Expander {
 
  private:
   using TransferName = std::pair<Tick, uint32_t>;
-
-  bool has_room_for(const Graph& graph) {
-    if (expanded_.size() + graph.nodes.size() > most_operations || bytes_in_nodes_ > most_bytes_in_nodes)
-      return false;
-    bytes_in_nodes_ += bytes_in_nodes(graph);
-    return true;
-  }
 
   Operation& append(Operation operation) {
     operation.id = OpId{expanded_.size() + 1};
@@ -153,7 +146,7 @@ class Expander {
 
   const Trace& trace_;
   std::vector<Operation> expanded_;
-  uint64_t bytes_in_nodes_ = 0;
+  ExpansionLimit limit_;
   StreamId last_stream_;
   std::map<GraphExecId, std::vector<StreamId>> streams_;
   // From a launch's list of host copies to the nodes that make them.
@@ -165,6 +158,17 @@ class Expander {
 EventId end_of_last_launch(GraphExecId exec) { return edge_from(exec, 1); }
 
 bool is_graph_edge(EventId event) { return event.value >= first_edge; }
+
+bool ExpansionLimit::admits(const Graph& graph, uint64_t operations) {
+  if (operations + graph.nodes.size() > most_operations || bytes_in_nodes_ > most_bytes_in_nodes)
+    return false;
+  bytes_in_nodes_ += bytes_in_nodes(graph);
+  return true;
+}
+
+Tick recorded_tick(const Trace& trace, Tick tick) {
+  return trace.graphs.empty() ? tick : Tick{tick.value / tick_scale};
+}
 
 void number_and_expand_graphs(Trace& trace) {
   if (trace.graphs.empty()) {

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "capture_format/file/compact.h"
+#include "capture_format/file/numbering.h"
 #include "checks.h"
 #include "diagnose/blame.h"
 #include "diagnose/names.h"
@@ -225,6 +226,36 @@ TEST_F(Rings, TheEndOfAFullTraceIsItsLastTwoSegments) {
   const Trace trace = read_end_of_trace(path, 2);
   EXPECT_EQ(expect_unbroken_launches(trace), 1050U);
   EXPECT_EQ(trace.operations.size(), 151U);
+}
+
+TEST_F(Rings, TheEndOfATraceIsNumberedAsTheWholeIs) {
+  for (const WriterLimits limits : {WriterLimits{.file_size = 1 << 30, .segment_operations = 100},
+                                    WriterLimits{small_ring, Mode::flight}, WriterLimits{4 * small_ring}}) {
+    std::filesystem::remove(path);
+    Flight flight(path, limits);
+    while (flight.count < 3000) {
+      flight.launch();
+      if (flight.count % 500 < 3) {
+        flight.live.push_back(flight.next(Alloc{MemoryKind::device, {Address{flight.count << 12}, 64}}, {}));
+        flight.appender.append(flight.live.back());
+      }
+      if (flight.count % 30 != 0) continue;
+      const GraphId graph{static_cast<uint32_t>(flight.count)};
+      const GraphNode node{.body = Memset{{Address{0x1000}, Space::device, 8}}};
+      flight.writer.define(Graph{graph, std::vector(flight.count / 30 % 4 + 1, node)});
+      flight.appender.append(flight.next(GraphLaunch{graph, GraphExecId{1}}));
+    }
+    const Trace whole = read_trace(path);
+    const Trace end = read_end_of_trace(path, 2);
+    ASSERT_LT(end.operations.size(), whole.operations.size());
+    EXPECT_FALSE(numbers_in_whole_trace(end, {}));
+    const auto numbers = numbers_in_whole_trace(end, std::chrono::minutes(1));
+    for (const Operation& operation : end.operations) {
+      if (operation.is<Gap>()) continue;
+      ASSERT_TRUE((*numbers)[operation.id]);
+      ASSERT_EQ(whole[(*numbers)[operation.id]].entered, operation.entered);
+    }
+  }
 }
 
 TEST_F(Rings, AKillAtAnyMomentLeavesItWhole) {
