@@ -92,9 +92,9 @@ Recorder::Recorder(Settings settings, const Process& process, std::vector<Driver
 // With the disk full there is nothing to write, but faults are still injected.
 bool Recorder::recording() const { return !in_forked_child && !failed_; }
 
-// About every 0.1 ms, so that two system calls cost a busy thread next to nothing.
+// About every 0.2 ms, so that two system calls cost a busy thread next to nothing.
 void Recorder::protect_trace() {
-  constexpr uint64_t cycles_between_checks = uint64_t{1} << 18;
+  constexpr uint64_t cycles_between_checks = uint64_t{1} << 19;
   static constinit thread_local uint64_t checked_at = 0;
   const uint64_t now = __rdtsc();
   if (now - checked_at < cycles_between_checks) return;

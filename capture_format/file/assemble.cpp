@@ -30,7 +30,7 @@ bool is_live_object(const auto& stored) { return stored.serial == 0; }
 
 using culprit::issued_at;
 using culprit::outline_of;
-const Outline& outline_of(const Outline& outline) { return outline; }
+Outline outline_of(const Outline& outline) { return outline; }
 Tick issued_at(const Outline& outline) { return outline.issued; }
 
 // For operations and for their outlines, so that both come out in the same places.
@@ -50,7 +50,7 @@ class Assembler {
   }
 
  private:
-  void add_gap(Operation gap) {
+  void add_gap(Operation&& gap) {
     if constexpr (outlines_only) {
       operations_.push_back(outline_of(gap));
     } else {

@@ -72,7 +72,7 @@ std::span<void* const> unwind_by_steps(std::span<void*> buffer) {
   if (unw_getcontext(&context) != 0 || unw_init_local(&cursor, &context) != 0) return {};
   size_t depth = 0;
   while (depth < buffer.size() && unw_step(&cursor) > 0)
-    buffer[depth++] = const_cast<void**>(register_in(cursor, UNW_REG_IP));
+    buffer[depth++] = static_cast<void*>(const_cast<void**>(register_in(cursor, UNW_REG_IP)));
   return buffer.first(depth);
 }
 

@@ -207,6 +207,12 @@ def test_the_log_numbers_operations_as_explain_does(stand_in, variables):
     assert set(report) <= set(stand_in.culprit("explain", "a.culprit", exits=1).stdout.splitlines())
 
 
+def test_a_call_that_returns_after_the_fault_keeps_its_place_in_the_numbers(stand_in):
+    said = awkward(stand_in, "lingering", CULPRIT_MODE="flight", CULPRIT_OUTPUT="a.culprit")
+    (surfaced,) = (line for line in said if line.startswith("  surfaced "))
+    assert surfaced in stand_in.culprit("explain", "a.culprit", exits=1).stdout
+
+
 def test_copies_of_rings_in_memory_are_private_and_keep_apart(stand_in):
     (stand_in.folder / "saved").mkdir()
     for _ in range(2):

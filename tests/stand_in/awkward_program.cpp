@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -33,7 +34,7 @@ using Arguments = std::span<char*>;
 void print_result(int result) { std::printf("result %d\n", result); }
 
 // Whether or not there is such a file.
-void cut(const char* path, const char* size) { std::ignore = truncate(path, std::atol(size)); }
+void cut(const char* path, const char* size) { std::ignore = truncate(path, std::stol(size)); }
 
 // FILE SIZE THREADS: cuts the file while threads that block every signal are launching. Then a kernel faults.
 void cutting(Arguments arguments) {
@@ -162,6 +163,25 @@ void loading(Arguments libraries) {
   std::puts(places == std::vector(places.size(), places.front()) ? "one address" : "several addresses");
 }
 
+constexpr size_t page_size = 4096;
+std::atomic<bool> copying = false;
+
+// A kernel faults while another thread is in a copy, which a guarded page holds up for a while.
+void lingering(Arguments) {
+  scenario_launch(1, 1, nullptr);
+  static void* const page = mmap(nullptr, page_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  std::signal(SIGSEGV, [](int) {
+    copying = true;
+    poll(nullptr, 0, 100);
+    mprotect(page, page_size, PROT_READ);  // NOLINT(bugprone-signal-handler): it is only a system call
+  });
+  CUdeviceptr buffer = 0;
+  cuMemAlloc(&buffer, page_size);
+  const std::jthread copier([&] { cuMemcpyHtoD(buffer, page, page_size); });
+  while (!copying) std::this_thread::yield();
+  print_result(scenario_fault());
+}
+
 void padding(Arguments) { print_result(scenario_padding(0xa5)); }
 
 struct Scenario {
@@ -175,6 +195,7 @@ constexpr auto scenarios = std::to_array<Scenario>({{"cutting", cutting},
                                                     {"small-thread", on_small_thread},
                                                     {"small-fiber", on_small_fiber},
                                                     {"loading", loading},
+                                                    {"lingering", lingering},
                                                     {"padding", padding}});
 
 }  // namespace
