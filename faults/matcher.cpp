@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/units.h"
+#include "faults/unused_rule.h"
 
 namespace culprit {
 namespace {
@@ -82,9 +83,7 @@ std::vector<std::string> Matcher::unused_rules() const {
   std::vector<std::string> notes;
   for (const auto& [rule, seen, injected] : rules_) {
     if (injected != 0 || !rule.is_meant_to_fire()) continue;
-    notes.push_back(
-        std::format("the rule \"{}\" {}", rule.text,
-                    seen != 0 ? "injected nothing; see its skip and percent" : "matched nothing"));
+    notes.push_back(note_on_unused(rule, seen != 0 ? Matches::some : Matches::none));
   }
   return notes;
 }

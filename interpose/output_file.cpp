@@ -7,12 +7,12 @@
 #include <algorithm>
 #include <random>
 #include <system_error>
-#include <tuple>
 
 #include "base/log.h"
 #include "base/units.h"
 #include "interpose/bus_errors.h"
 #include "interpose/disk_share.h"
+#include "interpose/shim/trace_list.h"
 
 namespace culprit {
 namespace {
@@ -94,11 +94,6 @@ TraceOutput open_output(const Settings& settings, const LiveObjectSource& live_o
   }
 }
 
-void add_to_trace_list(const std::string& entry) {
-  const char* list_path = std::getenv(trace_list_variable);
-  if (list_path == nullptr) return;
-  const Descriptor list(open(list_path, O_WRONLY | O_APPEND | O_CLOEXEC));
-  if (list) std::ignore = write(list.get(), entry.c_str(), entry.size() + 1);
-}
+void add_to_trace_list(const std::string& entry) { tell_culprit(entry.c_str()); }
 
 }  // namespace culprit

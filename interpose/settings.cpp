@@ -88,7 +88,7 @@ constexpr auto table = std::to_array<Setting>({
      "Go on in flight mode if a snapshot takes longer (default: 30s)", set_max_pause},
     {"--cupti", "CULPRIT_CUPTI", "FILE", "The libcupti to load if the program has none of its own",
      [](Settings& settings, const std::string& value) { settings.cupti = value; }},
-    {"--on-fault", "CULPRIT_ON_FAULT", "COMMAND",
+    {"--on-fault", on_fault_variable, "COMMAND",
      "Run this at the first fatal CUDA error, with the trace's path as $1",
      [](Settings& settings, const std::string& value) { settings.on_fault = value; }},
     {"--inject", inject_variable, "RULE", "Inject a fault, as in on=alloc,skip=10,count=1,do=oom; repeatable",

@@ -56,13 +56,10 @@ void check_together(const Settings& settings);
 
 constexpr const char* output_variable = "CULPRIT_OUTPUT";
 constexpr const char* mode_variable = "CULPRIT_MODE";
+constexpr const char* on_fault_variable = "CULPRIT_ON_FAULT";
 constexpr const char* inject_variable = "CULPRIT_INJECT";
 constexpr const char* seed_variable = "CULPRIT_SEED";
 constexpr const char* shake_variable = "CULPRIT_SHAKE";
-
-// Names a file for `culprit` to read. Each recorder adds to it the absolute path of its trace, or else why it
-// has none, and a NUL.
-constexpr const char* trace_list_variable = "CULPRIT_TRACE_LIST";
 
 // Replaces %p with the process id, %h with the host name and %% with a percent sign.
 std::string expand_output_pattern(std::string_view pattern);

@@ -1,10 +1,15 @@
 #include "live/campaign.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
+#include <cstring>
 
 #include "base/error.h"
+#include "base/search.h"
 #include "base/timings.h"
 #include "diagnose/explain.h"
+#include "faults/unused_rule.h"
 
 namespace culprit {
 namespace {
@@ -17,6 +22,22 @@ Hash hash_of_file(const fs::path& path) {
   return fs::is_empty(path) ? Hash{} : hash_of(MappedFile(path).bytes());
 }
 
+// Gives its path, or nothing if the command is just a program's name.
+fs::path write_script(const RecordOptions& options, const fs::path& folder) {
+  const std::string* on_fault = value_at(options.settings, on_fault_variable);
+  if (options.command.size() == 1 && on_fault == nullptr) return {};
+  std::string text =
+      on_fault == nullptr ? "" : std::format("export {}={}\n", on_fault_variable, shell_word(*on_fault));
+  text += "exec";
+  for (const std::string& word : options.command) text += ' ' + shell_word(word);
+  text += '\n';
+  const fs::path path = folder / "command.sh";
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!file || write(file.get(), text.data(), text.size()) != std::ssize(text))
+    throw CannotTell(std::format("cannot write {}: {}", path.string(), std::strerror(errno)));
+  return path.string().starts_with('-') ? "." / path : path;
+}
+
 }  // namespace
 
 Result LiveRun::fatal_error() const {
@@ -27,11 +48,15 @@ Result LiveRun::fatal_error() const {
 }
 
 Campaign::Campaign(RecordOptions record, std::string check, fs::path folder)
-    : record_(std::move(record)), check_(std::move(check)), folder_(std::move(folder)) {}
+    : record_(std::move(record)),
+      check_(std::move(check)),
+      folder_(std::move(folder)),
+      script_(write_script(record_, folder_)) {}
 
 Campaign::~Campaign() {
   std::error_code ignored;
   fs::remove_all(folder_ / scratch_name, ignored);
+  if (!script_is_needed_) fs::remove(script_, ignored);
 }
 
 RecordOptions Campaign::with(const Changes& changes) const {
@@ -62,6 +87,7 @@ LiveRun Campaign::run(const Changes& changes, double extra_seconds) {
   if (!first_run_seconds_) first_run_seconds_ = taken.count();
   run.status = recording.status;
   run.failures = recording.failures;
+  run.faults = recording.faults;
   run.output = hash_of_file(run.folder / "stdout");
   for (const fs::path& trace : recording.traces) {
     try {
@@ -101,12 +127,11 @@ std::vector<std::string> Campaign::unused_rules(const LiveRun& run) const {
     if (one_is_enough && std::ranges::any_of(rules, did_inject)) return;
     for (const Rule& rule : rules) {
       if (rule.is_meant_to_fire() && !did_inject(rule))
-        unused.push_back(std::format("the rule \"{}\" injected nothing", rule.text));
+        unused.push_back(note_on_unused(rule, Matches::unknown));
     }
   };
-  const FaultSettings faults = checked_settings(record_).faults;
-  look_through(faults.rules);
-  for (const RuleFile& file : faults.files) {
+  look_through(run.faults.rules);
+  for (const RuleFile& file : run.faults.files) {
     look_through(file.contents().rules);
     for (const std::string& line : file.contents().misspellings)
       unused.push_back(std::format("{}: {}", file.path().string(), line));
@@ -119,7 +144,9 @@ std::string Campaign::command_line(const Changes& changes) const {
   std::string line = "culprit record";
   for (const Setting& setting : setting_table()) {
     const auto given = options.settings.find(setting.variable);
-    if (given == options.settings.end() || setting.variable == std::string_view(output_variable)) continue;
+    if (given == options.settings.end() || given->first == output_variable ||
+        given->first == on_fault_variable)
+      continue;
     if (setting.variable == std::string_view(inject_variable)) {
       for (const Rule& rule : parse_rules(given->second))
         line += std::format(" {} {}", setting.flag, shell_word(rule.text));
@@ -129,9 +156,9 @@ std::string Campaign::command_line(const Changes& changes) const {
     }
   }
   if (options.timeout_seconds) line += std::format(" --timeout {}", *options.timeout_seconds);
-  line += " --";
-  for (const std::string& word : options.command) line += ' ' + shell_word(word);
-  return line;
+  script_is_needed_ = true;
+  return line + (script_.empty() ? " -- " + shell_word(options.command.front())
+                                 : " -- sh " + shell_word(script_.string()));
 }
 
 }  // namespace culprit

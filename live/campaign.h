@@ -16,6 +16,7 @@ struct LiveRun {
   std::vector<std::string> failures;
   Hash output;
   bool check_failed = false;
+  FaultSettings faults;
 
   // None if there was none.
   Result fatal_error() const;
@@ -46,7 +47,8 @@ class Campaign {
   // A line for each of the user's own rules, and each misspelt key of one, that did nothing in this run.
   std::vector<std::string> unused_rules(const LiveRun& run) const;
 
-  // A shell line that does what `run` does.
+  // A shell line that does what `run` does. Reports get published, so it leaves the command's arguments and
+  // --on-fault, which may hold secrets, to a private script in the campaign's folder.
   std::string command_line(const Changes& changes) const;
 
  private:
@@ -55,6 +57,9 @@ class Campaign {
   RecordOptions record_;
   std::string check_;
   std::filesystem::path folder_;
+  // Empty if the command has nothing to hide. It stays only if a line from `command_line` needs it.
+  std::filesystem::path script_;
+  mutable bool script_is_needed_ = false;
   std::optional<double> first_run_seconds_;
 };
 

@@ -6,12 +6,11 @@
 
 #include <csignal>
 #include <filesystem>
+#include <format>
 #include <fstream>
 #include <map>
-#include <set>
 #include <sstream>
 #include <thread>
-#include <vector>
 
 namespace culprit {
 namespace {
@@ -20,56 +19,72 @@ constexpr std::chrono::seconds time_to_shut_down{5};
 // For a process that belongs to another user by now, and cannot be killed.
 constexpr std::chrono::seconds time_to_give_up{30};
 
-std::multimap<pid_t, pid_t> children_by_parent() {
-  std::multimap<pid_t, pid_t> children;
+std::multimap<pid_t, ProcessTree::Member> children_by_parent() {
+  std::multimap<pid_t, ProcessTree::Member> children;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    pid_t id = 0;
+    if (!(std::istringstream(entry.path().filename()) >> id)) continue;
     // "pid (name) state parent ...", where the name may hold anything.
-    std::string stat;
-    std::getline(std::ifstream(entry.path() / "stat"), stat, '\0');
+    const std::string stat = read_process_file(id, "stat");
+    const size_t name_start = stat.find('(') + 1;
     const size_t name_end = stat.rfind(')');
-    if (name_end == std::string::npos || entry.is_symlink()) continue;
+    if (name_end == std::string::npos) continue;
     char state = 0;
     pid_t parent = 0;
     std::istringstream(stat.substr(name_end + 1)) >> state >> parent;
-    children.emplace(parent, std::stoi(stat));
+    children.insert({parent, {id, stat.substr(name_start, name_end - name_start)}});
   }
   return children;
 }
 
-std::vector<pid_t> descendants() {
-  const auto children = children_by_parent();
-  std::vector<pid_t> found{getpid()};
-  for (size_t next = 0; next < found.size(); ++next) {
-    for (auto [child, end] = children.equal_range(found[next]); child != end; ++child) {
-      found.push_back(child->second);
-    }
-  }
-  found.erase(found.begin());
-  return found;
+bool has_children() {
+  siginfo_t ignored{};
+  return waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
-bool any_child_is_left() {
-  pid_t reaped = 0;
-  while ((reaped = waitpid(-1, nullptr, WNOHANG)) > 0) {
+void reap_children() {
+  while (waitpid(-1, nullptr, WNOHANG) > 0) {
   }
-  return reaped == 0;
 }
 
 }  // namespace
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
-void end_descendants() {
+std::string read_process_file(pid_t id, const char* name) {
+  return (std::ostringstream() << std::ifstream(std::format("/proc/{}/{}", id, name)).rdbuf()).str();
+}
+
+ProcessTree::ProcessTree() {
+  for (const Member& earlier : members()) strangers_.insert(earlier.id);
+}
+
+std::vector<ProcessTree::Member> ProcessTree::members() const {
+  if (!has_children()) return {};
+  const auto children = children_by_parent();
+  std::vector<Member> found{{getpid()}};
+  for (size_t next = 0; next < found.size(); ++next) {
+    for (auto [child, end] = children.equal_range(found[next].id); child != end; ++child) {
+      if (!strangers_.contains(child->second.id)) found.push_back(child->second);
+    }
+  }
+  found.erase(found.begin());
+  return found;
+}
+
+bool ProcessTree::empty() const { return strangers_.empty() ? !has_children() : members().empty(); }
+
+void ProcessTree::end() const {
   const auto started = std::chrono::steady_clock::now();
   std::set<pid_t> asked;
-  while (any_child_is_left()) {
+  for (reap_children(); !empty(); reap_children()) {
     const auto waited = std::chrono::steady_clock::now() - started;
     if (waited > time_to_give_up) return;
-    for (const pid_t process : descendants()) {
+    for (const Member& process : members()) {
       if (waited > time_to_shut_down) {
-        kill(process, SIGKILL);
-      } else if (asked.insert(process).second) {
-        kill(process, SIGTERM);
+        kill(process.id, SIGKILL);
+      } else if (asked.insert(process.id).second) {
+        kill(process.id, SIGTERM);
       }
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(20));

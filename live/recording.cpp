@@ -4,78 +4,73 @@
 
 #include <algorithm>
 #include <cstring>
-#include <fstream>
+#include <memory>
 #include <sstream>
 
 #include "base/error.h"
 #include "base/install_paths.h"
 #include "base/log.h"
-#include "base/mapped_file.h"
 #include "base/progress_line.h"
+#include "base/search.h"
 #include "base/timings.h"
 #include "capture_format/file/compact.h"
 #include "capture_format/trace.h"
+#include "interpose/shim/asan_option.h"
+#include "live/earlier_trace.h"
+#include "live/lookout.h"
+#include "live/trace_list.h"
 
 namespace culprit {
 namespace {
 
 namespace fs = std::filesystem;
 
-// The file in which recorders list their traces.
-class TraceList {
- public:
-  TraceList() : path_(fs::temp_directory_path() / "culprit-traces-XXXXXX") {
-    if (!Descriptor(mkstemp(path_.data()))) {
-      throw BadInput(std::format("cannot create {}: {}", path_, std::strerror(errno)));
-    }
-  }
-  TraceList(const TraceList&) = delete;
-  ~TraceList() { unlink(path_.c_str()); }
+// Helpers such as Python's resource tracker and PyTorch's compile workers end within a second or two of their
+// parent. The wait is over as soon as they have.
+constexpr std::chrono::seconds grace_for_what_is_left{5};
 
-  const std::string& path() const { return path_; }
-
-  Recording read() const {
-    Recording recording;
-    std::ifstream list(path_);
-    for (std::string entry; std::getline(list, entry, '\0');) {
-      if (entry.starts_with('/')) {
-        recording.traces.emplace_back(entry);
-      } else {
-        recording.failures.push_back(entry);
-      }
-    }
-    return recording;
-  }
-
- private:
-  std::string path_;
-};
+std::string given_output(const RecordOptions& options) {
+  const std::string* given = value_at(options.settings, output_variable);
+  return given == nullptr ? "" : *given;
+}
 
 // Absolute, because the program may change its directory.
-std::string prepare_output(const RecordOptions& options) {
-  const fs::path here = literal_pattern(fs::current_path().string());
-  const auto given = options.settings.find(output_variable);
-  const bool named = given != options.settings.end() && !given->second.empty();
-  const fs::path pattern = here / (named ? given->second : trace_pattern_in("", options));
+std::string output_pattern(const RecordOptions& options) {
+  const std::string given = given_output(options);
+  return fs::path(literal_pattern(fs::current_path().string())) /
+         (given.empty() ? trace_pattern_in("", options) : given);
+}
 
-  const fs::path path = expand_output_pattern(pattern.string());
+// Makes way for a trace at this path. Null if nothing had to move.
+std::unique_ptr<EarlierTrace> prepare_output(const fs::path& path, const RecordOptions& options) {
   const fs::path folder = fs::is_directory(path) ? path : path.parent_path();
   if (access(folder.c_str(), W_OK | X_OK) != 0) {
     throw BadInput(std::format("cannot write a trace in {}: {}", folder.string(), std::strerror(errno)));
   }
-  if (folder != path && fs::exists(fs::symlink_status(path))) {
-    const bool replaceable = is_trace(path) || (fs::is_regular_file(path) && fs::is_empty(path));
-    if (options.force && replaceable) {
-      // A mistyped command must not cost the trace that it was to replace.
-      require_runnable(options.command.front());
-      fs::remove(path);
-    } else if (named) {
-      throw BadInput(
-          std::format("{} exists; {}", path.string(),
-                      replaceable ? "use --force to replace it" : "it is not a trace, so give another name"));
-    }
+  if (folder == path || !fs::exists(fs::symlink_status(path))) return nullptr;
+  const bool replaceable = is_trace(path) || (fs::is_regular_file(path) && fs::is_empty(path));
+  if (!given_output(options).empty() && !(options.force && replaceable)) {
+    throw BadInput(
+        std::format("{} exists; {}", path.string(),
+                    replaceable ? "use --force to replace it" : "it is not a trace, so give another name"));
   }
-  return pattern;
+  if (!replaceable || (!options.force && is_being_written(path))) {
+    say(std::format("{} is taken, so this run's trace gets another name", path.string()));
+    return nullptr;
+  }
+  require_runnable(options.command.front());
+  return std::make_unique<EarlierTrace>(
+      path, options.force ? EarlierTrace::IfReplaced::remove : EarlierTrace::IfReplaced::keep);
+}
+
+// The two, in this order, as a list such as LD_PRELOAD. Either may be empty.
+std::string joined(std::string_view first, std::string_view second) {
+  return std::format("{}{}{}", first, first.empty() || second.empty() ? "" : ":", second);
+}
+
+std::string_view variable_or_empty(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
 }
 
 std::map<std::string, std::string> preload_variables() {
@@ -87,9 +82,9 @@ std::map<std::string, std::string> preload_variables() {
   std::map<std::string, std::string> variables{{"CUDA_INJECTION64_PATH", library}};
   // LD_PRELOAD has no way to quote its separators. The driver's injection alone is enough to record.
   if (library.find_first_of(" :") == std::string::npos) {
-    const char* others = std::getenv("LD_PRELOAD");
-    variables["LD_PRELOAD"] =
-        others != nullptr && *others != '\0' ? std::format("{}:{}", others, library) : library;
+    variables["LD_PRELOAD"] = joined(variable_or_empty("LD_PRELOAD"), library);
+    // The shim gives this as a default too, but a program may have defaults of its own.
+    variables["ASAN_OPTIONS"] = joined(asan_option, variable_or_empty("ASAN_OPTIONS"));
   } else {
     say("PyTorch's tensors will not be recorded, because culprit's path holds a space or a colon");
   }
@@ -128,7 +123,7 @@ std::string trace_pattern_in(const fs::path& folder, const RecordOptions& option
 }
 
 Recording record_program(const RecordOptions& options, StopPolicy policy, const Redirections& files) {
-  checked_settings(options);
+  FaultSettings faults = checked_settings(options).faults;
   std::map<std::string, std::string> variables = preload_variables();
   variables.insert(options.settings.begin(), options.settings.end());
   for (const Setting& setting : setting_table()) {
@@ -138,16 +133,27 @@ Recording record_program(const RecordOptions& options, StopPolicy policy, const 
     if (is_file && given != variables.end() && fs::exists(given->second))
       given->second = fs::absolute(given->second);
   }
-  const TraceList list;
-  variables[trace_list_variable] = list.path();
-  variables[output_variable] = prepare_output(options);
+  const std::string pattern = variables[output_variable] = output_pattern(options);
+  const fs::path path = expand_output_pattern(pattern);
+  const auto earlier = prepare_output(path, options);
+  TraceList list(policy.on_interrupt ? path.parent_path() : "");
+  variables.merge(list.variables());
+  std::optional<Lookout> lookout;
   if (policy.on_interrupt) {
+    lookout.emplace();
+    policy.grace = grace_for_what_is_left;
     policy.still_busy = [&] { return std::ranges::any_of(list.read().traces, is_being_written); };
   }
+  policy.on_tick = [&] {
+    list.receive();
+    if (lookout) lookout->look();
+  };
   const ExitStatus status = run_command(options.command, variables, policy, files);
-  Recording recording = list.read();
-  recording.status = status;
-  return recording;
+  // In this order, a process that ends just now is either still seen, or has been listed.
+  const std::vector<std::string> unseen = lookout ? lookout->failures() : std::vector<std::string>();
+  auto [traces, failures] = list.read();
+  failures.insert(failures.end(), unseen.begin(), unseen.end());
+  return {status, std::move(traces), std::move(failures), std::move(faults)};
 }
 
 void compress_traces(const Recording& recording) {

@@ -17,11 +17,15 @@ struct Recording {
   ExitStatus status;
   // One for each process that started CUDA, in that order.
   std::vector<std::filesystem::path> traces;
-  // One line for each that could not be recorded.
+  // One line for each that could not be recorded, or that may have used the GPU unseen.
   std::vector<std::string> failures;
+  // The rules as they were when the command started.
+  FaultSettings faults;
 };
 
 // Runs the command once under the recorder. Bad options throw BadInput before it starts.
+// `policy.on_interrupt` is for the commands that give a verdict, and so must account for every process. Their
+// output must lie in a folder that has no other traces.
 Recording record_program(const RecordOptions& options, StopPolicy policy = {},
                          const Redirections& files = {});
 

@@ -1,7 +1,5 @@
 #include "live/subprocess.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,9 +7,9 @@
 #include <csignal>
 #include <cstring>
 #include <format>
+#include <system_error>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "base/spawning.h"
 #include "live/process_tree.h"
 
@@ -35,35 +33,52 @@ ExitStatus status_of(int wait_status) {
                                   : ExitStatus{WEXITSTATUS(wait_status)};
 }
 
-ExitStatus wait_for(pid_t child, const sigset_t& signals, const StopPolicy& policy) {
-  const auto started = std::chrono::steady_clock::now();
+std::vector<Redirection> redirections_for(const Redirections& files) {
+  std::vector<Redirection> all;
+  for (int stream = 0; const std::filesystem::path* file : {&files.input, &files.output, &files.errors}) {
+    if (!file->empty()) all.push_back({stream, *file});
+    ++stream;
+  }
+  if (files.output_to_errors) all.push_back({STDOUT_FILENO, STDERR_FILENO});
+  return all;
+}
+
+ExitStatus wait_for(pid_t child, const ProcessTree& tree, const sigset_t& signals, const StopPolicy& policy) {
+  using Clock = std::chrono::steady_clock;
+  const auto started = Clock::now();
+  auto last_busy = started;
   std::optional<ExitStatus> ended;
   while (true) {
+    const bool busy = !ended || policy.still_busy();
     int status = 0;
-    pid_t reaped = 0;
-    while ((reaped = waitpid(-1, &status, WNOHANG)) > 0) {
+    for (pid_t reaped = 0; (reaped = waitpid(-1, &status, WNOHANG)) > 0;) {
       if (reaped == child) ended = status_of(status);
     }
-    const bool none_left = reaped < 0;
-    if (ended && (none_left || (!policy.after && !policy.still_busy()))) return *ended;
+    const auto now = Clock::now();
+    if (busy) last_busy = now;
+    const bool out_of_time = policy.timeout && now - started >= *policy.timeout;
+    // A command that ended in time has not hung, merely because the time runs out during the grace.
+    const bool grace_is_over = now - last_busy >= policy.grace || (out_of_time && !policy.still_busy());
+    if (ended && (tree.empty() || (!policy.after && grace_is_over))) return *ended;
+    if (out_of_time) {
+      tree.end();
+      return {.code = exit_code_of_timeout, .timed_out = true};
+    }
+    policy.on_tick();
 
     siginfo_t info{};
     const timespec tick{0, 50'000'000};
     const int received = sigtimedwait(&signals, &info, &tick);
     if ((received == SIGINT && policy.on_interrupt) ||
-        (policy.after && std::chrono::steady_clock::now() - started >= *policy.after)) {
-      end_descendants();
+        (policy.after && Clock::now() - started >= *policy.after)) {
+      tree.end();
       ExitStatus result = ended.value_or(ExitStatus{});
       result.stopped = true;
       return result;
     }
-    if (policy.timeout && std::chrono::steady_clock::now() - started >= *policy.timeout) {
-      end_descendants();
-      return {.code = exit_code_of_timeout, .timed_out = true};
-    }
     if (received <= 0 || received == SIGCHLD) continue;
     if (policy.on_interrupt && (received == SIGTERM || received == SIGHUP)) {
-      end_descendants();
+      tree.end();
       exit_like({.signal = received});
     }
     // The terminal has sent its own signals to the child already.
@@ -92,29 +107,19 @@ ExitStatus run_command(const std::vector<std::string>& command,
   // If it were ignored, the child's status would be lost.
   std::signal(SIGCHLD, SIG_DFL);
 
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &original);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  const std::vector<std::string> environment = environment_with(variables);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (int stream = 0; const std::filesystem::path* file : {&files.input, &files.output, &files.errors}) {
-    const int flags = stream == STDIN_FILENO ? O_RDONLY : O_WRONLY | O_CREAT | O_APPEND;
-    if (!file->empty()) posix_spawn_file_actions_addopen(&actions, stream, file->c_str(), flags, 0600);
-    ++stream;
-  }
-  if (files.output_to_errors) posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  const ProcessTree tree;
   pid_t child = 0;
-  const int error = posix_spawnp(&child, command.front().c_str(), &actions, &attributes,
-                                 c_strings(command).data(), c_strings(environment).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-
-  if (error == 0) debug_log("started {} as process {}", command.front(), child);
-  const ExitStatus status = error == 0 ? wait_for(child, signals, policy) : ExitStatus{};
+  try {
+    child = spawn({.command = command,
+                   .environment = environment_with(variables),
+                   .redirections = redirections_for(files),
+                   .blocked_signals = original});
+  } catch (const std::system_error& problem) {
+    sigprocmask(SIG_SETMASK, &original, nullptr);
+    throw BadInput(std::format("cannot run {}: {}", command.front(), problem.code().message()));
+  }
+  const ExitStatus status = wait_for(child, tree, signals, policy);
   sigprocmask(SIG_SETMASK, &original, nullptr);
-  if (error != 0) throw BadInput(std::format("cannot run {}: {}", command.front(), std::strerror(error)));
   return status;
 }
 

@@ -30,8 +30,12 @@ struct StopPolicy {
   std::optional<std::chrono::nanoseconds> after;
   // A command that is still running by now has hung, and is ended likewise.
   std::optional<std::chrono::duration<double>> timeout;
-  // Whether the command has left something running that is worth waiting for.
+  // How long what the command leaves running gets to end by itself, or to become busy.
+  std::chrono::nanoseconds grace{};
+  // Whether it has left something running that is worth waiting for. The grace then starts again.
   std::function<bool()> still_busy = [] { return false; };
+  // Called many times a second during the wait.
+  std::function<void()> on_tick = [] {};
 };
 
 // Files for a command's standard streams. Where there is none, it has culprit's own.

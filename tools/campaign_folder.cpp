@@ -1,5 +1,10 @@
 #include "tools/campaign_folder.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <cstring>
+
 #include "base/error.h"
 
 namespace culprit {
@@ -7,15 +12,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// A command that was killed leaves this file, but not its lock.
+constexpr const char* lock_name = ".culprit-lock";
+
 // Gives whether it is new.
-bool claim_folder(const fs::path& wanted) {
+bool create_folder(const fs::path& wanted) {
   std::error_code error;
   const bool is_new = fs::create_directories(wanted, error);
   if (error) throw BadInput(std::format("-o: cannot create {}: {}", wanted.string(), error.message()));
-  if (!fs::is_empty(wanted)) {
-    throw BadInput(std::format("-o: {} is not empty; name a new folder", wanted.string()));
-  }
   return is_new;
+}
+
+void require_empty(const fs::path& folder) {
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    if (entry.path().filename() != lock_name)
+      throw BadInput(std::format("-o: {} is not empty; name a new folder", folder.string()));
+  }
 }
 
 fs::path numbered_folder(std::string_view name) {
@@ -30,6 +42,20 @@ fs::path numbered_folder(std::string_view name) {
 
 }  // namespace
 
+FolderClaim::FolderClaim(const fs::path& folder) : path_(folder / lock_name) {
+  require_empty(folder);
+  lock_ = Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+  if (!lock_)
+    throw BadInput(std::format("-o: cannot write in {}: {}", folder.string(), std::strerror(errno)));
+  // Any other error means that the file system has no locks.
+  if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    throw BadInput(std::format("-o: another culprit is using {}; name a new folder", folder.string()));
+  // Another may have come and gone since the first look.
+  require_empty(folder);
+}
+
+FolderClaim::~FolderClaim() { unlink(path_.c_str()); }
+
 CampaignFiles prepare_campaign(const LiveOptions& options, std::string_view name, const fs::path& html) {
   require_folders(options.symbols);
   for (const char* variable : {seed_variable, shake_variable}) {
@@ -39,13 +65,18 @@ CampaignFiles prepare_campaign(const LiveOptions& options, std::string_view name
   }
   checked_settings(options.record);
   require_runnable(options.record.command.front());
-  const bool is_new = !options.folder.empty() && claim_folder(options.folder);
+  const bool is_new = !options.folder.empty() && create_folder(options.folder);
   try {
     CampaignFiles files{options.folder, JsonOutput(options.json), ResultFile("--html", html)};
-    if (files.folder.empty()) files.folder = numbered_folder(name);
+    if (files.folder.empty()) {
+      files.folder = numbered_folder(name);
+    } else {
+      files.claim = std::make_unique<FolderClaim>(files.folder);
+    }
     return files;
   } catch (const BadInput&) {
-    if (is_new) fs::remove(options.folder);
+    std::error_code in_use;
+    if (is_new) fs::remove(options.folder, in_use);
     throw;
   }
 }

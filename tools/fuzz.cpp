@@ -32,7 +32,7 @@ int replay_fuzz_command(const ReplayFuzzOptions& options) {
 }
 
 int live_fuzz_command(const LiveFuzzOptions& options) {
-  const auto [folder, json, no_page] = prepare_campaign(options, "fuzz");
+  const auto [folder, json, no_page, claim] = prepare_campaign(options, "fuzz");
   LiveResult result;
   {
     Campaign campaign(options.record, options.check, folder);

@@ -131,7 +131,7 @@ int hunt_command(const HuntOptions& options) {
   const auto verification =
       options.verify.empty() ? std::nullopt : std::optional(Verification(options.verify));
   Suppressions suppressions(options.suppress);
-  const auto [folder, output, page] = prepare_campaign(options, "hunt", options.html);
+  const auto [folder, output, page, claim] = prepare_campaign(options, "hunt", options.html);
 
   HuntReport report;
   Recording recording;

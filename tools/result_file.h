@@ -10,6 +10,7 @@ namespace culprit {
 bool are_one_file(const std::filesystem::path& one, const std::filesystem::path& other);
 
 // A file that a flag asks for. With an empty path there is none, and writing does nothing.
+// It replaces only an empty file or an earlier result of the same flag, and only once it is whole.
 class ResultFile {
  public:
   // Throws BadInput at once if it cannot be written, so that no long search is wasted.
@@ -19,6 +20,7 @@ class ResultFile {
   void write(const std::function<void(std::ostream&)>& produce) const;
 
  private:
+  void require_nothing_to_lose() const;
   [[noreturn]] void cannot_write(std::string_view reason) const;
 
   std::string_view flag_;

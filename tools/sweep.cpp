@@ -122,6 +122,7 @@ class Sweep {
   // A bug counts only if it comes again, and if a later control does not show the same.
   Recovery fail(SiteKey site, const Campaign::Changes& changes, Baseline& baseline) {
     LiveRun run = campaign_.run(changes);
+    std::ranges::copy(run.failures, std::back_inserter(doubts_));
     Recovery recovery = baseline.judge(run, site);
     if (!recovery.is_bug() && recovery.kind != Recovery::Kind::unclear) return recovery;
     campaign_.keep(run, "site-" + site_text(site));

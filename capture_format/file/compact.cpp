@@ -7,6 +7,7 @@
 #include <map>
 #include <system_error>
 
+#include "base/temporary_folder.h"
 #include "capture_format/file/blob_store.h"
 #include "capture_format/file/chunk.h"
 #include "capture_format/file/chunk_file.h"
@@ -85,20 +86,16 @@ void compact_trace(const std::filesystem::path& path) {
   const FileSummary summary = scan_records(original.bytes(), [](const Record&) {});
   if (summary.torn) return;
 
-  std::string scratch = path.string() + ".XXXXXX";
-  const Descriptor copy(mkostemp(scratch.data(), O_CLOEXEC));
-  if (!copy) throw std::system_error(errno, std::generic_category(), scratch);
-  try {
-    const auto size = write_copy(summary, Descriptor(dup(copy.get())),
-                                 [&](const RecordSink& sink) { scan_records(original.bytes(), sink); });
-    if (size && *size < original.bytes().size() && fsync(copy.get()) == 0) {
-      std::filesystem::rename(scratch, path);
-    }
-  } catch (...) {
-    std::filesystem::remove(scratch);
-    throw;
-  }
-  std::filesystem::remove(scratch);
+  const TemporaryFolder folder(path);
+  const std::filesystem::path draft = folder / "draft";
+  const Descriptor copy(open(draft.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  if (!copy) throw std::system_error(errno, std::generic_category(), draft);
+  const auto size = write_copy(summary, Descriptor(dup(copy.get())),
+                               [&](const RecordSink& sink) { scan_records(original.bytes(), sink); });
+  if (!size || *size >= original.bytes().size() || fsync(copy.get()) != 0) return;
+  // Meanwhile another `record` may have moved the original away, and given its name to a new trace.
+  const std::string_view header(reinterpret_cast<const char*>(original.bytes().data()), sizeof(FileHeader));
+  if (file_starts_with(path, header)) std::filesystem::rename(draft, path);
 }
 
 }  // namespace culprit

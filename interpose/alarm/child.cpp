@@ -1,13 +1,12 @@
 #include "interpose/alarm/child.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstring>
 #include <format>
+#include <system_error>
 #include <thread>
 
 #include "base/spawning.h"
@@ -15,41 +14,30 @@
 namespace culprit {
 namespace {
 
-int spawn(const Child& child, pid_t& process) {
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  if (child.input) {
-    posix_spawn_file_actions_adddup2(&files, *child.input, STDIN_FILENO);
-  } else {
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  }
-  posix_spawn_file_actions_adddup2(&files, child.output, STDOUT_FILENO);
-
+pid_t start(const Child& child) {
   sigset_t blocked;
-  sigset_t all;
   sigemptyset(&blocked);
-  sigfillset(&all);
   // In a group of its own, it would be stopped for writing to a terminal that asks for that.
   sigaddset(&blocked, SIGTTOU);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &blocked);
-  posix_spawnattr_setsigdefault(&attributes, &all);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
-  const int error = posix_spawn(&process, child.command.front().c_str(), &files, &attributes,
-                                c_strings(child.command).data(), c_strings(child.environment).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  return error;
+  const Redirection input =
+      child.input ? Redirection{STDIN_FILENO, *child.input} : Redirection{STDIN_FILENO, "/dev/null"};
+  return spawn({.command = child.command,
+                .environment = child.environment,
+                .redirections = {input, {STDOUT_FILENO, child.output}},
+                .own_group = true,
+                .blocked_signals = blocked,
+                .default_signal_actions = true});
 }
 
 }  // namespace
 
 std::string run_child(const Child& child) {
   pid_t process = 0;
-  if (const int error = spawn(child, process))
-    return std::format("could not start: {}", std::strerror(error));
+  try {
+    process = start(child);
+  } catch (const std::system_error& problem) {
+    return "could not start: " + problem.code().message();
+  }
   const auto deadline = std::chrono::steady_clock::now() + child.limit;
   // Where the program reaps every child itself, this fails, and the status stays zero.
   int status = 0;

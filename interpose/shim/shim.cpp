@@ -8,8 +8,10 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "interpose/shim/asan_option.h"
 #include "interpose/shim/hooks.h"
 #include "interpose/shim/stack_switch.h"
+#include "interpose/shim/trace_list.h"
 
 namespace {
 
@@ -24,6 +26,13 @@ Function* from_libc(const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
 }
 
+void refuse(const char* reason, const char* detail) {
+  std::fprintf(stderr, "culprit: not recording: %s%s\n", reason, detail);
+  char entry[512];
+  std::snprintf(entry, sizeof entry, "process %d was not recorded: %s%s", getpid(), reason, detail);
+  culprit::tell_culprit(entry, from_libc<char*(const char*)>("getenv"));
+}
+
 __attribute__((constructor)) void ask_driver_to_inject() {
   Dl_info self{};
   if (dladdr(own_path, &self) == 0 || realpath(self.dli_fname, own_path) == nullptr) return;
@@ -32,7 +41,7 @@ __attribute__((constructor)) void ask_driver_to_inject() {
   if (injected == nullptr || *injected == '\0') {
     from_libc<int(const char*, const char*, int)>("setenv")(injection_variable, own_path, 1);
   } else if (std::strstr(injected, "libculprit") == nullptr) {
-    std::fprintf(stderr, "culprit: not recording: %s names another tool, %s\n", injection_variable, injected);
+    refuse("CUDA_INJECTION64_PATH names another tool, ", injected);
   }
 }
 
@@ -41,6 +50,12 @@ __attribute__((constructor)) void ask_driver_to_inject() {
 culprit::ShimHooks& culprit::shim_hooks() {
   static constinit ShimHooks hooks{open_nvtx_ranges};
   return hooks;
+}
+
+// AddressSanitizer refuses to start behind a preloaded library, which might replace malloc. This one doesn't.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" __attribute__((visibility("default"))) const char* __asan_default_options() {
+  return culprit::asan_option;
 }
 
 static int start_recorder() {
@@ -52,7 +67,9 @@ static int start_recorder() {
   void* recorder = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   void* start = recorder != nullptr ? dlsym(recorder, "InitializeInjection") : nullptr;
   if (start == nullptr) {
-    std::fprintf(stderr, "culprit: not recording: %s\n", dlerror());
+    // The next call to the loader frees its message.
+    std::snprintf(path, sizeof path, "%s", dlerror());
+    refuse("", path);
     return 1;
   }
   return reinterpret_cast<int (*)(culprit::ShimHooks&)>(start)(culprit::shim_hooks());

@@ -1,13 +1,12 @@
 #include "replay/engine/worker_runner.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+#include <system_error>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -32,29 +31,21 @@ void WorkerRunner::start() {
   channel_.emplace(Descriptor(ends[0]));
   const Descriptor workers_end(ends[1]);
 
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, workers_end.get(), Channel::worker_descriptor);
-  // Kernels print, and would do so again in every run.
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  // A launcher's own children must be killed with it.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  if (!options_.launcher.empty()) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-
   std::vector<std::string> command = options_.launcher;
   const char* mode = !instrumented_ ? "plain" : why_unpatched_.empty() ? "patched" : "unpatched";
   command.insert(command.end(), {options_.worker, std::filesystem::absolute(options_.trace), mode,
                                  why_unpatched_.empty() ? "none" : why_unpatched_});
-  const int error = posix_spawn(&worker_, command.front().c_str(), &actions, &attributes,
-                                c_strings(command).data(), c_strings(environment_without_culprit()).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    worker_ = 0;
-    throw CannotTell(std::format("cannot start {}: {}", command.front(), std::strerror(error)));
+  try {
+    worker_ = spawn(
+        {.command = command,
+         .environment = environment_without_culprit(),
+         // Kernels print, and would do so again in every run.
+         .redirections = {{Channel::worker_descriptor, workers_end.get()}, {STDOUT_FILENO, "/dev/null"}},
+         // A launcher's own children must be killed with it.
+         .own_group = !options_.launcher.empty()});
+  } catch (const std::system_error& problem) {
+    throw CannotTell(std::format("cannot start {}: {}", command.front(), problem.code().message()));
   }
-  debug_log("started worker {}, {}", worker_, mode);
 }
 
 int WorkerRunner::stop(bool idle) {

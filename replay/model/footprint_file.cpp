@@ -3,9 +3,11 @@
 #include <fcntl.h>
 
 #include <cstring>
-#include <fstream>
+#include <system_error>
 
 #include "base/error.h"
+#include "base/log.h"
+#include "base/temporary_folder.h"
 
 // One packed blob of 64-bit words, in the order of `walk`.
 
@@ -123,7 +125,11 @@ void save_footprints(const Footprints& footprints, const Model& model) {
   if (path == model.trace().path) return;
   // As private as the trace, and a link in its place is not followed.
   if (!Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600))) return;
-  std::ofstream(path, std::ios::binary) << serialize(footprints, model);
+  try {
+    replace_file(path, [&](std::ostream& out) { out << serialize(footprints, model); });
+  } catch (const std::system_error& problem) {
+    say(std::format("cannot save {}: {}", path.string(), problem.code().message()));
+  }
 }
 
 std::optional<Footprints> load_footprints(const Model& model) {

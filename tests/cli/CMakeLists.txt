@@ -5,6 +5,14 @@ add_library(stand_in_c10 SHARED stand_in_c10.cpp)
 target_link_libraries(stand_in_c10 PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(stand_in_c10 PROPERTIES OUTPUT_NAME c10 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+foreach(program sanitized_program sanitized_with_defaults)
+  add_executable(${program} sanitized_program.cpp)
+  target_compile_options(${program} PRIVATE -fsanitize=address)
+  target_link_options(${program} PRIVATE -fsanitize=address)
+  target_link_libraries(${program} PRIVATE scenarios)
+endforeach()
+target_compile_definitions(sanitized_with_defaults PRIVATE OWN_DEFAULTS)
+
 set(variables
   CULPRIT_BUILD=${PROJECT_BINARY_DIR} CULPRIT_CMAKE=${CMAKE_COMMAND} CULPRIT_READELF=${CMAKE_READELF}
   PYTHONDONTWRITEBYTECODE=1)

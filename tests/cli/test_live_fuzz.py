@@ -86,3 +86,16 @@ def test_one_of_the_injectors_selectors_that_fires_is_enough(stand_in):
 def test_what_would_spoil_the_control_or_do_nothing_is_refused(shell):
     assert "CULPRIT_SHAKE is set" in shell.culprit("fuzz", "--", "true", exits=2, CULPRIT_SHAKE="1").stderr
     assert "--live" in shell.refusal("hunt", "--check", "true", "--", "true")
+
+
+@pytest.mark.parametrize("command", ["fuzz", "sweep --on copy --do delay:20ms"])
+def test_the_rerun_works_but_no_report_has_the_commands_secrets(stand_in, command):
+    program = ("sh", "-c", IMPATIENT, stand_in.program, stand_in.scenario, 0, "--token=it's hunter2")
+    flags = ("-o", "out", "--on-fault", "notify hunter2", "--check", "grep -q PASS", "--json", "report.json")
+    done = stand_in.culprit(*command.split(), *flags, "--", *program, exits=1)
+    report = (stand_in.folder / "report.json").read_text()
+    assert "hunter2" not in report + done.stdout
+    script = stand_in.folder / "out/command.sh"
+    assert (script.stat().st_mode & 0o777, script.read_text().count("hunter2")) == (0o600, 2)
+    rerun = shlex.split(json.loads(report)["findings"][0]["command"])
+    assert stand_in.culprit(*rerun[1:]).stdout == "FAIL\n"

@@ -87,6 +87,7 @@ def test_the_shim_needs_only_glibc_and_the_recorder_no_cpp_runtime(prefix):
 def test_only_the_entries_are_exported(prefix):
     assert exports(prefix / RECORDER) == {"InitializeInjection"}
     assert exports(prefix / SHIM) == {
+        "__asan_default_options",
         "InitializeInjection",
         "InitializeInjectionNvtx2",
         "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE",

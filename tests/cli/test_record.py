@@ -1,4 +1,4 @@
-"""record and the preload, on programs that never start CUDA."""
+"""record and the preload, on programs that never start CUDA and on the stand-in driver."""
 
 import signal
 import sys
@@ -34,8 +34,82 @@ def test_an_existing_trace_needs_force(shell):
     trace.write_bytes(precious)
     assert "use --force" in shell.refusal("record", "-o", trace, "--", "touch", "ran")
     assert (shell.files(), trace.read_bytes()) == (["app.culprit"], precious)
-    shell.culprit("record", "--force", "-o", trace, "--", "touch", "ran")
-    assert shell.files() == ["ran"]
+
+
+def test_force_keeps_the_old_trace_until_there_is_a_new_one(stand_in):
+    force = ("record", "--force", "-o", "a.culprit", "--")
+    stand_in.culprit(*force, stand_in.scenario, "count", 1)
+    old = (stand_in.folder / "a.culprit").read_bytes()
+    assert (
+        "a.culprit is still the trace of an earlier run" in stand_in.culprit(*force, "false", exits=1).stderr
+    )
+    assert [path.read_bytes() for path in stand_in.folder.iterdir()] == [old]
+    stand_in.culprit(*force, stand_in.scenario, "fault", exits=1)
+    assert stand_in.files() == ["a.culprit"]
+    stand_in.culprit("explain", "a.culprit", exits=1)
+
+
+def test_a_kill_during_a_forced_recording_loses_no_trace(shell):
+    old = shell.trace("missing_wait").read_bytes()
+    (shell.folder / "a.culprit").write_bytes(old)
+    shell.culprit("record", "--force", "-o", "a.culprit", "--", "sh", "-c", "kill -KILL $PPID", exits=-9)
+    assert (shell.folder / "a.old-1.culprit").read_bytes() == old
+
+
+def test_the_default_name_is_the_latest_runs_and_earlier_runs_are_kept(stand_in):
+    for launches in (1, 2, 3):
+        log = stand_in.culprit("record", "--", stand_in.scenario, "count", launches).stderr
+    assert "stand_in_program.old-2.culprit" in log
+    assert {
+        trace.name: len(stand_in.json("show", trace, "--kind", "launch")["operations"])
+        for trace in stand_in.traces()
+    } == {
+        "stand_in_program.old-1.culprit": 1,
+        "stand_in_program.old-2.culprit": 2,
+        "stand_in_program.culprit": 3,
+    }
+
+
+def test_a_trace_that_is_being_written_keeps_its_name(stand_in):
+    stand_in.culprit("record", "--", stand_in.scenario, "count", 1)
+    (trace,) = stand_in.traces()
+    old = trace.read_bytes()
+    held = ("flock", trace, stand_in.program, "record", "--", stand_in.scenario, "count", 2)
+    assert "is taken, so this run's trace gets another name" in stand_in.run(*held).stderr
+    assert (trace.read_bytes(), len(stand_in.traces())) == (old, 2)
+
+
+# Lets the program write its trace, and then lowers culprit's own limit: it dies at the copy's first bytes.
+DIES_IN_COMPRESSION = """
+import os, resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+resource.prlimit(os.getppid(), resource.RLIMIT_CORE, (0, 0))
+resource.prlimit(os.getppid(), resource.RLIMIT_FSIZE, (1, 1))
+"""
+
+
+def test_death_during_compression_leaves_no_copy_of_the_data(stand_in):
+    command = (sys.executable, "-c", DIES_IN_COMPRESSION, stand_in.scenario, "count", 1)
+    stand_in.culprit("record", "-o", "a.culprit", "--", *command, exits=-signal.SIGXFSZ)
+    assert stand_in.files() == ["a.culprit"]
+    stand_in.culprit("show", "a.culprit")
+
+
+@pytest.mark.parametrize("name", ["sanitized_program", "sanitized_with_defaults"])
+def test_a_program_with_address_sanitizer_is_recorded(stand_in, name):
+    program = stand_in.build / "tests/cli" / name
+    assert stand_in.culprit("record", "-o", "a.culprit", "--", program).stdout == "3 launches\n"
+    assert len(stand_in.json("show", "a.culprit", "--kind", "launch")["operations"]) == 3
+    overrun = stand_in.culprit("record", "--", program, "overrun", ASAN_OPTIONS="exitcode=55", exits=55)
+    assert "heap-buffer-overflow" in overrun.stderr
+
+
+def test_so_it_is_under_the_bare_preload(stand_in):
+    program = stand_in.build / "tests/cli/sanitized_program"
+    assert (
+        stand_in.run(program, LD_PRELOAD=stand_in.shim, ASAN_OPTIONS="exitcode=55").stdout == "3 launches\n"
+    )
+    assert len(stand_in.traces()) == 1
 
 
 def test_force_replaces_nothing_but_a_trace(shell):

@@ -69,3 +69,79 @@ def test_so_does_any_other_command(shell, line, exits):
 
 def test_the_program_still_dies_of_a_broken_pipe(shell):
     assert with_no_reader(shell, "record", "--", "yes") == -signal.SIGPIPE
+
+
+RESULTS = [("explain", "--html"), ("explain", "--json"), ("show", "--json"), ("show", "--perfetto")]
+
+
+@pytest.mark.parametrize(("command", "flag"), RESULTS)
+@pytest.mark.parametrize(
+    "text", ["int main() {}\n", '{\n  "name": "app"\n}\n', "<!DOCTYPE html>\n<title>Mine"]
+)
+def test_a_result_replaces_no_file_of_the_users(shell, command, flag, text):
+    (shell.folder / "mine").write_text(text)
+    assert "no earlier result" in shell.refusal(command, shell.trace("missing_wait"), flag, "mine")
+    assert (shell.folder / "mine").read_text() == text
+
+
+def test_nor_one_that_the_program_has_just_written(shell):
+    done = shell.culprit("hunt", "--json", "mine", "--", "sh", "-c", "echo precious >mine", exits=2)
+    assert "no earlier result" in done.stderr
+    assert (shell.folder / "mine").read_text() == "precious\n"
+
+
+@pytest.mark.parametrize(("command", "flag"), RESULTS)
+def test_it_replaces_an_empty_file_and_its_own_kind_behind_a_link(shell, command, flag):
+    result = shell.folder / "result"
+    result.touch(mode=0o600)
+    (shell.folder / "link").symlink_to("result")
+    for name in ("one_of_eight", "missing_wait"):
+        shell.culprit(command, shell.trace(name), flag, "link")
+    shell.culprit(command, shell.trace("missing_wait"), flag, "new")
+    assert result.read_text() == (shell.folder / "new").read_text()
+    assert (result.stat().st_mode & 0o777, shell.files()) == (0o600, ["link", "new", "result"])
+
+
+def test_the_json_of_every_command_counts_as_an_earlier_result(shell):
+    traces = f"{shell.trace('missing_wait')} {shell.trace('one_of_eight')}"
+    for line, exits in [
+        ("hunt --json a --html b -- true", 3),
+        ("sweep --json a --on alloc -- true", 3),
+        (f"explain --json a --html b {traces}", 0),
+        ("hunt --json a --html b -- true", 3),
+    ]:
+        shell.culprit(*line.split(), exits=exits)
+
+
+@pytest.mark.parametrize(("command", "flag"), RESULTS)
+@pytest.mark.parametrize(("setup", "exits"), [("trap '' XFSZ", 2), ("ulimit -c 0", -signal.SIGXFSZ)])
+def test_a_full_disk_or_a_signal_leaves_the_old_result_whole(shell, command, flag, setup, exits):
+    shell.culprit(command, shell.trace("missing_wait"), flag, "result")
+    old = (shell.folder / "result").read_text()
+    limited = ("sh", "-c", f'{setup}; ulimit -f 1; exec "$@"', "sh", shell.program)
+    shell.run(*limited, command, shell.trace("late_error"), flag, "result", exits=exits)
+    assert (shell.files(), (shell.folder / "result").read_text()) == (["result"], old)
+
+
+@pytest.mark.parametrize("redirection", ["/dev/stdout >>log", "/dev/fd/3 3>>log", "/dev/stdout | cat >>log"])
+def test_a_result_is_added_to_a_stream(shell, redirection):
+    (shell.folder / "log").write_text("earlier\n")
+    line = f'"$0" show "$1" --perfetto {redirection}'
+    shell.run("sh", "-c", line, shell.program, shell.trace("missing_wait"))
+    earlier, timeline = (shell.folder / "log").read_text().split("\n", 1)
+    assert earlier == "earlier"
+    assert json.loads(timeline)["traceEvents"]
+
+
+@pytest.mark.parametrize("second", ["hunt", "fuzz", "sweep --on alloc"])
+def test_a_folder_that_is_still_empty_is_not_given_to_a_second_command(shell, second):
+    line = f'"$0" {second} -o out -- touch ran; echo "second: $?"'
+    done = shell.culprit("hunt", "-o", "out", "--", "sh", "-c", line, shell.program, exits=3)
+    assert "another culprit is using out" in done.stderr
+    assert done.stdout.startswith("second: 2\n")
+    assert shell.files() == ["out"]
+
+
+def test_a_command_that_was_killed_does_not_keep_its_folder(shell):
+    shell.culprit("hunt", "-o", "out", "--", "sh", "-c", "kill -KILL $PPID", exits=-9)
+    shell.culprit("hunt", "-o", "out", "--", "true", exits=3)

@@ -13,43 +13,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The folder has the user's data in it, and lies beside what they are about to send.
-Descriptor start_janitor(const fs::path& folder) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
-  const Descriptor watched(ends[0]);
-  const pid_t janitor = fork();
-  if (janitor < 0) throw std::system_error(errno, std::generic_category(), "fork");
-  if (janitor != 0) {
-    // Out of reach of Ctrl-C.
-    setpgid(janitor, janitor);
-    return Descriptor(ends[1]);
+TemporaryFolder folder_beside(const fs::path& result) {
+  if (result.empty()) throw BadInput("-o: the name is empty");
+  if (fs::exists(fs::symlink_status(result)))
+    throw BadInput(std::format("-o: {} exists; give a new name", result.string()));
+  try {
+    return TemporaryFolder(result);
+  } catch (const std::system_error& problem) {
+    throw BadInput(std::format("-o: cannot create {}: {}", result.string(), problem.code().message()));
   }
-  close(ends[1]);
-  char nothing = 0;
-  std::error_code ignored;
-  if (::read(watched.get(), &nothing, 1) == 0) fs::remove_all(folder, ignored);
-  _exit(0);
 }
 
 }  // namespace
 
 Scratch::Scratch(fs::path result)
-    : result_(result.has_filename() ? std::move(result) : result.parent_path()) {
-  if (result_.empty()) throw BadInput("-o: the name is empty");
-  if (fs::exists(fs::symlink_status(result_)))
-    throw BadInput(std::format("-o: {} exists; give a new name", result_.string()));
-  std::string folder = fs::absolute(result_).parent_path() / ".culprit-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr)
-    throw BadInput(std::format("-o: cannot create {}: {}", result_.string(), std::strerror(errno)));
-  folder_ = folder;
-  lifeline_ = start_janitor(folder_);
-}
-
-Scratch::~Scratch() {
-  std::error_code ignored;
-  fs::remove_all(folder_, ignored);
-}
+    : result_(result.has_filename() ? std::move(result) : result.parent_path()),
+      folder_(folder_beside(result_)) {}
 
 Descriptor Scratch::create(std::string_view name) const {
   Descriptor file(open((folder_ / name).c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));

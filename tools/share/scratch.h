@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/temporary_folder.h"
 #include "capture_format/trace.h"
 
 namespace culprit {
@@ -9,8 +10,6 @@ class Scratch {
  public:
   // Throws BadInput if the result exists, or cannot be made.
   explicit Scratch(std::filesystem::path result);
-  Scratch(const Scratch&) = delete;
-  ~Scratch();
 
   std::filesystem::path operator/(std::string_view name) const { return folder_ / name; }
   Descriptor create(std::string_view name) const;
@@ -21,9 +20,7 @@ class Scratch {
 
  private:
   std::filesystem::path result_;
-  std::filesystem::path folder_;
-  // However this process ends, this closes, and another then removes the folder.
-  Descriptor lifeline_;
+  TemporaryFolder folder_;
 };
 
 }  // namespace culprit
