@@ -208,7 +208,9 @@ def test_the_log_numbers_operations_as_explain_does(stand_in, variables):
 
 
 def test_a_call_that_returns_after_the_fault_keeps_its_place_in_the_numbers(stand_in):
-    said = awkward(stand_in, "lingering", CULPRIT_MODE="flight", CULPRIT_OUTPUT="a.culprit")
+    said = awkward(
+        stand_in, "lingering", STAND_IN_SLOW_SYNC=1, CULPRIT_MODE="flight", CULPRIT_OUTPUT="a.culprit"
+    )
     (surfaced,) = (line for line in said if line.startswith("  surfaced "))
     assert surfaced in stand_in.culprit("explain", "a.culprit", exits=1).stdout
 

@@ -3,7 +3,6 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -163,22 +162,11 @@ void loading(Arguments libraries) {
   std::puts(places == std::vector(places.size(), places.front()) ? "one address" : "several addresses");
 }
 
-constexpr size_t page_size = 4096;
-std::atomic<bool> copying = false;
-
-// A kernel faults while another thread is in a copy, which a guarded page holds up for a while.
+// A kernel faults just after another thread has entered a sync.
 void lingering(Arguments) {
   scenario_launch(1, 1, nullptr);
-  static void* const page = mmap(nullptr, page_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  std::signal(SIGSEGV, [](int) {
-    copying = true;
-    poll(nullptr, 0, 100);
-    mprotect(page, page_size, PROT_READ);  // NOLINT(bugprone-signal-handler): it is only a system call
-  });
-  CUdeviceptr buffer = 0;
-  cuMemAlloc(&buffer, page_size);
-  const std::jthread copier([&] { cuMemcpyHtoD(buffer, page, page_size); });
-  while (!copying) std::this_thread::yield();
+  const std::jthread waiter(cuCtxSynchronize);
+  std::this_thread::sleep_for(50ms);
   print_result(scenario_fault());
 }
 

@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -13,6 +14,7 @@
 #include <mutex>
 #include <shared_mutex>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "subscription.h"
@@ -223,8 +225,11 @@ EXPORT cuStreamSynchronize(CUstream stream) {
 }
 
 EXPORT cuCtxSynchronize() {
-  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize>(NoParameters{},
-                                                                  [](auto) { return CUDA_SUCCESS; });
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize>(NoParameters{}, [](auto) {
+    if (std::getenv("STAND_IN_SLOW_SYNC") != nullptr)
+      std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    return CUDA_SUCCESS;
+  });
 }
 
 EXPORT cuCtxGetDevice(CUdevice* device) {
