@@ -28,9 +28,6 @@ bool runs_as_another_user(pid_t id) {
          std::istringstream(status.substr(status.find(label) + label.size())) >> user && user != getuid();
 }
 
-// A process has no environment for an instant while it starts another program.
-bool has_lost_the_variables(pid_t id) { return !has(read_process_file(id, "environ"), trace_list_variable); }
-
 }  // namespace
 
 void Lookout::look() {
@@ -45,16 +42,21 @@ void Lookout::look() {
 }
 
 void Lookout::examine(const ProcessTree::Member& process) {
-  const auto may_be_out_of_reach = [&] {
-    return runs_as_another_user(process.id) || has_lost_the_variables(process.id);
-  };
+  const std::string environment = read_process_file(process.id, "environ");
+  const bool has_list = has(environment, trace_list_variable);
   // Reading a process's maps holds up its threads, so ordinary ones are spared.
-  if (!may_be_out_of_reach()) return;
+  if (has_list && !runs_as_another_user(process.id)) return;
   const std::string maps = read_process_file(process.id, "maps");
-  if (has(maps, "/libculprit")) {
+  // It has just started another program.
+  if (read_process_file(process.id, "environ") != environment) return;
+  // A process that sets its title hides its whole environment. A launcher that passes on only some variables
+  // may leave the preload with no list to write to.
+  const bool has_only_the_preload = !has_list && has(environment, "libculprit");
+  if (has(maps, "/libculprit") && !has_only_the_preload) {
     preloaded_.insert(process);
-  } else if (has(maps, "/libcuda.so") && may_be_out_of_reach()) {
-    unreached_[process] = "it loaded the driver without the recorder, as after sudo or env -i";
+  } else if (has(maps, "/libcuda.so")) {
+    unreached_[process] =
+        "it loaded the driver without the recorder or its variables, as after sudo or env -i";
   } else if (maps.empty() && runs_as_another_user(process.id)) {
     unreached_[process] = "it runs as another user, so culprit cannot see whether it uses the GPU";
   }

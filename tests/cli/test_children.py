@@ -72,6 +72,10 @@ def test_a_child_that_the_shell_gave_culprit_is_neither_a_doubt_nor_ended(stand_
     assert done.stdout.startswith("cannot tell: no GPU work" if exits else "clean")
 
 
+LOADS_THE_DRIVER = (
+    "subprocess.run([sys.executable, '-c', "
+    "f'import ctypes, time; ctypes.CDLL({sys.argv[1]!r}); time.sleep(2)'], "
+)
 LOSES_THE_LIST = "time.sleep(0.5); os.remove(os.environ['CULPRIT_TRACE_LIST']); "
 
 
@@ -85,21 +89,28 @@ def test_a_child_that_cannot_write_to_the_list_is_checked(stand_in):
         (LOSES_THE_LIST + "os.environ['CULPRIT_OUTPUT'] = '/nowhere/trace'; work()", "was not recorded"),
         (LOSES_THE_LIST + "os.environ['CULPRIT_OUTPUT'] = 'elsewhere.culprit'; work()", "could not list"),
         ("subprocess.run('true', env=os.environ | {'CUDA_INJECTION64_PATH': 'other.so'})", "another tool"),
-        (
-            "subprocess.run([sys.executable, '-c', "
-            "f'import ctypes, time; ctypes.CDLL({sys.argv[1]!r}); time.sleep(2)'], env={})",
-            "loaded the driver without the recorder",
-        ),
+        (LOADS_THE_DRIVER + "env={})", "loaded the driver without"),
+        (LOADS_THE_DRIVER + "env={'LD_PRELOAD': os.environ['LD_PRELOAD']})", "loaded the driver without"),
         pytest.param(
             "os.setuid(65534); work()",
             "was not recorded",
             marks=pytest.mark.skipif(os.getuid() != 0, reason="only root can become another user"),
         ),
     ],
-    ids=["no trace", "no entry", "another tool", "no variables", "another user"],
+    ids=["no trace", "no entry", "another tool", "no variables", "only the preload", "another user"],
 )
 def test_a_child_that_is_not_checked_is_a_doubt(stand_in, child, words):
     assert words in " ".join(report(stand_in, "fuzz --runs 1", *program(stand_in, child), exits=3)["notes"])
+
+
+def test_a_child_that_writes_over_its_environment_to_set_its_title_is_no_doubt(stand_in):
+    # As setproctitle does: libc gets a copy, and the original, whose bounds /proc has, is wiped.
+    child = (
+        "[os.putenv(*item) for item in os.environ.items()]; "
+        "start, end = map(int, open('/proc/self/stat').read().split()[49:51]); "
+        "ctypes.memset(start, 0, end - start); work(); time.sleep(0.5)"
+    )
+    assert hunt(stand_in, *program(stand_in, child)) == (2, [])
 
 
 def test_a_message_without_the_password_is_ignored(stand_in):
