@@ -106,16 +106,15 @@ Finding fault_finding(const Trace& trace, const Blame& blame) {
 }
 
 // One line for each distinct text, naming its first operation, in the order of those.
-std::vector<std::string> grouped(const Trace& trace,
-                                 const std::function<std::string(const Operation&)>& text_of) {
+std::vector<Remark> grouped(const Trace& trace, const std::function<std::string(const Operation&)>& text_of) {
   std::map<std::string, std::vector<OpId>> groups;
   for (const Operation& operation : trace.operations) {
     if (std::string text = text_of(operation); !text.empty()) groups[std::move(text)].push_back(operation.id);
   }
-  std::map<OpId, std::string> by_first;
+  std::map<OpId, Remark> by_first;
   for (const auto& [text, ids] : groups) {
     const std::string more = ids.size() == 1 ? "" : std::format(" and {} more", ids.size() - 1);
-    by_first[ids.front()] = std::format("{} (#{}{})", text, ids.front(), more);
+    by_first[ids.front()] = in_words(std::format("{} (#{}{})", text, ids.front(), more));
   }
   const auto lines = std::views::values(by_first);
   return {lines.begin(), lines.end()};
@@ -144,28 +143,30 @@ std::string trouble_with(const Trace& trace, const Operation& operation, const O
 
 }  // namespace
 
-Report explain(const Trace& trace) {
-  Report report{.operations = trace.operations.size(), .checked = "the program met no fatal CUDA error"};
+Ledger explain(const Trace& trace) {
+  Ledger ledger{.search = SearchKind::fatal_error, .operations = trace.operations.size()};
   const auto blame = assign_blame(trace);
-  if (blame) report.findings.push_back(fault_finding(trace, *blame));
+  if (blame) ledger.add(fault_finding(trace, *blame));
 
-  report.doubts = grouped(trace, [](const Operation& operation) {
+  ledger.doubts = grouped(trace, [](const Operation& operation) {
     const auto* gap = operation.as<Gap>();
     return gap != nullptr && operation.succeeded() && gap->reason != end_of_window
                ? "the trace has a gap: " + gap->reason
                : "";
   });
-  if (std::ranges::none_of(trace.operations, is_work)) report.doubts.emplace_back("no GPU work was recorded");
+  if (std::ranges::none_of(trace.operations, is_work))
+    ledger.doubts.push_back(in_words("no GPU work was recorded"));
   const std::vector<OpId> echoes = blame ? blame->echoes : std::vector<OpId>{};
   const Operation* stuck = first_with(trace.operations, Injection::Effect::sticky,
                                       [](const Operation& operation) { return operation.injected.effect; });
-  report.notes = grouped(trace, [&](const Operation& operation) {
+  ledger.notes = grouped(trace, [&](const Operation& operation) {
     const bool is_told = blame && (operation.id == blame->surfaced || operation.id == blame->injected ||
                                    std::ranges::binary_search(echoes, operation.id));
     return is_told ? "" : trouble_with(trace, operation, stuck);
   });
-  if (std::string note = knock_on_note(trace); !note.empty()) report.notes.push_back(std::move(note));
-  return report;
+  if (std::string note = knock_on_note(trace); !note.empty())
+    ledger.notes.push_back(in_words(std::move(note)));
+  return ledger;
 }
 
 std::string shell_word(std::string_view word) {

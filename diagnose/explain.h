@@ -1,12 +1,12 @@
 #pragma once
 
 #include "capture_format/trace.h"
-#include "verdict/finding.h"
+#include "verdict/ledger.h"
 
 namespace culprit {
 
 // What the trace alone says: what failed, which operation is to blame, and what was in flight.
-Report explain(const Trace& trace);
+Ledger explain(const Trace& trace);
 
 std::string shell_word(std::string_view word);
 

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "base/error.h"
+#include "base/search.h"
 #include "diagnose/names.h"
 
 namespace culprit {
@@ -69,6 +70,10 @@ void drop_interpreter_frames(std::vector<SourceFrame>& frames) {
 }
 
 }  // namespace
+
+bool SourceFrame::is_users_script() const {
+  return managed && source.line != 0 && source.file.find("-packages/") == std::string::npos;
+}
 
 std::string SourceFrame::place() const {
   if (managed && source.line == 0) return fs::path(source.file).filename();
@@ -176,11 +181,7 @@ bool Symbolizer::stack_matches(const Operation& operation, const std::string& gl
 
 const SourceFrame* Symbolizer::caller(const Operation& operation) {
   const std::vector<SourceFrame>& frames = stack(operation);
-  const auto own = std::ranges::find_if(frames, [](const SourceFrame& frame) {
-    return frame.managed && frame.source.line != 0 &&
-           frame.source.file.find("-packages/") == std::string::npos;
-  });
-  if (own != frames.end()) return &*own;
+  if (const SourceFrame* own = first_with(frames, true, &SourceFrame::is_users_script)) return own;
   return frames.empty() ? nullptr : &frames.front();
 }
 

@@ -15,6 +15,8 @@ struct SourceFrame {
   // A Java or Python frame.
   bool managed = false;
 
+  // A Java or Python frame outside the installed packages.
+  bool is_users_script() const;
   // "join.cu:131", or "libcudf.so+0x1a2b" where there are no line tables.
   std::string place() const;
   // "Join::probe join.cu:131".

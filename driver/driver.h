@@ -23,7 +23,7 @@
   X(cuMemsetD8Async) X(cuMemsetD16Async) X(cuMemsetD32Async) \
   X(cuMemsetD2D8Async) X(cuMemsetD2D16Async) X(cuMemsetD2D32Async) \
   X(cuStreamCreate) X(cuStreamCreateWithPriority) X(cuStreamGetFlags) X(cuStreamIsCapturing) \
-  X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamWriteValue64) X(cuEventCreate) X(cuEventRecord) \
+  X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamWriteValue64) X(cuEventCreate) X(cuEventRecord) \
   X(cuEventSynchronize) X(cuModuleLoad) X(cuMemAlloc) X(cuMemFree) X(cuMemFreeHost) X(cuMemGetInfo) \
   X(cuFuncLoad) X(cuFuncGetAttribute) X(cuStreamGetCaptureInfo) X(cuGraphGetNodes) X(cuGraphGetEdges) X(cuGraphNodeGetType) \
   X(cuGraphKernelNodeGetParams) X(cuGraphKernelNodeGetAttribute) X(cuGraphMemcpyNodeGetParams) \

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/search.h"
 #include "diagnose/describe.h"
 
 namespace culprit {
@@ -23,8 +24,10 @@ const Operation* work_to_delay(const Trace& trace, const Finding& suspect) {
 
 bool absorb(CheckedProcess& process, const LiveResult& live) {
   const Trace& trace = process.model.trace();
-  const Finding& failure = live.report.findings.front();
-  for (Finding& cause : process.report.findings) {
+  const Finding& failure = live.ledger.entries.front().finding;
+  for (Entry& entry : process.ledger.entries) {
+    if (!entry.is_finding()) continue;
+    Finding& cause = entry.finding;
     for (const Involved& involved : cause.operations) {
       const Operation& operation = trace[involved.operation];
       const SiteKey site = site_key(trace, operation.in_graph ? trace[operation.in_graph] : operation);
@@ -32,10 +35,9 @@ bool absorb(CheckedProcess& process, const LiveResult& live) {
         return site_key(live.trace, live.trace[delayed.operation]) == site;
       };
       if (!is_essential(involved.role) || std::ranges::none_of(failure.operations, is_same)) continue;
-      if (std::ranges::find(cause.facts, "live", &Fact::label) == cause.facts.end()) {
-        cause.facts.push_back(
-            {"live", std::format("{} is the one to delay: {}", mention(trace, operation.id),
-                                 std::ranges::find(failure.facts, "proof", &Fact::label)->text)});
+      if (!contains(cause.facts, "live", &Fact::label)) {
+        cause.facts.push_back({"live", std::format("{} is the one to delay: {}", mention(trace, operation.id),
+                                                   first_with(failure.facts, "proof", &Fact::label)->text)});
         cause.facts.push_back({"", failure.command});
       }
       return true;
@@ -46,27 +48,24 @@ bool absorb(CheckedProcess& process, const LiveResult& live) {
 
 }  // namespace
 
-void confirm_suspects(const Trace& trace, Report& report, const TryDelaying& try_delaying) {
-  size_t tried = 0;
-  const auto confirm = [&](const Finding& suspect) {
-    const Operation* work = work_to_delay(trace, suspect);
-    const auto proof = work != nullptr && ++tried <= most_suspects_tried ? try_delaying(*work) : std::nullopt;
-    if (!proof) return false;
-    Finding& finding = report.findings.emplace_back(suspect);
-    finding.reproduced = true;
-    finding.facts.push_back({"live", proof->text});
-    finding.command = proof->command;
-    return true;
-  };
-  // These come first, because the replays gave some reason to doubt them.
-  std::erase_if(report.set_aside, [&](const SetAside& aside) {
-    if (!confirm(aside.suspect)) return false;
-    std::erase(report.doubts, aside.why);
-    std::erase(report.notes, aside.why);
-    return true;
+void confirm_suspects(const Trace& trace, Ledger& ledger, const TryDelaying& try_delaying) {
+  std::vector<Entry*> unproved;
+  for (Entry& entry : ledger.entries) {
+    if (entry.as<Proved>() == nullptr && work_to_delay(trace, entry.finding) != nullptr)
+      unproved.push_back(&entry);
+  }
+  // Those that an experiment has refuted come last, since they are the least likely to fail the program.
+  std::ranges::stable_partition(unproved, [](const Entry* entry) {
+    return entry->as<Refuted>() == nullptr || entry->as<Refuted>()->by != Refuted::By::experiment;
   });
-  std::erase_if(report.unproved, confirm);
-  sort_by_severity(report.findings);
+  for (Entry* entry : unproved | std::views::take(most_suspects_tried)) {
+    const auto proof = try_delaying(*work_to_delay(trace, entry->finding));
+    if (!proof) continue;
+    entry->resolution = proof::Observed{};
+    entry->finding.reproduced = true;
+    entry->finding.facts.push_back({"live", proof->text});
+    entry->finding.command = proof->command;
+  }
 }
 
 SecondOpinion ask_the_live_program(Campaign& campaign, uint64_t first_seed, uint64_t runs,
@@ -75,12 +74,12 @@ SecondOpinion ask_the_live_program(Campaign& campaign, uint64_t first_seed, uint
   SecondOpinion opinion;
   for (const auto& process : processes) {
     const Trace& trace = process->model.trace();
-    confirm_suspects(trace, process->report,
+    confirm_suspects(trace, process->ledger,
                      [&](const Operation& work) { return shaker.try_delaying(trace, work); });
   }
   opinion.result = shaker.search(first_seed, runs);
   opinion.absorbed =
-      !opinion.result.report.findings.empty() &&
+      opinion.result.ledger.has_findings() &&
       std::ranges::any_of(processes, [&](const auto& process) { return absorb(*process, opinion.result); });
   return opinion;
 }

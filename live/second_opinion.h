@@ -14,21 +14,21 @@ struct CheckedProcess {
 
   Model model;
   Symbolizer symbols;
-  Report report;
+  Ledger ledger;
 };
 
 using TryDelaying = std::function<std::optional<Shaker::Proof>(const Operation& work)>;
 
 // Makes a finding of each suspect for which a delay makes the program fail.
-void confirm_suspects(const Trace& trace, Report& report, const TryDelaying& try_delaying);
+void confirm_suspects(const Trace& trace, Ledger& ledger, const TryDelaying& try_delaying);
 
 struct SecondOpinion {
   LiveResult result;
-  // Its finding is the symptom of a cause in one of the reports, which now tells of it.
+  // Its finding is the symptom of a cause in one of the ledgers, which now tells of it.
   bool absorbed = false;
 };
 
-// Suspects that a live run confirms become findings of their reports.
+// Suspects that a live run confirms become findings of their ledgers.
 SecondOpinion ask_the_live_program(Campaign& campaign, uint64_t first_seed, uint64_t runs,
                                    std::span<const std::unique_ptr<CheckedProcess>> processes);
 

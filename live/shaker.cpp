@@ -132,16 +132,16 @@ bool Shaker::follow_up(const Campaign::Changes& seeded, Trial& first, LiveResult
     trial = {};
     changes = seeded;
     if (!is_proved(changes, trial)) {
-      result.report.doubts.push_back(
-          std::format("under --shake {}, the program {}, but not clearly because of it: {}",
-                      seeded.begin()->second, first.symptom, rates_text(trial, "repeated")));
+      result.ledger.doubts.push_back(
+          in_words(std::format("under --shake {}, the program {}, but not clearly because of it: {}",
+                               seeded.begin()->second, first.symptom, rates_text(trial, "repeated"))));
       return false;
     }
   }
   Finding finding = describe_delays(*trial.failed_run, trial.symptom, delay_, result.trace);
   if (finding.operations.empty()) {
-    result.report.doubts.push_back(
-        std::format("the program {} in a run whose trace shows no delay", trial.symptom));
+    result.ledger.doubts.push_back(
+        in_words(std::format("the program {} in a run whose trace shows no delay", trial.symptom)));
     return false;
   }
   finding.reproduced = trial.rate.failed == trial.rate.runs;
@@ -150,7 +150,8 @@ bool Shaker::follow_up(const Campaign::Changes& seeded, Trial& first, LiveResult
   finding.facts.push_back(
       {"files", "the traces and output of a run that failed are in " + trial.failed_run->folder.string()});
   finding.command = campaign_.command_line(changes);
-  result.report.findings.push_back(std::move(finding));
+  result.ledger.add(std::move(finding));
+  result.ledger.doubts.push_back({Remark::Reason::live_runs_stopped});
   return true;
 }
 
@@ -163,51 +164,52 @@ void Shaker::compare_with_flaky_control(uint64_t first_seed, uint64_t runs, Live
     if (attempt(shaken(first_seed + run), trial)) failing_seed = first_seed + run;
   }
   run_controls(runs);
-  result.report.runs = runs;
+  result.ledger.runs = runs;
   const std::string rates = rates_text(trial, "under seeded delays");
   if (!is_clearly_higher(trial.rate, control_)) {
-    result.report.doubts.push_back("the control itself is flaky: " + rates);
+    result.ledger.doubts.push_back(in_words("the control itself is flaky: " + rates));
   } else if (!follow_up(shaken(failing_seed), trial, result)) {
-    result.report.doubts.push_back(rates);
+    result.ledger.doubts.push_back(in_words(rates));
   }
 }
 
-void Shaker::add_doubts(Report& report) const {
+void Shaker::add_doubts(Ledger& ledger) const {
   if (timeouts_ != 0)
-    report.doubts.push_back(counted(timeouts_, "delayed run", "delayed runs") + " did not end in time");
-  report.doubts.insert(report.doubts.end(), recording_failures_.begin(), recording_failures_.end());
-  report.doubts.insert(report.doubts.end(), unused_rules_.begin(), unused_rules_.end());
-  if (!report.findings.empty() || !report.doubts.empty()) return;
+    ledger.doubts.push_back(
+        in_words(counted(timeouts_, "delayed run", "delayed runs") + " did not end in time"));
+  std::ranges::transform(recording_failures_, std::back_inserter(ledger.doubts), in_words);
+  std::ranges::transform(unused_rules_, std::back_inserter(ledger.doubts), in_words);
+  if (!ledger.doubts.empty()) return;
   if (exit_code_ != 0) {
-    report.doubts.push_back(
-        std::format("the program exits with {} even with no delays, which may hide a failure", exit_code_));
+    ledger.doubts.push_back(in_words(
+        std::format("the program exits with {} even with no delays, which may hide a failure", exit_code_)));
   } else if (!delayed_anything_) {
-    report.doubts.emplace_back("no seed delayed any work; try more of them");
+    ledger.doubts.push_back(in_words("no seed delayed any work; try more of them"));
   }
 }
 
 LiveResult Shaker::search(uint64_t first_seed, uint64_t runs) {
   LiveResult result;
-  Report& report = result.report;
+  Ledger& ledger = result.ledger;
   try {
     if (const std::string& obstacle = prepare(); !obstacle.empty()) {
-      report.doubts.push_back(obstacle);
+      ledger.doubts.push_back(in_words(obstacle));
     } else if (control_.failed != 0) {
       compare_with_flaky_control(first_seed, runs, result);
     } else {
-      for (report.runs = 0; *report.runs < runs && report.findings.empty() && control_.failed == 0;) {
-        const Campaign::Changes seeded = shaken(first_seed + (*report.runs)++);
-        progress_.show(std::format("seed {} of {}", *report.runs, runs));
+      for (ledger.runs = 0; *ledger.runs < runs && !ledger.has_findings() && control_.failed == 0;) {
+        const Campaign::Changes seeded = shaken(first_seed + (*ledger.runs)++);
+        progress_.show(std::format("seed {} of {}", *ledger.runs, runs));
         Trial trial;
         if (attempt(seeded, trial)) follow_up(seeded, trial, result);
       }
     }
   } catch (const Interrupted& interruption) {
-    report.doubts.emplace_back(interruption.what());
+    ledger.doubts.push_back(in_words(interruption.what()));
   }
-  add_doubts(report);
-  report.operations = operations_;
-  report.checked = std::format("the program passed with its work delayed by {}", format_duration(delay_));
+  add_doubts(ledger);
+  ledger.operations = operations_;
+  ledger.detail = std::format("the program passed with its work delayed by {}", format_duration(delay_));
   return result;
 }
 

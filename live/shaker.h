@@ -4,13 +4,13 @@
 #include "faults/shake.h"
 #include "live/campaign.h"
 #include "live/evidence.h"
-#include "verdict/finding.h"
+#include "verdict/ledger.h"
 
 namespace culprit {
 
-// A report, and the trace whose operations it names.
+// A ledger, and the trace whose operations it names.
 struct LiveResult {
-  Report report{.live = true};
+  Ledger ledger{.search = SearchKind::live};
   Trace trace;
 };
 
@@ -45,7 +45,7 @@ class Shaker {
   std::string rates_text(const Trial& trial, std::string_view change) const;
   bool follow_up(const Campaign::Changes& seeded, Trial& first, LiveResult& result);
   void compare_with_flaky_control(uint64_t first_seed, uint64_t runs, LiveResult& result);
-  void add_doubts(Report& report) const;
+  void add_doubts(Ledger& ledger) const;
   Campaign::Changes shaken(uint64_t seed) const;
 
   Campaign& campaign_;

@@ -36,9 +36,10 @@ Json groups_json(const std::vector<FaultGroup>& groups) {
 }  // namespace
 
 void FleetReport::add(const Trace& trace, Symbolizer& symbols, const Report& report) {
+  worst_ = std::max(worst_, report.verdict);
   operations_ += report.operations;
-  traces_.emplace_back(trace_json(trace))["verdict"] = name_of(report.verdict());
-  if (report.verdict() == Verdict::inconclusive) ++with_gaps_;
+  traces_.emplace_back(trace_json(trace))["verdict"] = name_of(report.verdict);
+  if (report.verdict == Verdict::inconclusive) ++with_gaps_;
   if (report.findings.empty()) return;
   const FleetFault fault = summarize_fault(trace, report.findings.front());
   Json json = json_report(trace, symbols, report)["findings"][0];
@@ -60,8 +61,7 @@ std::vector<std::string> FleetReport::all_doubts() const {
 }
 
 Verdict FleetReport::verdict() const {
-  if (!faults_.empty()) return Verdict::found;
-  return all_doubts().empty() ? Verdict::clean : Verdict::inconclusive;
+  return std::max(worst_, doubts_.empty() ? Verdict::no_fault : Verdict::inconclusive);
 }
 
 std::string FleetReport::text() const {
@@ -98,7 +98,11 @@ std::string FleetReport::overview() const {
             printable(summary.conclusion) + '\n';
   }
   text += doubts_text(verdict(), all_doubts());
-  if (verdict() == Verdict::clean) text += "clean: no program met a fatal CUDA error\n";
+  if (verdict() == Verdict::no_fault) {
+    text +=
+        "no fault: no program met a fatal CUDA error, and nothing else was looked for; for races and the "
+        "rest, run `culprit check` on a trace\n";
+  }
   return text +
          std::format("{}, {} with a fault\n", counted(traces_.size(), "trace", "traces"), faults_.size());
 }

@@ -35,6 +35,7 @@ class FleetReport {
   std::vector<FleetFault> faults_;
   std::vector<Told> told_;
   std::vector<std::string> doubts_;
+  Verdict worst_ = Verdict::no_fault;
   uint64_t operations_ = 0;
   uint64_t with_gaps_ = 0;
   Json traces_ = Json::array();

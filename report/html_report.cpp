@@ -7,8 +7,8 @@
 #include "base/printable.h"
 #include "base/units.h"
 #include "diagnose/describe.h"
+#include "diagnose/identity.h"
 #include "diagnose/names.h"
-#include "report/identity.h"
 #include "report/lanes_picture.h"
 #include "report/life.h"
 #include "report/text_report.h"
@@ -92,9 +92,11 @@ Html life_html(const Trace& trace, Symbolizer& symbols, const Finding& finding, 
 }  // namespace
 
 Html html_verdict(Verdict verdict) {
-  const bool clean = verdict == Verdict::clean;
-  return html(R"(<article><h1 class="{}">{}</h1></article>)", clean ? "clean" : "kind",
-              clean ? "Clean" : "Cannot tell");
+  const char* heading = verdict == Verdict::clean      ? "Clean"
+                        : verdict == Verdict::no_fault ? "No fault"
+                                                       : "Cannot tell";
+  return html(R"(<article><h1 class="{}">{}</h1></article>)", verdict <= Verdict::no_fault ? "clean" : "kind",
+              heading);
 }
 
 Html html_lines(std::string_view text) {
@@ -121,7 +123,7 @@ Html html_report(const Trace& trace, Symbolizer& symbols, const Report& report) 
         name_of(finding.kind), finding.summary, facts_html(trace, symbols, finding), picture, life,
         stacks_html(trace, symbols, finding));
   }
-  if (report.findings.empty()) page += html_verdict(report.verdict());
+  if (report.findings.empty()) page += html_verdict(report.verdict);
   std::string origin = std::format("{}: {}, process {} on {}", trace.path.string(), trace.process.program,
                                    trace.process.pid, trace.process.host);
   if (!trace.contexts.empty()) origin += "; " + describe(trace.contexts.begin()->second.gpu, trace.process);

@@ -2,7 +2,7 @@
 
 #include "diagnose/symbols.h"
 #include "report/html.h"
-#include "verdict/finding.h"
+#include "report/report.h"
 
 namespace culprit {
 

@@ -3,51 +3,61 @@
 #include <algorithm>
 
 #include "base/printable.h"
+#include "diagnose/identity.h"
+#include "report/earlier_report.h"
 #include "report/html_report.h"
-#include "report/identity.h"
 #include "report/text_report.h"
 
 namespace culprit {
 
-void HuntReport::add(const Model& model, Symbolizer& symbols, const Report& report,
+HuntReport::Part HuntReport::part_for(std::string heading, const Trace& trace, Symbolizer& symbols,
+                                      const Ledger& ledger) {
+  const Report report = worded(trace, ledger);
+  return {std::move(heading), text_report(trace, symbols, report), report.verdict,
+          json_report(trace, symbols, report), html_report(trace, symbols, report)};
+}
+
+CheckedAgain& HuntReport::keep(const Trace& trace, Symbolizer& symbols, const Ledger& ledger) {
+  CheckedAgain& again = checked_again_.emplace_back(CheckedAgain{ledger});
+  for (const Entry& entry : ledger.entries)
+    again.identities.push_back(identity_of(trace, symbols, entry.finding));
+  return again;
+}
+
+void HuntReport::add(const Model& model, Symbolizer& symbols, const Ledger& ledger,
                      const std::function<bool(const Operation&)>& checked) {
   const Trace& trace = model.trace();
-  parts_.push_back({std::format("{} (process {})", trace.path.string(), trace.process.pid),
-                    text_report(trace, symbols, report), report.verdict(),
-                    json_report(trace, symbols, report), html_report(trace, symbols, report)});
-  if (!report.doubts.empty()) return;
+  parts_.push_back(part_for(std::format("{} (process {})", trace.path.string(), trace.process.pid), trace,
+                            symbols, ledger));
+  coverages_.push_back(ledger.coverage.value_or(Coverage(available_checks())));
+  if (to_verify_.empty()) return;
+  CheckedAgain& again = keep(trace, symbols, ledger);
   std::set<Site> seen;
   for (const Operation& operation : model.operations()) {
     if (model.runs(operation.id) && seen.insert(site_of(operation)).second && checked(operation)) {
-      sites_checked_.insert(lasting_name(trace, symbols, operation));
+      again.sites.insert(whole_call_site_of(trace, symbols, operation));
     }
   }
 }
 
-void HuntReport::add_live(const Trace& trace, Symbolizer& symbols, const Report& report, bool absorbed) {
-  live_ = {"the live program", absorbed ? "" : text_report(trace, symbols, report),
-           absorbed ? Verdict::clean : report.verdict(), json_report(trace, symbols, report),
-           html_report(trace, symbols, report)};
+void HuntReport::add_live(const Trace& trace, Symbolizer& symbols, const Ledger& ledger, bool absorbed) {
+  live_ = part_for("the live program", trace, symbols, ledger);
+  if (!to_verify_.empty()) keep(trace, symbols, ledger);
+  if (!absorbed) return;
+  live_->text.clear();
+  live_->verdict = Verdict::clean;
 }
 
 void HuntReport::add_doubt(const std::string& doubt) { doubts_.push_back(doubt); }
 void HuntReport::add_note(const std::string& note) { notes_.push_back(note); }
 
-void HuntReport::verify(const Verification& verification) {
-  verified_ = verification.judge(json(), sites_checked_);
-}
-
 Verdict HuntReport::verdict() const {
-  const auto any_part = [&](Verdict verdict) {
-    return std::ranges::find(parts_, verdict, &Part::verdict) != parts_.end() ||
-           (live_ && live_->verdict == verdict);
-  };
-  if (any_part(Verdict::found)) return Verdict::found;
-  const bool unverified = verified_ && std::ranges::any_of(*verified_, [](const auto& result) {
-                            return result.status != Verification::Status::fixed;
-                          });
-  return unverified || !doubts_.empty() || any_part(Verdict::inconclusive) ? Verdict::inconclusive
-                                                                           : Verdict::clean;
+  const bool all_fixed = std::ranges::all_of(to_verify_, [&](const EarlierFinding& earlier) {
+    return verify(earlier, checked_again_).status == Verified::Status::fixed;
+  });
+  Verdict verdict = all_fixed && doubts_.empty() && !parts_.empty() ? Verdict::clean : Verdict::inconclusive;
+  for (const Part* part : shown()) verdict = std::max(verdict, part->verdict);
+  return verdict;
 }
 
 std::vector<const HuntReport::Part*> HuntReport::shown() const {
@@ -81,9 +91,11 @@ Html HuntReport::page() const {
 std::string HuntReport::closing() const {
   std::string text = doubts_text(verdict(), doubts_);
   for (const std::string& note : notes_) text += std::format("note: {}\n", printable(note));
-  for (const auto& [id, summary, status, reason] : verified_.value_or(std::vector<Verification::Result>{})) {
-    text += printable(std::format("{}: {}, {}{}{}", Verification::status_name(status), id, summary,
-                                  reason.empty() ? "" : "; ", reason)) +
+  for (const EarlierFinding& earlier : to_verify_) {
+    const Verified verified = verify(earlier, checked_again_);
+    const std::string reason = reason_text(earlier, verified);
+    text += printable(std::format("{}: {}, {}{}{}", name_of(verified.status), earlier.identity.id,
+                                  earlier.summary, reason.empty() ? "" : "; ", reason)) +
             '\n';
   }
   return text;
@@ -132,9 +144,12 @@ Json HuntReport::json() const {
                     {"runs", live_->json.value("runs", 0)},
                     {"findings", live_->json["findings"]}};
   }
-  for (const auto& [id, summary, status, reason] : verified_.value_or(std::vector<Verification::Result>{})) {
-    json["verified"].push_back(
-        {{"id", id}, {"status", Verification::status_name(status)}, {"reason", reason}});
+  if (!coverages_.empty()) json["coverage"] = coverage_json(coverages_);
+  for (const EarlierFinding& earlier : to_verify_) {
+    const Verified verified = verify(earlier, checked_again_);
+    json["verified"].push_back({{"id", earlier.identity.id},
+                                {"status", name_of(verified.status)},
+                                {"reason", reason_text(earlier, verified)}});
   }
   return json;
 }

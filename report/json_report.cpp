@@ -1,8 +1,8 @@
 #include "report/json_report.h"
 
 #include "diagnose/describe.h"
+#include "diagnose/identity.h"
 #include "diagnose/names.h"
-#include "report/identity.h"
 #include "report/text_report.h"
 
 namespace culprit {
@@ -15,7 +15,10 @@ Json finding_json(const Trace& trace, Symbolizer& symbols, const Finding& findin
   for (const Involved& involved : finding.operations) {
     Json& entry = operations.emplace_back(operation_json(trace, symbols, trace[involved.operation]));
     entry["role"] = name_of(involved.role);
-    if (is_essential(involved.role)) entry["site"] = lasting_name(trace, symbols, trace[involved.operation]);
+    if (is_essential(involved.role)) {
+      const CallSite site = call_site_of(trace, symbols, trace[involved.operation]);
+      entry.update({{"site", site.name}, {"callers", site.callers}});
+    }
     if (!involved.remark.empty()) entry["remark"] = involved.remark;
   }
   Json facts = Json::array();
@@ -64,19 +67,35 @@ Json trace_json(const Trace& trace) {
           {"gpus", std::move(gpus)}};
 }
 
+Json coverage_json(std::span<const Coverage> processes) {
+  Json json{{"classes", Json::object()}, {"blind_spots", Json::array()}};
+  for (const CheckClass check : all_values<CheckClass>()) {
+    const auto state_in = [&](const Coverage& coverage) { return coverage[check]; };
+    json["classes"][std::string(name_of(check))] =
+        name_of(std::ranges::min(processes | std::views::transform(state_in)));
+  }
+  for (const Coverage& coverage : processes) {
+    for (const auto& [kind, count, first] : coverage.blind_spots) {
+      Json& spot = json["blind_spots"].emplace_back(Json{{"kind", name_of(kind)}});
+      if (count != 0) spot["count"] = count;
+      if (first) spot["first"] = first.value;
+    }
+  }
+  return json;
+}
+
 Json json_report(const Trace& trace, Symbolizer& symbols, const Report& report) {
   Json findings = Json::array();
   for (const Finding& finding : report.findings) findings.push_back(finding_json(trace, symbols, finding));
   std::vector<std::string> notes = report.doubts;
   notes.insert(notes.end(), report.notes.begin(), report.notes.end());
   Json unproved = Json::array();
-  for (const Finding& suspect : report.unproved) {
-    notes.push_back(note_text(trace, symbols, suspect));
-    unproved.push_back(finding_json(trace, symbols, suspect));
+  for (const Unproved& open : report.unproved) {
+    notes.push_back(note_text(trace, symbols, open));
+    unproved.emplace_back(finding_json(trace, symbols, open.suspect))
+        .update({{"resolution", open.is_refuted ? "refuted" : "undecided"}, {"reason", open.reason}});
   }
-  for (const SetAside& aside : report.set_aside)
-    unproved.push_back(finding_json(trace, symbols, aside.suspect));
-  Json json{{"verdict", name_of(report.verdict())},
+  Json json{{"verdict", name_of(report.verdict)},
             {"operations", report.operations},
             {"readbacks",
              {{"same", report.readbacks.same},
@@ -86,6 +105,7 @@ Json json_report(const Trace& trace, Symbolizer& symbols, const Report& report) 
             {"notes", notes},
             {"unproved", std::move(unproved)},
             {"trace", trace_json(trace)}};
+  if (report.coverage) json["coverage"] = coverage_json({&*report.coverage, 1});
   for (const Finding& known : report.suppressed)
     json["suppressed"].push_back(finding_json(trace, symbols, known));
   if (!report.tool_output.empty()) json["tool_output"] = report.tool_output;

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "diagnose/symbols.h"
-#include "verdict/finding.h"
+#include "report/report.h"
 
 namespace culprit {
 
@@ -13,5 +13,7 @@ using Json = nlohmann::ordered_json;
 Json json_report(const Trace& trace, Symbolizer& symbols, const Report& report);
 Json operation_json(const Trace& trace, Symbolizer& symbols, const Operation& operation);
 Json trace_json(const Trace& trace);
+// A class counts as checked only if it was in each of them. There must be at least one.
+Json coverage_json(std::span<const Coverage> processes);
 
 }  // namespace culprit

@@ -11,6 +11,7 @@ SweepReport::SweepReport(std::span<const Trace> control, std::span<const SweptSi
                          std::vector<std::string> doubts,
                          const std::vector<std::filesystem::path>& symbol_folders)
     : doubts_(std::move(doubts)) {
+  std::ranges::transform(doubts_, std::back_inserter(ledger_.doubts), in_words);
   for (size_t index = 0; index < control.size(); ++index) {
     Symbolizer symbols(control[index], symbol_folders);
     for (const SweptSite& site : sites) {
@@ -36,13 +37,9 @@ void SweepReport::add(const Trace& trace, Symbolizer& symbols, const SweptSite& 
                                                short_name(trace, operation), site.recovery.detail),
                         .operations = {{Role::injected, site.operation}},
                         .command = site.command};
+  ledger_.add(finding);
   findings_text_ += finding_text(trace, symbols, finding) + '\n';
   findings_.push_back(json_report(trace, symbols, {.findings = {finding}})["findings"][0]);
-}
-
-Verdict SweepReport::verdict() const {
-  if (!findings_.empty()) return Verdict::found;
-  return doubts_.empty() ? Verdict::clean : Verdict::inconclusive;
 }
 
 std::string SweepReport::text(std::string_view checked, const std::filesystem::path& folder) const {

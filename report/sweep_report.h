@@ -21,7 +21,7 @@ class SweepReport {
   SweepReport(std::span<const Trace> control, std::span<const SweptSite> sites,
               std::vector<std::string> doubts, const std::vector<std::filesystem::path>& symbol_folders);
 
-  Verdict verdict() const;
+  Verdict verdict() const { return judge(ledger_); }
   // `checked` is for the line that says "clean".
   std::string text(std::string_view checked, const std::filesystem::path& folder) const;
   Json json() const;
@@ -29,6 +29,7 @@ class SweepReport {
  private:
   void add(const Trace& trace, Symbolizer& symbols, const SweptSite& site);
 
+  Ledger ledger_{.search = SearchKind::other};
   std::vector<std::string> doubts_;
   std::vector<Row> rows_;
   std::string findings_text_;

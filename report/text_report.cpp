@@ -7,8 +7,9 @@
 #include "base/printable.h"
 #include "base/units.h"
 #include "diagnose/describe.h"
+#include "diagnose/identity.h"
 #include "diagnose/names.h"
-#include "report/identity.h"
+#include "report/coverage_text.h"
 #include "report/table.h"
 
 namespace culprit {
@@ -52,6 +53,24 @@ std::vector<Row> rows_for(const Trace& trace, Symbolizer& symbols, const Involve
     rows.push_back({"", "", "", "", "in range", trace.nvtx_ranges.at(operation.nvtx_range).text});
   }
   return rows;
+}
+
+std::string labelled(std::string_view label, std::span<const std::string> lines) {
+  std::string text;
+  for (const std::string& line : lines) text += std::format("{}: {}\n", label, printable(line));
+  return text;
+}
+
+std::string unproved_text(const Trace& trace, Symbolizer& symbols, const Report& report, bool refuted) {
+  std::vector<std::string> lines;
+  size_t count = 0;
+  for (const Unproved& unproved : report.unproved) {
+    if (unproved.is_refuted == refuted && ++count <= most_unproved)
+      lines.push_back(note_text(trace, symbols, unproved));
+  }
+  if (count > most_unproved)
+    lines.push_back(std::format("{} more like those are in the JSON report", count - most_unproved));
+  return labelled(refuted || report.verdict == Verdict::found ? "note" : "cannot tell", lines);
 }
 
 std::string totals(const Report& report) {
@@ -126,14 +145,15 @@ std::string finding_text(const Trace& trace, Symbolizer& symbols, const Finding&
          table_text(std::move(rows), label_width) + table_text(std::move(fact_rows), label_width);
 }
 
-std::string note_text(const Trace& trace, Symbolizer& symbols, const Finding& unproved) {
+std::string note_text(const Trace& trace, Symbolizer& symbols, const Unproved& unproved) {
+  const Finding& suspect = unproved.suspect;
   std::string places;
-  for (const Involved& involved : unproved.operations) {
+  for (const Involved& involved : suspect.operations) {
     if (!is_essential(involved.role)) continue;
     places += std::format("{}#{}{}", places.empty() ? "" : ", ", involved.operation,
                           place_of(trace, symbols, involved.operation));
   }
-  return std::format("{}: {} ({})", name_of(unproved.kind), unproved.summary, places);
+  return std::format("{}: {}; {} ({})", name_of(suspect.kind), suspect.summary, unproved.reason, places);
 }
 
 std::string text_report(const Trace& trace, Symbolizer& symbols, const Report& report) {
@@ -145,28 +165,25 @@ std::string text_report(const Trace& trace, Symbolizer& symbols, const Report& r
 }
 
 std::string doubts_text(Verdict verdict, std::span<const std::string> doubts) {
-  std::string text;
-  for (const std::string& doubt : doubts)
-    text += std::format("{}: {}\n", verdict == Verdict::found ? "note" : "cannot tell", printable(doubt));
-  return text;
+  return labelled(verdict == Verdict::found ? "note" : "cannot tell", doubts);
 }
 
 std::string closing_text(const Trace& trace, Symbolizer& symbols, const Report& report) {
-  std::string text = doubts_text(report.verdict(), report.doubts);
-  for (const std::string& note : report.notes) text += std::format("note: {}\n", printable(note));
-  for (const Finding& unproved :
-       std::span(report.unproved).first(std::min(report.unproved.size(), most_unproved))) {
-    text += std::format("note: {}\n", printable(note_text(trace, symbols, unproved)));
-  }
-  if (report.unproved.size() > most_unproved) {
-    text += std::format("note: {} more like those are in the JSON report\n",
-                        report.unproved.size() - most_unproved);
-  }
+  std::string text =
+      doubts_text(report.verdict, report.doubts) + unproved_text(trace, symbols, report, false);
+  text += labelled("note", report.notes) + unproved_text(trace, symbols, report, true);
   for (const Finding& known : report.suppressed) {
     text +=
         printable(std::format("suppressed: {}, {}", finding_id(trace, symbols, known), known.summary)) + '\n';
   }
-  if (report.verdict() == Verdict::clean) text += std::format("clean: {}\n", report.checked);
+  const std::string coverage = report.coverage ? coverage_text(*report.coverage) : "";
+  if (report.verdict <= Verdict::no_fault) {
+    text += printable(std::format("{}: {}{}{}", report.verdict == Verdict::clean ? "clean" : "no fault",
+                                  report.conclusion, coverage.empty() ? "" : "; ", coverage)) +
+            '\n';
+  } else if (!coverage.empty()) {
+    text += coverage + '\n';
+  }
   return text + totals(report) + '\n';
 }
 

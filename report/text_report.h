@@ -1,7 +1,7 @@
 #pragma once
 
 #include "diagnose/symbols.h"
-#include "verdict/finding.h"
+#include "report/report.h"
 
 namespace culprit {
 
@@ -17,7 +17,7 @@ std::string doubts_text(Verdict verdict, std::span<const std::string> doubts);
 // What follows the findings: doubts, notes and totals.
 std::string closing_text(const Trace& trace, Symbolizer& symbols, const Report& report);
 
-// A suspect without evidence, in one line.
-std::string note_text(const Trace& trace, Symbolizer& symbols, const Finding& unproved);
+// A suspect that is no finding, in one line.
+std::string note_text(const Trace& trace, Symbolizer& symbols, const Unproved& unproved);
 
 }  // namespace culprit

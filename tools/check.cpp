@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "report/suppressions.h"
+#include "diagnose/identity.h"
 #include "tools/checking.h"
 #include "tools/commands.h"
 #include "tools/output.h"
@@ -15,10 +15,10 @@ int check_command(const CheckOptions& options) {
   Suppressions suppressions(options.suppress);
   const Model model(read_trace(options.trace));
   Output output(model.trace(), options);
-  Report report = check_model(model, output.symbols(), options.only, options.timeout_seconds, deadline);
-  suppressions.apply(model.trace(), output.symbols(), report);
-  std::ranges::move(suppressions.notes_on_unused(), std::back_inserter(report.notes));
-  return output.deliver(report);
+  Ledger ledger = check_model(model, output.symbols(), options, options.timeout_seconds, deadline);
+  suppressions.apply(matchers_for(model.trace(), output.symbols()), ledger);
+  std::ranges::transform(notes_on_unused(suppressions), std::back_inserter(ledger.notes), in_words);
+  return output.deliver(ledger);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "diagnose/names.h"
 #include "replay/prove/check.h"
+#include "verdict/judge.h"
 
 namespace culprit {
 
@@ -17,9 +18,10 @@ bool is_in_scope(const Trace& trace, Symbolizer& symbols, const Operation& opera
   return only.empty() || symbols.stack_matches(operation, only) || name_matches(trace, operation, only);
 }
 
-Report check_model(const Model& model, Symbolizer& symbols, const std::string& only,
+Ledger check_model(const Model& model, Symbolizer& symbols, const SearchLimits& limits,
                    std::optional<double> timeout_seconds, Deadline deadline) {
   const Trace& trace = model.trace();
+  const std::string& only = limits.only;
   std::map<Site, bool> known;
   const auto in_scope = [&](OpId id) {
     const auto [entry, added] = known.try_emplace(site_of(trace[id]));
@@ -28,12 +30,23 @@ Report check_model(const Model& model, Symbolizer& symbols, const std::string& o
   };
   if (model.has_work() && std::ranges::none_of(model.operations(), in_scope, &Operation::id)) {
     return {.operations = trace.operations.size(),
-            .doubts = {std::format("--only '{}' matches no kernel, and no function or file in any stack; see "
-                                   "`culprit show --stacks`",
-                                   only)}};
+            .doubts = {in_words(
+                std::format("--only '{}' matches no kernel, and no function or file in any stack; see "
+                            "`culprit show --stacks`",
+                            only))}};
   }
-  return search_on_gpu(model, timeout_seconds, deadline,
-                       [&](const Bench& bench) { return check(bench, in_scope); });
+  Ledger ledger = search_on_gpu(model, timeout_seconds, deadline,
+                                [&](const Bench& bench) { return check(bench, {in_scope, limits.checks}); });
+  if (ledger.coverage && !only.empty())
+    ledger.coverage->blind_spots.push_back({BlindSpot::Kind::outside_only});
+  if (limits.strict) make_strict(ledger);
+  return ledger;
+}
+
+std::vector<std::string> notes_on_unused(const Suppressions& suppressions) {
+  std::vector<std::string> notes = suppressions.unused();
+  for (std::string& place : notes) place = std::format("the suppression at {} matched nothing", place);
+  return notes;
 }
 
 }  // namespace culprit

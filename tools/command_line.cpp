@@ -7,7 +7,7 @@
 #include "base/search.h"
 #include "base/spelling.h"
 #include "base/units.h"
-#include "report/verification.h"
+#include "report/earlier_report.h"
 #include "tools/exit_code.h"
 #include "tools/result_file.h"
 
@@ -34,7 +34,7 @@ void require_separate_results(const CLI::App& sub) {
       const bool names_files =
           is_report || other->get_type_name() == "FILE" || other->get_name() == "COMMAND";
       const auto collides = [&](const std::string& word) {
-        return are_one_file(path, is_report ? Verification::report_at(word) : std::filesystem::path(word));
+        return are_one_file(path, is_report ? report_at(word) : std::filesystem::path(word));
       };
       if (other != result && names_files && std::ranges::any_of(other->results(), collides))
         throw BadInput(std::format("{}: cannot write {}: {} names it too", flag, path, other->get_name()));

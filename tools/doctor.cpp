@@ -15,6 +15,7 @@
 #include "live/campaign.h"
 #include "replay/prove/measurement.h"
 #include "replay/prove/replay.h"
+#include "report/report.h"
 #include "report/table.h"
 #include "tools/commands.h"
 #include "tools/gpu_command.h"
@@ -192,13 +193,14 @@ class Doctor {
 
   void try_replay(const Model& model) {
     std::string no_sanitizer;
-    const Report report = search_on_gpu(model, seconds_for_a_try, Deadline::max(), [&](const Bench& bench) {
-      Report replayed = replay(bench, model.plain_plan());
+    const Ledger ledger = search_on_gpu(model, seconds_for_a_try, Deadline::max(), [&](const Bench& bench) {
+      Ledger replayed = replay(bench, model.plain_plan());
       no_sanitizer = measure(bench, {.trace = model.trace().id, .order = Order::sync, .probe = true})
                          .footprints.without_sanitizer;
       return replayed;
     });
-    if (report.verdict() != Verdict::clean) {
+    const Report report = worded(model.trace(), ledger);
+    if (report.verdict != Verdict::clean) {
       trouble("FAILED", "replay",
               report.doubts.empty() ? report.findings.front().summary : report.doubts.front(),
               "recording still works; replay its traces on another machine with this model of GPU");

@@ -58,7 +58,7 @@ int explain_many(const std::vector<fs::path>& paths, const TraceOptions& options
         const Trace trace = read_trace(path);
         Symbolizer symbols(trace, options.symbols);
         if (!seen.insert(trace.id).second) continue;
-        report.add(trace, symbols, explain(trace));
+        report.add(trace, symbols, worded(trace, explain(trace)));
         if (!SavedFindings::in(trace).value_or(SavedFindings{}).findings.empty())
           report.add_doubt("there are findings inside a pack; see " + command_for("explain", trace));
       } catch (const BadInput& problem) {
@@ -83,9 +83,9 @@ int explain_command(const ExplainOptions& options) {
     return explain_many(paths, options);
   }
   const Trace trace = read_trace(options.trace);
-  Report report = explain(trace);
-  add_saved(trace, report);
-  return Output(trace, options).deliver(report);
+  Ledger ledger = explain(trace);
+  add_saved(trace, ledger);
+  return Output(trace, options).deliver(ledger);
 }
 
 }  // namespace

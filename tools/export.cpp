@@ -42,10 +42,11 @@ int write_program(const Model& model, const ShareOptions& options, const Scratch
 
   finding.command =
       std::format("cd {} && {} && ./repro", shell_word(options.output.string()), export_build_command);
-  output.deliver({.operations = trace.operations.size(),
-                  .findings = {finding},
-                  .doubts = saved.doubts,
-                  .notes = inventory(trace)});
+  Ledger ledger{.operations = trace.operations.size()};
+  ledger.add(finding);
+  std::ranges::transform(saved.doubts, std::back_inserter(ledger.doubts), in_words);
+  std::ranges::transform(inventory(trace), std::back_inserter(ledger.notes), in_words);
+  output.deliver(ledger);
   return exit_clean;
 }
 
@@ -59,9 +60,9 @@ int export_command(const ShareOptions& options) {
   if (model.trace().attachment(attached_minimal) && options.finding == 1)
     return write_program(model, options, scratch);
 
-  const Report search = minimize(model, options, scratch, name);
-  if (search.findings.empty())
-    throw CannotTell(search.doubts.empty() ? search.checked : search.doubts.front());
+  const Ledger search = minimize(model, options, scratch, name);
+  if (!search.has_findings())
+    throw CannotTell(search.doubts.empty() ? search.detail : search.doubts.front().detail);
   return write_program(Model(read_trace(scratch / name)), options, scratch);
 }
 

@@ -39,7 +39,7 @@ int live_fuzz_command(const LiveFuzzOptions& options) {
     result = Shaker(campaign).search(options.seed, options.runs);
   }
   if (options.folder.empty() && std::filesystem::is_empty(folder)) std::filesystem::remove(folder);
-  return Output(result.trace, options.symbols, json).deliver(result.report);
+  return Output(result.trace, options.symbols, json).deliver(result.ledger);
 }
 
 void add_replay_fuzz(CommandLine& line) {

@@ -20,7 +20,7 @@ double default_timeout_seconds(const Model& model) {
 
 }  // namespace
 
-Report search_on_gpu(const Model& model, std::optional<double> timeout_seconds, Deadline deadline,
+Ledger search_on_gpu(const Model& model, std::optional<double> timeout_seconds, Deadline deadline,
                      const Search& search) {
   try {
     const Trace& trace = model.trace();
@@ -37,7 +37,7 @@ Report search_on_gpu(const Model& model, std::optional<double> timeout_seconds, 
                      return run_under_sanitizer(options, plan, tool);
                    }});
   } catch (const CannotTell& reason) {
-    return {.operations = model.trace().operations.size(), .doubts = {reason.what()}};
+    return {.operations = model.trace().operations.size(), .doubts = {in_words(reason.what())}};
   }
 }
 

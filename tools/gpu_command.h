@@ -5,10 +5,10 @@
 
 namespace culprit {
 
-using Search = std::function<Report(const Bench&)>;
+using Search = std::function<Ledger(const Bench&)>;
 
-// Gives `search` a worker and a progress line. What keeps it from an answer becomes a doubt in the report.
-Report search_on_gpu(const Model& model, std::optional<double> timeout_seconds, Deadline deadline,
+// Gives `search` a worker and a progress line. What keeps it from an answer becomes a doubt in the ledger.
+Ledger search_on_gpu(const Model& model, std::optional<double> timeout_seconds, Deadline deadline,
                      const Search& search);
 
 // The same for a whole command: reads the trace, and delivers the report.

@@ -5,10 +5,11 @@
 #include "base/printable.h"
 #include "base/timings.h"
 #include "base/units.h"
+#include "diagnose/identity.h"
 #include "interpose/settings.h"
 #include "live/second_opinion.h"
+#include "report/earlier_report.h"
 #include "report/hunt_report.h"
-#include "report/suppressions.h"
 #include "tools/campaign_folder.h"
 #include "tools/checking.h"
 #include "tools/commands.h"
@@ -69,15 +70,15 @@ std::unique_ptr<CheckedProcess> check_process(const HuntOptions& options, const 
                                    is_in_scope(trace, process->symbols, operation, options.only));
   };
   if (std::ranges::none_of(trace.operations, matters)) return nullptr;
-  process->report =
-      check_model(process->model, process->symbols, options.only, options.record.timeout_seconds, deadline);
+  process->ledger =
+      check_model(process->model, process->symbols, options, options.record.timeout_seconds, deadline);
   return process;
 }
 
 void add_to(HuntReport& report, CheckedProcess& process, const std::string& only,
             Suppressions& suppressions) {
-  suppressions.apply(process.model.trace(), process.symbols, process.report);
-  report.add(process.model, process.symbols, process.report, [&](const Operation& operation) {
+  suppressions.apply(matchers_for(process.model.trace(), process.symbols), process.ledger);
+  report.add(process.model, process.symbols, process.ledger, [&](const Operation& operation) {
     return is_in_scope(process.model.trace(), process.symbols, operation, only);
   });
 }
@@ -94,9 +95,7 @@ void check_processes(const HuntOptions& options, const Recording& recording, con
       auto process = check_process(options, folder / trace.filename(), deadline);
       if (!process) continue;
       checked_any = true;
-      const Report& found = process->report;
-      if (options.live_runs != 0 &&
-          !(found.findings.empty() && found.unproved.empty() && found.set_aside.empty())) {
+      if (options.live_runs != 0 && !process->ledger.entries.empty()) {
         awaiting_live_runs.push_back(std::move(process));
       } else {
         add_to(report, *process, options.only, suppressions);
@@ -110,8 +109,8 @@ void check_processes(const HuntOptions& options, const Recording& recording, con
     SecondOpinion live = ask_the_live_program(campaign, options.seed, options.live_runs, awaiting_live_runs);
     for (const auto& process : awaiting_live_runs) add_to(report, *process, options.only, suppressions);
     Symbolizer symbols(live.result.trace, options.symbols);
-    if (!live.absorbed) suppressions.apply(live.result.trace, symbols, live.result.report);
-    report.add_live(live.result.trace, symbols, live.result.report, live.absorbed);
+    if (!live.absorbed) suppressions.apply(matchers_for(live.result.trace, symbols), live.result.ledger);
+    report.add_live(live.result.trace, symbols, live.result.ledger, live.absorbed);
   }
   if (recording.traces.empty())
     report.add_note("if the program does use CUDA, `culprit doctor` says what is missing");
@@ -128,12 +127,11 @@ void check_processes(const HuntOptions& options, const Recording& recording, con
 
 int hunt_command(const HuntOptions& options) {
   // Whatever can be refused is refused before the program runs.
-  const auto verification =
-      options.verify.empty() ? std::nullopt : std::optional(Verification(options.verify));
+  HuntReport report(options.verify.empty() ? std::vector<EarlierFinding>{}
+                                           : read_earlier_findings(options.verify));
   Suppressions suppressions(options.suppress);
   const auto [folder, output, page, claim] = prepare_campaign(options, "hunt", options.html);
 
-  HuntReport report;
   Recording recording;
   try {
     recording = record_until_it_fails(options, folder, {.output_to_errors = !output.wants_text()}, report);
@@ -143,8 +141,7 @@ int hunt_command(const HuntOptions& options) {
   }
   compress_traces(recording);
   check_processes(options, recording, folder, suppressions, report);
-  for (const std::string& note : suppressions.notes_on_unused()) report.add_note(note);
-  if (verification) report.verify(*verification);
+  for (const std::string& note : notes_on_unused(suppressions)) report.add_note(note);
 
   const Phase phase("writing reports");
   const std::string text = report.text();

@@ -12,20 +12,20 @@ int minimize_command(const ShareOptions& options) {
   JsonOutput::require_writable(options.json);
   const Scratch scratch(options.output);
   const Model model(scratch.read(options.trace));
-  const Report search = minimize(model, options, scratch, name);
-  if (search.findings.empty()) {
+  const Ledger search = minimize(model, options, scratch, name);
+  if (!search.has_findings()) {
     const Trace original = read_trace(options.trace);
     return Output(original, options).deliver(search);
   }
   scratch.deliver(name);
 
   const Trace small = read_trace(options.output);
-  Report report{.operations = small.operations.size()};
-  add_saved(small, report);
-  report.notes.push_back(std::format(
+  Ledger ledger{.operations = small.operations.size()};
+  add_saved(small, ledger);
+  ledger.notes.push_back(in_words(std::format(
       "wrote {}: {} of {}, in {}", options.output.string(), small.operations.size(),
-      counted(search.operations, "operation", "operations"), format_size(small.file.bytes().size())));
-  return Output(small, options).deliver(report);
+      counted(search.operations, "operation", "operations"), format_size(small.file.bytes().size()))));
+  return Output(small, options).deliver(ledger);
 }
 
 }  // namespace

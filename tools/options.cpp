@@ -39,6 +39,11 @@ void add_search_flags(Flags& flags, SearchLimits& limits) {
   flags.text("--only", "GLOB",
              "Only suspects with a matching kernel, or function, file or file:line in a stack", limits.only);
   flags.texts("--suppress", "FILE", "Do not count the findings that this file names", limits.suppress);
+  flags.value("--checks", "LIST",
+              "Only these of races, lifetimes, bounds, unwritten and kernel-races (default: all)",
+              [&checks = limits.checks](const std::string& list) { checks = parse_checks(list); });
+  flags.toggle("--strict", "Count every unordered conflict and unwritten read, harmless or not",
+               limits.strict);
 }
 
 Flag add_share_flags(Flags& flags, ShareOptions& options, const char* output_name, const char* output_help) {

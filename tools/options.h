@@ -10,6 +10,7 @@
 #include "live/recording.h"
 #include "tools/command_line.h"
 #include "tools/exit_code.h"
+#include "verdict/coverage.h"
 
 namespace culprit {
 
@@ -36,6 +37,8 @@ struct SearchLimits {
   // Only suspects with a kernel of this name, or such a function or file in a stack.
   std::string only;
   std::vector<std::filesystem::path> suppress;
+  Checks checks = available_checks();
+  bool strict = false;
 };
 void add_search_flags(Flags& flags, SearchLimits& limits);
 

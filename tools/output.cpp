@@ -11,7 +11,7 @@ namespace culprit {
 
 ExitCode exit_code_for(Verdict verdict) {
   if (verdict == Verdict::found) return exit_found;
-  return verdict == Verdict::clean ? exit_clean : exit_cannot_tell;
+  return verdict == Verdict::inconclusive ? exit_cannot_tell : exit_clean;
 }
 
 JsonOutput::JsonOutput(const std::filesystem::path& path)
@@ -24,14 +24,15 @@ void JsonOutput::write_json(const Json& json) const {
   wants_text_ ? file_.write(write) : write(std::cout);
 }
 
-int Output::deliver(const Report& report) {
+int Output::deliver(const Ledger& ledger) {
   const Phase phase("writing reports");
+  const Report report = worded(trace_, ledger);
   if (wants_text()) std::cout << text_report(trace_, symbols_, report) << std::flush;
   if (wants_json()) write_json(json_report(trace_, symbols_, report));
   html_.write([&](std::ostream& out) {
     out << html_page(trace_.path.filename().string(), html_report(trace_, symbols_, report));
   });
-  return exit_code_for(report.verdict());
+  return exit_code_for(report.verdict);
 }
 
 }  // namespace culprit

@@ -5,7 +5,7 @@
 #include "diagnose/symbols.h"
 #include "tools/options.h"
 #include "tools/result_file.h"
-#include "verdict/finding.h"
+#include "verdict/judge.h"
 
 namespace culprit {
 
@@ -39,7 +39,7 @@ class Output : public JsonOutput {
       : JsonOutput(json), html_("--html", {}), trace_(trace), symbols_(trace, symbols) {}
 
   // Gives the exit code.
-  int deliver(const Report& report);
+  int deliver(const Ledger& ledger);
   Symbolizer& symbols() { return symbols_; }
 
  private:

@@ -32,10 +32,11 @@ int pack_command(const PackOptions& options) {
 
   // The sender sees just what the receiver will.
   const Trace pack = read_trace(path);
-  Report report = explain(pack);
-  add_saved(pack, report);
-  report.notes.push_back(std::format("wrote {}, {}", path.string(), format_size(pack.file.bytes().size())));
-  Output(pack, options).deliver(report);
+  Ledger ledger = explain(pack);
+  add_saved(pack, ledger);
+  ledger.notes.push_back(
+      in_words(std::format("wrote {}, {}", path.string(), format_size(pack.file.bytes().size()))));
+  Output(pack, options).deliver(ledger);
   return exit_clean;
 }
 

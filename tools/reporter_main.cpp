@@ -106,7 +106,7 @@ int report_fault(const std::filesystem::path& path) {
   Trace trace = read_enough();
   const Renumbering renumbering(trace);
   trace.path = path;
-  Report report = explain(trace);
+  Report report = worded(trace, explain(trace));
   if (report.findings.empty()) throw std::runtime_error("the trace ends before the fault");
   renumbering.apply(trace, report.findings.front());
   Symbolizer symbols(trace, {});

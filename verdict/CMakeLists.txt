@@ -1,4 +1,3 @@
 culprit_layer(verdict
-  SOURCES
-    finding.cpp
+  SOURCES coverage.cpp finding.cpp judge.cpp suppressions.cpp suspect.cpp verification.cpp
   USES capture_format)

@@ -68,6 +68,7 @@ struct Fact {
   OpId at;
 };
 
+// A prover gives a finding its kind, error, count, operations and plan. The report adds the words.
 struct Finding {
   FindingKind kind{};
   std::string summary;
@@ -82,50 +83,6 @@ struct Finding {
   // The saved plan's path, and a command that shows the finding or narrows it.
   std::string plan;
   std::string command;
-};
-
-// A suspect of which a note or a doubt speaks, in the words `why`.
-struct SetAside {
-  Finding suspect;
-  std::string why;
-};
-
-struct ReadbackTally {
-  uint64_t same = 0;
-  uint64_t differ = 0;
-  uint64_t unstable = 0;
-};
-
-enum class Verdict { clean, found, inconclusive };
-constexpr auto names_of(Verdict) { return names("clean", "found", "inconclusive"); }
-
-struct Report {
-  uint64_t operations = 0;
-  ReadbackTally readbacks;
-  std::vector<Finding> findings;
-  // Suspects for which there is no evidence. They are shown as notes.
-  std::vector<Finding> unproved;
-  std::vector<SetAside> set_aside;
-  // Findings that the user has asked not to count.
-  std::vector<Finding> suppressed;
-  // Reasons why finding nothing does not mean that the program is clean.
-  std::vector<std::string> doubts;
-  // More of them, which are not worth telling beside a finding.
-  std::vector<std::string> lesser_doubts;
-  std::vector<std::string> notes;
-  // What was done, for the line that says "clean".
-  std::string checked;
-  // What another tool printed about the replay.
-  std::string tool_output;
-  // Orders of a replay, or seeds of the live program.
-  std::optional<uint64_t> runs;
-  bool live = false;
-  std::optional<double> replay_seconds;
-
-  Verdict verdict() const {
-    if (!findings.empty()) return Verdict::found;
-    return doubts.empty() ? Verdict::clean : Verdict::inconclusive;
-  }
 };
 
 // The first operation with that role, if there is one.

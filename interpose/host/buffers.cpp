@@ -14,6 +14,16 @@ bool is_readback(const Transfer& transfer) {
   return transfer.to.on_host() && !transfer.from.on_host() && transfer.to.bytes() != 0;
 }
 
+// The host sizes its next calls by counts and offsets that it reads back. With their bytes in the trace, a
+// replay in which atomics came out differently can be brought back to what the host saw.
+constexpr uint64_t largest_saved_readback = 16 << 10;
+
+std::optional<Hash> take_readback(const Region& region, TraceWriter::Appender& appender) {
+  if (region.bytes() > largest_saved_readback) return hash_if_mapped(region);
+  const auto rows = read_if_mapped(region);
+  return rows ? std::optional(appender.save(*rows)) : std::nullopt;
+}
+
 // Does what needs no later look, outside the lock.
 void take_at_return(Operation& operation, Copy& copy, TraceWriter::Appender& appender) {
   const bool complete = waits_for_itself(operation);
@@ -27,8 +37,9 @@ void take_at_return(Operation& operation, Copy& copy, TraceWriter::Appender& app
         transfer.source = appender.save(*rows);
       }
     } else if (complete && is_readback(transfer)) {
-      operation.sightings.push_back(
-          {operation.entered, index, Sighting::readback, hash_of(rows_in_place(transfer.to, scratch))});
+      const Bytes rows = rows_in_place(transfer.to, scratch);
+      const Hash contents = rows.size() > largest_saved_readback ? hash_of(rows) : appender.save(rows);
+      operation.sightings.push_back({operation.entered, index, Sighting::readback, contents});
     }
     ++index;
   }
@@ -111,7 +122,7 @@ void HostBuffers::settle(StreamId stream, Operation& proof, TraceWriter::Appende
     if (watches.front().saved) {
       look_at_source(watches.front(), proof, appender);
     } else {
-      look_at_readback(watches.front(), proof);
+      look_at_readback(watches.front(), proof, appender);
     }
   }
   if (watches.empty()) watches_.erase(found);
@@ -128,11 +139,11 @@ void HostBuffers::look_after_host_function(Operation& end, TraceWriter::Appender
   }
 }
 
-void HostBuffers::look_at_readback(const Watch& watch, Operation& proof) {
+void HostBuffers::look_at_readback(const Watch& watch, Operation& proof, TraceWriter::Appender& appender) {
   const auto pending = readbacks_.find(watch.region.address);
   if (pending == readbacks_.end() || pending->second.copy != watch.copy) return;
   readbacks_.erase(pending);
-  if (const auto hash = hash_if_mapped(watch.region)) {
+  if (const auto hash = take_readback(watch.region, appender)) {
     proof.sightings.push_back({watch.copy, watch.transfer, Sighting::readback, *hash});
   }
 }

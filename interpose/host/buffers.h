@@ -41,7 +41,7 @@ class HostBuffers {
   void watch(const Operation& operation, const Copy& copy);
   void settle(StreamId stream, Operation& proof, TraceWriter::Appender& appender);
   void look_after_host_function(Operation& end, TraceWriter::Appender& appender);
-  void look_at_readback(const Watch& watch, Operation& proof);
+  void look_at_readback(const Watch& watch, Operation& proof, TraceWriter::Appender& appender);
   void forget_readbacks(Range range);
   static void look_at_source(Watch& watch, Operation& witness, TraceWriter::Appender& appender);
 

@@ -9,17 +9,27 @@
 namespace culprit {
 namespace {
 
-OpId first_after_divergence(const Model& model, const Footprints& footprints) {
-  OpId first;
-  for (size_t index = 0; const Readback& readback : model.readbacks()) {
-    const auto& measured = footprints.readbacks[index++];
+void lower(OpId& first, OpId other) {
+  if (other && (!first || other < first)) first = other;
+}
+
+void find_divergence(const Model& model, const Footprints& footprints, Analysis& analysis) {
+  analysis.unreliable_from = analysis.unexplained_from = analysis.first_unrecorded_read;
+  for (size_t index = 0; index < model.readbacks().size(); ++index) {
+    const Readback& readback = model.readbacks()[index];
+    if (footprints.readbacks[index].value_or(readback.recorded) == readback.recorded) continue;
     const OpId next{readback.proof.value + 1};
-    if (measured && *measured != readback.recorded && (!first || next < first)) first = next;
+    lower(analysis.unreliable_from, next);
+    if (analysis.readbacks[index] == Taint{}) lower(analysis.unexplained_from, next);
   }
-  return first;
 }
 
 }  // namespace
+
+bool Analysis::is_on_path(OpId operation) const {
+  const auto precedes = [&](OpId limit) { return !limit || operation < limit; };
+  return precedes(unreliable_from) || (precedes(unexplained_from) && !varying_launches.contains(operation));
+}
 
 Analysis analyze(const Model& model, const Footprints& footprints) {
   SuspectList suspects(model.trace());
@@ -49,15 +59,11 @@ Analysis analyze(const Model& model, const Footprints& footprints) {
   }
   find_changed_sources(model, footprints, suspects);
 
-  Analysis analysis{std::move(suspects).groups(),
-                    {},
-                    flow.first_unrecorded_read(),
-                    first_after_divergence(model, footprints)};
+  Analysis analysis{.suspects = std::move(suspects).groups(),
+                    .first_unrecorded_read = flow.first_unrecorded_read(),
+                    .varying_launches = flow.varying_launches()};
   for (const Readback& readback : model.readbacks()) analysis.readbacks.push_back(flow.of_readback(readback));
-  if (const OpId read = analysis.first_unrecorded_read;
-      read && (!analysis.unreliable_from || read < analysis.unreliable_from)) {
-    analysis.unreliable_from = read;
-  }
+  find_divergence(model, footprints, analysis);
   return analysis;
 }
 

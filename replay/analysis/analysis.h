@@ -16,6 +16,13 @@ struct Analysis {
   // From this operation on, the measured run may have left the program's path: a readback had differed, so
   // that recorded sizes and offsets may no longer fit, or input was missing. None if it never did.
   OpId unreliable_from;
+  // The same, leaving out the readbacks that atomics or unwritten bytes account for.
+  OpId unexplained_from;
+  std::set<OpId> varying_launches;
+
+  // Whether the operation surely did in the measured run what it did in the program. Once a result has come
+  // out differently, that holds only for an operation into which nothing flows that varies.
+  bool is_on_path(OpId operation) const;
 };
 
 Analysis analyze(const Model& model, const Footprints& footprints);

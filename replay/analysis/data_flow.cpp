@@ -80,6 +80,7 @@ void DataFlow::launch(const Operation& operation) {
       }
     });
   }
+  if (input != Taint{}) varying_launches_.insert(varying_launches_.end(), operation.id);
   for (auto& [allocation, suspect] : unwritten_reads) suspects_.add(std::move(suspect));
 
   for (const Access& access : footprint.accesses) {

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "replay/analysis/span_map.h"
+#include <set>
+
+#include "capture_format/memory/span_map.h"
 #include "replay/analysis/suspects.h"
 
 namespace culprit {
@@ -31,6 +33,8 @@ class DataFlow {
 
   // Of the bytes that a copy brought to the host.
   Taint of_readback(const Readback& readback) const;
+  // The launches whose input, or whose own atomics, may make them do other things in each run.
+  const std::set<OpId>& varying_launches() const { return varying_launches_; }
   // The first kernel that read what the host had written to pinned memory.
   OpId first_unrecorded_read() const { return first_unrecorded_read_; }
 
@@ -50,6 +54,7 @@ class DataFlow {
   std::map<std::pair<OpId, uint32_t>, Taint> readbacks_;
   // Pinned bytes that the GPU wrote, by when the host learns that and may write them again.
   std::multimap<Tick, Span> lent_to_gpu_;
+  std::set<OpId> varying_launches_;
   OpId first_unrecorded_read_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "replay/analysis/span_map.h"
+#include "capture_format/memory/span_map.h"
 
 namespace culprit {
 namespace {

@@ -2,10 +2,6 @@
 
 namespace culprit {
 
-bool conflict(AccessKind one, AccessKind other) {
-  return (writes(one) || writes(other)) && !(one == AccessKind::atomic && other == AccessKind::atomic);
-}
-
 std::vector<Suspect> RaceFinder::add(const Operation& operation, std::span<const Access> accesses) {
   const Precedence& precedence = model_.precedence();
   std::erase_if(histories_, [&](const auto& entry) {

@@ -2,13 +2,10 @@
 
 #include <array>
 
-#include "replay/analysis/span_map.h"
+#include "capture_format/memory/span_map.h"
 #include "replay/analysis/suspects.h"
 
 namespace culprit {
-
-// Two reads never conflict, and neither do two atomic updates.
-bool conflict(AccessKind one, AccessKind other);
 
 // Finds unordered operations that touch the same bytes. Each stream remembers only its latest access of each
 // kind to each byte: whatever is ordered after that one is ordered after the earlier ones too.

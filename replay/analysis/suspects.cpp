@@ -4,14 +4,6 @@
 
 namespace culprit {
 
-uint64_t Suspect::size() const {
-  uint64_t total = 0;
-  for (const Span& span : bytes) total += span.bytes();
-  return total;
-}
-
-Address Suspect::first_byte() const { return std::ranges::min(bytes, {}, &Span::first).first(); }
-
 void SuspectList::add(Suspect suspect) {
   // Which call happened to notice a changed source says nothing about the bug.
   const OpId second_site = suspect.kind == FindingKind::host_buffer_race ? OpId{}
@@ -19,7 +11,6 @@ void SuspectList::add(Suspect suspect) {
                                                                          : suspect.allocation;
   SuspectGroup& group = groups_[{suspect.kind, suspect.seen, site_of(trace_[suspect.operation]),
                                  second_site ? site_of(trace_[second_site]) : Site{}}];
-  if (++group.count > 3) group.instances.pop_back();
   group.instances.push_back(std::move(suspect));
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "replay/analysis/span_map.h"
+#include "capture_format/memory/span_map.h"
 #include "replay/analysis/suspects.h"
 
 namespace culprit {

@@ -88,8 +88,9 @@ Machine::Machine(const Model& model, const std::optional<Instruments>& instrumen
   std::ranges::transform(watched, std::back_inserter(own), &WatchedRange::actual);
   own = joined(std::move(own));
   if (!instruments) return;
-  probe.emplace(model, instruments->sanitizer, instruments->why_not,
-                std::filesystem::read_symlink("/proc/self/exe").parent_path(), context, modules.kernels(),
+  const std::filesystem::path files = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  lab.emplace(watched, files / "output_words.fatbin", lanes.spare());
+  probe.emplace(model, instruments->sanitizer, instruments->why_not, files, context, modules.kernels(),
                 std::move(watched));
 }
 

@@ -2,6 +2,7 @@
 
 #include "faults/fault_kernels.h"
 #include "replay/engine/address_space.h"
+#include "replay/engine/experiments/gpu_lab.h"
 #include "replay/engine/lanes.h"
 #include "replay/engine/modules.h"
 
@@ -38,7 +39,9 @@ struct Machine {
   // All that stands for the program's memory, joined.
   std::vector<Range> own;
   std::optional<FaultKernels> fault_kernels;
+  // These two are there in an instrumented worker.
   std::optional<Probe> probe;
+  std::optional<GpuLab> lab;
 };
 
 }  // namespace culprit

@@ -16,6 +16,10 @@ std::string encode_reply(const Reply& reply) {
             {"readbacks", Json::array()},           {"seconds", outcome.seconds},
             {"spent_worker", outcome.spent_worker}, {"peeked", outcome.peeked.size()}};
     for (const OpId id : outcome.running) json["running"].push_back(id.value);
+    json["effects"] = Json::array();
+    for (const auto& [reach, at, bytes, error, nanoseconds, varies] : outcome.effects) {
+      json["effects"].push_back({reach, at.value, bytes, error.value, nanoseconds, varies});
+    }
     for (const auto& hash : outcome.readbacks) {
       json["readbacks"].push_back(hash ? Json{hash->low, hash->high} : Json());
     }
@@ -37,6 +41,10 @@ Reply decode_reply(std::string_view message) {
                   .peeked = std::string(message.substr(line_end + 1, peeked)),
                   .spent_worker = json["spent_worker"]};
   for (const Json& id : json["running"]) outcome.running.emplace_back(id.get<uint64_t>());
+  for (const Json& effect : json["effects"]) {
+    outcome.effects.push_back({effect[0], OpId{effect[1].get<uint64_t>()}, effect[2],
+                               Result{effect[3].get<int32_t>()}, effect[4], effect[5]});
+  }
   for (const Json& hash : json["readbacks"]) {
     outcome.readbacks.push_back(hash.is_null() ? std::nullopt : std::optional(Hash{hash[0], hash[1]}));
   }

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "capture_format/result.h"
 #include "replay/model/plan.h"
+#include "verdict/effect.h"
 
 namespace culprit {
 
@@ -23,6 +24,8 @@ struct Outcome {
   std::string footprints;
   // For one that peeks: each range's bytes, one after another.
   std::string peeked;
+  // One for each of its experiments.
+  std::vector<Effect> effects;
   // The run left state behind that its process cannot undo, so the next needs a new worker.
   bool spent_worker = false;
 };
@@ -34,6 +37,7 @@ class Runner {
  public:
   virtual ~Runner() = default;
   // Every plan starts from the same state. Throws CannotTell, BadInput or OutOfTime.
+  // Experiments go by the footprints of the first plan that probed, so one must have.
   virtual Outcome run(const Plan& plan) = 0;
 };
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/search.h"
 #include "diagnose/describe.h"
+#include "replay/engine/experiments/experimenter.h"
 #include "replay/engine/relocations.h"
 #include "replay/engine/transfers.h"
 #include "replay/model/footprint_file.h"
@@ -15,10 +17,20 @@ namespace {
 
 class Run {
  public:
-  Run(const Model& model, Machine& machine, const Plan& plan)
-      : model_(model), machine_(machine), plan_(plan), injections_(choose_injections(model, plan)) {
+  Run(const Model& model, Machine& machine, const Plan& plan, Experimenter* experimenter = nullptr)
+      : model_(model),
+        machine_(machine),
+        plan_(plan),
+        experimenter_(experimenter),
+        injections_(choose_injections(model, plan)) {
     outcome_.readbacks.resize(model.readbacks().size());
     for (size_t index = 0; const Readback& readback : model.readbacks()) {
+      const BlobStore& blobs = model.trace().blobs;
+      if (plan.restore_readbacks && blobs.contains(readback.recorded) &&
+          blobs.size_of(readback.recorded) ==
+              model.trace()[readback.copy].as<Copy>()->transfers[readback.transfer].from.bytes()) {
+        to_restore_[{readback.copy, readback.transfer}] = readback.recorded;
+      }
       if (destination_of(readback).space == Space::pageable) {
         hashed_at_copy_[{readback.copy, readback.transfer}] = index++;
       } else {
@@ -38,9 +50,11 @@ class Run {
           break;
         }
         take(step);
-        if (outcome_.fault) break;
+        if (outcome_.fault || (experimenter_ != nullptr && experimenter_->has_finished_pass())) break;
       }
       wait_for_gpu();
+    } catch (const Hung&) {
+      outcome_.spent_worker = true;
     } catch (const DriverError& error) {
       if (!is_fatal(error.result)) {
         throw CannotTell(
@@ -85,23 +99,33 @@ class Run {
     overwrite_before(operation, stream);
     inject(operation, stream);
     if (has_effect(operation)) {
-      if (const auto* launch = operation.as<Launch>()) {
-        launch_kernel(operation, *launch, stream);
-      } else if (const auto* memset = operation.as<Memset>()) {
-        fill_region({relocated(memset->to), memset->value, memset->element_size}, stream);
-      } else if (const auto* copy = operation.as<Copy>()) {
-        for (uint32_t index = 0; index < copy->transfers.size(); ++index) transfer(operation, index, stream);
+      if (experimenter_ != nullptr && is_work(operation)) {
+        experimenter_->run(operation, [&](const Sleep& sleep) { queue_work(operation, sleep, stream); });
+      } else {
+        queue_work(operation, {}, stream);
       }
       flip_on_gpu(operation, stream);
     }
     machine_.lanes.end(operation, is_work(operation) || injections_.faults.contains(operation.id));
   }
 
-  void launch_kernel(const Operation& operation, const Launch& launch, CUstream stream) {
+  void queue_work(const Operation& operation, const Sleep& sleep, CUstream stream) {
+    if (const auto* launch = operation.as<Launch>()) {
+      launch_kernel(operation, *launch, sleep, stream);
+    } else if (const auto* memset = operation.as<Memset>()) {
+      fill_region({relocated(memset->to), memset->value, memset->element_size}, stream);
+    } else if (const auto* copy = operation.as<Copy>()) {
+      for (uint32_t index = 0; index < copy->transfers.size(); ++index) transfer(operation, index, stream);
+    }
+  }
+
+  void launch_kernel(const Operation& operation, const Launch& launch, const Sleep& sleep, CUstream stream) {
     std::vector<std::byte> arguments = relocations_.pointers_in(launch.arguments);
     if (!injections_.refused.empty()) arguments = null_pointers_.pointers_in(arguments);
     const auto queue_it = [&] { machine_.modules.launch(launch, arguments, stream); };
-    if (machine_.probe) {
+    if (sleep.nanoseconds != 0) {
+      machine_.probe->jitter(operation, sleep, stream, queue_it);
+    } else if (machine_.probe) {
       machine_.probe->launch(operation, stream, queue_it);
     } else {
       queue_it();
@@ -160,6 +184,9 @@ class Run {
     const Transfer& transfer = copy.as<Copy>()->transfers[index];
     if (transfer.from.bytes() == 0) return;
     const Region from = source_of(copy, index);
+    if (const Hash* recorded = value_at(to_restore_, {copy.id, index})) {
+      copy_region(packed_like(from, model_.trace().blobs.get(*recorded).data()), from, stream);
+    }
     if (transfer.to.space != Space::pageable) {
       copy_region(from, relocated(transfer.to), stream);
     } else if (const auto readback = hashed_at_copy_.find({copy.id, index});
@@ -218,6 +245,7 @@ class Run {
     // One at a time, everything is in the spare stream.
     if (call.is<Free, Tensor>() && !is_queued(call)) overwrite_before(call, machine_.lanes.spare());
     track_memory(call);
+    if (experimenter_ != nullptr) experimenter_->note(call);
     if (call.is<Alloc>() && !is_queued(call)) overwrite_before(call, machine_.lanes.spare());
   }
 
@@ -255,6 +283,7 @@ class Run {
   const Model& model_;
   Machine& machine_;
   const Plan& plan_;
+  Experimenter* experimenter_;
   Injections injections_;
   std::multimap<OpId, const Overwrite*> overwrites_;
   std::set<OpId> late_sources_{plan_.late_sources.begin(), plan_.late_sources.end()};
@@ -262,6 +291,7 @@ class Run {
   std::map<std::pair<OpId, uint32_t>, size_t> hashed_at_copy_;
   std::multimap<OpId, size_t> hashed_at_proof_;
 
+  std::map<std::pair<OpId, uint32_t>, Hash> to_restore_;
   Relocations relocations_;
   // From the allocations that were refused.
   Relocations null_pointers_;
@@ -272,12 +302,29 @@ class Run {
   Outcome outcome_;
 };
 
+std::vector<Step> steps_of(const Model& model, const Plan& plan) {
+  auto steps = schedule(model, plan);
+  if (!steps) throw CannotTell("calls on two threads overlapped so that their order cannot be told");
+  return std::move(*steps);
+}
+
 }  // namespace
 
 Outcome run_plan(const Model& model, Machine& machine, const Plan& plan) {
-  const auto steps = schedule(model, plan);
-  if (!steps) throw CannotTell("calls on two threads overlapped so that their order cannot be told");
-  return Run(model, machine, plan).finish(*steps);
+  const std::vector<Step> steps = steps_of(model, plan);
+  return Run(model, machine, plan).finish(steps);
+}
+
+Outcome run_experiments(const Model& model, Machine& machine, const Plan& plan,
+                        const Footprints& footprints) {
+  const std::vector<Step> steps = steps_of(model, plan);
+  Experimenter experimenter(model, footprints, plan.experiments, *machine.lab);
+  Outcome outcome;
+  while (!outcome.fault && !outcome.spent_worker && experimenter.begin_pass()) {
+    outcome = Run(model, machine, plan, &experimenter).finish(steps);
+  }
+  outcome.effects = experimenter.effects(outcome.fault, outcome.spent_worker);
+  return outcome;
 }
 
 }  // namespace culprit

@@ -7,5 +7,7 @@ namespace culprit {
 
 // Runs one plan in this process. After a fault the machine is of no further use.
 Outcome run_plan(const Model& model, Machine& machine, const Plan& plan);
+// The same for a plan with experiments, which takes an instrumented machine.
+Outcome run_experiments(const Model& model, Machine& machine, const Plan& plan, const Footprints& footprints);
 
 }  // namespace culprit

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "capture_format/memory/span.h"
 #include "capture_format/operation.h"
 #include "driver/driver.h"
-#include "replay/model/span.h"
 
 // Copies and memsets between regions of this process.
 

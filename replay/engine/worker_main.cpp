@@ -5,9 +5,11 @@
 #include <csignal>
 #include <cstdio>
 
+#include "base/assertion.h"
 #include "base/error.h"
 #include "replay/engine/channel.h"
 #include "replay/engine/run.h"
+#include "replay/model/footprint_file.h"
 #include "replay/model/kernel_code.h"
 
 namespace culprit {
@@ -27,9 +29,18 @@ void run_plans(Channel& channel, const Model& model, const std::optional<Instrum
     throw;
   }
   const bool lasts_one_run = uses_device_heap(model);
+  std::optional<Footprints> footprints;
   while (const auto request = channel.receive()) {
-    Outcome outcome = run_plan(model, *machine, parse_plan(*request));
-    outcome.spent_worker = lasts_one_run;
+    const Plan plan = parse_plan(*request);
+    // They follow the first plan that needs them.
+    if (!plan.experiments.empty() && !footprints) {
+      const std::string sent = channel.receive().value_or("");
+      footprints = deserialize(std::as_bytes(std::span(sent)), model);
+      ensure(footprints.has_value(), "experiments follow a measurement");
+    }
+    Outcome outcome = plan.experiments.empty() ? run_plan(model, *machine, plan)
+                                               : run_experiments(model, *machine, plan, *footprints);
+    outcome.spent_worker |= lasts_one_run;
     channel.send(encode_reply(std::move(outcome)));
   }
 }

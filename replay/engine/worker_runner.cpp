@@ -65,11 +65,15 @@ Reply WorkerRunner::ask(const Plan& plan) {
   using Clock = std::chrono::steady_clock;
   if (Clock::now() >= options_.deadline) throw OutOfTime();
   if (std::exchange(instrumented_, plan.is_instrumented()) != plan.is_instrumented()) stop(true);
-  if (worker_ == 0) start();
+  if (worker_ == 0) {
+    start();
+    worker_has_footprints_ = false;
+  }
   const auto request = to_json(plan);
   debug_log("worker {} runs the plan {:.400}", worker_, request);
   count_replay();
   channel_->send(request);
+  if (!plan.experiments.empty() && !std::exchange(worker_has_footprints_, true)) channel_->send(footprints_);
   const auto limit =
       options_.time_limit * (instrumented_ || !options_.launcher.empty() ? instrumented_slowdown : 1);
   const auto deadline =
@@ -98,6 +102,7 @@ Outcome WorkerRunner::run_once(const Plan& plan) {
   for (int attempt = 1;; ++attempt) {
     Reply reply = ask(plan);
     if (auto* outcome = std::get_if<Outcome>(&reply)) {
+      if (footprints_.empty()) footprints_ = outcome->footprints;
       if (outcome->fault || outcome->spent_worker) stop(true);
       return std::move(*outcome);
     }

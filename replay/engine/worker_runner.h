@@ -42,6 +42,9 @@ class WorkerRunner : public Runner {
   bool instrumented_ = false;
   // Once it has failed, the Sanitizer API is not tried again.
   std::string why_unpatched_;
+  // As the first plan that probed gave them.
+  std::string footprints_;
+  bool worker_has_footprints_ = false;
   std::optional<Channel> channel_;
 };
 

@@ -1,29 +1,9 @@
 #pragma once
 
+#include "capture_format/memory/access.h"
 #include "replay/model/model.h"
-#include "replay/model/span.h"
 
 namespace culprit {
-
-enum class AccessKind : uint8_t {
-  // Of bytes that the same launch had not written yet.
-  read,
-  write,
-  atomic,
-  // Where the probe is blind, guessed from the arguments. Never evidence by themselves.
-  assumed_read,
-  assumed_write,
-};
-
-inline bool is_assumed(AccessKind kind) { return kind >= AccessKind::assumed_read; }
-inline bool reads(AccessKind kind) { return kind != AccessKind::write && kind != AccessKind::assumed_write; }
-inline bool writes(AccessKind kind) { return kind != AccessKind::read && kind != AccessKind::assumed_read; }
-
-struct Access {
-  Span span;
-  AccessKind kind{};
-  bool operator==(const Access&) const = default;
-};
 
 // What one launch touched.
 struct Footprint {
@@ -55,6 +35,7 @@ struct Footprints {
   // The run's own readbacks, which tell for how long it was faithful.
   std::vector<std::optional<Hash>> readbacks;
 
+  bool has(OpId operation) const { return operation <= last_measured && operation != faulted; }
   const Footprint& of(OpId launch) const { return launches[launch.value]; }
   // Those measured for a launch, and those that a copy or memset names.
   std::vector<Access> accesses_of(const Model& model, const Operation& operation) const;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "replay/model/span.h"
+#include "capture_format/memory/span.h"
 
 namespace culprit {
 namespace {

@@ -18,15 +18,15 @@ constexpr uint64_t plan_version = 1;
 constexpr uint64_t longest_jitter_nanoseconds = 10'000'000;
 constexpr uint64_t address_limit = uint64_t{1} << 60;
 
-// In the order of its enum.
-constexpr auto keys =
-    std::to_array<std::string_view>({"version", "trace", "order", "seed", "seeded_steps", "waits", "inject",
-                                     "fill", "unmap_freed", "overwrites", "late_sources", "jitter",
-                                     "ignored_byte", "probe", "control_waits", "control_fill", "peek"});
+constexpr auto keys = std::to_array<std::string_view>(
+    {"version", "trace", "order", "seed", "seeded_steps", "waits", "inject", "fill", "unmap_freed",
+     "overwrites", "late_sources", "jitter", "ignored_byte", "probe", "control_waits", "control_fill", "peek",
+     "restore_readbacks", "experiments"});
 constexpr auto peek_keys = std::to_array<std::string_view>({"before", "ranges"});
 constexpr auto wait_keys = std::to_array<std::string_view>({"operation", "after"});
 constexpr auto overwrite_keys =
     std::to_array<std::string_view>({"before", "address", "size", "mask", "value"});
+constexpr auto experiment_keys = names("at", "change", "other", "bytes", "poison", "offsets", "group");
 constexpr auto jitter_keys = std::to_array<std::string_view>({"launches", "nanoseconds", "offsets"});
 
 Json written(OpId id) { return id.value; }
@@ -43,6 +43,17 @@ Json written(const Overwrite& overwrite) {
 }
 
 Json written(Range range) { return {range.begin.value, range.size}; }
+
+Json written(const Experiment& experiment) {
+  Json json{{"at", experiment.at.value}, {"change", name_of(experiment.change)}};
+  if (experiment.other) json["other"] = experiment.other.value;
+  for (const auto [range, mask] : experiment.bytes)
+    json["bytes"].push_back({range.begin.value, range.size, mask});
+  if (experiment.poison != 0) json["poison"] = experiment.poison;
+  if (!experiment.offsets.empty()) json["offsets"] = experiment.offsets;
+  if (experiment.group != 0) json["group"] = experiment.group;
+  return json;
+}
 
 template <class Item>
 Json written(const std::vector<Item>& items) {
@@ -85,14 +96,38 @@ Overwrite read_overwrite(const Json& item) {
   return overwrite;
 }
 
+std::vector<uint64_t> read_offsets(const Json& list) {
+  return read_list(list, [](const Json& offset) { return number(offset); });
+}
+
+Span read_span(const Json& triple) {
+  if (!triple.is_array() || triple.size() != 3) reject(triple, "an address, a size and a mask");
+  return {{Address{number(triple[0], address_limit)}, number(triple[1], address_limit)}, number(triple[2])};
+}
+
+Experiment read_experiment(const Json& item) {
+  Experiment experiment;
+  bool has_change = false;
+  for_each_field(item, experiment_keys, [&](std::string_view key, const Json& value) {
+    if (key == "at") experiment.at = read_id(value);
+    if (key == "change") experiment.change = enum_named<Experiment::Change>(text(value), "a change");
+    if (key == "other") experiment.other = read_id(value);
+    if (key == "bytes") experiment.bytes = read_list(value, read_span);
+    if (key == "poison") experiment.poison = read_byte(value);
+    if (key == "offsets") experiment.offsets = read_offsets(value);
+    if (key == "group") experiment.group = number(value);
+    has_change |= key == "change";
+  });
+  if (!experiment.at || !has_change) throw BadInput("each needs 'at' and 'change'");
+  return experiment;
+}
+
 Jitter read_jitter(const Json& object) {
   Jitter jitter;
   for_each_field(object, jitter_keys, [&](std::string_view key, const Json& value) {
     if (key == "launches") jitter.launches = read_list(value, read_id);
     if (key == "nanoseconds") jitter.nanoseconds = number(value, longest_jitter_nanoseconds);
-    if (key == "offsets") {
-      jitter.offsets = read_list(value, [](const Json& offset) { return number(offset); });
-    }
+    if (key == "offsets") jitter.offsets = read_offsets(value);
   });
   if (jitter.launches.empty() || jitter.nanoseconds == 0) {
     throw BadInput("it needs 'launches' and 'nanoseconds'");
@@ -139,6 +174,8 @@ void read_field(Plan& plan, std::string_view key, const Json& value) {
   if (key == "jitter") plan.jitter = read_jitter(value);
   if (key == "ignored_byte") plan.ignored_byte = read_byte(value);
   if (key == "peek") plan.peek = read_peek(value);
+  if (key == "restore_readbacks") plan.restore_readbacks = truth(value);
+  if (key == "experiments") plan.experiments = read_list(value, read_experiment);
   if (key == "probe") plan.probe = truth(value);
   if (key == "control_waits") plan.control_waits = read_list(value, read_wait);
   if (key == "control_fill") plan.control_fill = read_byte(value);
@@ -183,6 +220,8 @@ std::string to_json(const Plan& plan) {
   if (plan.probe) json["probe"] = true;
   if (plan.peek.before)
     json["peek"] = {{"before", plan.peek.before.value}, {"ranges", written(plan.peek.ranges)}};
+  if (plan.restore_readbacks) json["restore_readbacks"] = true;
+  if (!plan.experiments.empty()) json["experiments"] = written(plan.experiments);
   if (!plan.control_waits.empty()) json["control_waits"] = written(plan.control_waits);
   if (plan.control_fill != 0) json["control_fill"] = plan.control_fill;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
@@ -198,6 +237,12 @@ Plan parse_plan(std::string_view json) {
   if (plan.order == Order::seeded && !has_seed) throw BadInput("seed: the order 'seeded' needs one");
   if (plan.seeded_steps && plan.order != Order::seeded) {
     throw BadInput("seeded_steps: it needs the order 'seeded'");
+  }
+  if (!plan.experiments.empty()) {
+    const Plan alone{
+        .trace = plan.trace, .order = Order::sync, .fill = plan.fill, .experiments = plan.experiments};
+    if (plan != alone)
+      throw BadInput("experiments: they need the order 'sync', and go with no other key but 'fill'");
   }
   if (plan.order == Order::recorded) {
     for (const auto& [key, used] :

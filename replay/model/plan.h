@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/enum_names.h"
-#include "replay/model/span.h"
+#include "replay/model/experiment.h"
 
 namespace culprit {
 
@@ -51,7 +51,7 @@ struct Peek {
   bool operator==(const Peek&) const = default;
 };
 
-// One experiment on one trace. docs/plans.md describes its file.
+// One pass through one trace. docs/plans.md describes its file.
 struct Plan {
   TraceId trace;
   Order order = Order::recorded;
@@ -72,12 +72,16 @@ struct Plan {
   // Measures what each kernel touches.
   bool probe = false;
   Peek peek;
+  // Where the trace has a readback's bytes, its source gets them too, so that what the host decided fits
+  // again.
+  bool restore_readbacks = false;
+  std::vector<Experiment> experiments;
 
   // What the control needs to pass, where the order of issue is the one that goes wrong.
   std::vector<Wait> control_waits;
   uint8_t control_fill = 0;
 
-  bool is_instrumented() const { return probe || !jitter.launches.empty(); }
+  bool is_instrumented() const { return probe || !jitter.launches.empty() || !experiments.empty(); }
   bool operator==(const Plan&) const = default;
 };
 

@@ -42,6 +42,29 @@ void validate_overwrite(const Model& model, const Overwrite& overwrite) {
   }
 }
 
+void require_changed_source(const Model& model, std::string_view key, OpId id) {
+  const auto& changes = model.host_sources().changes();
+  const auto change = changes.lower_bound({id, 0});
+  if (change == changes.end() || change->first.first != id) {
+    reject(key, std::format("#{} is not a copy whose source changed", id));
+  }
+}
+
+void require_launch(const Model& model, std::string_view key, OpId id) {
+  require(model, key, id, "a launch that the replay runs",
+          [](const Operation& launch) { return launch.is<Launch>(); });
+}
+
+void validate_experiment(const Model& model, const Experiment& experiment) {
+  using enum Experiment::Change;
+  constexpr std::string_view key = "experiments";
+  constexpr std::string_view work = "work that the replay runs";
+  require(model, key, experiment.at, work, is_work);
+  if (experiment.change == jitter) require_launch(model, key, experiment.at);
+  if (experiment.change == late_source) require_changed_source(model, key, experiment.at);
+  if (experiment.change <= other_write) require(model, key, experiment.other, work, is_work);
+}
+
 }  // namespace
 
 void validate(const Model& model, const Plan& plan) {
@@ -54,17 +77,9 @@ void validate(const Model& model, const Plan& plan) {
   validate_waits(model, "waits", plan.waits);
   validate_waits(model, "control_waits", plan.control_waits);
   for (const Overwrite& overwrite : plan.overwrites) validate_overwrite(model, overwrite);
-  for (const OpId id : plan.jitter.launches) {
-    require(model, "jitter", id, "a launch that the replay runs",
-            [](const Operation& launch) { return launch.is<Launch>(); });
-  }
-  const auto& changes = model.host_sources().changes();
-  for (const OpId id : plan.late_sources) {
-    const auto change = changes.lower_bound({id, 0});
-    if (change == changes.end() || change->first.first != id) {
-      reject("late_sources", std::format("#{} is not a copy whose source changed", id));
-    }
-  }
+  for (const OpId id : plan.jitter.launches) require_launch(model, "jitter", id);
+  for (const OpId id : plan.late_sources) require_changed_source(model, "late_sources", id);
+  for (const Experiment& experiment : plan.experiments) validate_experiment(model, experiment);
 }
 
 }  // namespace culprit

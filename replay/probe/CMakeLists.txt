@@ -18,7 +18,7 @@ function(culprit_fatbin name)
   add_custom_command(OUTPUT ${fatbin}
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --fatbin -std=c++20 ${generate_code} ${ARGN} -I${PROJECT_BINARY_DIR}/layers/replay_probe
             -I${sanitizer_headers} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu -o ${fatbin}
-    DEPENDS ${name}.cu async_copy.h probe_state.h shadow_slots.cuh)
+    DEPENDS ${name}.cu async_copy.h output_words.h probe_state.h shadow_slots.cuh)
   add_custom_target(${name}_fatbin DEPENDS ${fatbin})
   install(FILES ${fatbin} DESTINATION lib/culprit)
 endfunction()
@@ -26,3 +26,4 @@ endfunction()
 file(MAKE_DIRECTORY ${culprit_private})
 culprit_fatbin(patches --compile-as-tools-patch)
 culprit_fatbin(harvest)
+culprit_fatbin(output_words)

@@ -36,6 +36,16 @@ bool has_bulk_copies(Bytes instructions) {
   return found;
 }
 
+bool has_system_fence(Bytes instructions) {
+  constexpr uint64_t membar = 0x192;
+  constexpr uint64_t system_scope = 3;
+  bool found = false;
+  for_each_instruction(instructions, [&](uint64_t, Instruction instruction) {
+    found |= instruction.opcode() == membar && (instruction.high >> 12 & 7) == system_scope;
+  });
+  return found;
+}
+
 AsyncCopies async_copies_in(Bytes instructions) {
   constexpr uint64_t ldgsts = 0x1ae;
   constexpr uint64_t zfill = uint64_t{1} << 18;

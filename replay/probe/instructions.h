@@ -13,6 +13,9 @@ namespace culprit {
 // that.
 bool has_bulk_copies(Bytes instructions);
 
+// Whether they make writes visible to the host, as __threadfence_system() and a system-wide release do.
+bool has_system_fence(Bytes instructions);
+
 // The offsets of the instructions that cp.async becomes.
 struct AsyncCopies {
   std::vector<uint64_t> whole;

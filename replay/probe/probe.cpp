@@ -38,9 +38,6 @@ Probe::Probe(const Model& model, const SanitizerApi* sanitizer, std::string why_
 }
 
 void Probe::begin_run(const Plan& plan) {
-  if (sanitizer_ == nullptr && !plan.jitter.launches.empty()) {
-    throw CannotTell("jitter needs the Sanitizer API: " + why_not_);
-  }
   plan_ = plan;
   std::ranges::sort(plan_.jitter.launches);
   footprints_ = {.without_sanitizer = why_not_,
@@ -54,18 +51,20 @@ void Probe::launch(const Operation& operation, CUstream stream, const std::funct
   if (plan_.probe) {
     measure(operation, stream, queue_it);
   } else if (std::ranges::binary_search(plan_.jitter.launches, operation.id)) {
-    jitter(operation, stream, queue_it);
+    jitter(operation, {plan_.jitter.nanoseconds, plan_.seed, plan_.jitter.offsets}, stream, queue_it);
   } else {
     queue_it();
   }
 }
 
-void Probe::jitter(const Operation& operation, CUstream stream, const std::function<void()>& queue_it) {
+void Probe::jitter(const Operation& operation, const Sleep& sleep, CUstream stream,
+                   const std::function<void()>& queue_it) {
+  if (sanitizer_ == nullptr) throw CannotTell("jitter needs the Sanitizer API: " + why_not_);
   const KernelId kernel = operation.as<Launch>()->kernel;
-  probe::LaunchState state{.jitter_nanoseconds = static_cast<uint32_t>(plan_.jitter.nanoseconds),
-                           .jitter_seed = seeded_draw(plan_.seed, operation.id.value),
+  probe::LaunchState state{.jitter_nanoseconds = static_cast<uint32_t>(sleep.nanoseconds),
+                           .jitter_seed = seeded_draw(sleep.seed, operation.id.value),
                            .kernel_pc = first_pc_of(kernel)};
-  for (const uint64_t offset : plan_.jitter.offsets) {
+  for (const uint64_t offset : sleep.offsets) {
     if (state.jitter_sites < probe::most_jitter_sites) {
       state.jitter_offsets[state.jitter_sites++] = static_cast<uint32_t>(offset);
     }

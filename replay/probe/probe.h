@@ -24,12 +24,13 @@ class Probe {
 
   void begin_run(const Plan& plan);
   void launch(const Operation& operation, CUstream stream, const std::function<void()>& queue_it);
+  void jitter(const Operation& operation, const Sleep& sleep, CUstream stream,
+              const std::function<void()>& queue_it);
   // `running` is what was running when the fault came, if one did.
   Footprints end_run(Result fault, std::span<const OpId> running);
 
  private:
   void measure(const Operation& operation, CUstream stream, const std::function<void()>& queue_it);
-  void jitter(const Operation& operation, CUstream stream, const std::function<void()>& queue_it);
   uint64_t first_pc_of(KernelId kernel) const;
   probe::ZeroFillTable send_zero_fill_table(const Operation& operation, CUstream stream);
   // Gives those that there was room for.

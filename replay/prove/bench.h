@@ -4,12 +4,9 @@
 
 #include "replay/engine/sanitizer_run.h"
 #include "replay/model/model.h"
-#include "verdict/finding.h"
+#include "verdict/ledger.h"
 
 namespace culprit {
-
-// How often a plan and its control are run before anything is said of them.
-constexpr int repeats = 5;
 
 // What every search works with.
 struct Bench {

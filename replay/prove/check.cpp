@@ -1,192 +1,191 @@
 #include "replay/prove/check.h"
 
-#include <algorithm>
 #include <ranges>
-#include <set>
 
 #include "base/error.h"
-#include "base/units.h"
-#include "diagnose/explain.h"
+#include "base/timings.h"
 #include "replay/model/footprint_file.h"
 #include "replay/model/schedule.h"
+#include "replay/prove/findings.h"
 #include "replay/prove/order_search.h"
 #include "replay/prove/provers.h"
-#include "replay/prove/suspect_text.h"
 
 namespace culprit {
 namespace {
 
+using Groups = std::vector<const SuspectGroup*>;
+using Why = Undecided::Why;
+
 // Seeded orders catch what the footprints miss. With more streams than this, the suspects must do.
 constexpr size_t most_orders = 32;
 
-using InScope = std::function<bool(OpId)>;
-
-std::vector<const SuspectGroup*> groups_in_scope(const Analysis& analysis, const InScope& in_scope) {
-  std::vector<const SuspectGroup*> groups;
+Groups groups_in_scope(const Analysis& analysis, const CheckScope& scope) {
+  Groups groups;
   for (const SuspectGroup& group : analysis.suspects) {
     const Suspect& suspect = group.instances.front();
-    if (in_scope(suspect.operation) ||
-        (suspect.other && suspect.kind != FindingKind::host_buffer_race && in_scope(suspect.other))) {
+    const bool has_other =
+        suspect.other && suspect.kind != FindingKind::host_buffer_race && scope.has(suspect.other);
+    if (scope.checks.contains(*class_of(suspect.kind)) && (scope.has(suspect.operation) || has_other))
       groups.push_back(&group);
-    }
   }
   return groups;
 }
 
-void leave_unproved(const Model& model, const SuspectGroup& group, std::string_view why, Report& report) {
-  Finding& suspect =
-      report.unproved.emplace_back(describe_suspect(model, group.instances.front(), group.count));
-  suspect.summary += std::format("; {}", why);
-}
-
-constexpr std::string_view not_the_programs =
-    "but the replay had left the program's path by then, so the program may never do that";
-
 class Checker {
  public:
-  Checker(Investigation& investigation, const InScope& in_scope)
+  Checker(Investigation& investigation, const CheckScope& scope)
       : investigation_(investigation),
         model_(investigation.model()),
-        report_(investigation.report()),
-        in_scope_(in_scope) {}
+        coverage_(*investigation.ledger().coverage),
+        scope_(scope),
+        measured_(investigation.control().measurement()),
+        groups_(groups_in_scope(measured_.analysis, scope)),
+        untried_(groups_.begin(), groups_.end()) {}
 
   void run() {
-    const Measurement& measured = investigation_.control().measurement();
-    save_footprints(measured.footprints, model_);
-    report_limits(model_, measured, report_);
-    groups_ = groups_in_scope(measured.analysis, in_scope_);
-
-    untried_ = {groups_.begin(), groups_.end()};
+    save_footprints(measured_.footprints, model_);
+    note_limits(model_, measured_, investigation_.ledger());
     try {
-      try_all(measured);
+      try_all();
     } catch (const OutOfTime&) {
-      for (const SuspectGroup* group : groups_) {
-        if (untried_.contains(group)) leave_unproved(model_, *group, "there was no time to try it", report_);
-      }
+      leave_untried(Why::out_of_time);
+      throw;
+    } catch (const CannotTell&) {
+      leave_untried(Why::no_replay);
       throw;
     }
-    account_for_faults(measured);
+    leave_untried(Why::behind_fault);
+    account_for_faults();
     investigation_.finish();
-    report_.checked = groups_.empty()
-                          ? "there were no suspects"
-                          : counted(groups_.size(), "suspect", "suspects") + " gave no evidence of a bug";
   }
 
  private:
-  void try_all(const Measurement& measured) {
-    try_strays(measured, false);
+  void try_all() {
+    Groups between_operations;
+    std::ranges::copy_if(groups_, std::back_inserter(between_operations),
+                         [](const SuspectGroup* group) { return !group->instances.front().seen; });
+    try_strays(false);
+    if (!investigation_.explains_control_fault()) {
+      std::vector<LocalResult> results = try_locally(investigation_, between_operations);
+      for (size_t index = 0; const SuspectGroup* group : between_operations)
+        local_[group] = std::move(results[index++]);
+    }
     // A free on the wrong stream also shows as a race with the block's next owner, so it goes first.
-    try_each(FindingKind::use_after_free, groups_, prove_order);
-    try_each(FindingKind::race, groups_, prove_order);
-    try_each(FindingKind::host_buffer_race, groups_, prove_host_buffer_race);
-    try_each(FindingKind::uninitialized_read, std::views::reverse(groups_), prove_uninitialized_read);
-    try_orders();
+    try_each(FindingKind::use_after_free, between_operations);
+    try_each(FindingKind::race, between_operations);
+    try_each(FindingKind::host_buffer_race, between_operations);
+    try_each(FindingKind::uninitialized_read, std::views::reverse(between_operations));
+    if (coverage_.wants(CheckClass::races)) try_orders();
     // An access that faults may be only the symptom of a race.
-    if (!investigation_.explains_control_fault()) try_strays(measured, true);
-    if (measured.footprints.without_sanitizer.empty()) find_kernel_races(investigation_, in_scope_);
+    if (!investigation_.explains_control_fault()) try_strays(true);
+    coverage_.mark_checked(CheckClass::races);
+
+    // Comparing memory before and after a launch shows none of the rest.
+    if (!measured_.footprints.without_sanitizer.empty()) return;
+    for (const CheckClass check : {CheckClass::lifetimes, CheckClass::bounds, CheckClass::unwritten})
+      coverage_.mark_checked(check);
+    if (coverage_.wants(CheckClass::kernel_races)) find_kernel_races(investigation_, scope_.has);
+    coverage_.mark_checked(CheckClass::kernel_races);
   }
 
-  void try_each(FindingKind kind, auto&& groups, bool (*prove)(Investigation&, const SuspectGroup&)) {
+  void try_each(FindingKind kind, auto&& groups) {
+    const Phase phase("proving by replay");
     for (const SuspectGroup* group : groups) {
-      const Suspect& suspect = group->instances.front();
-      if (suspect.kind != kind || suspect.seen || investigation_.explains_control_fault()) continue;
+      if (group->instances.front().kind != kind || investigation_.explains_control_fault()) continue;
       investigation_.bench().progress(
           std::format("suspect {} of {}", groups_.size() - untried_.size() + 1, groups_.size()));
-      if (!prove(investigation_, *group)) leave_harmless(*group);
+      resolve(*group, local_.at(group));
       untried_.erase(group);
     }
   }
 
-  void leave_harmless(const SuspectGroup& group) {
+  void resolve(const SuspectGroup& group, const LocalResult& local) {
     const Suspect& suspect = group.instances.front();
-    const auto could_show_it = [&](const Readback& readback) { return readback.proof >= suspect.operation; };
-    // The host reads those results with no CUDA call, and the replay later puts back what it saw.
-    const Footprints& footprints = investigation_.control().measurement().footprints;
-    const OpId earliest = suspect.other ? std::min(suspect.operation, suspect.other) : suspect.operation;
-    const bool unseen_results = std::ranges::any_of(
-        std::span(footprints.launches).subspan(earliest.value), [&](const Footprint& footprint) {
-          return std::ranges::any_of(footprint.accesses, [&](const Access& access) {
-            return writes(access.kind) && model_.host_can_write_at(access.span.first());
-          });
-        });
-    if (!unseen_results && std::ranges::any_of(model_.readbacks(), could_show_it)) {
-      leave_unproved(model_, group, "but it changes no stable readback", report_);
-      return;
+    const uint64_t count = group.instances.size();
+    if (local.open.empty()) {
+      investigation_.leave(suspect, count, local.refuted);
+      // Or the seeded orders would flip it again.
+      if (local.refuted.by == Refuted::By::flag && suspect.kind != FindingKind::host_buffer_race)
+        settle_pair(investigation_, suspect);
+    } else if (suspect.kind == FindingKind::host_buffer_race) {
+      prove_host_buffer_race(investigation_, local.open, count);
+    } else if (suspect.kind == FindingKind::uninitialized_read ||
+               model_.trace()[suspect.other].is<Tensor>()) {
+      prove_uninitialized_read(investigation_, local.open, count);
+    } else {
+      prove_order(investigation_, local.open, count);
     }
-    Finding finding = describe_suspect(model_, suspect, group.count);
-    std::string why = std::format(
-        "{} (#{}); it does not fault, and no copy to the host follows that is sure to show its effect",
-        finding.summary, suspect.operation);
-    investigation_.set_aside(std::move(finding), std::move(why), true);
   }
 
   void try_orders() {
+    const Phase phase("delaying streams");
     const size_t streams = working_streams(model_).size();
     for (uint64_t seed = 0;
          streams > 1 && seed < std::min(streams, most_orders) && !investigation_.explains_control_fault();
          ++seed) {
       investigation_.bench().progress(std::format("delaying stream {} of {}", seed + 1, streams));
-      search_order(investigation_, seed, in_scope_);
+      search_order(investigation_, seed, scope_.has);
     }
   }
 
-  void try_strays(const Measurement& measured, bool faulting) {
-    std::vector<const SuspectGroup*> real;
-    for (const SuspectGroup* group : groups_) {
+  void try_strays(bool faulting) {
+    Groups strays;
+    std::ranges::copy_if(groups_, std::back_inserter(strays), [&](const SuspectGroup* group) {
       const Suspect& suspect = group->instances.front();
-      if (!suspect.seen || (suspect.operation == measured.footprints.faulted) != faulting) continue;
-      untried_.erase(group);
-      if (is_real_stray(model_, measured, suspect)) {
-        real.push_back(group);
-      } else {
-        leave_unproved(model_, *group, not_the_programs, report_);
-        report_.lesser_doubts.push_back(
-            std::format("the stray access of #{} could not be judged", suspect.operation));
-      }
-    }
-    prove_strays(investigation_, real);
+      return suspect.seen && (suspect.operation == measured_.footprints.faulted) == faulting;
+    });
+    for (const SuspectGroup* group : strays) untried_.erase(group);
+    prove_strays(investigation_, strays);
   }
 
-  void account_for_faults(const Measurement& measured) {
+  void leave_untried(Why why) {
+    for (const SuspectGroup* group : groups_) {
+      if (untried_.erase(group) != 0)
+        investigation_.leave(group->instances.front(), group->instances.size(), Undecided{why});
+    }
+  }
+
+  void account_for_faults() {
     Control& control = investigation_.control();
     if (control.outcome().fault && control.is_faithful() && !investigation_.explains_control_fault()) {
       report_fault_in_any_order(investigation_);
     }
-    if (measured.footprints.fault && !control.outcome().fault) {
-      report_.doubts.push_back(
-          std::format("the instrumented replay met {} at #{}, so nothing after that was measured",
-                      error_name(measured.footprints.fault), measured.footprints.faulted));
+    if (const Footprints& footprints = measured_.footprints; footprints.fault && !control.outcome().fault) {
+      investigation_.ledger().doubts.push_back(
+          {Remark::Reason::probe_faulted, footprints.faulted, footprints.fault});
     }
   }
 
   Investigation& investigation_;
   const Model& model_;
-  Report& report_;
-  const InScope& in_scope_;
-  std::vector<const SuspectGroup*> groups_;
+  Coverage& coverage_;
+  const CheckScope& scope_;
+  const Measurement& measured_;
+  Groups groups_;
   std::set<const SuspectGroup*> untried_;
+  std::map<const SuspectGroup*, LocalResult> local_;
 };
 
 // Gives whether a finding explains the recorded fault.
-bool check_saved_footprints(const Model& model, const InScope& in_scope, Report& report) {
+bool check_saved_footprints(const Model& model, const CheckScope& scope, Ledger& ledger) {
   auto footprints = load_footprints(model);
   if (!footprints) return false;
   Analysis analysis = analyze(model, *footprints);
   const Measurement measured{std::move(*footprints), std::move(analysis)};
-  report.notes.emplace_back("the footprints are those saved beside the trace by an earlier check");
-  report_limits(model, measured, report);
-  report_missing_input(model, measured.analysis, report);
+  ledger.notes.push_back({Remark::Reason::saved_footprints});
+  note_limits(model, measured, ledger);
+  doubt_missing_input(measured.analysis, ledger);
+
   bool explained = false;
-  for (const SuspectGroup* group : groups_in_scope(measured.analysis, in_scope)) {
+  for (const SuspectGroup* group : groups_in_scope(measured.analysis, scope)) {
     const Suspect& suspect = group->instances.front();
-    if (suspect.seen && is_real_stray(model, measured, suspect)) {
-      report.findings.push_back(describe_stray(model, measured, *group));
-      report.findings.back().facts.push_back(
-          {"proof", "the probe saw that access when the footprints were measured"});
-      explained |= suspect.operation == measured.footprints.faulted;
+    const uint64_t count = group->instances.size();
+    if (const Suspect* stray = real_stray_of(model, measured, *group)) {
+      ledger.entries.emplace_back(stray_entry(model, measured, *stray, count)).resolution = proof::Probe{};
+      explained |= stray->operation == measured.footprints.faulted;
     } else {
-      leave_unproved(model, *group, suspect.seen ? not_the_programs : "a replay must show whether it matters",
-                     report);
+      ledger.entries.emplace_back(entry_for(model.trace(), suspect, count)).resolution =
+          Undecided{suspect.seen ? Why::off_path : Why::no_replay};
     }
   }
   return explained;
@@ -194,26 +193,29 @@ bool check_saved_footprints(const Model& model, const InScope& in_scope, Report&
 
 }  // namespace
 
-Report check(const Bench& bench, const InScope& in_scope) {
-  Report report = begin_report(bench.model);
+Ledger check(const Bench& bench, const CheckScope& scope) {
+  const Trace& trace = bench.model.trace();
+  Ledger ledger = begin_ledger(bench.model, SearchKind::check);
+  ledger.coverage.emplace(scope.checks);
+  if (trace.starts_from_snapshot) ledger.coverage->blind_spots.push_back({BlindSpot::Kind::before_snapshot});
+
   std::optional<Investigation> investigation;
   bool explained = false;
   try {
-    if (bench.model.has_work()) Checker(investigation.emplace(bench, report), in_scope).run();
+    if (bench.model.has_work()) Checker(investigation.emplace(bench, ledger), scope).run();
   } catch (const OutOfTime&) {
-    report.doubts.emplace_back(
-        "the budget ran out before everything was checked; raise --budget, or narrow it with --only");
+    ledger.doubts.push_back({Remark::Reason::out_of_time});
   } catch (const CannotTell& reason) {
-    report.doubts.emplace_back(reason.what());
-    if (!investigation) explained = check_saved_footprints(bench.model, in_scope, report);
+    ledger.doubts.push_back(in_words(reason.what()));
+    if (!investigation) explained = check_saved_footprints(bench.model, scope, ledger);
   }
   if (investigation) explained = investigation->explains_recorded_fault();
-  if (const Operation* fatal = bench.model.trace().first_fatal_error(); fatal != nullptr && !explained) {
-    report.doubts.push_back(std::format("the recorded {} is not explained; see {}", error_name(fatal->result),
-                                        command_for("explain", bench.model.trace())));
+  if (const Operation* fatal = trace.first_fatal_error()) {
+    const auto reason =
+        explained ? Remark::Reason::fault_ended_the_program : Remark::Reason::fault_unexplained;
+    ledger.doubts.push_back({.reason = reason, .error = fatal->result});
   }
-  sort_by_severity(report.findings);
-  return report;
+  return ledger;
 }
 
 }  // namespace culprit

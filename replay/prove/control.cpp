@@ -1,7 +1,7 @@
 #include "replay/prove/control.h"
 
 #include "base/error.h"
-#include "diagnose/describe.h"
+#include "base/timings.h"
 
 namespace culprit {
 namespace {
@@ -19,19 +19,16 @@ bool ends_as_recorded(const Model& model, const Outcome& outcome) {
 
 }  // namespace
 
-Report begin_report(const Model& model) {
-  Report report{.operations = model.trace().operations.size()};
-  if (model.trace().starts_from_snapshot) {
-    report.notes.emplace_back(
-        "the trace starts from a snapshot; what the program did before it was not checked");
-  }
+Ledger begin_ledger(const Model& model, SearchKind search) {
+  Ledger ledger{.search = search, .operations = model.trace().operations.size()};
+  if (model.trace().starts_from_snapshot) ledger.notes.push_back({Remark::Reason::snapshot});
   if (const auto& cut = model.cut()) {
     const bool as_asked = cut->reason == end_of_window && model.trace().first_fatal_error() == nullptr;
-    (as_asked ? report.notes : report.doubts)
-        .push_back(std::format("only what precedes #{} was checked: {}", cut->operation, cut->reason));
+    (as_asked ? ledger.notes : ledger.doubts)
+        .push_back({.reason = Remark::Reason::cut, .at = cut->operation, .detail = cut->reason});
   }
-  if (!model.has_work()) report.doubts.emplace_back("no GPU work that can be replayed was recorded");
-  return report;
+  if (!model.has_work()) ledger.doubts.push_back({Remark::Reason::no_work});
+  return ledger;
 }
 
 bool is_exactly_as_recorded(const Model& model, const Outcome& outcome) {
@@ -44,6 +41,7 @@ bool is_exactly_as_recorded(const Model& model, const Outcome& outcome) {
 
 Control::Control(const Bench& bench, Plan plan)
     : bench_(bench), model_(bench.model), plan_(std::move(plan)), varies_(model_.readbacks().size()) {
+  const Phase phase("controls");
   for (int run = 1; run <= repeats; ++run) {
     bench.progress(std::format("control {} of {}", run, repeats));
     const Outcome outcome = bench.runner.run(plan_);
@@ -69,8 +67,8 @@ const Measurement& Control::measurement() {
   return *measurement_;
 }
 
-void Control::report_missing_input(Report& report) const {
-  if (measurement_) culprit::report_missing_input(model_, measurement_->analysis, report);
+void Control::doubt_missing_input(Ledger& ledger) const {
+  if (measurement_) culprit::doubt_missing_input(measurement_->analysis, ledger);
 }
 
 const Measurement* Control::measurement_if_possible() {
@@ -90,7 +88,7 @@ Taint Control::taint_of(size_t readback) {
 const Readback* Control::first_difference(const Outcome& one, const Outcome& other, Trust trust) {
   for (size_t index = 0; index < std::min(one.readbacks.size(), other.readbacks.size()); ++index) {
     if (varies_[index] || !both_reached_and_differ(one.readbacks[index], other.readbacks[index])) continue;
-    if (trust == Trust::steady || !taint_of(index).may_vary) return &model_.readbacks()[index];
+    if (trust == Trust::agreed || !taint_of(index).may_vary) return &model_.readbacks()[index];
   }
   return nullptr;
 }
@@ -137,18 +135,11 @@ bool Control::is_sound() {
          first_unlike_recording(outcome_) == nullptr;
 }
 
-std::string Control::divergence(const Outcome& outcome) {
-  const Trace& trace = model_.trace();
-  if (const Readback* readback = first_unlike_recording(outcome)) {
-    return std::format("the replay is not faithful: {} first read back other bytes than were recorded",
-                       mention(trace, readback->copy));
-  }
-  if (!outcome.fault) {
-    return std::format("the recorded {} did not happen again", error_name(model_.recorded_fault()));
-  }
-  const std::string where = outcome.running.empty() ? "it" : mention(trace, outcome.running.front());
-  return std::format("the replay is not faithful: {} met {}, which the program did not", where,
-                     error_name(outcome.fault));
+Remark Control::divergence(const Outcome& outcome) {
+  using enum Remark::Reason;
+  if (const Readback* readback = first_unlike_recording(outcome)) return {unfaithful, readback->copy};
+  if (!outcome.fault) return {.reason = fault_did_not_return, .error = model_.recorded_fault()};
+  return {unfaithful, outcome.running.empty() ? OpId{} : outcome.running.front(), outcome.fault};
 }
 
 ReadbackTally Control::tally(const Outcome& outcome) {

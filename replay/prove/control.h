@@ -4,17 +4,18 @@
 
 namespace culprit {
 
-// A report that already says what of the trace cannot be replayed.
-Report begin_report(const Model& model);
+// A ledger that already says what of the trace cannot be replayed.
+Ledger begin_ledger(const Model& model, SearchKind search);
 
 // Whether the run ended as the recording did, with every readback that it reached equal.
 bool is_exactly_as_recorded(const Model& model, const Outcome& outcome);
 
 // Which readbacks count when two runs are compared.
 enum class Trust {
-  stable,
-  // Also those that flow from atomics or traffic between blocks, as long as the controls agreed on them.
-  steady,
+  // Those on which the controls agreed, and into which no atomics or traffic between blocks flow.
+  deterministic,
+  // All on which the controls agreed.
+  agreed,
 };
 
 // The trace replayed one operation at a time in the order of issue, several times. Every other run is judged
@@ -32,19 +33,20 @@ class Control {
   // Null where it cannot be taken.
   const Measurement* measurement_if_possible();
   // Does nothing unless one was taken.
-  void report_missing_input(Report& report) const;
+  void doubt_missing_input(Ledger& ledger) const;
 
   // The first trusted readback on which two runs disagree.
-  const Readback* first_difference(const Outcome& one, const Outcome& other, Trust trust = Trust::stable);
+  const Readback* first_difference(const Outcome& one, const Outcome& other,
+                                   Trust trust = Trust::deterministic);
   // A timeout proves nothing, and differs from nothing.
-  bool differ(const Outcome& one, const Outcome& other, Trust trust = Trust::stable);
+  bool differ(const Outcome& one, const Outcome& other, Trust trust = Trust::deterministic);
 
   bool matches_recording(const Outcome& outcome);
   bool is_faithful() { return matches_recording(outcome_); }
   // Faithful, except that it may lack the recorded fault.
   bool is_sound();
-  // Where the run first departs from the recording, in words.
-  std::string divergence(const Outcome& outcome);
+  // Where the run first departs from the recording.
+  Remark divergence(const Outcome& outcome);
 
   ReadbackTally tally(const Outcome& outcome);
 

@@ -11,6 +11,6 @@ struct FuzzOptions {
 };
 
 // Runs the control, then seeded legal orders until one gives evidence of a race.
-Report fuzz(const Bench& bench, const FuzzOptions& options);
+Ledger fuzz(const Bench& bench, const FuzzOptions& options);
 
 }  // namespace culprit

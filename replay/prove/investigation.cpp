@@ -2,21 +2,24 @@
 
 #include <algorithm>
 
-#include "base/units.h"
+#include "base/timings.h"
 #include "replay/model/schedule.h"
+#include "replay/prove/findings.h"
 #include "replay/prove/plan_store.h"
-#include "replay/prove/symptom.h"
 
 namespace culprit {
 
-Fact Proof::fact(std::string_view change, std::string_view control) const {
-  return {"proof", std::format("{}: {} in {} of {} replays; {}: 0 of {}", change, symptom, repeats, repeats,
-                               control, repeats)};
+Investigation::Investigation(const Bench& bench, Ledger& ledger)
+    : bench_(bench), ledger_(ledger), control_(bench, control_of(bench.model.plain_plan())) {
+  ledger.readbacks = control_.tally(control_.outcome());
 }
 
-Investigation::Investigation(const Bench& bench, Report& report)
-    : bench_(bench), report_(report), control_(bench, control_of(bench.model.plain_plan())) {
-  report.readbacks = control_.tally(control_.outcome());
+Signal Investigation::signal_between(OpId first, OpId second) {
+  if (!signals_) {
+    const Measurement* measured = control_.measurement_if_possible();
+    signals_.emplace(model(), measured != nullptr ? &measured->footprints : nullptr);
+  }
+  return signals_->between(first, second);
 }
 
 Plan Investigation::base() const {
@@ -68,8 +71,8 @@ std::optional<Proof> Investigation::confirm(const Plan& plan, const Outcome& fir
   }
   const bool mends = reference.fault && !first.fault;
   const Result error = mends ? reference.fault : first.fault != reference.fault ? first.fault : Result{};
-  return Proof{plan, error, symptom_words(error, control_.first_difference(reference, first, trust)), mends,
-               mends ? reference : first};
+  const Readback* changed = control_.first_difference(reference, first, trust);
+  return Proof{plan, {error, changed != nullptr ? changed->copy : OpId{}}, mends, mends ? reference : first};
 }
 
 std::optional<Proof> Investigation::prove(const Plan& plan, Trust trust) {
@@ -78,14 +81,19 @@ std::optional<Proof> Investigation::prove(const Plan& plan, Trust trust) {
   return shows(plan, outcome, trust) ? confirm(plan, outcome, trust) : std::nullopt;
 }
 
-Finding& Investigation::add(Finding finding, const Proof& proof) {
-  finding.error = proof.error;
-  finding.reproduced = true;
-  if (proof.error) explain(proof.failing.fault, proof.failing.running);
+void Investigation::add(Entry entry, const Proof& proof, const Proved& proved) {
+  entry.resolution = proved;
+  entry.finding.error = proof.symptom.error;
+  entry.finding.reproduced = true;
+  if (proof.symptom.error) explain(proof.failing.fault, proof.failing.running);
   Plan failing = proof.plan;
   if (proof.mends) std::swap(failing.waits, failing.control_waits);
-  attach_plan(finding, model().trace(), failing);
-  return report_.findings.emplace_back(std::move(finding));
+  attach_plan(entry.finding, model().trace(), failing);
+  ledger_.entries.push_back(std::move(entry));
+}
+
+void Investigation::leave(const Suspect& suspect, uint64_t count, const Resolution& resolution) {
+  ledger_.entries.emplace_back(entry_for(model().trace(), suspect, count)).resolution = resolution;
 }
 
 void Investigation::explain(Result fault, const std::vector<OpId>& running) {
@@ -94,21 +102,17 @@ void Investigation::explain(Result fault, const std::vector<OpId>& running) {
       fault && fault == control_.outcome().fault && running == control_.outcome().running;
 }
 
-void Investigation::set_aside(Finding suspect, std::string why, bool is_doubt) {
-  (is_doubt ? report_.doubts : report_.notes).push_back(why);
-  report_.set_aside.push_back({std::move(suspect), std::move(why)});
-}
-
 void Investigation::test_fix_later(const Proof& proof, StreamId delayed, size_t own_waits) {
   Plan plan = proof.plan;
   plan.order = Order::seeded;
   plan.seed = seed_delaying(model(), delayed);
   plan.seeded_steps.reset();
-  fix_tests_.push_back({report_.findings.size() - 1, std::move(plan), own_waits});
+  fix_tests_.push_back({ledger_.entries.size() - 1, std::move(plan), own_waits});
 }
 
 void Investigation::finish() {
-  for (auto& [finding, plan, own_waits] : std::exchange(fix_tests_, {})) {
+  for (auto& [entry, plan, own_waits] : std::exchange(fix_tests_, {})) {
+    const Phase phase("testing fixes");
     bench_.progress("testing the fix");
     plan.waits = settled_;
     int still = 0;
@@ -116,18 +120,14 @@ void Investigation::finish() {
       const Outcome outcome = run(plan);
       still += outcome.timed_out || shows(plan, outcome) ? 1 : 0;
     }
-    report_.findings[finding].fix +=
-        std::format(" (with that wait{}: {} of {}{})",
-                    own_waits == settled_.size() ? "" : ", and those of the other pairs", still, repeats,
-                    still == 0 ? "" : ", so more is missing");
+    std::get<proof::Flip>(std::get<Proved>(ledger_.entries[entry].resolution)).fix_test = {
+        still, own_waits != settled_.size()};
   }
-  control_.report_missing_input(report_);
-  std::vector<std::string>& doubts = report_.findings.empty() ? report_.doubts : report_.lesser_doubts;
-  if (!control_.is_faithful())
-    doubts.push_back(control_.divergence(control_.outcome()) + ", and nothing tried matched the recording");
-  if (timeouts_ != 0) doubts.push_back(counted(timeouts_, "replay", "replays") + " did not finish in time");
-  if (erratic_ != 0)
-    doubts.push_back(counted(erratic_, "plan", "plans") + " changed the outcome once, but not every time");
+
+  control_.doubt_missing_input(ledger_);
+  if (!control_.is_faithful()) ledger_.doubts.push_back(control_.divergence(control_.outcome()));
+  if (timeouts_ != 0) ledger_.doubts.push_back({.reason = Remark::Reason::timeouts, .count = timeouts_});
+  if (erratic_ != 0) ledger_.doubts.push_back({.reason = Remark::Reason::erratic, .count = erratic_});
 }
 
 }  // namespace culprit

@@ -1,195 +1,145 @@
-#include <algorithm>
-#include <set>
-
-#include "base/error.h"
-#include "diagnose/describe.h"
-#include "diagnose/names.h"
+#include "base/timings.h"
+#include "replay/prove/findings.h"
+#include "replay/prove/passes.h"
 #include "replay/prove/provers.h"
+#include "replay/prove/racecheck.h"
 
 namespace culprit {
 namespace {
 
-// The longest first, since it shows a race most reliably.
-constexpr std::array<uint64_t, 4> delays_in_nanoseconds{1'000'000, 100'000, 10'000, 1'000};
-// Which warps sleep is drawn from the seed, and one draw may keep a pair in its usual order.
-constexpr uint64_t seeds_per_delay = 2;
+constexpr size_t most_shapes_per_site = 3;
 
-// For each kernel, the first and last launch at each of its call sites.
-using Kernels = std::vector<std::vector<OpId>>;
-
-Kernels kernels_with_shared_memory(const Model& model, const Footprints& footprints,
-                                   const std::function<bool(OpId)>& in_scope) {
-  std::map<Site, std::pair<OpId, OpId>> sites;
-  for (const Operation& operation : model.operations()) {
-    if (!footprints.of(operation.id).uses_shared_memory || !in_scope(operation.id)) continue;
-    sites.try_emplace(site_of(operation), operation.id, operation.id).first->second.second = operation.id;
+// At each call site, the first launch of each of its first few shapes, and its last launch.
+std::set<OpId> launches_to_jitter(const Model& model, std::span<const OpId> with_shared_memory) {
+  std::set<OpId> chosen;
+  std::map<Site, OpId> last;
+  std::map<Site, std::set<std::tuple<Dimensions, Dimensions, uint32_t>>> shapes;
+  for (const OpId id : with_shared_memory) {
+    const Site site = site_of(model.trace()[id]);
+    const Launch& launch = *model.trace()[id].as<Launch>();
+    last[site] = id;
+    auto& seen = shapes[site];
+    if (seen.size() < most_shapes_per_site &&
+        seen.emplace(launch.grid, launch.block, launch.shared_bytes).second)
+      chosen.insert(id);
   }
-  std::map<KernelId, std::set<OpId>> by_kernel;
-  for (const auto& [site, launches] : sites) by_kernel[site.kernel].insert({launches.first, launches.second});
-  Kernels kernels;
-  for (const auto& [kernel, launches] : by_kernel) kernels.emplace_back(launches.begin(), launches.end());
-  return kernels;
+  for (const auto& [site, id] : last) chosen.insert(id);
+  return chosen;
 }
 
-std::string lines_of(const std::vector<RacecheckAccess>& accesses) {
-  std::vector<std::string> places;
-  std::string text;
-  for (const RacecheckAccess& access : accesses) {
-    std::string place = std::format("{} at {}", access.write ? "write" : "read",
-                                    access.line.empty() ? std::format("+{:#x}", access.offset) : access.line);
-    if (places.size() == 6 || std::ranges::find(places, place) != places.end()) continue;
-    text += (places.empty() ? "" : ", ") + place;
-    places.push_back(std::move(place));
-  }
-  return text;
-}
-
-class KernelRaceSearch {
+// A kernel whose output changed under jitter, or for which that could not be told.
+class Examination {
  public:
-  explicit KernelRaceSearch(Investigation& investigation)
-      : investigation_(investigation), trace_(investigation.model().trace()) {}
+  Examination(Investigation& investigation, OpId launch, const Effect& effect, const Hazards& hazards)
+      : investigation_(investigation),
+        suspect_{.kind = FindingKind::kernel_race,
+                 .operation = launch,
+                 .hazards = hazards.value_or(Hazards::value_type{})},
+        count_(static_cast<uint64_t>(std::ranges::count(
+            investigation.model().operations(), site_of(investigation.model().trace()[launch]), site_of))),
+        experiment_{launch, Experiment::Change::jitter},
+        effect_(effect),
+        was_racechecked_(hazards.has_value()) {}
 
-  void search(Kernels kernels) {
-    while (!kernels.empty()) {
-      const auto plan = sweep(kernels, {});
-      if (!plan) return;
-      const size_t index = narrow(*plan, kernels);
-      examine(kernels[index]);
-      kernels.erase(kernels.begin() + static_cast<ptrdiff_t>(index));
+  void run() {
+    const bool has_errors = !suspect_.hazards.empty();
+    if (was_racechecked_ && !has_errors && effect_.reach != Reach::fault) {
+      // Unless atomics or chance account for the change, the kernel shares memory in a way that racecheck
+      // does not follow, or reads a clock.
+      const bool has_changed = effect_.reach == Reach::noise || effect_.reach >= Reach::never_read;
+      if (has_changed && !effect_.varies_without_jitter) leave(Undecided::Why::racecheck_silent);
+    } else if (effect_.reach == Reach::reordered) {
+      has_errors ? jitter_at_errors() : leave(Undecided::Why::no_racecheck);
+    } else if (!prove_by_replay(Trust::deterministic) &&
+               !((has_errors || effect_.reach == Reach::fault) && prove_by_experiment())) {
+      leave(was_racechecked_ ? Undecided::Why::experiment : Undecided::Why::no_racecheck);
     }
   }
 
  private:
-  static Plan jittering(Plan plan, std::span<const std::vector<OpId>> kernels) {
-    plan.jitter.launches.clear();
-    for (const std::vector<OpId>& launches : kernels) {
-      plan.jitter.launches.insert(plan.jitter.launches.end(), launches.begin(), launches.end());
+  // Atomics may rightly give another result under any jitter, so it goes only where racecheck points.
+  void jitter_at_errors() {
+    std::ranges::transform(suspect_.hazards, std::back_inserter(experiment_.offsets),
+                           &RacecheckAccess::offset);
+    effect_ = run_experiments(investigation_, {&experiment_, 1}).front();
+    if (is_harmless(effect_.reach)) {
+      investigation_.leave(suspect_, count_, Refuted{Refuted::By::experiment, effect_});
+    } else if (!prove_by_replay(Trust::agreed)) {
+      leave(Undecided::Why::experiment);
     }
-    return plan;
   }
 
-  bool changes(const Plan& plan, Trust trust) {
-    investigation_.bench().progress(
-        std::format("jittering warps by up to {} us", plan.jitter.nanoseconds / 1000));
-    return investigation_.shows(plan, investigation_.run(plan), trust);
-  }
-
-  std::vector<Plan> plans_for(std::span<const std::vector<OpId>> kernels,
-                              const std::vector<uint64_t>& offsets) const {
-    std::vector<Plan> plans;
-    for (const uint64_t nanoseconds : delays_in_nanoseconds) {
-      for (uint64_t seed = 0; seed < seeds_per_delay; ++seed) {
-        Plan& plan = plans.emplace_back(jittering(investigation_.base(), kernels));
-        plan.seed = plans.size();
-        plan.jitter.nanoseconds = nanoseconds;
-        plan.jitter.offsets = offsets;
+  bool prove_by_replay(Trust trust) {
+    for (const Sleep& sleep : sleeps_at(experiment_.offsets)) {
+      Plan plan = investigation_.base();
+      plan.seed = sleep.seed;
+      plan.jitter = {{suspect_.operation}, sleep.nanoseconds, experiment_.offsets};
+      investigation_.bench().progress(
+          std::format("jittering warps by up to {} us", sleep.nanoseconds / 1000));
+      if (const auto proof = investigation_.prove(plan, trust); proof && !proof->mends) {
+        investigation_.add(entry(), *proof, proof::Jitter{sleep.nanoseconds, proof->symptom});
+        return true;
       }
     }
-    return plans;
+    return false;
   }
 
-  std::optional<Plan> sweep(const Kernels& kernels, const std::vector<uint64_t>& offsets) {
-    for (const Plan& plan : plans_for(kernels, offsets)) {
-      if (changes(plan, Trust::steady)) return plan;
-    }
-    return std::nullopt;
+  // A kernel's output is its result, whether or not anything in the trace reads it.
+  bool prove_by_experiment() {
+    return effect_.reach >= Reach::never_read &&
+           prove_locally(investigation_, entry(), experiment_, 0, Reach::never_read);
   }
 
-  size_t narrow(const Plan& plan, const Kernels& kernels) {
-    std::span<const std::vector<OpId>> rest = kernels;
-    while (rest.size() > 1) {
-      const auto half = rest.first(rest.size() / 2);
-      rest = changes(jittering(plan, half), Trust::steady) ? half : rest.subspan(half.size());
-    }
-    return static_cast<size_t>(rest.data() - kernels.data());
-  }
-
-  // Nothing if racecheck is not installed, or could not finish.
-  std::optional<std::vector<RacecheckAccess>> racecheck(OpId launch) const {
-    investigation_.bench().progress("running racecheck on " + short_name(trace_, trace_[launch]));
-    const std::string& kernel = trace_.kernels.at(trace_[launch].as<Launch>()->kernel).name;
-    try {
-      const auto run = investigation_.bench().sanitize(
-          investigation_.control().plan(), {"--tool", "racecheck", "--kernel-name", "kne=" + kernel});
-      if (run && errors_in(run->log)) return racecheck_errors(run->log);
-    } catch (const CannotTell& problem) {
-      investigation_.report().notes.emplace_back(problem.what());
-    }
-    return std::nullopt;
-  }
-
-  // Prefers one launch to all of them, so that the finding can name it.
-  std::optional<Proof> prove(const std::vector<OpId>& launches, const std::vector<uint64_t>& offsets,
-                             Trust trust) {
-    for (Plan plan : plans_for({&launches, 1}, offsets)) {
-      if (!changes(plan, trust)) continue;
-      for (const OpId launch : launches) {
-        plan.jitter.launches = {launch};
-        if (auto proof = investigation_.prove(plan, trust); proof && !proof->mends) return proof;
-      }
-    }
-    return std::nullopt;
-  }
-
-  void examine(const std::vector<OpId>& launches) {
-    const auto errors = racecheck(launches.front());
-    const bool has_errors = errors && !errors->empty();
-    std::optional<Proof> proof = prove(launches, {}, Trust::stable);
-    if (proof && !proof->error && errors && !has_errors) {
-      investigation_.report().notes.push_back(
-          std::format("warp jitter in {} gives {}, but racecheck finds no error in it",
-                      mention(trace_, launches.front()), proof->symptom));
-      return;
-    }
-    if (!proof && has_errors) {
-      // Atomics may rightly give another result under any jitter, so it goes only where racecheck points.
-      std::vector<uint64_t> offsets;
-      std::ranges::transform(*errors, std::back_inserter(offsets), &RacecheckAccess::offset);
-      proof = prove(launches, offsets, Trust::steady);
-    }
-    const std::string kernel = mention(trace_, launches.front());
-    if (proof) {
-      add_finding(*proof, errors.value_or(std::vector<RacecheckAccess>{}));
-    } else if (!errors) {
-      investigation_.report().doubts.push_back(
-          std::format("warp jitter in {} changes a result; atomics may do that rightly, and racecheck could "
-                      "not be run to tell",
-                      kernel));
-    } else if (has_errors) {
-      investigation_.report().notes.push_back(
-          std::format("racecheck reports errors in {} ({}), but jitter there changes no result", kernel,
-                      lines_of(*errors)));
-    }
-  }
-
-  void add_finding(const Proof& proof, const std::vector<RacecheckAccess>& errors) {
-    const Operation& launch = trace_[proof.plan.jitter.launches.front()];
-    Finding finding{
-        .kind = FindingKind::kernel_race,
-        .summary = std::format("the result of {} depends on the timing of its own warps",
-                               short_name(trace_, launch)),
-        .operations = {{Role::guilty, launch.id}},
-        .fix = "put a __syncthreads() between the write to shared memory and its use by other warps"};
-    finding.count = static_cast<uint64_t>(
-        std::ranges::count(investigation_.model().operations(), site_of(launch), site_of));
-    finding.facts.push_back({"racecheck", errors.empty()
-                                              ? "it gave no lines; it needs compute-sanitizer on the PATH"
-                                              : lines_of(errors)});
-    finding.facts.push_back(proof.fact(
-        std::format("warps delayed by up to {} us", proof.plan.jitter.nanoseconds / 1000), "with no delay"));
-    investigation_.add(std::move(finding), proof);
-  }
+  Entry entry() const { return entry_for(investigation_.model().trace(), suspect_, count_); }
+  void leave(Undecided::Why why) { investigation_.leave(suspect_, count_, Undecided{why, effect_}); }
 
   Investigation& investigation_;
-  const Trace& trace_;
+  Suspect suspect_;
+  uint64_t count_;
+  Experiment experiment_;
+  Effect effect_;
+  bool was_racechecked_;
 };
 
 }  // namespace
 
 void find_kernel_races(Investigation& investigation, const std::function<bool(OpId)>& in_scope) {
+  const Phase phase("jitter");
+  const Model& model = investigation.model();
   const Footprints& footprints = investigation.control().measurement().footprints;
-  KernelRaceSearch(investigation)
-      .search(kernels_with_shared_memory(investigation.model(), footprints, in_scope));
+  std::vector<OpId> with_shared_memory;
+  for (const Operation& operation : model.operations()) {
+    if (footprints.of(operation.id).uses_shared_memory && in_scope(operation.id))
+      with_shared_memory.push_back(operation.id);
+  }
+  std::vector<Experiment> experiments;
+  for (const OpId launch : launches_to_jitter(model, with_shared_memory)) {
+    experiments.push_back({.at = launch,
+                           .change = Experiment::Change::jitter,
+                           .group = site_of(model.trace()[launch]).kernel.value});
+  }
+  std::vector<BlindSpot>& blind_spots = investigation.ledger().coverage->blind_spots;
+  blind_spots.push_back({BlindSpot::Kind::global_memory_races});
+  if (const size_t rest = with_shared_memory.size() - experiments.size(); rest != 0) {
+    blind_spots.push_back({BlindSpot::Kind::launches_not_jittered, rest});
+  }
+
+  investigation.bench().progress(std::format("jittering the warps of {} launches", experiments.size()));
+  const std::vector<Effect> effects = run_experiments(investigation, experiments);
+  // For each kernel, the first experiment that got furthest.
+  std::map<uint64_t, size_t> telling;
+  for (size_t index = 0; index < effects.size(); ++index) {
+    if (is_harmless(effects[index].reach)) continue;
+    size_t& best = telling.try_emplace(experiments[index].group, index).first->second;
+    if (effects[index].reach > effects[best].reach) best = index;
+  }
+  std::vector<OpId> launches;
+  launches.reserve(telling.size());
+  for (const auto [kernel, index] : telling) launches.push_back(experiments[index].at);
+  const std::vector<Hazards> hazards = racecheck(investigation, launches);
+  for (size_t place = 0; const auto [kernel, index] : telling) {
+    Examination(investigation, experiments[index].at, effects[index], hazards[place++]).run();
+  }
 }
 
 }  // namespace culprit

@@ -16,10 +16,10 @@ Plan probe_plan(const Model& model);
 // One instrumented replay, and its analysis. Throws CannotTell.
 Measurement measure(const Bench& bench, const Plan& plan);
 
-// Notes what the measurement could not see.
-void report_limits(const Model& model, const Measurement& measurement, Report& report);
+// Enters what the measurement could not see in the ledger, which must have a coverage.
+void note_limits(const Model& model, const Measurement& measurement, Ledger& ledger);
 
 // A doubt, if a kernel read bytes that the trace does not have.
-void report_missing_input(const Model& model, const Analysis& analysis, Report& report);
+void doubt_missing_input(const Analysis& analysis, Ledger& ledger);
 
 }  // namespace culprit

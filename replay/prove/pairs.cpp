@@ -2,78 +2,34 @@
 
 #include <algorithm>
 
-#include "replay/analysis/races.h"
 #include "replay/model/schedule.h"
+#include "replay/prove/touched.h"
 
 namespace culprit {
-namespace {
 
-constexpr uint64_t largest_flag = 64;
-
-bool is_flag(const Region& region) { return region.space == Space::pinned && region.bytes() <= largest_flag; }
-
-bool was_measured(const Footprints* footprints, OpId id) {
-  return footprints != nullptr && id <= footprints->last_measured && id != footprints->faulted;
-}
-
-// A kernel may write its results and a flag in one buffer, or a flag for each block.
-bool writes_host_memory(const Model& model, const Footprint& footprint) {
-  return std::ranges::any_of(footprint.accesses, [&](const Access& access) {
-    return writes(access.kind) && model.is_host_address(access.span.first());
-  });
-}
-
-bool may_signal_host(const Model& model, const Footprints* footprints, const Operation& operation) {
-  if (const auto* memset = operation.as<Memset>()) return is_flag(memset->to);
-  if (const auto* copy = operation.as<Copy>()) {
-    return std::ranges::any_of(copy->transfers, is_flag, &Transfer::to);
-  }
-  if (!operation.is<Launch>()) return false;
-  if (was_measured(footprints, operation.id) && footprints->without_sanitizer.empty()) {
-    return writes_host_memory(model, footprints->of(operation.id));
-  }
-  return model.reaches_host_memory(operation.id);
-}
-
-}  // namespace
-
-OpId possible_signal(const Model& model, const Footprints* footprints, OpId first, OpId second) {
-  for (OpId id = first; id < second; ++id.value) {
-    const bool follows = model.runs(id) && is_work(model.trace()[id]) &&
-                         (id == first || model.precedence().ordered(first, id));
-    if (follows && may_signal_host(model, footprints, model.trace()[id])) return id;
-  }
-  return {};
-}
-
-bool host_may_poll(const Model& model) {
-  return std::ranges::any_of(model.operations(), [&](const Operation& operation) {
-    return model.runs(operation.id) && may_signal_host(model, nullptr, operation);
-  });
+Pair pair_of(const Suspect& suspect) {
+  return suspect.kind == FindingKind::race ? Pair{suspect.other, suspect.operation}
+                                           : Pair{suspect.operation, suspect.other};
 }
 
 Overlap overlap_of(const Model& model, const Footprints* footprints, OpId one, OpId other) {
   const Trace& trace = model.trace();
   const bool both_kernels = trace[one].is<Launch>() && trace[other].is<Launch>();
-  if (!was_measured(footprints, one) || !was_measured(footprints, other)) {
+  if (footprints == nullptr || !footprints->has(one) || !footprints->has(other)) {
     return both_kernels ? Overlap::maybe_atomics : Overlap::conflict;
   }
 
-  std::array<SpanMap<bool>, 5> touched;
-  for (const Access& access : footprints->accesses_of(model, trace[one])) {
-    touched.at(static_cast<size_t>(access.kind)).assign(access.span, true);
-  }
   const bool atomics_unseen = both_kernels && !footprints->without_sanitizer.empty();
+  bool may_be_atomics = false;
   Overlap overlap = Overlap::none;
-  for (const Access& access : footprints->accesses_of(model, trace[other])) {
-    for (size_t index = 0; index < touched.size(); ++index) {
-      const auto kind = static_cast<AccessKind>(index);
-      if (!(writes(kind) || writes(access.kind)) || !touched[index].has_any(access.span)) continue;
-      if (atomics_unseen && writes(kind) && writes(access.kind)) return Overlap::maybe_atomics;
-      overlap = std::max(overlap, conflict(kind, access.kind) ? Overlap::conflict : Overlap::only_atomics);
-    }
-  }
-  return overlap;
+  Touched(footprints->accesses_of(model, trace[one]))
+      .for_each_shared(
+          footprints->accesses_of(model, trace[other]), [&](const Span&, AccessKind own, AccessKind theirs) {
+            if (!writes(own) && !writes(theirs)) return;
+            may_be_atomics |= atomics_unseen && writes(own) && writes(theirs);
+            overlap = std::max(overlap, conflict(own, theirs) ? Overlap::conflict : Overlap::only_atomics);
+          });
+  return may_be_atomics ? Overlap::maybe_atomics : overlap;
 }
 
 std::vector<Wait> waits_between_sites(const Model& model, OpId first, OpId second) {

@@ -6,13 +6,12 @@
 
 namespace culprit {
 
-// An operation that follows `first`, or is it, and wrote a few bytes of host-visible memory before `second`
-// was issued. The host may have polled those bytes, which orders the pair with no CUDA call.
-// Without footprints, any kernel that is given a pinned pointer may have.
-OpId possible_signal(const Model& model, const Footprints* footprints, OpId first, OpId second);
-
-// Whether any work in the trace could be such a signal.
-bool host_may_poll(const Model& model);
+// The two operations of a race, of a use and its free, or of a copy and the call that saw its source changed.
+struct Pair {
+  OpId first;
+  OpId second;
+};
+Pair pair_of(const Suspect& suspect);
 
 enum class Overlap {
   // As far as the probe saw.

@@ -2,27 +2,23 @@
 
 #include <algorithm>
 
-#include "base/units.h"
 #include "diagnose/explain.h"
 #include "replay/model/injections.h"
 #include "replay/model/validate.h"
+#include "replay/prove/findings.h"
 #include "replay/prove/order_search.h"
-#include "replay/prove/pairs.h"
 #include "replay/prove/provers.h"
-#include "replay/prove/symptom.h"
 
 namespace culprit {
 namespace {
 
-Finding reproduced_fault(const Model& model, const Outcome& outcome) {
-  Finding finding = symptom_of(model, outcome, nullptr);
-  finding.facts.push_back({"proof", "the recording ended with the same error"});
+void add_reproduced_fault(const Model& model, const Outcome& outcome, Ledger& ledger) {
+  Finding& finding = ledger.add(symptom_of(outcome, nullptr), proof::AsRecorded{}).finding;
   if (outcome.running.size() != 1) finding.command = command_for("replay", model.trace(), {"--sync"});
-  return finding;
 }
 
 // Such a plan is there to differ from its control, even where it is the plan that matches the recording.
-bool is_experiment(const Plan& plan) {
+bool makes_a_change(const Plan& plan) {
   return !plan.waits.empty() || !plan.control_waits.empty() || !plan.overwrites.empty() ||
          !plan.late_sources.empty() || !plan.jitter.launches.empty() || plan.seeded_steps;
 }
@@ -35,37 +31,36 @@ Plan plain_control(const Plan& plan) {
 
 // A bare order, not a pair that a search has already judged.
 bool only_reorders(const Plan& plan) {
-  return plan.order != Order::sync && !is_experiment(plan) && plan.inject.empty() && plan.fill == 0;
+  return plan.order != Order::sync && !makes_a_change(plan) && plan.inject.empty() && plan.fill == 0;
 }
 
 // Whether an order is evidence depends on the pair that it flips: the host may poll between the two, or they
 // may share only atomics.
-void blame_the_order(const Bench& bench, const Plan& plan, std::string_view symptom, Report& report) {
+void blame_the_order(const Bench& bench, const Plan& plan, const Symptom& symptom, Ledger& ledger) {
   if (plan.order == Order::recorded) {
-    report.doubts.push_back(std::format("this timing gives {}, which the live program may rule out; try {}",
-                                        symptom, command_for("check", bench.model.trace())));
+    ledger.doubts.push_back({Remark::Reason::recorded_timing, symptom.readback, symptom.error});
     return;
   }
-  Investigation investigation(bench, report);
+  Investigation investigation(bench, ledger);
   search_order(investigation, plan.seed, [](OpId) { return true; });
   investigation.finish();
-  report.checked = "nothing that this order changes is evidence of a race";
+  ledger.search = SearchKind::one_order;
 }
 
-void judge_against_control(const Bench& bench, const Plan& plan, const Outcome& outcome, Report& report) {
+void judge_against_control(const Bench& bench, const Plan& plan, const Outcome& outcome, Ledger& ledger) {
   const Model& model = bench.model;
   Control control(bench, plain_control(plan));
   // With a byte ignored, hashes cannot be compared with the recording's.
   const bool comparable = plan.ignored_byte == 0;
-  report.readbacks = control.tally(comparable ? outcome : control.outcome());
+  ledger.readbacks = control.tally(comparable ? outcome : control.outcome());
   const Outcome reference =
       control_of(plan) == control.plan() ? control.outcome() : bench.runner.run(control_of(plan));
-  const Trust trust = plan.jitter.offsets.empty() ? Trust::stable : Trust::steady;
+  const Trust trust = plan.jitter.offsets.empty() ? Trust::deterministic : Trust::agreed;
   const bool as_recorded = comparable && control.matches_recording(outcome);
-  control.report_missing_input(report);
+  control.doubt_missing_input(ledger);
 
   if (as_recorded && outcome.fault) {
-    report.findings.push_back(reproduced_fault(model, outcome));
+    add_reproduced_fault(model, outcome, ledger);
     return;
   }
   const Readback* changed = control.first_difference(reference, outcome, trust);
@@ -73,19 +68,16 @@ void judge_against_control(const Bench& bench, const Plan& plan, const Outcome& 
                           (outcome.fault ? outcome.fault != reference.fault : changed != nullptr);
   // An injected fault owes nothing to the program, so it needs no sound control.
   const bool is_evidence =
-      control.is_sound() || (as_recorded && is_experiment(plan)) || (outcome.fault && !plan.inject.empty());
+      control.is_sound() || (as_recorded && makes_a_change(plan)) || (outcome.fault && !plan.inject.empty());
   if (!goes_wrong || !is_evidence) {
     if (comparable ? as_recorded : control.is_faithful()) return;
-    const Outcome& unfaithful = comparable ? outcome : control.outcome();
-    const std::string next = unfaithful.fault || report.readbacks.differ != 0
-                                 ? ""
-                                 : "; try " + command_for("check", model.trace());
-    report.doubts.push_back(control.divergence(unfaithful) + next);
+    ledger.doubts.push_back(control.divergence(comparable ? outcome : control.outcome()));
     return;
   }
-  if (only_reorders(plan) &&
-      (host_may_poll(model) || control.first_difference(reference, outcome, Trust::steady) != nullptr)) {
-    blame_the_order(bench, plan, symptom_words(outcome.fault, changed), report);
+  const Symptom symptom{outcome.fault, changed != nullptr ? changed->copy : OpId{}};
+  if (only_reorders(plan) && (!Signals(model, nullptr).empty() ||
+                              control.first_difference(reference, outcome, Trust::agreed) != nullptr)) {
+    blame_the_order(bench, plan, symptom, ledger);
     return;
   }
   // Results that vary by themselves can slip through five controls, but not as a change every time.
@@ -94,71 +86,89 @@ void judge_against_control(const Bench& bench, const Plan& plan, const Outcome& 
   for (int again = 1; again < runs; ++again) {
     failed += control.differ(reference, bench.runner.run(plan), trust) ? 1 : 0;
   }
-  const int controls = control_of(plan) == control.plan() ? repeats : 1;
-  const std::string proof =
-      std::format("{} in {} of {}; in the control: 0 of {}", symptom_words(outcome.fault, changed), failed,
-                  counted(static_cast<uint64_t>(runs), "replay", "replays"), controls);
   if (failed < runs) {
-    report.doubts.push_back("the result varies from run to run: " + proof);
+    ledger.doubts.push_back(
+        {Remark::Reason::result_varies, symptom.readback, symptom.error, static_cast<uint64_t>(failed)});
     return;
   }
-  report.findings.push_back(symptom_of(model, outcome, changed));
-  report.findings.back().facts.push_back({"proof", proof});
+  ledger.add(symptom_of(outcome, changed),
+             proof::Repeated{symptom, runs, control_of(plan) == control.plan() ? repeats : 1});
 }
 
-void report_strays(const Bench& bench, const Plan& plan, Report& report) {
+void look_for_strays(const Bench& bench, const Plan& plan, Ledger& ledger) {
   const Measurement measured = measure(bench, plan);
   for (const SuspectGroup& group : measured.analysis.suspects) {
-    if (!group.instances.front().seen || !is_real_stray(bench.model, measured, group.instances.front())) {
-      continue;
+    if (const Suspect* stray = real_stray_of(bench.model, measured, group)) {
+      ledger.entries.emplace_back(stray_entry(bench.model, measured, *stray, group.instances.size()))
+          .finding.reproduced = true;
     }
-    report.findings.emplace_back(describe_stray(bench.model, measured, group)).reproduced = true;
   }
-  sort_by_severity(report.findings);
-  report.checked = "the probe saw no access outside live memory";
+  ledger.search = SearchKind::one_probe;
   if (!measured.footprints.without_sanitizer.empty()) {
-    report.doubts.push_back("the plan needs the Sanitizer API: " + measured.footprints.without_sanitizer);
-  } else if (report.findings.empty() && (measured.footprints.fault || measured.analysis.unreliable_from)) {
-    report.doubts.emplace_back("the instrumented replay did not follow the recording to its end");
+    ledger.doubts.push_back(
+        {.reason = Remark::Reason::probe_needs_sanitizer, .detail = measured.footprints.without_sanitizer});
+  } else if (!ledger.has_findings() && (measured.footprints.fault || measured.analysis.unreliable_from)) {
+    ledger.doubts.push_back({Remark::Reason::probe_left_the_path});
+  }
+}
+
+// The experiments need the footprints, which the runner keeps from measuring.
+void repeat_experiments(const Bench& bench, const Plan& plan, Ledger& ledger) {
+  measure(bench, probe_plan(bench.model));
+  bench.progress("running the experiment");
+  const Outcome outcome = bench.runner.run(plan);
+  ledger.search = SearchKind::experiments;
+  if (outcome.timed_out) ledger.doubts.push_back({Remark::Reason::replay_timed_out});
+  for (size_t index = 0; const Effect& effect : outcome.effects) {
+    const Experiment& experiment = plan.experiments.at(index++);
+    Entry& entry = ledger.entries.emplace_back(
+        Entry{{.kind = FindingKind::wrong_result, .operations = {{Role::guilty, experiment.at}}}});
+    const bool is_kernel_race =
+        experiment.change == Experiment::Change::jitter && effect.reach == Reach::never_read;
+    if (is_harmless(effect.reach)) {
+      entry.resolution = Refuted{Refuted::By::experiment, effect};
+    } else if (!is_harmful(effect.reach) && !is_kernel_race) {
+      entry.resolution = Undecided{Undecided::Why::experiment, effect};
+    } else {
+      entry.resolution = proof::Local{effect, 1};
+      entry.finding.error = effect.error;
+      entry.finding.reproduced = true;
+    }
   }
 }
 
 }  // namespace
 
-Report replay(const Bench& bench, const Plan& plan) {
+Ledger replay(const Bench& bench, const Plan& plan) {
   const Model& model = bench.model;
   validate(model, plan);
-  Report report = begin_report(model);
-  if (!model.has_work()) return report;
-  if (plan.probe) {
-    report_strays(bench, plan, report);
-    return report;
+  Ledger ledger = begin_ledger(model, SearchKind::one_plan);
+  if (!model.has_work()) return ledger;
+  if (plan.probe || !plan.experiments.empty()) {
+    (plan.probe ? look_for_strays : repeat_experiments)(bench, plan, ledger);
+    return ledger;
   }
   const Injections injections = choose_injections(model, plan);
-  std::ranges::copy(injections.unused_rules, std::back_inserter(report.notes));
+  std::ranges::transform(injections.unused_rules, std::back_inserter(ledger.notes), in_words);
 
   bench.progress("replaying");
   const Outcome outcome = bench.runner.run(plan);
-  report.replay_seconds = outcome.seconds;
-  report.checked = "the replay matches the recording";
+  ledger.replay_seconds = outcome.seconds;
   if (outcome.timed_out) {
-    report.doubts.emplace_back(
-        "the replay did not finish in time; its kernels may wait for each other, or --timeout may be too "
-        "short");
-  } else if (is_exactly_as_recorded(model, outcome) && (outcome.fault || !is_experiment(plan))) {
-    report.readbacks.same =
+    ledger.doubts.push_back({Remark::Reason::replay_timed_out});
+  } else if (is_exactly_as_recorded(model, outcome) && (outcome.fault || !makes_a_change(plan))) {
+    ledger.readbacks.same =
         static_cast<uint64_t>(std::ranges::count_if(outcome.readbacks, &std::optional<Hash>::has_value));
-    if (outcome.fault) report.findings.push_back(reproduced_fault(model, outcome));
+    if (outcome.fault) add_reproduced_fault(model, outcome, ledger);
   } else {
-    judge_against_control(bench, plan, outcome, report);
+    judge_against_control(bench, plan, outcome, ledger);
   }
-  if (!report.findings.empty() && !injections.faults.empty()) {
-    report.findings.front().facts.push_back(
-        {"injected", std::format("faults at {}, the first at #{}",
-                                 counted(injections.faults.size(), "operation", "operations"),
-                                 injections.faults.begin()->first)});
+  if (ledger.has_findings() && !injections.faults.empty()) {
+    ledger.notes.push_back({.reason = Remark::Reason::injected,
+                            .at = injections.faults.begin()->first,
+                            .count = injections.faults.size()});
   }
-  return report;
+  return ledger;
 }
 
 }  // namespace culprit

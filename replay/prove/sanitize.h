@@ -5,6 +5,6 @@
 namespace culprit {
 
 // Runs the plan under one of compute-sanitizer's tools. What the tool reports is a lead, not evidence.
-Report replay_under_sanitizer(const Bench& bench, const Plan& plan, const std::string& tool);
+Ledger replay_under_sanitizer(const Bench& bench, const Plan& plan, const std::string& tool);
 
 }  // namespace culprit

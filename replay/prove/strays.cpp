@@ -1,85 +1,123 @@
-#include <algorithm>
-
+#include "base/search.h"
+#include "replay/prove/findings.h"
 #include "replay/prove/plan_store.h"
 #include "replay/prove/provers.h"
-#include "replay/prove/suspect_text.h"
 
 namespace culprit {
 namespace {
 
-bool ended_the_run(const Measurement& measurement, const Suspect& suspect) {
-  return suspect.operation == measurement.footprints.faulted;
+bool ended_the_run(const Measurement& measurement, const Suspect& stray) {
+  return stray.operation == measurement.footprints.faulted;
 }
 
-bool has_same_stray(const Model& model, const Measurement& measurement, const Suspect& wanted) {
-  return std::ranges::any_of(measurement.analysis.suspects, [&](const SuspectGroup& group) {
-    const Suspect& found = group.instances.front();
-    return found.seen && found.operation == wanted.operation && is_real_stray(model, measurement, found);
-  });
-}
-
-}  // namespace
-
-bool is_real_stray(const Model& model, const Measurement& measurement, const Suspect& suspect) {
+bool is_real(const Model& model, const Measurement& measurement, const Suspect& stray) {
   // A fault counts only if the program met it too. Otherwise it is the replay that lacks something.
-  if (ended_the_run(measurement, suspect)) {
-    return model.is_recorded_fault(measurement.footprints.fault, {&suspect.operation, 1});
+  if (ended_the_run(measurement, stray))
+    return model.is_recorded_fault(measurement.footprints.fault, {&stray.operation, 1});
+  return measurement.analysis.is_on_path(stray.operation);
+}
+
+const Suspect* stray_at(const Measurement& measurement, OpId operation) {
+  for (const SuspectGroup& group : measurement.analysis.suspects) {
+    const Suspect* found = first_with(group.instances, operation, &Suspect::operation);
+    if (found != nullptr && found->seen) return found;
   }
-  const OpId unreliable_from = measurement.analysis.unreliable_from;
-  return !unreliable_from || suspect.operation < unreliable_from;
+  return nullptr;
 }
 
-Finding describe_stray(const Model& model, const Measurement& measurement, const SuspectGroup& group) {
-  Finding finding = describe_suspect(model, group.instances.front(), group.count);
-  if (ended_the_run(measurement, group.instances.front())) finding.error = measurement.footprints.fault;
-  return finding;
-}
-
-void prove_strays(Investigation& investigation, std::span<const SuspectGroup* const> groups) {
+// The host may have sized these by a result that came out differently in the replay. With such results put
+// back as it read them, an access that is due to that alone stays in bounds.
+void judge_off_path(Investigation& investigation, std::span<const SuspectGroup* const> groups) {
   if (groups.empty()) return;
+  Plan plan = probe_plan(investigation.model());
+  plan.restore_readbacks = true;
+  const Measurement restored = measure(investigation.bench(), plan);
+  for (const SuspectGroup* group : groups) {
+    const Suspect* open = first_where(group->instances, [&](const Suspect& stray) {
+      const OpId diverged = restored.analysis.unreliable_from;
+      return !restored.footprints.has(stray.operation) || (diverged && diverged <= stray.operation) ||
+             stray_at(restored, stray.operation) != nullptr;
+    });
+    if (open != nullptr) {
+      investigation.leave(*open, group->instances.size(), Undecided{Undecided::Why::off_path});
+    } else {
+      investigation.leave(group->instances.front(), group->instances.size(),
+                          Refuted{Refuted::By::recorded_readbacks});
+    }
+  }
+}
+
+struct Sighted {
+  const Suspect* stray = nullptr;
+  uint64_t count = 0;
+  int sightings = 1;
+};
+
+void enter(Investigation& investigation, const Sighted& sighted, int runs) {
+  if (sighted.sightings < runs)
+    return investigation.leave(*sighted.stray, sighted.count, Undecided{Undecided::Why::sometimes});
   const Model& model = investigation.model();
-  const Plan plan = probe_plan(model);
-  std::vector<int> seen(groups.size(), 1);
+  const Outcome& control = investigation.control().outcome();
+  const std::vector access{sighted.stray->operation};
+  Entry entry = stray_entry(model, investigation.control().measurement(), *sighted.stray, sighted.count);
+  // The probe's run leaves freed memory mapped, so it may get past the fault that this same access causes.
+  if (control.fault && control.running == access) entry.finding.error = control.fault;
+  investigation.explain(entry.finding.error, access);
+  entry.finding.reproduced = true;
+  const bool elsewhere = !control.running.empty() && control.running != access;
+  entry.resolution = proof::Probe{runs, control.fault, elsewhere ? control.running.front() : OpId{}};
+  attach_plan(entry.finding, model.trace(), probe_plan(model));
+  investigation.ledger().entries.push_back(std::move(entry));
+}
+
+void confirm(Investigation& investigation, std::span<Sighted> all) {
+  if (all.empty()) return;
+  const Model& model = investigation.model();
   int runs = 1;
   std::exception_ptr out_of_time;
   try {
     for (; runs < repeats; ++runs) {
-      const Measurement again = measure(investigation.bench(), plan);
-      for (size_t index = 0; index < groups.size(); ++index) {
-        seen[index] += has_same_stray(model, again, groups[index]->instances.front()) ? 1 : 0;
+      const Measurement again = measure(investigation.bench(), probe_plan(model));
+      for (Sighted& sighted : all) {
+        const Suspect* same = stray_at(again, sighted.stray->operation);
+        sighted.sightings += same != nullptr && is_real(model, again, *same) ? 1 : 0;
       }
     }
   } catch (const OutOfTime&) {
     // What the probe has seen is evidence already.
     out_of_time = std::current_exception();
   }
-
-  const Outcome& control = investigation.control().outcome();
-  for (size_t index = 0; index < groups.size(); ++index) {
-    const std::vector access{groups[index]->instances.front().operation};
-    Finding finding = describe_stray(model, investigation.control().measurement(), *groups[index]);
-    const std::string sightings =
-        std::format("the probe saw that access in {} of {} replays", seen[index], runs);
-    if (seen[index] < runs) {
-      std::string why = std::format("{}, but only sometimes: {}", finding.summary, sightings);
-      investigation.set_aside(std::move(finding), std::move(why), true);
-      continue;
-    }
-    // The probe's run leaves freed memory mapped, so it may get past the fault that this same access causes.
-    if (control.fault && control.running == access) finding.error = control.fault;
-    investigation.explain(finding.error, access);
-    finding.reproduced = true;
-    const std::string without =
-        control.fault ? std::format("{} in {} of {}", error_name(control.fault), repeats, repeats)
-                      : std::format("a fault in 0 of {}", repeats);
-    const std::string where = control.running.empty() || control.running == access
-                                  ? ""
-                                  : std::format(", at #{}", control.running.front());
-    finding.facts.push_back({"proof", std::format("{}; without the probe: {}{}", sightings, without, where)});
-    attach_plan(finding, model.trace(), plan);
-    investigation.report().findings.push_back(std::move(finding));
-  }
+  for (const Sighted& sighted : all) enter(investigation, sighted, runs);
   if (out_of_time) std::rethrow_exception(out_of_time);
+}
+
+}  // namespace
+
+const Suspect* real_stray_of(const Model& model, const Measurement& measurement, const SuspectGroup& group) {
+  return first_where(group.instances,
+                     [&](const Suspect& stray) { return stray.seen && is_real(model, measurement, stray); });
+}
+
+Entry stray_entry(const Model& model, const Measurement& measurement, const Suspect& stray, uint64_t count) {
+  Entry entry = entry_for(model.trace(), stray, count);
+  entry.resolution = proof::Observed{};
+  if (ended_the_run(measurement, stray)) entry.finding.error = measurement.footprints.fault;
+  return entry;
+}
+
+void prove_strays(Investigation& investigation, std::span<const SuspectGroup* const> groups) {
+  std::vector<Sighted> real;
+  std::vector<const SuspectGroup*> off_path;
+  for (const SuspectGroup* group : groups) {
+    if (const Suspect* stray =
+            real_stray_of(investigation.model(), investigation.control().measurement(), *group)) {
+      real.push_back({stray, group->instances.size()});
+    } else {
+      off_path.push_back(group);
+    }
+  }
+  confirm(investigation, real);
+  judge_off_path(investigation, off_path);
 }
 
 }  // namespace culprit

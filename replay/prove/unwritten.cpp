@@ -1,13 +1,11 @@
 #include <algorithm>
 
+#include "replay/prove/findings.h"
 #include "replay/prove/provers.h"
-#include "replay/prove/suspect_text.h"
 
 namespace culprit {
 namespace {
 
-// The first is not a number, or -1. The second is large and positive, which a maximum or a comparison needs.
-constexpr std::array<uint8_t, 2> fills{0xff, 0x7b};
 constexpr size_t most_spans = 256;
 
 Plan filling(const Investigation& investigation, const Suspect& suspect, OpId before, uint8_t value) {
@@ -21,22 +19,22 @@ Plan filling(const Investigation& investigation, const Suspect& suspect, OpId be
 
 // Suspects are tried from the last to the first. An earlier reader of the same allocation would only show
 // the later one's symptom.
-bool is_reported(const Report& report, const Suspect& suspect) {
-  return std::ranges::any_of(report.findings, [&](const Finding& finding) {
-    return finding.kind == suspect.kind && finding.operations.back().operation == suspect.allocation;
+bool is_reported(const Ledger& ledger, const Suspect& suspect) {
+  return std::ranges::any_of(ledger.entries, [&](const Entry& entry) {
+    return entry.is_finding() && entry.finding.kind == suspect.kind &&
+           entry.suspect->allocation == suspect.allocation;
   });
 }
 
 }  // namespace
 
-bool prove_uninitialized_read(Investigation& investigation, const SuspectGroup& group) {
-  for (const Suspect& suspect : group.instances) {
-    if (Report& report = investigation.report(); is_reported(report, suspect)) {
-      report.lesser_doubts.push_back(std::format(
-          "#{} also reads unwritten bytes of that allocation, and was not tried", suspect.operation));
-      return true;
+void prove_uninitialized_read(Investigation& investigation, std::span<const Tried> open, uint64_t count) {
+  for (const Tried& tried : open) {
+    const Suspect& suspect = tried.suspect;
+    if (is_reported(investigation.ledger(), suspect)) {
+      return investigation.leave(suspect, count, Undecided{Undecided::Why::behind_finding});
     }
-    for (const uint8_t value : fills) {
+    for (const uint8_t value : poisons) {
       // Filling just before the launch shows that this reader is one that matters.
       const Plan at_launch = filling(investigation, suspect, suspect.operation, value);
       if (!investigation.shows(at_launch, investigation.run(at_launch))) continue;
@@ -44,13 +42,13 @@ bool prove_uninitialized_read(Investigation& investigation, const SuspectGroup& 
       const auto proof = investigation.prove(
           filling(investigation, suspect, suspect.other ? suspect.other : suspect.allocation, value));
       if (!proof || proof->mends) continue;
-      Finding finding = describe_suspect(investigation.model(), suspect, group.count);
-      finding.facts.push_back(proof->fact(std::format("with {:#x} in those bytes", value), "with zeros"));
-      investigation.add(std::move(finding), *proof);
-      return true;
+      return investigation.add(entry_for(investigation.model().trace(), suspect, count), *proof,
+                               proof::Fill{value, proof->symptom});
     }
   }
-  return false;
+  // The experiment alone is no proof, for the same reason.
+  investigation.leave(open.front().suspect, count,
+                      Undecided{Undecided::Why::experiment, open.front().effect});
 }
 
 }  // namespace culprit

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "replay/analysis/span_map.h"
+#include "capture_format/memory/span_map.h"
 #include "replay/model/footprints.h"
 #include "verdict/finding.h"
 

@@ -1,5 +1,5 @@
 // Nothing orders the two kernels. The second writes its result straight into pinned memory, so no copy to the
-// host shows it, and a replay can only suspect the race.
+// host shows it.
 #include "column.cuh"
 
 int main(int argc, char** argv) {

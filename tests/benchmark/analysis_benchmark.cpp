@@ -38,7 +38,7 @@ class Workload : public MeasuredProgram {
   }
 
   bool is_just_the_race(const Analysis& analysis) const {
-    if (analysis.suspects.size() != 1 || analysis.suspects[0].count != 1) return false;
+    if (analysis.suspects.size() != 1 || analysis.suspects[0].instances.size() != 1) return false;
     const Suspect& suspect = analysis.suspects[0].instances[0];
     return suspect.kind == FindingKind::race && suspect.other == producer_ && suspect.operation == consumer_;
   }

@@ -72,7 +72,7 @@ def suspects_in(report, name):
     if name in POOLS:
         assert notes.pop(0).startswith(f"{POOLS[name]} looks like a pool")
     if name in MAY_VARY:
-        assert notes.pop(0).startswith("1 of 1 readback may depend on atomics")
+        assert notes.pop(0).startswith("1 readback may depend on atomics")
     assert len(notes) == len(report["unproved"])
     return notes
 
@@ -130,3 +130,28 @@ def test_only_narrows_the_suspects(shell):
         "matches no kernel, and no function or file"
         in shell.culprit("check", trace, "--only", "absent", exits=3).stdout
     )
+
+
+def test_the_report_says_which_classes_were_checked(shell):
+    trace = copied(shell, "pool_wrong_stream")
+    report = shell.json("check", trace, "--checks", "Races, bounds", exits=3)
+    assert report["coverage"] == {
+        "classes": {
+            "races": "could-not-run",
+            "lifetimes": "left-out",
+            "bounds": "could-not-run",
+            "unwritten": "left-out",
+            "kernel-races": "left-out",
+            "host-accesses": "not-in-release",
+        },
+        "blind_spots": [{"kind": "pool", "count": 1, "first": 3}],
+    }
+    assert [suspect["resolution"] for suspect in report["unproved"]] == ["undecided"]
+    assert shell.json("check", trace, "--checks", "bounds", exits=3)["unproved"] == []
+    assert "did you mean 'races'" in shell.culprit("check", trace, "--checks", "race", exits=2).stderr
+
+
+@pytest.mark.parametrize("name", SUSPECTS)
+def test_strict_makes_a_finding_of_each_suspect(shell, name):
+    report = shell.json("check", copied(shell, name), "--strict", exits=1)
+    assert (len(report["findings"]), report["unproved"]) == (len(SUSPECTS[name]), [])

@@ -23,7 +23,7 @@ def test_a_flight_trace_holds_no_data_and_cannot_be_replayed(stand_in):
         "record", "--mode", "Flight", "-o", "a.culprit", "--", stand_in.scenario, "allocations", 1, 64
     )
     assert b"\x02" * 64 not in (stand_in.folder / "a.culprit").read_bytes()
-    assert stand_in.json("explain", "a.culprit")["verdict"] == "clean"
+    assert stand_in.json("explain", "a.culprit")["verdict"] == "no-fault"
     for command in ("replay", "check"):
         assert "flight mode saves no code" in stand_in.culprit(command, "a.culprit", exits=3).stdout
 

@@ -70,11 +70,11 @@ def test_check_shows_a_use_after_the_free(shell):
     assert page.picture().findall("path[@class='missing']") == []
 
 
-def test_many_traces_a_clean_one_and_a_hunt_have_pages(shell):
+def test_many_traces_one_with_no_fault_and_a_hunt_have_pages(shell):
     text = page_of(shell, "explain", shell.trace("late_error"), shell.trace("two_suspects")).text
     assert text.count("Stacks") == 2
     assert "by kernel" in text
-    assert "Clean" in page_of(shell, "explain", shell.trace("missing_wait"), exits=0).text
+    assert "No fault" in page_of(shell, "explain", shell.trace("missing_wait"), exits=0).text
     shell.culprit("hunt", "-o", "hunt", "--html", "page.html", "--", "true", exits=3)
     assert "cannot tell: no GPU work" in (shell.folder / "page.html").read_text()
     assert (shell.folder / "hunt/report.html").read_text() == (shell.folder / "page.html").read_text()

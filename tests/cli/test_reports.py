@@ -68,14 +68,27 @@ def test_the_next_command_survives_a_shell(shell):
 @pytest.mark.parametrize(
     ("name", "code", "verdict", "words"),
     [
-        ("missing_wait", 0, "clean", "clean: the program met no fatal CUDA error"),
-        ("every_operation", 0, "clean", "note: cuMemAlloc failed with cudaErrorMemoryAllocation"),
+        ("missing_wait", 0, "no-fault", "no fault: the program met no fatal CUDA error"),
+        ("every_operation", 0, "no-fault", "note: cuMemAlloc failed with cudaErrorMemoryAllocation"),
         ("uses_graph", 3, "inconclusive", "cannot tell: the trace has a gap: cuGraphLaunch"),
     ],
 )
 def test_the_exit_code_follows_the_verdict(shell, name, code, verdict, words):
     assert words in shell.culprit("explain", shell.trace(name), exits=code).stdout
     assert shell.json("explain", shell.trace(name), exits=code)["verdict"] == verdict
+
+
+def test_explain_says_what_it_did_not_look_for_and_where_to_go(shell):
+    shutil.copy(shell.trace("missing_wait"), shell.folder / "a.culprit")
+    for target in ("a.culprit", "."):
+        text = shell.culprit("explain", target).stdout
+        assert "clean" not in text
+        assert "nothing else was looked for" in text
+        assert "culprit check" in text
+
+    for name in ("report.txt", "report.json"):
+        (shell.folder / name).write_text("a race")
+    assert "for what the hunt found, see report.txt" in shell.culprit("explain", "a.culprit").stdout
 
 
 @pytest.mark.parametrize(

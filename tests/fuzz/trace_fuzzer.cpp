@@ -10,7 +10,7 @@
 #include "replay/analysis/analysis.h"
 #include "replay/model/footprint_file.h"
 #include "replay/model/schedule.h"
-#include "replay/prove/suspect_text.h"
+#include "replay/prove/findings.h"
 #include "report/text_report.h"
 #include "tools/share/inventory.h"
 
@@ -78,15 +78,16 @@ void use(const std::filesystem::path& path) {
     headline(trace, operation);
     details(trace, operation);
   }
-  Report report = explain(trace);
-  add_saved(trace, report);
+  Ledger ledger = explain(trace);
+  add_saved(trace, ledger);
   schedule(model, {.order = Order::seeded, .seed = 1});
   if (const auto footprints = load_footprints(model)) {
     for (const SuspectGroup& group : analyze(model, *footprints).suspects)
-      report.findings.push_back(describe_suspect(model, group.instances.front(), group.count));
+      ledger.entries.emplace_back(entry_for(trace, group.instances.front(), 1)).resolution =
+          proof::Observed{};
   }
   Symbolizer symbols(trace, {});
-  text_report(trace, symbols, report);
+  text_report(trace, symbols, worded(trace, ledger));
 }
 
 }  // namespace

@@ -191,6 +191,44 @@ BUGS = [
     ),
 ]
 
+# No readback of a whole replay shows these.
+HIDDEN = [
+    Bug(
+        "race_into_atomics",
+        "Missing wait",
+        RACE,
+        {"first": Launch("fill"), "second": Launch("sum_roots")},
+        says="from the same state",
+    ),
+    Bug(
+        "result_never_copied",
+        "Missing wait",
+        RACE,
+        {"first": Launch("fill"), "second": Launch("twice")},
+        says="memory that the host reads",
+    ),
+    Bug(
+        "lost_update",
+        "Missing wait",
+        RACE,
+        {"first": Launch("add_one"), "second": Launch("add_two")},
+        says="from the same state",
+    ),
+    Bug(
+        "barrier_into_managed",
+        "Race in one kernel",
+        KERNEL_RACE,
+        {"guilty": Launch("scale_hashes")},
+        says="memory that the host reads",
+    ),
+    Bug(
+        "overrun_after_atomics",
+        "Small overrun",
+        OUT_OF_BOUNDS,
+        {"access": Launch("fill"), "allocation": Call("cuMemAlloc")},
+    ),
+]
+
 # Apart from the rest, because it takes far longer.
 NEEDLE = Bug(
     "needle", "Missing wait", RACE, {"first": Launch("fill"), "second": Launch("twice")}, bystander="tick"
@@ -207,6 +245,7 @@ CORRECT = [
     "every_memory_kind",
     "every_operation",
     "float_atomics",
+    "half_of_a_struct",
     "hash_table",
     "interleaved_writes",
     "ordered_across_threads",
@@ -214,6 +253,7 @@ CORRECT = [
     "ordered_by_legacy_stream",
     "ordered_by_polling",
     "ordered_by_waiting_calls",
+    "overwritten_unread",
     "padding_copied_back",
     "pageable_source_dies",
     "pinned_ring",

@@ -129,7 +129,8 @@ class Bench:
 
     def assert_clean(self, subcommand, *flags, **options):
         report = self.report(subcommand, *flags, **options)
-        assert (report["verdict"], report["findings"]) == ("clean", [])
+        verdict = "no-fault" if subcommand == "explain" else "clean"
+        assert (report["verdict"], report["findings"]) == (verdict, [])
         if subcommand == "replay":
             readbacks = report["readbacks"]
             assert readbacks["same"] > 0

@@ -57,17 +57,17 @@ def test_a_live_hunt_confirms_a_race_that_a_replay_found(bench, sample, name, ca
     assert "live" in [fact["label"] for fact in race["facts"]]
 
 
-def test_a_live_hunt_turns_a_note_into_a_finding(bench):
-    offline = bench.hunt("result_never_copied", into="offline", exits=(0, 3))
+def test_a_live_hunt_turns_an_undecided_suspect_into_a_finding(bench):
+    offline = bench.hunt("race_behind_a_count", into="offline", exits=3)
     assert offline["findings"] == []
     (suspect,) = offline["unproved"]
 
-    report = bench.hunt("result_never_copied", "--live", 20, exits=1)
+    report = bench.hunt("race_behind_a_count", "--live", 20, exits=1)
     (race,) = report["findings"]
     assert (race["kind"], race["id"], report["unproved"]) == ("race", suspect["id"], [])
     assert "live" in [fact["label"] for fact in race["facts"]]
     assert "FAIL" in bench.run("bash", "-c", race["command"], exits=1).stdout
-    mended = bench.hunt("result_never_copied --mended", "--live", 5, into="mended", exits=(0, 3))
+    mended = bench.hunt("race_behind_a_count --mended", "--live", 5, into="mended")
     assert mended["findings"] == []
 
 

@@ -2,6 +2,7 @@
 
 #include "checks.h"
 #include "diagnose/explain.h"
+#include "report/report.h"
 #include "tests/support/trace_builder.h"
 
 namespace culprit::testing {
@@ -9,13 +10,15 @@ namespace {
 
 class Blaming : public ::testing::Test, protected TraceBuilder {
  protected:
+  Report explained() { return worded(trace(), explain(trace())); }
+
   using Ids = std::vector<OpId>;
 
   OpId work(StreamId in, const std::vector<Address>& arguments = {}) {
     return leave_breadcrumb(launch(in, "kernel", arguments));
   }
   Ids with_role(Role role) {
-    const Report report = explain(trace());
+    const Report report = explained();
     Ids ids;
     for (const Involved& involved : report.findings.at(0).operations) {
       if (involved.role == role) ids.push_back(involved.operation);
@@ -38,7 +41,7 @@ TEST_F(Blaming, TheFirstUnfinishedOperationIsGuiltyIfItIsAlone) {
   EXPECT_EQ(with_role(Role::guilty), Ids{unfinished});
   EXPECT_EQ(with_role(Role::surfaced), Ids{surfaced});
   EXPECT_EQ(with_role(Role::echo), echoes);
-  EXPECT_TRUE(has(explain(trace()).findings[0].summary, "surfaced 2 launches later in cuStreamSynchronize"));
+  EXPECT_TRUE(has(explained().findings[0].summary, "surfaced 2 launches later in cuStreamSynchronize"));
 }
 
 TEST_F(Blaming, SeveralAreRankedAndNoneIsGuilty) {
@@ -110,8 +113,8 @@ TEST_F(Blaming, WorkBehindAHostFunctionThatIsStillRunningIsInnocent) {
 TEST_F(Blaming, AnOrdinaryErrorIsANote) {
   work(one);
   fail(launch(one), Result{701});
-  const Report report = explain(trace());
-  EXPECT_EQ(report.verdict(), Verdict::clean);
+  const Report report = explained();
+  EXPECT_EQ(report.verdict, Verdict::no_fault);
   EXPECT_TRUE(has(report.notes.at(0), "cudaErrorLaunchOutOfResources"));
 }
 
@@ -128,7 +131,7 @@ TEST_F(Blaming, PointersRankFreedThenFreedInFlightThenUnknown) {
   const OpId stale = work(stream(), {freed.address});
   fail(sync_context());
   EXPECT_EQ(with_role(Role::candidate), (Ids{stale, overtaken, stray, iterators}));
-  const Report report = explain(trace());
+  const Report report = explained();
   EXPECT_TRUE(has(report.findings[0].operations[1].remark, "freed without waiting for it"));
   EXPECT_TRUE(has(report.findings[0].operations[2].remark, "lies in no allocation"));
   EXPECT_EQ(report.findings[0].operations[3].remark, "");
@@ -139,7 +142,7 @@ TEST_F(Blaming, AFreeThatFollowsTheKernelInItsStreamIsNoReason) {
   work(one, {pooled.address});
   free(pooled, one);
   fail(sync(one));
-  EXPECT_EQ(explain(trace()).findings[0].operations[0].remark, "");
+  EXPECT_EQ(explained().findings[0].operations[0].remark, "");
 }
 
 TEST_F(Blaming, AnInjectedErrorAccusesNoKernel) {
@@ -184,7 +187,7 @@ TEST_F(Blaming, RunningOutOfMemoryFollowsFromAFailureOnlyIfThatLeftMemoryBehind)
     if (!leaks) b.free(scratch);
     b.alloc();
     b.fail(b.last(), out_of_memory);
-    const std::vector<std::string> notes = explain(b.trace()).notes;
+    const std::vector<std::string> notes = worded(b.trace(), explain(b.trace())).notes;
     EXPECT_TRUE(has(notes.front(), "cudaErrorLaunchOutOfResources"));
     EXPECT_EQ(static_cast<bool>(has(notes.back(), std::format("follows from #{}", failure))), leaks);
   }
@@ -196,10 +199,10 @@ TEST_F(Blaming, TheLastFailedAllocationsAreListedWithAFault) {
   work(one);
   fail(sync(one));
   EXPECT_TRUE(
-      has(explain(trace()).findings[0].facts.at(0).text, "of 2 MiB failed with cudaErrorMemoryAllocation"));
+      has(explained().findings[0].facts.at(0).text, "of 2 MiB failed with cudaErrorMemoryAllocation"));
 }
 
-TEST_F(Blaming, NoWorkIsNotClean) { EXPECT_EQ(explain(trace()).verdict(), Verdict::inconclusive); }
+TEST_F(Blaming, NoWorkIsNotClean) { EXPECT_EQ(explained().verdict, Verdict::inconclusive); }
 
 }  // namespace
 }  // namespace culprit::testing

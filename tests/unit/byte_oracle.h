@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/hash.h"
-#include "replay/model/span.h"
+#include "capture_format/memory/span.h"
 
 namespace culprit::testing {
 

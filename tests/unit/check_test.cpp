@@ -10,6 +10,7 @@
 #include "replay/model/validate.h"
 #include "replay/prove/control.h"
 #include "replay/prove/fuzz.h"
+#include "report/report.h"
 #include "tests/support/files.h"
 #include "tests/support/measured_program.h"
 
@@ -25,6 +26,7 @@ class Check : public ::testing::Test, protected MeasuredProgram, protected Runne
     // The worker gets each plan as a file would hold it.
     EXPECT_EQ(parse_plan(to_json(plan)), plan);
     validate(model(), plan);
+    if (!plan.experiments.empty()) return experimented(plan);
     order = work_order(model(), schedule(model(), plan).value());
     Outcome outcome{.readbacks = blank_footprints(model()).readbacks};
     if (goes_wrong(plan)) {
@@ -34,6 +36,25 @@ class Check : public ::testing::Test, protected MeasuredProgram, protected Runne
     }
     footprints().readbacks = outcome.readbacks;
     if (plan.probe && can_measure) outcome.footprints = serialize(footprints(), model());
+    return outcome;
+  }
+
+  // Each experiment does harm if the whole replay that makes the same change goes wrong.
+  Outcome experimented(const Plan& plan) {
+    using enum Experiment::Change;
+    Outcome outcome{.readbacks = footprints().readbacks};
+    for (const Experiment& experiment : plan.experiments) {
+      Plan whole{.order = Order::sync, .fill = plan.fill};
+      if (experiment.change <= other_write)
+        whole.waits = {
+            {std::min(experiment.at, experiment.other), std::max(experiment.at, experiment.other)}};
+      if (experiment.change == unwritten)
+        whole.overwrites = {{experiment.at, experiment.bytes[0], experiment.poison}};
+      if (experiment.change == late_source) whole.late_sources = {experiment.at};
+      if (experiment.change == jitter) whole.jitter.launches = {experiment.at};
+      order = work_order(model(), schedule(model(), whole).value());
+      outcome.effects.push_back({goes_wrong(whole) ? harm : Reach::same_output, experiment.at});
+    }
     return outcome;
   }
 
@@ -53,12 +74,13 @@ class Check : public ::testing::Test, protected MeasuredProgram, protected Runne
   void write_append() {
     footprint(kernel(one, "append", {updating(data)})).may_vary = true;
     read_back(one, data);
-    consumer = kernel(one, "consume", {writing(part(result, 0, 260))});
+    consumer = kernel(one, "consume", {reading(data), writing(part(result, 0, 260))});
   }
 
   Report checked(const std::function<bool(OpId)>& in_scope = [](OpId) { return true; }) {
-    return check({model(), *this}, in_scope);
+    return worded(model().trace(), check({model(), *this}, {in_scope}));
   }
+  Report fuzzed() { return worded(model().trace(), fuzz({model(), *this}, {.runs = 10})); }
 
   static Finding only_finding(const Report& report, FindingKind kind, const std::vector<OpId>& operations) {
     EXPECT_EQ(report.findings.size(), 1U);
@@ -79,15 +101,16 @@ class Check : public ::testing::Test, protected MeasuredProgram, protected Runne
   }
 
   static void expect_only_a_note(const Report& report, FindingKind kind, std::string_view why) {
-    EXPECT_EQ(report.verdict(), Verdict::clean);
+    EXPECT_EQ(report.verdict, Verdict::clean);
     ASSERT_EQ(report.unproved.size(), 1U);
-    EXPECT_EQ(report.unproved[0].kind, kind);
-    EXPECT_TRUE(has(report.unproved[0].summary, why));
+    EXPECT_EQ(report.unproved[0].suspect.kind, kind);
+    EXPECT_TRUE(has(report.unproved[0].reason, why));
   }
 
   // When it does, the first readback is wrong, or the consumer meets `fault` if that is set.
   std::function<bool(const Plan&)> goes_wrong = [](const Plan&) { return false; };
   Result fault;
+  Reach harm = Reach::readback;
   bool can_measure = true;
   uint64_t most_runs = UINT64_MAX;
   uint64_t runs = 0;
@@ -123,15 +146,15 @@ TEST_F(Check, SaysWhenTheFixIsNotEnough) {
 TEST_F(Check, AnOrderedPairIsCleanAndItsFootprintsAreSaved) {
   write_pair(true);
   const Report report = checked();
-  EXPECT_EQ(report.verdict(), Verdict::clean);
-  EXPECT_EQ(report.checked, "there were no suspects");
+  EXPECT_EQ(report.verdict, Verdict::clean);
+  EXPECT_EQ(report.conclusion, "there were no suspects");
   EXPECT_TRUE(load_footprints(model()) == footprints());
 }
 
 TEST_F(Check, AHarmlessRaceIsANote) {
   write_pair();
   goes_wrong = [](const Plan&) { return false; };
-  expect_only_a_note(checked(), FindingKind::race, "changes no stable readback");
+  expect_only_a_note(checked(), FindingKind::race, "leaves its output the same");
 }
 
 TEST_F(Check, AFlipThatZerosHideIsTriedWithAnotherFill) {
@@ -143,11 +166,12 @@ TEST_F(Check, AFlipThatZerosHideIsTriedWithAnotherFill) {
 TEST_F(Check, AReadbackThatFlowsFromAtomicsIsNoEvidence) {
   write_pair();
   footprint(producer).may_vary = true;
+  harm = Reach::noise;
   // The pair does conflict, so neither is the program called clean.
   const Report report = checked();
-  EXPECT_EQ(report.verdict(), Verdict::inconclusive);
-  EXPECT_TRUE(has(report.doubts.at(0), "that readback also flows from atomics"));
-  EXPECT_EQ(report.set_aside.size(), 1U);
+  EXPECT_EQ(report.verdict, Verdict::inconclusive);
+  ASSERT_EQ(report.unproved.size(), 1U);
+  EXPECT_TRUE(has(report.unproved[0].reason, "lost among results that vary"));
 }
 
 TEST_F(Check, AFaultIsEvidenceEvenAmidAtomics) {
@@ -160,7 +184,7 @@ TEST_F(Check, AFaultIsEvidenceEvenAmidAtomics) {
 TEST_F(Check, ARaceCountsOnlyIfOneOfItsSidesIsInScope) {
   write_pair();
   only_finding(checked([&](OpId id) { return id == producer; }), FindingKind::race, {producer, consumer});
-  EXPECT_EQ(checked([&](OpId id) { return id > consumer; }).verdict(), Verdict::clean);
+  EXPECT_EQ(checked([&](OpId id) { return id > consumer; }).verdict, Verdict::clean);
 }
 
 TEST_F(Check, ForkedStreamsFromOneSiteGiveOneFinding) {
@@ -184,11 +208,12 @@ TEST_F(Check, AStrayAccessIsAFindingWhileTheReplayIsFaithful) {
   EXPECT_TRUE(has(finding.facts.back().text, "the probe saw that access in 5 of 5"));
 }
 
-TEST_F(Check, AStrayAccessAfterADivergedReadbackIsANote) {
+TEST_F(Check, AStrayAccessAfterADivergedReadbackIsUndecided) {
   write_append();
   goes_wrong = [](const Plan&) { return true; };
   const Report report = checked();
-  expect_only_a_note(report, FindingKind::out_of_bounds, "had left the program's path");
+  EXPECT_EQ(report.verdict, Verdict::inconclusive);
+  EXPECT_TRUE(has(report.unproved.at(0).reason, "had left the program's path"));
   EXPECT_EQ(report.readbacks.unstable, 1U);
 }
 
@@ -198,7 +223,7 @@ TEST_F(Check, AFaultOnlyInTheReplayIsInconclusive) {
   fault = illegal_address;
   goes_wrong = [](const Plan&) { return true; };
   const Report report = checked();
-  EXPECT_EQ(report.verdict(), Verdict::inconclusive);
+  EXPECT_EQ(report.verdict, Verdict::inconclusive);
   EXPECT_TRUE(has(report.doubts.at(0), "which the program did not"));
 }
 
@@ -207,7 +232,7 @@ TEST_F(Check, AnUnwrittenReadIsProvedByAFill) {
   const OpId made = last();
   consumer = kernel(one, "consume", {reading(fresh), writing(result)});
   read_back(one, result);
-  expect_only_a_note(checked(), FindingKind::uninitialized_read, "changes no stable readback");
+  expect_only_a_note(checked(), FindingKind::uninitialized_read, "leaves its output the same");
   // As a maximum would, it ignores -1.
   goes_wrong = [](const Plan& plan) {
     return !plan.overwrites.empty() && static_cast<int8_t>(plan.overwrites[0].value) > 0;
@@ -220,7 +245,7 @@ TEST_F(Check, AChangedSourceIsProvedWithItsLaterBytes) {
   const OpId upload = copy(one, alloc(MemoryKind::pinned, 8), part(data, 0, 8));
   const OpId witness = saw(sync(one), upload, Sighting::changed_source, "changed.");
   read_back(one, data);
-  expect_only_a_note(checked(), FindingKind::host_buffer_race, "changes no stable readback");
+  expect_only_a_note(checked(), FindingKind::host_buffer_race, "leaves its output the same");
   goes_wrong = [&](const Plan& plan) { return plan.late_sources == std::vector{upload}; };
   expect_plan_fails_and_its_control_passes(
       only_finding(checked(), FindingKind::host_buffer_race, {upload, witness}));
@@ -257,23 +282,22 @@ TEST_F(Check, WithoutFootprintsItCannotTell) {
   write_pair(true);
   can_measure = false;
   const Report report = checked();
-  EXPECT_EQ(report.verdict(), Verdict::inconclusive);
+  EXPECT_EQ(report.verdict, Verdict::inconclusive);
   EXPECT_TRUE(has(report.doubts.at(0), "gave no footprints"));
 }
 
 TEST_F(Check, FuzzCallsAKernelFlipThatChangesAReadbackARaceGivenFootprints) {
   write_pair();
-  const Finding finding =
-      only_finding(fuzz({model(), *this}, {.runs = 10}), FindingKind::race, {producer, consumer});
+  const Finding finding = only_finding(fuzzed(), FindingKind::race, {producer, consumer});
   EXPECT_TRUE(has(finding.summary, "consume reads 256 bytes that produce writes"));
 }
 
 TEST_F(Check, FuzzOnlyDoubtsThatFlipWithoutThem) {
   write_pair();
   can_measure = false;
-  const Report report = fuzz({model(), *this}, {.runs = 10});
-  EXPECT_EQ(report.verdict(), Verdict::inconclusive);
-  EXPECT_TRUE(has(report.doubts.at(0), "unless both update the memory atomically"));
+  const Report report = fuzzed();
+  EXPECT_EQ(report.verdict, Verdict::inconclusive);
+  EXPECT_TRUE(has(report.unproved.at(0).reason, "unless both update the memory atomically"));
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "tests/support/files.h"
 #include "tests/support/random_program.h"
 #include "tests/support/trace_builder.h"
+#include "verdict/judge.h"
 
 namespace culprit::testing {
 namespace {
@@ -170,7 +171,7 @@ TEST_F(Damage, ATornRealTraceIsNeverCleanAndWhatPrecedesItsGapCanBeScheduled) {
       if (!torn) continue;
       ++opened;
       SCOPED_TRACE(std::string(name) + " at " + std::to_string(size));
-      ASSERT_EQ(explain(*torn).verdict(), Verdict::inconclusive);
+      ASSERT_EQ(judge(explain(*torn)), Verdict::inconclusive);
       const Model model(std::move(*torn));
       ASSERT_TRUE(model.cut());
       ASSERT_TRUE(schedule(model, {.order = Order::seeded, .seed = size}));

@@ -3,6 +3,7 @@
 #include "report/hunt_report.h"
 
 #include "checks.h"
+#include "report/earlier_report.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_builder.h"
 
@@ -10,30 +11,43 @@ namespace culprit::testing {
 namespace {
 
 // Between the first two kernels of a process.
-Finding race() {
-  return {.kind = FindingKind::race,
-          .summary = "they race",
-          .operations = {{Role::first, OpId{2}}, {Role::second, OpId{3}}}};
+Entry race(const Resolution& resolution = proof::Observed{}) {
+  return {.finding = {.kind = FindingKind::race,
+                      .summary = "they race",
+                      .operations = {{Role::first, OpId{2}}, {Role::second, OpId{3}}}},
+          .resolution = resolution};
 }
 
-void add_process(HuntReport& hunt, const std::vector<std::string>& kernels, const Report& report,
-                 bool in_scope = true) {
+Coverage having_checked(const Checks& checks = available_checks()) {
+  Coverage coverage(available_checks());
+  for (const CheckClass check : checks) coverage.mark_checked(check);
+  return coverage;
+}
+
+void add_process(HuntReport& hunt, const std::vector<std::string>& kernels, Ledger ledger,
+                 bool in_scope = true, const std::string& python_caller = "") {
+  ledger.search = SearchKind::check;
+  if (!ledger.coverage) ledger.coverage = having_checked();
   TraceBuilder b;
   const StreamId stream = b.stream();
   for (const std::string& kernel : kernels) b.launch(stream, kernel);
+  if (!python_caller.empty()) {
+    b.trace().stacks[StackId{1}] = {.id = StackId{1}, .managed = {{python_caller, "train.py", 7}}};
+    for (Operation& operation : b.trace().operations) operation.stack = StackId{1};
+  }
   b.trace().path = kernels.front() + ".culprit";
   const Model model(b.build());
   Symbolizer symbols(model.trace(), {});
-  hunt.add(model, symbols, report, [&](const Operation&) { return in_scope; });
+  hunt.add(model, symbols, ledger, [&](const Operation&) { return in_scope; });
 }
 
 TEST(HuntReport, SumsItsProcessesAndPutsThoseWithFindingsFirst) {
   HuntReport hunt;
   add_process(hunt, {"clean"}, {.operations = 2, .readbacks = {1, 0, 2}});
   EXPECT_EQ(hunt.verdict(), Verdict::clean);
-  add_process(hunt, {"unsure"}, {.operations = 3, .doubts = {"a gap"}});
+  add_process(hunt, {"unsure"}, {.operations = 3, .doubts = {in_words("a gap")}});
   EXPECT_EQ(hunt.verdict(), Verdict::inconclusive);
-  add_process(hunt, {"guilty", "victim"}, {.operations = 4, .readbacks = {4, 1, 0}, .findings = {race()}});
+  add_process(hunt, {"guilty", "victim"}, {.operations = 4, .readbacks = {4, 1, 0}, .entries = {race()}});
 
   const Json json = hunt.json();
   EXPECT_EQ(json["verdict"], "found");
@@ -56,27 +70,33 @@ TEST(HuntReport, ADoubtIsNeverCleanAndBecomesANoteBesideAFinding) {
   hunt.add_doubt("it crashed");
   EXPECT_EQ(hunt.verdict(), Verdict::inconclusive);
   EXPECT_TRUE(has(hunt.text(), "cannot tell: it crashed\nnote: a remark\n"));
-  add_process(hunt, {"guilty", "victim"}, {.findings = {race()}});
+  add_process(hunt, {"guilty", "victim"}, {.entries = {race()}});
   EXPECT_TRUE(has(hunt.text(), "note: it crashed\n"));
 }
 
 class Verify : public ::testing::Test {
  protected:
-  Verify() {
+  Verify() { find(race()); }
+
+  void find(const Entry& entry, const std::string& python_caller = "") {
     HuntReport first;
-    add_process(first, kernels, {.findings = {race()}});
+    add_process(first, kernels, {.entries = {entry}}, true, python_caller);
     earlier = first.json();
   }
 
-  void expect(const std::string& status, Verdict verdict, std::string_view reason = "") {
+  // It reads the earlier report, so any change to that comes first.
+  HuntReport& again() {
     write_file(folder / "report.json", earlier.dump());
-    hunt.verify(Verification(folder / "report.json"));
+    return hunt = HuntReport(read_earlier_findings(folder / "report.json"));
+  }
+
+  void expect(const std::string& status, Verdict verdict, std::string_view reason = "") {
     const Json verified = hunt.json().at("verified");
     ASSERT_EQ(verified.size(), 1U);
     EXPECT_EQ(verified[0]["id"], earlier["findings"][0]["id"]);
     EXPECT_EQ(verified[0]["status"], status);
     EXPECT_TRUE(has(verified[0]["reason"].get<std::string>(), reason));
-    EXPECT_TRUE(has(hunt.text(), status + ": race-"));
+    EXPECT_TRUE(has(hunt.text(), status + ": " + earlier["findings"][0]["id"].get<std::string>()));
     EXPECT_EQ(hunt.verdict(), verdict);
   }
 
@@ -87,50 +107,87 @@ class Verify : public ::testing::Test {
 };
 
 TEST_F(Verify, StillThere) {
-  add_process(hunt, kernels, {.findings = {race()}});
+  add_process(again(), kernels, {.entries = {race()}});
   expect("still there", Verdict::found);
 }
 
 TEST_F(Verify, StillThereThoughARebuildChangedItsId) {
   earlier["findings"][0]["id"] = "race-00000000";
-  add_process(hunt, kernels, {.findings = {race()}});
+  add_process(again(), kernels, {.entries = {race()}});
   expect("still there", Verdict::found);
 }
 
 TEST_F(Verify, FixedWhenBothSidesRanAndWereCheckedInFull) {
-  add_process(hunt, kernels, {});
+  add_process(again(), kernels, {});
   expect("fixed", Verdict::clean);
 }
 
 TEST_F(Verify, FixedThoughAnotherBugIsFound) {
-  add_process(hunt, {"other", "consume", "produce"}, {.findings = {race()}});
+  add_process(again(), {"other", "consume", "produce"}, {.entries = {race()}});
   expect("fixed", Verdict::found);
 }
 
 TEST_F(Verify, NotExercisedWhenOneSideDidNotRun) {
-  add_process(hunt, {"produce"}, {});
+  add_process(again(), {"produce"}, {});
   expect("not exercised", Verdict::inconclusive, "consume did not run");
 }
 
 TEST_F(Verify, NotExercisedWhenItsProcessWasNotCheckedInFull) {
-  add_process(hunt, kernels, {.doubts = {"the budget ran out"}});
+  add_process(again(), kernels, {.doubts = {in_words("the budget ran out")}});
   expect("not exercised", Verdict::inconclusive, "could not be checked in full");
 }
 
 TEST_F(Verify, NotExercisedWhenItWasOutOfScope) {
-  add_process(hunt, kernels, {}, false);
+  add_process(again(), kernels, {}, false);
   expect("not exercised", Verdict::inconclusive, "produce did not run");
 }
 
 TEST_F(Verify, NotExercisedWhileItIsStillASuspect) {
-  add_process(hunt, kernels, {.unproved = {race()}});
+  add_process(again(), kernels, {.entries = {race(Refuted{})}});
   expect("not exercised", Verdict::inconclusive, "still a suspect");
 }
 
 TEST_F(Verify, NotFixedWhileItIsStillASuspectUnderAnotherId) {
   earlier["findings"][0]["id"] = "race-00000000";
-  add_process(hunt, kernels, {.unproved = {race()}});
+  add_process(again(), kernels, {.entries = {race(Refuted{})}});
   expect("not exercised", Verdict::inconclusive, "still a suspect");
+}
+
+TEST_F(Verify, AnOverrunIsNotFixedWhereBoundsCouldNotBeChecked) {
+  Entry overrun = race();
+  overrun.finding.kind = FindingKind::out_of_bounds;
+  find(overrun);
+  add_process(again(), kernels, {.coverage = having_checked({CheckClass::races})});
+  expect("not exercised", Verdict::inconclusive, "bounds could not be checked");
+
+  Coverage in_a_pool = having_checked();
+  in_a_pool.blind_spots.push_back({BlindSpot::Kind::pool, 1, OpId{1}});
+  add_process(again(), kernels, {.coverage = in_a_pool});
+  expect("not exercised", Verdict::inconclusive, "bounds could not be checked");
+}
+
+TEST_F(Verify, TheSameKernelsFromAnotherPythonFunctionAreNotThoseLines) {
+  find(race(), "train");
+  add_process(again(), kernels, {}, true, "evaluate");
+  expect("not exercised", Verdict::inconclusive, "produce did not run from train");
+  add_process(again(), kernels, {}, true, "train");
+  expect("fixed", Verdict::clean);
+
+  for (Json& operation : earlier["findings"][0]["operations"]) operation.erase("callers");
+  add_process(again(), kernels, {}, true, "evaluate");
+  expect("not exercised", Verdict::inconclusive, "does not say which lines");
+}
+
+TEST_F(Verify, AFailureOfTheLiveProgramIsFixedOnlyByLiveRuns) {
+  Entry failure = race();
+  failure.finding.kind = FindingKind::program_failed;
+  find(failure);
+  add_process(again(), kernels, {});
+  expect("not exercised", Verdict::inconclusive, "add --live");
+  const Trace none;
+  Symbolizer symbols(none, {});
+  hunt.add_live(none, symbols, {.search = SearchKind::live}, false);
+  expect("fixed", Verdict::clean);
 }
 
 }  // namespace

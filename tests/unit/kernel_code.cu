@@ -20,6 +20,16 @@ extern "C" __global__ void copies_both_ways(const int* from, int bytes) {
   COPY("cp.async.ca.shared.global [%0], [%1], 8, %2;", 8);
 }
 
+extern "C" __global__ void fences_for_the_gpu(volatile int* flag) {
+  __threadfence();
+  *flag = 1;
+}
+
+extern "C" __global__ void fences_for_the_host(volatile int* flag) {
+  __threadfence_system();
+  *flag = 1;
+}
+
 __device__ __noinline__ int* new_int() { return new int; }
 
 extern "C" __global__ void allocates(void** result) { *result = malloc(4); }

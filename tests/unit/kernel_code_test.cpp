@@ -7,6 +7,7 @@
 #include "checks.h"
 #include "replay/probe/async_copy.h"
 #include "replay/probe/zero_fill.h"
+#include "replay/prove/signals.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_builder.h"
 
@@ -47,6 +48,20 @@ TEST_P(KernelCode, CopiesWithZeroFillAreToldFromWholeOnes) {
   const ZeroFills both(launching("copies_both_ways"));
   ASSERT_NE(both.whole_copies_of(only), nullptr);
   EXPECT_EQ(both.whole_copies_of(only)->size(), 1U);
+}
+
+TEST_P(KernelCode, OnlyAFenceForTheHostMakesAKernelsWriteToPinnedMemoryAFlag) {
+  for (const auto& [kernel, is_flag] :
+       {std::pair("fences_for_the_host", true), {"fences_for_the_gpu", false}}) {
+    TraceBuilder program;
+    const OpId launch =
+        program.launch(program.stream(), kernel, {program.alloc(MemoryKind::pinned, 4).address});
+    const OpId next = program.launch(program.stream(), "copies_whole");
+    const Model model = model_of(program);
+    const Signal signal = Signals(model, nullptr).between(launch, next);
+    EXPECT_EQ(signal.operation, launch);
+    EXPECT_EQ(signal.is_flag, is_flag) << kernel;
+  }
 }
 
 TEST_P(KernelCode, ZeroFillStopsOnlyAtLiveAllocationsThatEndInsideACopy) {

@@ -116,29 +116,29 @@ TEST_F(Recovering, AnErrorThatOnlyALaterCallBringsOutIsUnclear) {
 
 TEST(Confirming, ASuspectOfEitherSortBecomesAFindingOnlyIfItsDelayFailsTheProgram) {
   TraceBuilder b;
-  const auto suspect = [&](const std::string& kernel) {
-    return Finding{.kind = FindingKind::race,
-                   .summary = kernel,
-                   .operations = {{Role::first, b.launch(b.stream(), kernel)}}};
+  Ledger ledger{.doubts = {in_words("a gap")}};
+  const auto add = [&](const std::string& kernel, const Resolution& resolution) {
+    ledger.entries.push_back({.finding = {.kind = FindingKind::race,
+                                          .summary = kernel,
+                                          .operations = {{Role::first, b.launch(b.stream(), kernel)}}},
+                              .resolution = resolution});
   };
-  Report report{.unproved = {suspect("harmless"), suspect("unproved")},
-                .set_aside = {{suspect("doubted"), "a doubt"},
-                              {suspect("polled"), "a note"},
-                              {suspect("harmless"), "kept"}},
-                .doubts = {"a doubt", "a gap"},
-                .notes = {"a note", "kept"}};
-  confirm_suspects(b.trace(), report, [&](const Operation& work) {
+  add("harmless", Refuted{});
+  add("refuted", Refuted{});
+  add("undecided", Undecided{});
+  add("polled", Refuted{Refuted::By::flag});
+  add("harmless", Undecided{});
+  confirm_suspects(b.trace(), ledger, [&](const Operation& work) {
     const bool fails = b.trace().kernels.at(work.as<Launch>()->kernel).name != "harmless";
     return fails ? std::optional(Shaker::Proof{"it fails", "a command"}) : std::nullopt;
   });
 
   Texts found;
-  for (const Finding& finding : report.findings) found.push_back(finding.summary + ": " + finding.command);
-  EXPECT_EQ(found, (Texts{"doubted: a command", "polled: a command", "unproved: a command"}));
-  EXPECT_EQ(report.unproved.size(), 1U);
-  EXPECT_EQ(report.set_aside.size(), 1U);
-  EXPECT_EQ(report.doubts, Texts{"a gap"});
-  EXPECT_EQ(report.notes, Texts{"kept"});
+  for (const Finding& finding : ledger.findings()) found.push_back(finding.summary + ": " + finding.command);
+  EXPECT_EQ(found, (Texts{"refuted: a command", "undecided: a command", "polled: a command"}));
+  EXPECT_NE(ledger.entries.front().as<Refuted>(), nullptr);
+  EXPECT_NE(ledger.entries.back().as<Undecided>(), nullptr);
+  EXPECT_EQ(ledger.doubts.size(), 1U);
 }
 
 }  // namespace

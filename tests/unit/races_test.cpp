@@ -49,7 +49,7 @@ TEST_F(Races, WorkHeldBehindAHostFunctionDoesNotHideWhatPrecedesIt) {
   expect_only(FindingKind::race, second, first);
 }
 
-TEST_F(Races, TheSameTwoSitesAreOneGroupThatKeepsTheFirstTwoAndTheLast) {
+TEST_F(Races, TheSameTwoSitesAreOneGroupThatKeepsEveryInstance) {
   std::vector<OpId> consumers;
   for (int round = 0; round < 10; ++round) {
     kernel(one, "produce", {writing(data)});
@@ -58,11 +58,7 @@ TEST_F(Races, TheSameTwoSitesAreOneGroupThatKeepsTheFirstTwoAndTheLast) {
   }
   const std::vector<SuspectGroup> groups = analysis().suspects;
   ASSERT_EQ(groups.size(), 1U);
-  EXPECT_EQ(groups[0].count, 10U);
-  ASSERT_EQ(groups[0].instances.size(), 3U);
-  EXPECT_EQ(groups[0].instances[0].operation, consumers[0]);
-  EXPECT_EQ(groups[0].instances[1].operation, consumers[1]);
-  EXPECT_EQ(groups[0].instances[2].operation, consumers[9]);
+  EXPECT_TRUE(std::ranges::equal(groups[0].instances, consumers, {}, &Suspect::operation));
 }
 
 TEST_F(Races, OneKernelFromTwoStacksIsTwoGroupsWithTheNearestFirst) {

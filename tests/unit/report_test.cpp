@@ -1,13 +1,14 @@
 // What the HTML report chooses to show, and what suppressions leave.
 
 #include "checks.h"
+#include "diagnose/identity.h"
 #include "diagnose/names.h"
 #include "report/html_report.h"
 #include "report/life.h"
 #include "report/neighbourhood.h"
-#include "report/suppressions.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_builder.h"
+#include "verdict/suppressions.h"
 
 namespace culprit::testing {
 namespace {
@@ -38,27 +39,28 @@ class LongRace : public ::testing::Test, protected TraceBuilder {
     work(stream());
     synced = sync_context();
     freed = free(values);
-    report.findings = {{.kind = FindingKind::race,
-                        .operations = {{Role::first, first}, {Role::second, second}},
-                        .facts = {{"memory", "256 bytes", made}}}};
+    ledger.add({.kind = FindingKind::race,
+                .operations = {{Role::first, first}, {Role::second, second}},
+                .facts = {{"memory", "256 bytes", made}}});
   }
 
   Report suppressed_by(std::string_view text) {
     write_file(folder / "known", text);
     Symbolizer symbols(trace(), {});
-    Report left = report;
-    Suppressions({folder / "known"}).apply(trace(), symbols, left);
-    return left;
+    Ledger left = ledger;
+    Suppressions({folder / "known"}).apply(matchers_for(trace(), symbols), left);
+    return worded(trace(), left);
   }
 
   OpId made, recorded, waited, first, second, synced, freed;
-  Report report;
+  Ledger ledger{.search = SearchKind::other};
   ScratchFolder folder;
 };
 
 TEST_F(LongRace, TheNeighbourhoodHasTheWaitsThatExistAndTheMissingOne) {
   write(100);
-  const Neighbourhood near = neighbourhood_of(trace(), Precedence(trace().operations), report.findings[0]);
+  const Neighbourhood near =
+      neighbourhood_of(trace(), Precedence(trace().operations), ledger.entries[0].finding);
   EXPECT_EQ(near.missing_wait, (Edge{first, second}));
   EXPECT_TRUE(near.waits.contains({recorded, waited}));
   EXPECT_TRUE(near.waits.contains({second, synced}));
@@ -67,7 +69,7 @@ TEST_F(LongRace, TheNeighbourhoodHasTheWaitsThatExistAndTheMissingOne) {
 
 TEST_F(LongRace, AnAllocationsLifeRunsToItsFree) {
   write(100);
-  const auto life = life_in(trace(), report.findings[0]);
+  const auto life = life_in(trace(), ledger.entries[0].finding);
   EXPECT_EQ(life->made, made);
   EXPECT_EQ(life->freed, freed);
   EXPECT_EQ(life->uses.size(), 302);
@@ -76,25 +78,34 @@ TEST_F(LongRace, AnAllocationsLifeRunsToItsFree) {
 TEST_F(LongRace, ThePageOfAMillionOperationsIsSmall) {
   write(333'333);
   Symbolizer symbols(trace(), {});
-  const std::string page = html_page("app", html_report(trace(), symbols, report));
+  const std::string page = html_page("app", html_report(trace(), symbols, worded(trace(), ledger)));
   EXPECT_TRUE(has(page, "333333 more uses"));
   EXPECT_LT(page.size(), 16 << 10);
 }
 
 TEST_F(LongRace, SuppressingEveryFindingIsClean) {
   write(1);
-  EXPECT_EQ(suppressed_by("kernel:twice").verdict(), Verdict::clean);
-  EXPECT_EQ(suppressed_by("id:race-*").verdict(), Verdict::clean);
-  EXPECT_EQ(suppressed_by("kernel:tick\nid:fault-*").verdict(), Verdict::found);
+  EXPECT_EQ(suppressed_by("kernel:twice").verdict, Verdict::clean);
+  EXPECT_EQ(suppressed_by("id:race-*").verdict, Verdict::clean);
+  EXPECT_EQ(suppressed_by("kernel:tick\nid:fault-*").verdict, Verdict::found);
 }
 
 TEST_F(LongRace, WhatASuppressedFindingHidIsNotClean) {
   write(1);
-  report.lesser_doubts = {"1 replay did not finish in time"};
-  EXPECT_EQ(suppressed_by("kernel:twice").doubts, report.lesser_doubts);
-  report.lesser_doubts.clear();
-  fail(sync_context());
-  EXPECT_EQ(suppressed_by("kernel:twice").verdict(), Verdict::inconclusive);
+  ledger.doubts = {{.reason = Remark::Reason::timeouts, .count = 1},
+                   {Remark::Reason::fault_ended_the_program}};
+  EXPECT_TRUE(suppressed_by("kernel:tick").doubts.empty());
+  const Report report = suppressed_by("kernel:twice");
+  EXPECT_EQ(report.verdict, Verdict::inconclusive);
+  EXPECT_EQ(report.doubts.at(0), "1 replay did not finish in time");
+  EXPECT_TRUE(has(report.doubts.at(1), "the program faulted"));
+}
+
+TEST_F(LongRace, AnUndecidedSuspectCanBeSuppressedToo) {
+  write(1);
+  ledger.entries[0].resolution = Undecided{};
+  EXPECT_EQ(suppressed_by("kernel:tick").verdict, Verdict::inconclusive);
+  EXPECT_EQ(suppressed_by("kernel:twice").verdict, Verdict::clean);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "replay/model/schedule.h"
 #include "replay/prove/fuzz.h"
 #include "replay/prove/replay.h"
+#include "report/report.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_builder.h"
 
@@ -14,7 +15,7 @@ namespace {
 
 class Search : public ::testing::Test, protected TraceBuilder, protected Runner {
  protected:
-  enum class Link { none, event, pinned_flag };
+  enum class Link { none, event, pinned_flag, pinned_word };
 
   // A producer and a consumer amid innocent work, and a readback both before and after them.
   void write_program(Link link, uint64_t seed = 0) {
@@ -33,7 +34,9 @@ class Search : public ::testing::Test, protected TraceBuilder, protected Runner 
     innocents();
     producer = launch(streams[0], "produce");
     if (link == Link::event) join(streams[1], streams[0]);
-    if (link == Link::pinned_flag) memset(streams[0], alloc(MemoryKind::pinned, 4));
+    if (link == Link::pinned_flag)
+      call("cuStreamWriteValue32", Memset{alloc(MemoryKind::pinned, 4), 1, 4}, streams[0]);
+    if (link == Link::pinned_word) memset(streams[0], alloc(MemoryKind::pinned, 4));
     innocents();
     consumer = consume_by_copy ? copy(streams[1], device, alloc(MemoryKind::device, 4096))
                                : launch(streams[1], "consume");
@@ -59,8 +62,8 @@ class Search : public ::testing::Test, protected TraceBuilder, protected Runner 
     return outcome;
   }
 
-  Report fuzzed() { return fuzz({*model, *this}, {.runs = 30}); }
-  Report replayed(const Plan& plan = {}) { return replay({*model, *this}, plan); }
+  Report fuzzed() { return worded(model->trace(), fuzz({*model, *this}, {.runs = 30})); }
+  Report replayed(const Plan& plan = {}) { return worded(model->trace(), replay({*model, *this}, plan)); }
   Plan flipping() const { return {.order = Order::sync, .waits = {{producer, consumer}}}; }
 
   // The pair is named, and its saved plan fails.
@@ -72,7 +75,7 @@ class Search : public ::testing::Test, protected TraceBuilder, protected Runner 
     EXPECT_EQ(finding.operations[0].operation, first);
     EXPECT_EQ(finding.operations[1].operation, second);
     EXPECT_TRUE(has(finding.command, "--plan " + finding.plan));
-    EXPECT_EQ(replayed(read_plan(finding.plan)).verdict(), Verdict::found);
+    EXPECT_EQ(replayed(read_plan(finding.plan)).verdict, Verdict::found);
   }
 
   static void fault_if(bool condition, Outcome& outcome) {
@@ -117,24 +120,31 @@ TEST_F(Search, FuzzFindsACopyThatReadsTooEarly) {
 TEST_F(Search, AnOrderedPairIsClean) {
   write_program(Link::event);
   const Report report = fuzzed();
-  EXPECT_EQ(report.verdict(), Verdict::clean);
+  EXPECT_EQ(report.verdict, Verdict::clean);
   EXPECT_EQ(report.runs, 30U);
   EXPECT_EQ(report.readbacks.same, 2U);
-  EXPECT_EQ(replayed().verdict(), Verdict::clean);
+  EXPECT_EQ(replayed().verdict, Verdict::clean);
 }
 
-TEST_F(Search, APairThatTheHostMayOrderByPollingIsANote) {
+TEST_F(Search, APairThatAFlagOrdersIsANote) {
   write_program(Link::pinned_flag);
   const Report report = fuzzed();
-  EXPECT_EQ(report.verdict(), Verdict::clean);
-  ASSERT_EQ(report.notes.size(), 1U);
-  EXPECT_TRUE(has(report.notes[0], "polling"));
+  EXPECT_EQ(report.verdict, Verdict::clean);
+  ASSERT_EQ(report.unproved.size(), 1U);
+  EXPECT_TRUE(has(report.unproved[0].reason, "polling"));
+}
+
+TEST_F(Search, APairThatTheHostOnlyMayOrderByPollingIsInconclusive) {
+  write_program(Link::pinned_word);
+  const Report report = fuzzed();
+  EXPECT_EQ(report.verdict, Verdict::inconclusive);
+  EXPECT_TRUE(has(report.unproved.at(0).reason, "polling"));
 }
 
 TEST_F(Search, NoSeededReplayAccusesAPairThatTheHostMayOrderByPolling) {
-  write_program(Link::pinned_flag);
+  write_program(Link::pinned_word);
   for (uint64_t seed = 0; seed < 6; ++seed) {
-    ASSERT_NE(replayed({.order = Order::seeded, .seed = seed}).verdict(), Verdict::found) << "seed " << seed;
+    ASSERT_NE(replayed({.order = Order::seeded, .seed = seed}).verdict, Verdict::found) << "seed " << seed;
   }
 }
 
@@ -142,7 +152,7 @@ TEST_F(Search, AReadbackThatVariesByItselfIsUnstableAndNoEvidence) {
   write_program(Link::none);
   behave = [&](bool, Outcome& outcome) { outcome.readbacks.back() = Hash{runs, 0}; };
   for (const Report& report : {fuzzed(), replayed()}) {
-    EXPECT_EQ(report.verdict(), Verdict::clean);
+    EXPECT_EQ(report.verdict, Verdict::clean);
     EXPECT_EQ(report.readbacks.same, 1U);
     EXPECT_EQ(report.readbacks.unstable, 1U);
   }
@@ -155,7 +165,7 @@ TEST_F(Search, AControlUnlikeTheRecordingIsInconclusive) {
     fault_if(flipped, outcome);
   };
   for (const Report& report : {fuzzed(), replayed(), replayed(flipping())}) {
-    EXPECT_EQ(report.verdict(), Verdict::inconclusive);
+    EXPECT_EQ(report.verdict, Verdict::inconclusive);
     EXPECT_TRUE(has(report.doubts.at(0), "not faithful"));
   }
 }
@@ -169,14 +179,14 @@ TEST_F(Search, AProgramThatPassedOnlyOutOfIssueOrderIsARace) {
 TEST_F(Search, ARecordedFaultThatTheControlLacksIsTracedToItsPair) {
   recorded_fault = true;
   write_program(Link::none);
-  EXPECT_EQ(replayed().verdict(), Verdict::inconclusive);
+  EXPECT_EQ(replayed().verdict, Verdict::inconclusive);
   expect_race(fuzzed(), producer, consumer);
 }
 
 TEST_F(Search, ARecordedFaultThatNeverReturnsIsInconclusive) {
   recorded_fault = true;
   write_program(Link::event);
-  EXPECT_EQ(fuzzed().verdict(), Verdict::inconclusive);
+  EXPECT_EQ(fuzzed().verdict, Verdict::inconclusive);
 }
 
 TEST_F(Search, AFaultInEveryOrderIsAFaultAndNoRace) {
@@ -197,7 +207,7 @@ TEST_F(Search, AFaultInEveryOrderIsNoRaceWhenAReadbackIsUnlikeTheRecording) {
     fault_if(true, outcome);
   };
   const Report report = fuzzed();
-  EXPECT_NE(report.verdict(), Verdict::clean);
+  EXPECT_NE(report.verdict, Verdict::clean);
   for (const Finding& finding : report.findings) {
     EXPECT_NE(finding.kind, FindingKind::race) << finding.summary;
   }
@@ -209,7 +219,7 @@ TEST_F(Search, AFailureThatDoesNotRepeatIsInconclusive) {
   behave = [&](bool flipped, Outcome& outcome) {
     fault_if(flipped && !std::exchange(failed, true), outcome);
   };
-  EXPECT_EQ(fuzzed().verdict(), Verdict::inconclusive);
+  EXPECT_EQ(fuzzed().verdict, Verdict::inconclusive);
 }
 
 TEST_F(Search, ATimeoutProvesNothing) {
@@ -218,7 +228,7 @@ TEST_F(Search, ATimeoutProvesNothing) {
     if (flipped) outcome = {.timed_out = true};
   };
   for (const Report& report : {fuzzed(), replayed(flipping())}) {
-    EXPECT_EQ(report.verdict(), Verdict::inconclusive);
+    EXPECT_EQ(report.verdict, Verdict::inconclusive);
     EXPECT_TRUE(has(report.doubts.at(0), "did not finish in time"));
   }
 }
@@ -234,8 +244,8 @@ TEST_F(Search, AControlThatTimesOutOrFaultsSometimesCannotTell) {
 TEST_F(Search, AGapIsNeverClean) {
   ends_in_gap = true;
   write_program(Link::event);
-  EXPECT_EQ(fuzzed().verdict(), Verdict::inconclusive);
-  EXPECT_EQ(replayed().verdict(), Verdict::inconclusive);
+  EXPECT_EQ(fuzzed().verdict, Verdict::inconclusive);
+  EXPECT_EQ(replayed().verdict, Verdict::inconclusive);
 }
 
 TEST_F(Search, WhatPrecedesAGapIsStillChecked) {

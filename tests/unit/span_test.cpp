@@ -1,8 +1,8 @@
 // Sets and maps of bytes, against the same things kept one byte at a time.
 
 #include "byte_oracle.h"
+#include "capture_format/memory/span_map.h"
 #include "checks.h"
-#include "replay/analysis/span_map.h"
 
 namespace culprit::testing {
 namespace {

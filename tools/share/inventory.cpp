@@ -78,14 +78,14 @@ std::vector<std::string> inventory(const Trace& trace) {
           trace.process.host)};
 }
 
-void add_saved(const Trace& trace, Report& report) {
+void add_saved(const Trace& trace, Ledger& ledger) {
   const auto saved = SavedFindings::in(trace);
   if (!saved) return;
-  for (const ProvedFinding& proved : saved->findings) report.findings.push_back(proved.finding);
-  sort_by_severity(report.findings);
-  for (const std::string& doubt : saved->doubts) report.doubts.push_back("when it was packed: " + doubt);
-  report.notes.insert(report.notes.end(), saved->notes.begin(), saved->notes.end());
-  std::ranges::move(inventory(trace), std::back_inserter(report.notes));
+  for (const ProvedFinding& proved : saved->findings) ledger.add(proved.finding);
+  for (const std::string& doubt : saved->doubts)
+    ledger.doubts.push_back(in_words("when it was packed: " + doubt));
+  std::ranges::transform(saved->notes, std::back_inserter(ledger.notes), in_words);
+  std::ranges::transform(inventory(trace), std::back_inserter(ledger.notes), in_words);
 }
 
 }  // namespace culprit

@@ -3,7 +3,7 @@
 #include <unordered_set>
 
 #include "capture_format/trace.h"
-#include "verdict/finding.h"
+#include "verdict/ledger.h"
 
 namespace culprit {
 
@@ -13,7 +13,7 @@ std::unordered_set<Hash> code_blobs_of(const Trace& trace);
 // What the trace holds that is the user's, a line for each kind.
 std::vector<std::string> inventory(const Trace& trace);
 
-// Adds what is saved in a packed trace to the report of `explain`.
-void add_saved(const Trace& trace, Report& report);
+// Adds what is saved in a packed trace to the ledger of `explain`.
+void add_saved(const Trace& trace, Ledger& ledger);
 
 }  // namespace culprit

@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // What must stay the same.
-auto identity_of(const Trace& trace, const Finding& finding) {
+auto essence_of(const Trace& trace, const Finding& finding) {
   std::vector<std::pair<Role, Site>> sites;
   for (const Involved& involved : finding.operations) {
     if (is_essential(involved.role)) sites.emplace_back(involved.role, site_of(trace[involved.operation]));
@@ -66,11 +66,11 @@ class Minimizer {
  private:
   Outcome run(const Model& model, const Plan& plan) const {
     std::optional<Outcome> outcome;
-    const Report report = search_on_gpu(model, options_.timeout_seconds, deadline_, [&](const Bench& bench) {
+    const Ledger ledger = search_on_gpu(model, options_.timeout_seconds, deadline_, [&](const Bench& bench) {
       outcome = bench.runner.run(plan);
-      return Report{};
+      return Ledger{};
     });
-    if (!outcome) throw CannotTell(report.doubts.front());
+    if (!outcome) throw CannotTell(ledger.doubts.front().detail);
     if (outcome->timed_out) throw CannotTell("a replay did not finish in time");
     return std::move(*outcome);
   }
@@ -110,11 +110,10 @@ class Minimizer {
     }
     const Model small(read_trace(write(recorded)));
     Symbolizer symbols(small.trace(), {});
-    const auto checked =
-        SavedFindings::from(check_model(small, symbols, "", options_.timeout_seconds, deadline_));
+    const auto checked = SavedFindings::from(
+        worded(small.trace(), check_model(small, symbols, {}, options_.timeout_seconds, deadline_)));
     for (const ProvedFinding& proved : checked.findings) {
-      if (identity_of(small.trace(), proved.finding) != identity_of(model_.trace(), wanted_.finding))
-        continue;
+      if (essence_of(small.trace(), proved.finding) != essence_of(model_.trace(), wanted_.finding)) continue;
       if (!best_path_.empty()) fs::remove(best_path_);
       best_path_ = small.trace().path;
       best_excerpt_ = excerpt;
@@ -144,31 +143,34 @@ class Minimizer {
 
 }  // namespace
 
-Report minimize(const Model& model, const ShareOptions& options, const Scratch& scratch,
+Ledger minimize(const Model& model, const ShareOptions& options, const Scratch& scratch,
                 std::string_view name) {
   const Deadline deadline = deadline_for(options.budget_seconds);
   Symbolizer symbols(model.trace(), options.symbols);
   PackContents checked = contents_for(model, symbols, options.budget_seconds, options.timeout_seconds);
-  Report report{.operations = model.trace().operations.size(),
-                .checked = "the trace has no finding, so nothing was written"};
+  Ledger ledger{.search = SearchKind::other,
+                .operations = model.trace().operations.size(),
+                .detail = "the trace has no finding, so nothing was written"};
   if (checked.findings.findings.empty()) {
-    report.doubts = checked.findings.doubts;
-    return report;
+    std::ranges::transform(checked.findings.doubts, std::back_inserter(ledger.doubts), in_words);
+    return ledger;
   }
   const ProvedFinding& wanted = checked.findings.at(options.finding);
   if (!checked.footprints) throw CannotTell("what each kernel touches could not be measured");
   Minimizer minimizer(model, symbols, options, scratch, deadline, wanted, std::move(*checked.footprints));
+  std::vector<std::string> doubts;
   try {
     minimizer.search();
   } catch (const OutOfTime&) {
-    report.doubts.emplace_back("the budget ran out before the smallest trace was found");
+    doubts.emplace_back("the budget ran out before the smallest trace was found");
   } catch (const CannotTell& reason) {
-    report.doubts.emplace_back(reason.what());
+    doubts.emplace_back(reason.what());
   }
-  if (!minimizer.has_result()) return report;
-  minimizer.write(name, report.doubts);
-  report.findings.push_back(wanted.finding);
-  return report;
+  std::ranges::transform(doubts, std::back_inserter(ledger.doubts), in_words);
+  if (!minimizer.has_result()) return ledger;
+  minimizer.write(name, doubts);
+  ledger.add(wanted.finding);
+  return ledger;
 }
 
 }  // namespace culprit

@@ -8,7 +8,7 @@ namespace culprit {
 
 // Writes a pack of this name in the scratch folder: the smallest excerpt in which `check` still proves the
 // finding, which is its first. Gives how it went: with no finding, there is no file.
-Report minimize(const Model& model, const ShareOptions& options, const Scratch& scratch,
+Ledger minimize(const Model& model, const ShareOptions& options, const Scratch& scratch,
                 std::string_view name);
 
 }  // namespace culprit

@@ -60,8 +60,10 @@ SavedFindings SavedFindings::from(const Report& report) {
     saved.findings.push_back(
         {finding, finding.plan.empty() ? std::nullopt : std::optional(read_plan(finding.plan))});
   }
-  for (const Finding& suspect : report.unproved)
-    saved.notes.push_back(std::format("{}: {}", name_of(suspect.kind), suspect.summary));
+  for (const auto& [suspect, is_refuted, reason] : report.unproved) {
+    (is_refuted ? saved.notes : saved.doubts)
+        .push_back(std::format("{}: {}; {}", name_of(suspect.kind), suspect.summary, reason));
+  }
   return saved;
 }
 

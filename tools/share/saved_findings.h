@@ -2,7 +2,7 @@
 
 #include "capture_format/trace.h"
 #include "replay/model/plan.h"
-#include "verdict/finding.h"
+#include "report/report.h"
 
 // The findings that a packed or minimized trace holds.
 

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "capture_format/data_blobs.h"
-#include "replay/model/span.h"
+#include "capture_format/memory/span.h"
 
 namespace culprit {
 

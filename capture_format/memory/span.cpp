@@ -1,4 +1,4 @@
-#include "replay/model/span.h"
+#include "capture_format/memory/span.h"
 
 #include <algorithm>
 #include <bit>

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "replay/model/span.h"
+#include "capture_format/memory/span.h"
 
 namespace culprit {
 

@@ -1,0 +1,88 @@
+#include "replay/engine/experiments/trials.h"
+
+#include <utility>
+
+namespace culprit {
+namespace {
+
+// Once so many instances have stayed undecided, more would cost time and hardly tell more.
+constexpr int most_undecided = 8;
+
+bool has_ended(const Trial* trial) { return trial->stage == Trial::Stage::ended; }
+
+}  // namespace
+
+Trials::Trials(std::span<const Experiment> experiments) : trials_(experiments.size()) {
+  for (size_t index = 0; Trial& trial : trials_) {
+    const Experiment& experiment = experiments[index++];
+    trial.experiment = &experiment;
+    by_start_.emplace(experiment.at, &trial);
+    if (experiment.change <= Experiment::Change::other_write) by_other_.emplace(experiment.other, &trial);
+    if (experiment.group != 0) by_group_.emplace(experiment.group, &trial);
+  }
+}
+
+std::vector<Trial*> Trials::still_wanted(const std::multimap<OpId, Trial*>& trials, OpId operation) {
+  std::vector<Trial*> wanted;
+  for (auto [entry, end] = trials.equal_range(operation); entry != end; ++entry) {
+    if (entry->second->stage == Trial::Stage::waiting) wanted.push_back(entry->second);
+  }
+  return wanted;
+}
+
+void Trials::index(Trial& trial, const Delta& added) {
+  for (const Range range : added.ranges()) {
+    const Range pages = rounded_out(range, gpu_page_size);
+    for (Address page = pages.begin; page < pages.end(); page = page + gpu_page_size)
+      by_page_[page].insert(&trial);
+  }
+}
+
+std::set<Trial*> Trials::near(std::span<const Access> accesses) {
+  std::set<Trial*> found;
+  Range last;
+  for (const Access& access : accesses) {
+    const Range pages = rounded_out(access.span.range, gpu_page_size);
+    if (std::exchange(last, pages) == pages) continue;
+    for (auto entry = by_page_.lower_bound(pages.begin);
+         entry != by_page_.end() && entry->first < pages.end();) {
+      std::erase_if(entry->second, has_ended);
+      found.insert(entry->second.begin(), entry->second.end());
+      entry = entry->second.empty() ? by_page_.erase(entry) : std::next(entry);
+    }
+  }
+  return found;
+}
+
+void Trials::drop(Trial& trial) {
+  if (std::exchange(trial.stage, Trial::Stage::ended) != Trial::Stage::ended) ++ended_;
+  trial.delta = {};
+}
+
+void Trials::end(Trial& trial, Reach reach, OpId at) {
+  if (has_ended(&trial)) return;
+  drop(trial);
+  has_refuted_ |= is_harmless(reach);
+  trial.effect.reach = reach;
+  trial.effect.at = at;
+
+  const uint64_t group = trial.experiment->group;
+  if (is_harmless(reach) || (!is_harmful(reach) && ++open_questions_[group] != most_undecided)) return;
+  for (auto [entry, end] = by_group_.equal_range(group); entry != end; ++entry) {
+    Trial& other = *entry->second;
+    if (is_harmful(reach) || other.stage == Trial::Stage::waiting) drop(other);
+  }
+}
+
+void Trials::end_quietly(Trial& trial, OpId at) {
+  trial.left_unread |= !trial.delta.empty() && !trial.was_read;
+  // Padding and null rows are computed on all the time, so unwritten bytes count only if they arrive
+  // somewhere.
+  const bool must_arrive = trial.experiment->change == Experiment::Change::unwritten;
+  if (trial.met_noise) return end(trial, Reach::noise, at);
+  if (trial.effect.bytes == 0) return end(trial, Reach::same_output, at);
+  if (trial.was_read || must_arrive) return end(trial, Reach::unused, at);
+  end(trial, trial.left_unread ? Reach::never_read : Reach::overwritten, at);
+}
+
+}  // namespace culprit

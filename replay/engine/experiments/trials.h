@@ -1,0 +1,71 @@
+#pragma once
+
+#include <set>
+
+#include "replay/engine/experiments/delta.h"
+#include "replay/model/footprints.h"
+#include "verdict/effect.h"
+
+namespace culprit {
+
+// One experiment, as a pass carries it out.
+struct Trial {
+  enum class Stage { waiting, following, ended };
+
+  const Experiment* experiment = nullptr;
+  Stage stage{};
+  // While it waits: the other operation's bytes. While it follows: all that its change has changed.
+  Delta delta;
+  bool has_bytes = false;
+  Effect effect;
+  // The launches whose output it has changed, and what fetching that output cost.
+  uint64_t hops = 0;
+  uint64_t fetched = 0;
+  // Something has read the delta since it last grew, and has written the same all the same.
+  bool was_read = false;
+  bool met_noise = false;
+  // Some of the delta was freed, or left at the end, with nothing having read it.
+  bool left_unread = false;
+
+  bool is_padding(const Delta& bytes) const {
+    return experiment->change == Experiment::Change::unwritten && bytes.is_all(experiment->poison);
+  }
+};
+
+// The trials of one pass: which of them an operation touches, and how each ends.
+class Trials {
+ public:
+  explicit Trials(std::span<const Experiment> experiments);
+
+  std::span<Trial> all() { return trials_; }
+  // Those that start at the operation, or that take bytes from it, and have not ended.
+  std::vector<Trial*> starting_at(OpId operation) { return still_wanted(by_start_, operation); }
+  std::vector<Trial*> taking_from(OpId operation) { return still_wanted(by_other_, operation); }
+
+  // Call it whenever a trial's delta has gained these bytes.
+  void index(Trial& trial, const Delta& added);
+  bool has_deltas() const { return !by_page_.empty(); }
+  // Those whose delta may have a byte of these, in a fixed order.
+  std::set<Trial*> near(std::span<const Access> accesses);
+
+  bool have_ended_without_refuting() const { return ended_ == trials_.size() && !has_refuted_; }
+  void end(Trial& trial, Reach reach, OpId at);
+  // For one whose delta has died out, or is left when the pass ends.
+  void end_quietly(Trial& trial, OpId at);
+
+ private:
+  void drop(Trial& trial);
+  std::vector<Trial*> still_wanted(const std::multimap<OpId, Trial*>& trials, OpId operation);
+
+  std::vector<Trial> trials_;
+  std::multimap<OpId, Trial*> by_start_;
+  std::multimap<OpId, Trial*> by_other_;
+  std::multimap<uint64_t, Trial*> by_group_;
+  // By GPU page. Trials that have ended are dropped when they are next met.
+  std::map<Address, std::set<Trial*>> by_page_;
+  std::map<uint64_t, int> open_questions_;
+  size_t ended_ = 0;
+  bool has_refuted_ = false;
+};
+
+}  // namespace culprit

@@ -1,0 +1,55 @@
+#include "replay/prove/findings.h"
+
+#include "replay/analysis/tensors.h"
+#include "replay/analysis/wild_pointers.h"
+
+namespace culprit {
+namespace {
+
+std::vector<Involved> parts_in_race(const Trace& trace, const Suspect& race) {
+  std::vector<Involved> parts{{Role::first, race.other}, {Role::second, race.operation}};
+  if (race.bytes.empty()) return parts;
+  if (const auto reuse = tensor_reuse(trace, race.first_byte(), race.other, race.operation)) {
+    parts.insert(
+        parts.end(),
+        {{Role::allocation, reuse->allocated}, {Role::free, reuse->freed}, {Role::reuse, reuse->reused}});
+  }
+  return parts;
+}
+
+std::vector<Involved> parts_in(const Trace& trace, const Suspect& suspect) {
+  const Involved access{Role::access, suspect.operation};
+  const Involved allocation{Role::allocation, suspect.allocation};
+  switch (suspect.kind) {
+    case FindingKind::race: return parts_in_race(trace, suspect);
+    case FindingKind::use_after_free: return {access, {Role::free, suspect.other}, allocation};
+    case FindingKind::host_buffer_race:
+      return {{Role::copy, suspect.operation}, {Role::witness, suspect.other}};
+    case FindingKind::kernel_race: return {{Role::guilty, suspect.operation}};
+    case FindingKind::invalid_pointer:
+      if (!suspect.other || host_range_at(trace, suspect.first_byte()) == nullptr) return {access};
+      return {access, {Role::carrier, suspect.other}};
+    default: return {access, allocation};
+  }
+}
+
+}  // namespace
+
+Entry entry_for(const Trace& trace, const Suspect& suspect, uint64_t count) {
+  return {{.kind = suspect.kind, .count = count, .operations = parts_in(trace, suspect)}, suspect};
+}
+
+Finding symptom_of(const Outcome& outcome, const Readback* changed) {
+  if (!outcome.fault) {
+    return {.kind = FindingKind::wrong_result,
+            .reproduced = true,
+            .operations = {{Role::readback, changed->copy}}};
+  }
+  Finding finding{.kind = FindingKind::fault, .error = outcome.fault, .reproduced = true};
+  for (const OpId id : outcome.running) {
+    finding.operations.push_back({outcome.running.size() == 1 ? Role::guilty : Role::candidate, id});
+  }
+  return finding;
+}
+
+}  // namespace culprit

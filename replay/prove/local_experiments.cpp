@@ -1,0 +1,226 @@
+#include "replay/prove/local_experiments.h"
+
+#include <deque>
+
+#include "base/timings.h"
+#include "replay/prove/pairs.h"
+#include "replay/prove/passes.h"
+#include "replay/prove/touched.h"
+
+namespace culprit {
+namespace {
+
+using Change = Experiment::Change;
+
+// Each costs whole replays.
+constexpr size_t most_open = 3;
+// For all the walks back from races together. Each step takes well under a microsecond.
+constexpr uint64_t most_steps_back = 20'000'000;
+
+struct Instance {
+  const Suspect* suspect = nullptr;
+  size_t group = 0;
+  Effect effect{Reach::same_bytes};
+  Experiment experiment;
+  uint8_t fill = 0;
+  bool writes_unowned = false;
+};
+
+class LocalSearch {
+ public:
+  LocalSearch(Investigation& investigation, std::span<const SuspectGroup* const> groups)
+      : investigation_(investigation),
+        model_(investigation.model()),
+        footprints_(investigation.control().measurement().footprints),
+        results_(groups.size()) {
+    for (size_t group = 0; group < groups.size(); ++group) {
+      for (const Suspect& suspect : groups[group]->instances) {
+        if (!is_behind_flag(suspect, results_[group])) instances_.push_back({&suspect, group});
+      }
+    }
+  }
+
+  std::vector<LocalResult> finish() && {
+    for (Instance& instance : instances_) plan(instance);
+    run(0);
+    look_again_at_races();
+    for (const Instance& instance : instances_) conclude(instance);
+    for (LocalResult& result : results_) {
+      if (result.open.size() > most_open) result.open.resize(most_open);
+    }
+    return std::move(results_);
+  }
+
+ private:
+  bool is_behind_flag(const Suspect& suspect, LocalResult& result) {
+    // A program that faulted may have done so for want of the very order that a flag would give.
+    if (!suspect.other || model_.trace()[suspect.other].is<Tensor>() || model_.recorded_fault()) return false;
+    const auto [first, second] = pair_of(suspect);
+    const Signal signal = investigation_.signal_between(first, second);
+    if (signal.is_flag) result.refuted = {.by = Refuted::By::flag, .signal = signal.operation};
+    return signal.is_flag;
+  }
+
+  std::vector<Access> accesses_of(OpId id) const {
+    return footprints_.accesses_of(model_, model_.trace()[id]);
+  }
+
+  void add(Instance& instance, Experiment experiment) {
+    if (experiment.bytes.empty() && experiment.change != Change::late_source) return;
+    experiment.group = instance.group + 1;
+    experiments_.push_back(std::move(experiment));
+    owners_.push_back(&instance);
+  }
+
+  void add_poison(Instance& instance, Change change, const std::vector<Span>& bytes) {
+    for (const uint8_t poison : poisons)
+      add(instance, {.at = instance.suspect->operation, .change = change, .bytes = bytes, .poison = poison});
+  }
+
+  void plan(Instance& instance) {
+    const Suspect& suspect = *instance.suspect;
+    if (suspect.kind == FindingKind::host_buffer_race)
+      return add(instance, {suspect.operation, Change::late_source});
+    if (suspect.kind == FindingKind::uninitialized_read)
+      return add_poison(instance, Change::unwritten, suspect.bytes);
+    const Operation& other = model_.trace()[suspect.other];
+    if (other.is<Tensor>()) return add_poison(instance, Change::freed, suspect.bytes);
+    other.is<Alloc, Free>() ? plan_use_out_of_lifetime(instance) : plan_race(instance);
+  }
+
+  void plan_use_out_of_lifetime(Instance& instance) {
+    const Range block = model_.trace()[instance.suspect->allocation].as<Alloc>()->range;
+    std::vector<Span> read;
+    for (const auto& [span, kind] : accesses_of(instance.suspect->operation)) {
+      const auto inside = intersection(span, {block});
+      if (inside && reads(kind)) read.push_back(*inside);
+      instance.writes_unowned |= inside && writes(kind) && !is_assumed(kind);
+    }
+    add_poison(instance, Change::freed, read);
+  }
+
+  void plan_race(Instance& instance, bool only_earlier_bytes = false) {
+    const auto [first, second] = pair_of(*instance.suspect);
+    Experiment overtakes{second, Change::earlier_bytes, first};
+    Experiment is_overtaken{first, Change::later_bytes, second};
+    Experiment loses{second, Change::other_write, first};
+    Touched(accesses_of(second))
+        .for_each_shared(accesses_of(first), [&](const Span& bytes, AccessKind later, AccessKind earlier) {
+          if (!conflict(earlier, later)) return;
+          if (writes(earlier) && reads(later)) overtakes.bytes.push_back(bytes);
+          if (reads(earlier) && writes(later)) is_overtaken.bytes.push_back(bytes);
+          if (!reads(earlier) && writes(later)) loses.bytes.push_back(bytes);
+        });
+    add(instance, std::move(overtakes));
+    if (only_earlier_bytes) return;
+    add(instance, std::move(is_overtaken));
+    add(instance, std::move(loses));
+  }
+
+  void run(uint8_t fill) {
+    if (experiments_.empty()) return;
+    investigation_.bench().progress(std::format("running {} experiments", experiments_.size()));
+    const std::vector<Effect> effects = run_experiments(investigation_, experiments_, fill);
+    for (size_t index = 0; index < effects.size(); ++index) {
+      Instance& instance = *owners_[index];
+      if (effects[index].reach < instance.effect.reach) continue;
+      instance.effect = effects[index];
+      instance.experiment = std::move(experiments_[index]);
+      instance.fill = fill;
+    }
+    experiments_.clear();
+    owners_.clear();
+  }
+
+  // Two things can make a race look harmless that is not. Reading too early changes nothing where the write
+  // is of zeros and the replay's own zeros were there, so this pass fills with poison. And the analysis names
+  // only a stream's last access to each byte, which may repeat what an earlier one wrote, or ignore what that
+  // one used.
+  void look_again_at_races() {
+    std::set<size_t> open_groups;
+    for (const Instance& instance : instances_) {
+      if (!is_harmless(instance.effect.reach)) open_groups.insert(instance.group);
+    }
+    for (size_t index = 0, direct = instances_.size(); index < direct; ++index) {
+      Instance& instance = instances_[index];
+      const Suspect& suspect = *instance.suspect;
+      if (suspect.kind != FindingKind::race || !is_work(model_.trace()[suspect.other]) ||
+          open_groups.contains(instance.group))
+        continue;
+      plan_race(instance, true);
+      for (Suspect& earlier : earlier_races(instance)) {
+        plan_race(instances_.emplace_back(
+            Instance{&earlier_suspects_.emplace_back(std::move(earlier)), instance.group}));
+      }
+    }
+    run(poisons[0]);
+  }
+
+  // With the work that precedes the race's first operation in its stream: the earliest from each call site,
+  // which has the most of the stream's changes after it.
+  std::vector<Suspect> earlier_races(Instance& instance) {
+    const Suspect& race = *instance.suspect;
+    const Precedence& precedence = model_.precedence();
+    const Touched touched(accesses_of(race.operation));
+    std::map<Site, Suspect> by_site;
+    for (OpId id = precedence.previous(race.other); id && !precedence.ordered(id, race.operation);
+         id = precedence.previous(id)) {
+      if (++steps_back_ > most_steps_back) {
+        instance.effect = {Reach::too_large, race.operation};
+        break;
+      }
+      Suspect earlier{
+          .kind = FindingKind::race, .operation = race.operation, .other = id, .allocation = race.allocation};
+      touched.for_each_shared(accesses_of(id), [&](const Span& bytes, AccessKind later, AccessKind kind) {
+        if (!conflict(kind, later) || !earlier.bytes.empty()) return;
+        earlier.access = later;
+        earlier.other_access = kind;
+        earlier.bytes = {bytes};
+      });
+      // Before the allocation, the same addresses were other memory.
+      if (!earlier.bytes.empty() && id > race.allocation)
+        by_site.insert_or_assign(site_of(model_.trace()[id]), std::move(earlier));
+    }
+    const auto found = std::views::values(by_site);
+    return {found.begin(), found.end()};
+  }
+
+  void conclude(const Instance& instance) {
+    LocalResult& result = results_[instance.group];
+    const Reach reach = instance.effect.reach;
+    if (is_harmless(reach) && !instance.writes_unowned) {
+      const bool tells_more = result.refuted.by != Refuted::By::experiment ||
+                              !is_harmless(result.refuted.effect.reach) ||
+                              reach > result.refuted.effect.reach;
+      if (tells_more) result.refuted = {Refuted::By::experiment, instance.effect};
+      return;
+    }
+    const auto place =
+        std::ranges::find_if(result.open, [&](const Tried& other) { return other.effect.reach < reach; });
+    if (place - result.open.begin() >= static_cast<ptrdiff_t>(most_open)) return;
+    result.open.insert(place, {*instance.suspect, instance.effect, instance.experiment, instance.fill,
+                               instance.writes_unowned});
+  }
+
+  Investigation& investigation_;
+  const Model& model_;
+  const Footprints& footprints_;
+  std::vector<LocalResult> results_;
+  // Deques, because others point into them as they grow.
+  std::deque<Instance> instances_;
+  std::deque<Suspect> earlier_suspects_;
+  // Those of the next pass.
+  std::vector<Experiment> experiments_;
+  std::vector<Instance*> owners_;
+  uint64_t steps_back_ = 0;
+};
+
+}  // namespace
+
+std::vector<LocalResult> try_locally(Investigation& investigation,
+                                     std::span<const SuspectGroup* const> groups) {
+  const Phase phase("local experiments");
+  return LocalSearch(investigation, groups).finish();
+}
+
+}  // namespace culprit

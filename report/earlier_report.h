@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+
+#include "verdict/verification.h"
+
+// What `--verify` reads, and says.
+
+namespace culprit {
+
+// A hunt's folder stands for the report in it.
+std::filesystem::path report_at(const std::filesystem::path& given);
+
+// Takes a JSON report, or the folder that a hunt left. Throws BadInput.
+std::vector<EarlierFinding> read_earlier_findings(const std::filesystem::path& report);
+
+// Empty unless the finding was not exercised.
+std::string reason_text(const EarlierFinding& earlier, const Verified& verified);
+
+}  // namespace culprit

@@ -1,0 +1,203 @@
+#include "report/suspect_text.h"
+
+#include "base/search.h"
+#include "base/units.h"
+#include "diagnose/names.h"
+#include "replay/analysis/wild_pointers.h"
+
+namespace culprit {
+namespace {
+
+constexpr size_t most_hazards = 6;
+// In the order of HostRange::Use.
+constexpr std::array host_uses{"host heap", "the host's stack", "a host library or executable"};
+
+class Describer {
+ public:
+  Describer(const Trace& trace, const Suspect& suspect, Finding& finding)
+      : trace_(trace), suspect_(suspect), finding_(finding) {}
+
+  void describe() {
+    switch (suspect_.kind) {
+      case FindingKind::race: return race();
+      case FindingKind::use_after_free: return use_after_free();
+      case FindingKind::host_buffer_race: return host_buffer_race();
+      case FindingKind::kernel_race: return kernel_race();
+      case FindingKind::uninitialized_read: return uninitialized_read();
+      case FindingKind::out_of_bounds: return out_of_bounds();
+      default: return invalid_pointer();
+    }
+  }
+
+ private:
+  std::string name(OpId id) const { return short_name(trace_, trace_[id]); }
+  std::string access() const {
+    return std::format("{} {} {}", name(suspect_.operation), name_of(suspect_.access),
+                       format_size(suspect_.size()));
+  }
+  Range allocation() const {
+    const Operation& made = trace_[suspect_.allocation];
+    return made.is<Tensor>() ? made.as<Tensor>()->range : made.as<Alloc>()->range;
+  }
+
+  std::string place() const {
+    const Address address = suspect_.first_byte();
+    if (!suspect_.allocation) return std::format("at {:#x}", address);
+    const Range range = allocation();
+    const std::string which =
+        std::format("allocation #{} ({})", suspect_.allocation, format_size(range.size));
+    if (range.contains(address)) return std::format("at offset {} of {}", address - range.begin, which);
+    if (address < range.begin) {
+      return std::format("at {:#x}, {} before {}", address, format_size(range.begin - address), which);
+    }
+    if (address == range.end()) return std::format("at {:#x}, just past the end of {}", address, which);
+    return std::format("at {:#x}, {} past the end of {}", address, format_size(address - range.end()), which);
+  }
+
+  Fact memory() const {
+    return {"memory", std::format("{} {}", format_size(suspect_.size()), place()), suspect_.allocation};
+  }
+
+  std::string wait_advice(OpId waiter, OpId first) const {
+    if (trace_[waiter].in_graph && trace_[waiter].in_graph == trace_[first].in_graph) {
+      return std::format("add an edge to the graph, from #{} to #{}", first, waiter);
+    }
+    // From outside, a node is its graph's launch.
+    if (trace_[waiter].in_graph) waiter = trace_[waiter].in_graph;
+    if (trace_[first].in_graph) first = trace_[first].in_graph;
+    if (!trace_[waiter].stream) {
+      return std::format("synchronize stream {} before #{}", trace_[first].stream, waiter);
+    }
+    return std::format("make stream {} wait, before #{}, for an event recorded after #{} in stream {}",
+                       trace_[waiter].stream, waiter, first, trace_[first].stream);
+  }
+
+  void remark_on(Role role, std::string_view remark) {
+    if (Involved* involved = first_with(finding_.operations, role, &Involved::role))
+      involved->remark = remark;
+  }
+
+  void race() {
+    const OpId first = suspect_.other;
+    const OpId second = suspect_.operation;
+    finding_.fix = wait_advice(second, first);
+    if (first > second) finding_.fix = std::format("issue #{} first, and {}", first, finding_.fix);
+    if (suspect_.bytes.empty()) {
+      finding_.summary =
+          std::format("{} needs {} to run first, and nothing orders them", name(second), name(first));
+      return;
+    }
+    finding_.summary = std::format("{} that {} {}, and nothing orders them", access(), name(first),
+                                   trace_[first].is<Alloc>() ? "allocates" : name_of(suspect_.other_access));
+    finding_.facts.push_back(memory());
+    if (const OpId reused = with_role(finding_, Role::reuse)) {
+      finding_.facts.push_back(
+          {"tensor",
+           std::format(
+               "the tensor allocated at #{} was freed at #{} and reused at #{}, while #{} could still be "
+               "using it; record_stream on it would hold the block back",
+               with_role(finding_, Role::allocation), with_role(finding_, Role::free), reused, first)});
+    }
+  }
+
+  void use_after_free() {
+    const OpId free = suspect_.other;
+    if (trace_[free].is<Tensor>()) {
+      at_allocation(
+          std::format("in a graph, {} of a tensor that was freed before the graph was launched", access()),
+          "keep a reference to the tensor for as long as the graph may be replayed");
+    } else if (suspect_.seen) {
+      at_allocation(
+          std::format("{} that {} has freed", access(), name(free)),
+          std::format("free the allocation after #{}, or stop using its pointer", suspect_.operation));
+    } else {
+      at_allocation(std::format("{} that {} frees, and nothing makes the free wait", access(), name(free)),
+                    wait_advice(free, suspect_.operation));
+    }
+  }
+
+  void host_buffer_race() {
+    finding_.summary = std::format(
+        "the host changed or freed the {} that {} sends, before anything showed that copy complete",
+        format_size(suspect_.size()), name(suspect_.operation));
+    remark_on(Role::witness, "the first call that proves the copy complete; the buffer had changed by then");
+    finding_.facts.push_back(memory());
+    finding_.fix = std::format(
+        "synchronize stream {}, or an event recorded after #{}, before reusing or freeing the buffer",
+        trace_[suspect_.operation].stream, suspect_.operation);
+  }
+
+  void kernel_race() {
+    finding_.summary =
+        std::format("the result of {} depends on the timing of its own warps", name(suspect_.operation));
+    finding_.fix = "put a __syncthreads() between the write to shared memory and its use by other warps";
+    std::vector<std::string> places;
+    std::string lines;
+    for (const auto& [write, offset, line] : suspect_.hazards) {
+      std::string place = std::format("{} at {}", write ? "write" : "read",
+                                      line.empty() ? std::format("+{:#x}", offset) : line);
+      if (places.size() == most_hazards || contains(places, place)) continue;
+      lines += (places.empty() ? "" : ", ") + place;
+      places.push_back(std::move(place));
+    }
+    finding_.facts.push_back(
+        {"racecheck", lines.empty() ? "it gave no lines; it needs compute-sanitizer on the PATH" : lines});
+  }
+
+  // The allocation is among the finding's operations, so its place need not be told again.
+  void at_allocation(std::string summary, std::string fix) {
+    finding_.summary = std::move(summary);
+    finding_.facts.push_back({"memory", memory().text});
+    finding_.fix = std::move(fix);
+  }
+
+  void uninitialized_read() {
+    at_allocation(access() + " that nothing has written",
+                  std::format("write those bytes before #{}, or do not read them", suspect_.operation));
+  }
+
+  void out_of_bounds() {
+    const bool before = suspect_.first_byte() < allocation().begin;
+    at_allocation(
+        std::format("{} {} its allocation", access(), before ? "before the start of" : "past the end of"),
+        "keep the index within the allocation, or allocate what is used");
+  }
+
+  void invalid_pointer() {
+    const Address address = suspect_.first_byte();
+    if (const HostRange* host = host_range_at(trace_, address)) {
+      finding_.summary = std::format("{} at {:#x}, which is {}", access(), address,
+                                     host_uses.at(static_cast<size_t>(host->use)));
+      finding_.fix = "give the kernel a device or pinned copy of that memory";
+      remark_on(Role::carrier, "this copy carried the host pointer to the device");
+      return;
+    }
+    finding_.summary = std::format("{} at {:#x}, far from any allocation", access(), address);
+    finding_.facts.push_back(memory());
+    finding_.fix = "check the pointer and its index: one may be unset, or have overflowed 32 bits";
+  }
+
+  const Trace& trace_;
+  const Suspect& suspect_;
+  Finding& finding_;
+};
+
+}  // namespace
+
+void describe_suspect(const Trace& trace, const Suspect& suspect, Finding& finding) {
+  Describer(trace, suspect, finding).describe();
+}
+
+std::string symptom_summary(const Trace& trace, const Finding& finding) {
+  const OpId guilty = with_role(finding, Role::guilty);
+  if (finding.kind == FindingKind::wrong_result) {
+    return guilty ? short_name(trace, trace[guilty]) + " runs under the plan's change"
+                  : short_name(trace, trace[with_role(finding, Role::readback)]) +
+                        " reads back other bytes than in the control";
+  }
+  return guilty ? std::format("{} causes {}", short_name(trace, trace[guilty]), error_name(finding.error))
+                : std::format("{} with {} in flight", error_name(finding.error),
+                              counted(finding.operations.size(), "candidate", "candidates"));
+}
+
+}  // namespace culprit

@@ -1,0 +1,242 @@
+#include "pretend_gpu.h"
+
+#include <cstring>
+
+#include "base/search.h"
+#include "checks.h"
+#include "replay/model/footprint_file.h"
+#include "replay/model/schedule.h"
+#include "replay/model/validate.h"
+
+namespace culprit::testing {
+namespace {
+
+constexpr uint64_t word_bytes = sizeof(uint32_t);
+
+struct Faulted : std::exception {};
+
+}  // namespace
+
+void Thread::fault() { throw Faulted(); }
+
+uint32_t Thread::digest(const Region& region) {
+  uint64_t sum = 0;
+  for (uint64_t word = 0; word < region.bytes() / word_bytes; ++word)
+    sum = seeded_draw(sum, load(region, word));
+  return static_cast<uint32_t>(sum);
+}
+
+void Thread::fill(const Region& region, uint32_t value) {
+  for (uint64_t word = 0; word < region.bytes() / word_bytes; ++word) store(region, word, value);
+}
+
+// One launch, which keeps its own footprint.
+class PretendGpu::Running : public Thread {
+ public:
+  Running(PretendGpu& gpu, std::string name, bool jittered)
+      : gpu_(gpu), name_(std::move(name)), jittered_(jittered) {}
+
+  uint32_t load(const Region& region, uint64_t word) override {
+    return get(touch(region, word, gpu_.has_sanitizer_api ? AccessKind::read : AccessKind::assumed_read));
+  }
+  void store(const Region& region, uint64_t word, uint32_t value) override {
+    set(touch(region, word, AccessKind::write), value);
+  }
+  void add_atomically(const Region& region, uint64_t word, uint32_t value) override {
+    if (!gpu_.has_sanitizer_api) return store(region, word, load(region, word) + value);
+    footprint.may_vary = true;
+    const Address address = touch(region, word, AccessKind::atomic);
+    set(address, get(address) + value);
+  }
+  uint32_t chance() override {
+    footprint.may_vary = gpu_.has_sanitizer_api;
+    return static_cast<uint32_t>(seeded_draw(gpu_.seed, ++gpu_.draws_));
+  }
+  bool is_jittered() override {
+    footprint.uses_shared_memory = gpu_.has_sanitizer_api;
+    return jittered_;
+  }
+  bool loses_race() override {
+    gpu_.racy_kernels_.insert(name_);
+    return is_jittered() || gpu_.unlucky_runs.contains(gpu_.runs);
+  }
+
+  Footprint footprint;
+
+ private:
+  Address touch(const Region& region, uint64_t word, AccessKind kind) {
+    const Address address = region.address + word * word_bytes;
+    std::vector<Access>& accesses = footprint.accesses;
+    if (!accesses.empty() && accesses.back().kind == kind && accesses.back().span.range.end() == address) {
+      accesses.back().span.range.size += word_bytes;
+    } else {
+      accesses.push_back({{{address, word_bytes}}, kind});
+    }
+    return address;
+  }
+  uint32_t get(Address address) {
+    uint32_t value = 0;
+    std::memcpy(&value, gpu_.read({address, word_bytes}).data(), word_bytes);
+    return value;
+  }
+  void set(Address address, uint32_t value) { gpu_.write(address, std::as_bytes(std::span(&value, 1))); }
+
+  PretendGpu& gpu_;
+  std::string name_;
+  bool jittered_;
+};
+
+OpId PretendGpu::run_kernel(StreamId stream, const std::string& name, Behaviour behaviour,
+                            const std::vector<Address>& arguments) {
+  const OpId id = launch(stream, name, arguments);
+  behaviours_[id] = std::move(behaviour);
+  return id;
+}
+
+Bench PretendGpu::bench() {
+  return {.model = model(),
+          .runner = *this,
+          .sanitize = [this](const Plan&, const std::vector<std::string>& options) {
+            return racecheck(options);
+          }};
+}
+
+Ledger PretendGpu::checked(const CheckScope& scope) { return check(bench(), scope); }
+
+std::optional<SanitizerRun> PretendGpu::racecheck(const std::vector<std::string>& options) const {
+  if (!has_racecheck) return std::nullopt;
+  const bool has_error = std::ranges::any_of(
+      racy_kernels_, [&](const std::string& name) { return contains(options, "kne=" + name); });
+  if (!has_error) return SanitizerRun{.log = "= RACECHECK SUMMARY: 0 hazards displayed\n"};
+  return SanitizerRun{.log =
+                          "= Error: Race reported between Write access at k()+0x70 in a.cu:13\n"
+                          "=     and Read access at k()+0x90 in a.cu:16 [32 hazards]\n"
+                          "= RACECHECK SUMMARY: 1 hazard displayed\n"};
+}
+
+Outcome PretendGpu::run(const Plan& plan) {
+  if (!std::exchange(is_recorded_, true)) run_pass(control_of({}), nullptr);
+  if (runs++ >= most_runs) throw OutOfTime();
+  // The worker gets each plan as a file would hold it.
+  EXPECT_EQ(parse_plan(to_json(plan)), plan);
+  validate(model(), plan);
+  if (plan.experiments.empty()) return run_pass(plan, nullptr);
+
+  Experimenter experimenter(model(), first_footprints_.value(), plan.experiments, *this);
+  Outcome outcome;
+  while (!outcome.fault && experimenter.begin_pass()) outcome = run_pass(plan, &experimenter);
+  outcome.effects = experimenter.effects(outcome.fault, false);
+  return outcome;
+}
+
+Outcome PretendGpu::run_pass(const Plan& plan, Experimenter* experimenter) {
+  pages_.clear();
+  fill_ = plan.fill;
+  measured_ = blank_footprints(model());
+  if (!has_sanitizer_api) measured_.without_sanitizer = "it is not installed";
+  Outcome outcome;
+  outcome.readbacks.resize(model().readbacks().size());
+  const std::vector<Step> steps = schedule(model(), plan).value();
+  for (const Step step : steps) {
+    const Operation& operation = model().trace()[step.operation];
+    if ((step.kind == Step::Kind::run) == is_queued(operation)) {
+      for (const auto& [before, bytes, value] : plan.overwrites) {
+        if (before == operation.id) Delta::filled({&bytes, 1}, value).write(*this);
+      }
+    }
+    if (step.kind == Step::Kind::return_from && experimenter != nullptr) experimenter->note(operation);
+    if (step.kind == Step::Kind::return_from || !is_work(operation)) continue;
+    const Work work = [&](const Sleep& sleep) { take(plan, operation, sleep, outcome); };
+    try {
+      experimenter != nullptr ? experimenter->run(operation, work) : work({});
+    } catch (const Faulted&) {
+      outcome.fault = measured_.fault = illegal_address;
+      outcome.running = {measured_.faulted = measured_.last_measured = operation.id};
+    }
+    if (outcome.fault || (experimenter != nullptr && experimenter->has_finished_pass())) break;
+  }
+  if (!plan.probe) return outcome;
+  measured_.readbacks = outcome.readbacks;
+  outcome.footprints = serialize(measured_, model());
+  if (!first_footprints_) first_footprints_ = measured_;
+  return outcome;
+}
+
+void PretendGpu::take(const Plan& plan, const Operation& operation, const Sleep& sleep, Outcome& outcome) {
+  if (const auto* memset = operation.as<Memset>())
+    return write(memset->to.address, std::vector<std::byte>(memset->to.bytes()));
+  if (operation.is<Copy>()) return transfer(plan, operation, outcome);
+  Running running(*this, model().trace().kernels.at(operation.as<Launch>()->kernel).name,
+                  sleep.nanoseconds != 0 || contains(plan.jitter.launches, operation.id));
+  behaviours_.at(operation.id)(running);
+  measured_.launches[operation.id.value] = running.footprint;
+}
+
+void PretendGpu::transfer(const Plan& plan, const Operation& operation, Outcome& outcome) {
+  const Transfer& transfer = operation.as<Copy>()->transfers.front();
+  if (transfer.from.on_host()) {
+    const HostSources& sources = model().host_sources();
+    const auto sent = contains(plan.late_sources, operation.id)
+                          ? sources.changes().at({operation.id, 0}).later_bytes
+                          : sources.bytes_for(operation, 0);
+    return write(transfer.to.address, model().trace().blobs.get(sent.value()));
+  }
+  const auto& recorded =
+      recorded_bytes_.try_emplace(operation.id, read(transfer.from.extent())).first->second;
+  if (plan.restore_readbacks && saves_readbacks) write(transfer.from.address, recorded);
+  std::vector<std::byte> bytes = read(transfer.from.extent());
+  write(transfer.to.address, bytes);
+  std::ranges::replace(bytes, std::byte{plan.ignored_byte}, std::byte{0});
+  if (const Readback* readback = first_with(model().readbacks(), operation.id, &Readback::copy)) {
+    outcome.readbacks[static_cast<size_t>(readback - model().readbacks().data())] =
+        bytes == recorded ? readback->recorded : hash_of(bytes);
+  }
+}
+
+std::vector<std::byte> PretendGpu::read(Range range) {
+  std::vector bytes(range.size, std::byte{fill_});
+  for (auto page = pages_.lower_bound(rounded_out(range, 4096).begin);
+       page != pages_.end() && page->first < range.end(); ++page) {
+    const Range common = intersection({range}, {{page->first, 4096}}).value_or(Span{{range.begin, 0}}).range;
+    std::memcpy(bytes.data() + (common.begin - range.begin),
+                page->second.data() + (common.begin - page->first), common.size);
+  }
+  return bytes;
+}
+
+void PretendGpu::write(Address address, Bytes bytes) {
+  for (uint64_t done = 0; done < bytes.size();) {
+    const Range page = rounded_out({address + done, 1}, 4096);
+    const auto [entry, added] = pages_.try_emplace(page.begin);
+    if (added) entry->second.fill(std::byte{fill_});
+    const uint64_t count = std::min(page.end() - (address + done), bytes.size() - done);
+    std::memcpy(entry->second.data() + (address + done - page.begin), &bytes[done], count);
+    done += count;
+  }
+}
+
+bool PretendGpu::watch(std::span<const Range> ranges) {
+  watched_.assign(ranges.begin(), ranges.end());
+  uint64_t bytes = 0;
+  for (const Range range : ranges) bytes += range.size;
+  for (std::vector<uint32_t>& words : saved_) words.resize(bytes / word_bytes);
+  return true;
+}
+
+void PretendGpu::step(probe::OutputStep step) {
+  const probe::SavedWords saved{saved_[0].data(), saved_[1].data(), saved_[2].data(), saved_[3].data()};
+  comparison_ = {.ranges = watched_};
+  for (uint64_t index = 0; const Range range : watched_) {
+    std::vector<uint32_t> words(range.size / word_bytes);
+    std::memcpy(words.data(), read(range).data(), range.size);
+    for (uint32_t& word : words) word = probe::step_word(step, word, saved, index++, comparison_.counts);
+    write(range.begin, std::as_bytes(std::span(words)));
+  }
+}
+
+Comparison PretendGpu::compare() {
+  step(probe::OutputStep::compare);
+  return comparison_;
+}
+
+}  // namespace culprit::testing
