@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "base/log.h"
+#include "base/standard_streams.h"
 #include "base/units.h"
 #include "interpose/bus_errors.h"
 #include "interpose/disk_share.h"
@@ -18,7 +19,7 @@ namespace culprit {
 namespace {
 
 Descriptor create_new(const std::filesystem::path& path) {
-  return Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  return above_standard_streams(Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)));
 }
 
 // Growing a file past the process's own limit would kill it with SIGXFSZ.

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/standard_streams.h"
 #include "base/timings.h"
 #include "live/subprocess.h"
 #include "tools/command_line.h"
@@ -81,6 +82,7 @@ int run(CommandLine& line) {
 }  // namespace culprit
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a lack of memory could throw
+  culprit::reserve_closed_standard_streams();
   culprit::report_memory_at_termination();
   culprit::outlive_broken_pipes();
   culprit::CommandLine line({argv + 1, argv + argc});

@@ -9,6 +9,8 @@
 #include <system_error>
 #include <tuple>
 
+#include "base/standard_streams.h"
+
 namespace culprit {
 namespace {
 
@@ -185,7 +187,7 @@ Descriptor ChunkFile::open_for_reading() {
   const std::scoped_lock lock(growing_);
   if (const auto file = file_.descriptor())
     return Descriptor(fcntl(*file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-  Descriptor copy(memfd_create("culprit", MFD_CLOEXEC));
+  Descriptor copy = above_standard_streams(Descriptor(memfd_create("culprit", MFD_CLOEXEC)));
   if (write(copy.get(), mapping_.data(), size()) < 0)
     throw std::system_error(errno, std::generic_category(), "copying the trace");
   return copy;

@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/spawning.h"
+#include "base/standard_streams.h"
 #include "capture_format/file/decode.h"
 #include "interpose/alarm/child.h"
 #include "interpose/alarm/fault_command.h"
@@ -98,7 +99,7 @@ void Alarm::gather_evidence() {
 // Another process does this, so that neither a crash nor a hang in reading debug files can reach the program.
 void Alarm::report(Result error) const {
   const Descriptor trace = output_.writer->open_for_reading();
-  const Descriptor answer(memfd_create("culprit-stacks", MFD_CLOEXEC));
+  const Descriptor answer = above_standard_streams(Descriptor(memfd_create("culprit-stacks", MFD_CLOEXEC)));
   const std::string problem =
       run_child({{reporter_program(), output_.path}, {}, trace.get(), answer.get(), time_for_report});
   if (!problem.empty()) {

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "base/spawning.h"
+#include "base/standard_streams.h"
 
 namespace culprit {
 namespace {
@@ -21,9 +22,13 @@ pid_t start(const Child& child) {
   sigaddset(&blocked, SIGTTOU);
   const Redirection input =
       child.input ? Redirection{STDIN_FILENO, *child.input} : Redirection{STDIN_FILENO, "/dev/null"};
+  const Redirection output = is_open(child.output) ? Redirection{STDOUT_FILENO, child.output}
+                                                   : Redirection{STDOUT_FILENO, "/dev/null"};
+  std::vector redirections{input, output};
+  if (!is_open(STDERR_FILENO)) redirections.push_back({STDERR_FILENO, "/dev/null"});
   return spawn({.command = child.command,
                 .environment = child.environment,
-                .redirections = {input, {STDOUT_FILENO, child.output}},
+                .redirections = redirections,
                 .own_group = true,
                 .blocked_signals = blocked,
                 .default_signal_actions = true});

@@ -97,6 +97,18 @@ def test_a_program_that_closes_all_descriptors_keeps_its_files_and_its_trace(sta
     assert stand_in.steps("a.culprit") == list(range(1, 5011))
 
 
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-", "<&- >&- 2>&-"])
+def test_closed_standard_streams_cost_neither_the_trace_nor_its_copy(stand_in, mode, closed):
+    stand_in.run(
+        *("sh", "-c", f'exec "$0" fault 10 {closed}', stand_in.scenario),
+        exits=1,
+        CUDA_INJECTION64_PATH=stand_in.shim,
+        CULPRIT_ON_FAULT='echo saving && echo saving >&2 && cp "$1" kept.culprit',
+    )
+    for trace in ("a.culprit", "kept.culprit"):
+        assert GUILTY in stand_in.culprit("explain", trace, exits=1).stdout
+
+
 def test_a_ring_in_memory_is_reported_and_saved_after_all_descriptors_are_closed(stand_in):
     said = awkward(stand_in, "closing", CULPRIT_OUTPUT="gone/a", CULPRIT_ON_FAULT='cp "$1" kept.culprit')
     assert said[1].startswith(GUILTY)

@@ -67,6 +67,13 @@ def test_so_does_any_other_command(shell, line, exits):
     assert "reset_row" in (shell.folder / "result").read_text()
 
 
+def test_no_file_of_culprits_takes_the_place_of_a_closed_stream(shell):
+    look = "readlink /proc/$PPID/fd/[012] >culprits; test -e /proc/$$/fd/2 || echo closed >programs"
+    shell.run("sh", "-c", '"$0" record -- sh -c "$1" <&- >&- 2>&-', shell.program, look)
+    assert (shell.folder / "culprits").read_text() == "/dev/null\n" * 3
+    assert (shell.folder / "programs").read_text() == "closed\n"
+
+
 def test_the_program_still_dies_of_a_broken_pipe(shell):
     assert with_no_reader(shell, "record", "--", "yes") == -signal.SIGPIPE
 
