@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "base/standard_streams.h"
+#include "capture_format/file/write_lock.h"
 
 namespace culprit {
 namespace {
@@ -178,6 +179,8 @@ bool ChunkFile::restore(const Chunk& ring) {
       allocate_on_disk(*file, 0, size()) != 0 || !mapping_.map_again(*file)) {
     return false;
   }
+  // If the program closed the first descriptor, the lock went with the old mapping.
+  lock_for_writing(*file);
   write_header();
   append_chunk(holds_ring, ring.capacity());
   return true;

@@ -1,15 +1,15 @@
 #include "capture_format/file/trace_writer.h"
 
-#include <sys/file.h>
-
 #include <random>
 #include <system_error>
+
+#include "capture_format/file/write_lock.h"
 
 namespace culprit {
 namespace {
 
 Descriptor locked(Descriptor file) {
-  flock(file.get(), LOCK_EX | LOCK_NB);
+  lock_for_writing(file.get());
   return file;
 }
 

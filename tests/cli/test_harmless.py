@@ -1,5 +1,6 @@
 """The recorder harms neither an awkward program nor its files, and says nothing wrong of it."""
 
+import fcntl
 import re
 import shutil
 import signal
@@ -107,6 +108,31 @@ def test_closed_standard_streams_cost_neither_the_trace_nor_its_copy(stand_in, m
     )
     for trace in ("a.culprit", "kept.culprit"):
         assert GUILTY in stand_in.culprit("explain", trace, exits=1).stdout
+
+
+REOPENING = """
+import ctypes, os, sys
+launch = lambda: ctypes.CDLL(sys.argv[1]).scenario_launch(ctypes.c_uint64(10), ctypes.c_uint64(1), None)
+launch()
+os.closerange(3, 256)
+os.truncate("a.culprit", 0)
+print(launch(), flush=True)
+sys.stdin.read()
+"""
+
+
+def test_a_ring_that_starts_again_is_still_marked_as_being_written(stand_in):
+    variables = {"CUDA_INJECTION64_PATH": str(stand_in.shim), "CULPRIT_MODE": "flight"}
+    with subprocess.Popen(
+        [sys.executable, "-c", REOPENING, stand_in.parts / "libscenarios.so"],
+        cwd=stand_in.folder,
+        env=stand_in.environment | variables | {"CULPRIT_OUTPUT": "a.culprit"},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as program:
+        assert program.stdout.readline() == b"0\n"
+        with (stand_in.folder / "a.culprit").open() as trace, pytest.raises(BlockingIOError):
+            fcntl.flock(trace, fcntl.LOCK_SH | fcntl.LOCK_NB)
 
 
 def test_a_ring_in_memory_is_reported_and_saved_after_all_descriptors_are_closed(stand_in):

@@ -1,5 +1,7 @@
 // What flight mode keeps.
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -256,6 +258,19 @@ TEST_F(Rings, TheEndOfATraceIsNumberedAsTheWholeIs) {
       ASSERT_EQ(whole[(*numbers)[operation.id]].entered, operation.entered);
     }
   }
+}
+
+TEST_F(Rings, ALookByAnotherProcessAtItsStartDoesNotCostItsLock) {
+  Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  const Descriptor looking(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  ASSERT_EQ(flock(looking.get(), LOCK_SH), 0);
+  std::jthread looker([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    flock(looking.get(), LOCK_UN);
+  });
+  const TraceWriter writer(std::move(file), TraceId{1}, {small_ring, Mode::flight}, [](const auto&) {});
+  looker.join();
+  EXPECT_TRUE(is_being_written(path));
 }
 
 TEST_F(Rings, AKillAtAnyMomentLeavesItWhole) {
