@@ -3,13 +3,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <mutex>
+#include <optional>
 #include <utility>
 
-#include "base/search.h"
 #include "capture_format/file/writable_mapping.h"
 
 namespace culprit {
@@ -63,7 +64,11 @@ constexpr auto handlers = []<size_t... index>(std::index_sequence<index...>) {
 std::optional<Action> programs_action() {
   Action action{};
   sigaction(SIGBUS, nullptr, &action);
-  return contains(handlers, action.sa_sigaction) ? std::nullopt : std::optional(action);
+  const auto* own = std::ranges::find(handlers, action.sa_sigaction);
+  if (own == handlers.end()) return action;
+  if ((action.sa_flags & SA_SIGINFO) != 0) return std::nullopt;
+  // The program has put it back with `signal`, so the kernel would not tell it the fault's address.
+  return covered[static_cast<size_t>(own - handlers.begin())];
 }
 
 void cover(const Action& action) {

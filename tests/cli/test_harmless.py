@@ -83,6 +83,27 @@ def test_pythons_faulthandler_reports_only_the_programs_own_bus_error(stand_in, 
     assert result.stderr.index(*notice_in(mode)) < result.stderr.index("Fatal Python error")
 
 
+RESTORING = """
+import ctypes, os, signal, sys, time
+launch = lambda: ctypes.CDLL(sys.argv[1]).scenario_launch(ctypes.c_uint64(10), ctypes.c_uint64(1), None)
+launch()
+install = ctypes.CDLL(None).signal
+install.restype, install.argtypes = ctypes.c_void_p, [ctypes.c_int, ctypes.c_void_p]
+install(signal.SIGBUS, install(signal.SIGBUS, int(signal.SIG_IGN)))
+time.sleep(0.001)
+open("a.culprit", "w").close()
+print(launch(), flush=True)
+signal.raise_signal(signal.SIGBUS)
+"""
+
+
+def test_a_program_may_save_and_restore_the_handler_with_signal(stand_in, mode):
+    command = (sys.executable, "-c", RESTORING, stand_in.parts / "libscenarios.so")
+    result = stand_in.run(*command, exits=-signal.SIGBUS, CUDA_INJECTION64_PATH=stand_in.shim)
+    assert result.stdout == "0\n"
+    assert result.stderr.count(*notice_in(mode)) == 1
+
+
 def test_a_jvm_survives_an_emptied_trace_and_still_catches_its_own_bus_error(stand_in, mode):
     command = ("java", "-jar", stand_in.parts / "stand_in.jar", "emptying", "a.culprit")
     result = stand_in.run(*command, CUDA_INJECTION64_PATH=stand_in.shim)
