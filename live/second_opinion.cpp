@@ -51,6 +51,8 @@ bool absorb(CheckedProcess& process, const LiveResult& live) {
 void confirm_suspects(const Trace& trace, Ledger& ledger, const TryDelaying& try_delaying) {
   std::vector<Entry*> unproved;
   for (Entry& entry : ledger.entries) {
+    const auto* undecided = entry.as<Undecided>();
+    if (undecided != nullptr && undecided->why == Undecided::Why::behind_finding) continue;
     if (entry.as<Proved>() == nullptr && work_to_delay(trace, entry.finding) != nullptr)
       unproved.push_back(&entry);
   }

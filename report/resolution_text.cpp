@@ -150,7 +150,7 @@ std::string reason_text(const Trace& trace, const Undecided& undecided) {
     case out_of_time: return "there was no time to try it";
     case no_replay: return "a replay must show whether it matters";
     case behind_fault: return "it was not tried, since the replay faults in any case";
-    case behind_finding: return "it was not tried, since a later read of that allocation is a finding";
+    case behind_finding: return "it was not tried apart from another suspect, which has the same fix";
     case may_poll:
       return std::format(
           "{}, but the host may order them by polling the pinned memory that {} writes; `hunt --live` can "

@@ -92,6 +92,7 @@ culprit_sample(bugs/unwritten_tail)
 culprit_sample(correct/atomic_append)
 culprit_sample(correct/atomics_from_two_streams)
 culprit_sample(correct/block_reduction)
+culprit_sample(correct/compacts_from_a_pool)
 # GCC takes one of CUB's empty structs for uninitialised.
 culprit_sample(correct/cub_scan OPTIONS -Xcompiler=-Wno-maybe-uninitialized)
 # CUB opens NVTX ranges, and NVTX loads its tool at run time.

@@ -14,7 +14,7 @@ bool is_certain(const Entry& entry) {
   if (const auto* refuted = entry.as<Refuted>()) return refuted->by == Refuted::By::experiment;
   const auto* undecided = entry.as<Undecided>();
   return undecided != nullptr && undecided->why != Undecided::Why::maybe_atomics &&
-         undecided->why != Undecided::Why::off_path;
+         undecided->why != Undecided::Why::off_path && undecided->why != Undecided::Why::behind_finding;
 }
 
 }  // namespace

@@ -99,7 +99,7 @@ struct Undecided {
     no_replay,
     // The program faults first, whatever is tried.
     behind_fault,
-    // A finding for the same allocation would show in its place.
+    // Another suspect's fix mends it too, or another's symptom would show in its place.
     behind_finding,
     // The other order shows `symptom` or `effect`, but `signal` writes pinned memory that the host may have
     // polled.

@@ -1,7 +1,9 @@
 #include "replay/engine/address_space.h"
 
+#include <sys/mman.h>
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "base/error.h"
 
@@ -12,6 +14,20 @@ namespace {
 constexpr uint64_t reservation_size = uint64_t{32} << 20;
 
 }  // namespace
+
+void fence_off_pools(const Model& model) {
+  constexpr Address above_pools{uint64_t{1} << 44};
+  std::vector<Range> pools;
+  for (const Allocation& allocation : model.allocations()) {
+    const Range reserved = rounded_out(allocation.range, reservation_size);
+    if (reserved.end() < above_pools) pools.push_back({reserved.begin, reserved.size + 2 * reservation_size});
+  }
+  for (const Range pool : joined(std::move(pools))) {
+    // With no MAP_FIXED it replaces nothing. If it lands elsewhere, reserving says so.
+    auto* fence = reinterpret_cast<void*>(pool.end().value - reservation_size);
+    std::ignore = mmap(fence, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  }
+}
 
 // Managed memory cannot be placed, and pinned memory behaves the same.
 AddressSpace::Location AddressSpace::location_of(MemoryKind kind) {

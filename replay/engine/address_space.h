@@ -10,6 +10,11 @@ struct AddressesTaken : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Call it before cuInit. There compute-sanitizer reserves twice the GPU's memory, in the first gap that is
+// large enough, which is just where stream-ordered pools lie. Holding those addresses would make the driver
+// refuse them later too, so this maps one page behind each, and the gap is then too small.
+void fence_off_pools(const Model& model);
+
 // Device and pinned memory at the recorded addresses, because pointers hide in structs and tables.
 class AddressSpace {
  public:

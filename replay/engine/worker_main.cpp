@@ -52,6 +52,7 @@ void serve(const char* trace_path, std::string_view mode, const char* why_not) {
   };
   try {
     const Model model(read_trace(trace_path));
+    fence_off_pools(model);
     std::optional<SanitizerApi> sanitizer;
     std::optional<Instruments> instruments;
     if (mode == "patched") instruments = {&sanitizer.emplace()};

@@ -19,14 +19,17 @@ std::map<KernelId, std::vector<CubinFunction>> code_of_launched_kernels(const Mo
   return code;
 }
 
-bool uses_device_heap(const Model& model) {
+std::set<KernelId> kernels_using_heap(const Model& model) {
   // `new` comes to the first of these, and __nv_aligned_device_malloc to the second.
-  const auto allocates = [](const CubinFunction& function) {
-    return function.name == "malloc" || function.name == "__cuda_syscall_aligned_malloc";
+  const auto uses_heap = [](const CubinFunction& function) {
+    return function.name == "malloc" || function.name == "__cuda_syscall_aligned_malloc" ||
+           function.name == "free";
   };
-  return std::ranges::any_of(code_of_launched_kernels(model), [&](const auto& kernel) {
-    return std::ranges::any_of(kernel.second, allocates);
-  });
+  std::set<KernelId> kernels;
+  for (const auto& [kernel, functions] : code_of_launched_kernels(model)) {
+    if (std::ranges::any_of(functions, uses_heap)) kernels.insert(kernel);
+  }
+  return kernels;
 }
 
 }  // namespace culprit

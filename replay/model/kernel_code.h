@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "capture_format/cubin.h"
@@ -11,7 +12,9 @@ namespace culprit {
 // For each kernel that the replay launches: itself, then every function that it may call.
 std::map<KernelId, std::vector<CubinFunction>> code_of_launched_kernels(const Model& model);
 
-// Whether a launched kernel may allocate from the device heap. Only a new process has that heap empty again.
-bool uses_device_heap(const Model& model);
+// The launched kernels that may allocate from the device heap, or free to it. Only a new process has that
+// heap empty again.
+std::set<KernelId> kernels_using_heap(const Model& model);
+inline bool uses_device_heap(const Model& model) { return !kernels_using_heap(model).empty(); }
 
 }  // namespace culprit

@@ -106,6 +106,11 @@ bool Control::may_differ_from_recording(size_t readback) {
   // they did not.
   if (outcome_.readbacks[readback] == model_.readbacks()[readback].recorded) return false;
   if (taint.unwritten) return true;
+  // So did padding from stale shared memory, which the probe's run leaves otherwise than the controls do.
+  const Measurement* measured = measurement_if_possible();
+  if (measured != nullptr &&
+      both_reached_and_differ(measured->footprints.readbacks[readback], outcome_.readbacks[readback]))
+    return true;
   if (!refilled_) {
     Plan refilled = plan_;
     refilled.fill = other_fill;

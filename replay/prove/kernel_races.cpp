@@ -9,9 +9,10 @@ namespace {
 
 constexpr size_t most_shapes_per_site = 3;
 
-// At each call site, the first launch of each of its first few shapes, and its last launch.
-std::set<OpId> launches_to_jitter(const Model& model, std::span<const OpId> with_shared_memory) {
-  std::set<OpId> chosen;
+// At each call site: the first launch of each of its first few shapes, for which this gives true, and its
+// last launch.
+std::map<OpId, bool> launches_to_jitter(const Model& model, std::span<const OpId> with_shared_memory) {
+  std::map<OpId, bool> chosen;
   std::map<Site, OpId> last;
   std::map<Site, std::set<std::tuple<Dimensions, Dimensions, uint32_t>>> shapes;
   for (const OpId id : with_shared_memory) {
@@ -21,24 +22,45 @@ std::set<OpId> launches_to_jitter(const Model& model, std::span<const OpId> with
     auto& seen = shapes[site];
     if (seen.size() < most_shapes_per_site &&
         seen.emplace(launch.grid, launch.block, launch.shared_bytes).second)
-      chosen.insert(id);
+      chosen[id] = true;
   }
-  for (const auto& [site, id] : last) chosen.insert(id);
+  for (const auto& [site, id] : last) chosen.try_emplace(id, false);
   return chosen;
 }
 
-// A kernel whose output changed under jitter, or for which that could not be told.
+// The launches of one kernel whose output changed under jitter, or for which that could not be told.
+struct Changed {
+  std::vector<OpId> launches;
+  // The first that got furthest.
+  OpId telling;
+  Effect effect{Reach::same_bytes};
+  // racecheck is slow, so it does not go on to a launch that only repeats a shape.
+  OpId last_to_racecheck;
+
+  void add(OpId launch, const Effect& own, bool is_new_shape) {
+    if (is_harmless(own.reach)) return;
+    launches.push_back(launch);
+    const bool tells_more = own.reach > effect.reach;
+    if (is_new_shape || tells_more) last_to_racecheck = launch;
+    if (!tells_more) return;
+    telling = launch;
+    effect = own;
+  }
+};
+
 class Examination {
  public:
-  Examination(Investigation& investigation, OpId launch, const Effect& effect, const Hazards& hazards)
+  Examination(Investigation& investigation, const Changed& changed, const Hazards& hazards)
       : investigation_(investigation),
         suspect_{.kind = FindingKind::kernel_race,
-                 .operation = launch,
+                 .operation = changed.telling,
                  .hazards = hazards.value_or(Hazards::value_type{})},
-        count_(static_cast<uint64_t>(std::ranges::count(
-            investigation.model().operations(), site_of(investigation.model().trace()[launch]), site_of))),
-        experiment_{launch, Experiment::Change::jitter},
-        effect_(effect),
+        count_(static_cast<uint64_t>(
+            std::ranges::count(investigation.model().operations(),
+                               site_of(investigation.model().trace()[changed.telling]), site_of))),
+        launches_(changed.launches),
+        experiment_{changed.telling, Experiment::Change::jitter},
+        effect_(changed.effect),
         was_racechecked_(hazards.has_value()) {}
 
   void run() {
@@ -46,8 +68,9 @@ class Examination {
     if (was_racechecked_ && !has_errors && effect_.reach != Reach::fault) {
       // Unless atomics or chance account for the change, the kernel shares memory in a way that racecheck
       // does not follow, or reads a clock.
-      const bool has_changed = effect_.reach == Reach::noise || effect_.reach >= Reach::never_read;
-      if (has_changed && !effect_.varies_without_jitter) leave(Undecided::Why::racecheck_silent);
+      const bool has_changed =
+          effect_.nanoseconds != 0 && effect_.reach != Reach::reordered && !effect_.varies_without_jitter;
+      if (has_changed || effect_.reach == Reach::timed_out) leave(Undecided::Why::racecheck_silent);
     } else if (effect_.reach == Reach::reordered) {
       has_errors ? jitter_at_errors() : leave(Undecided::Why::no_racecheck);
     } else if (!prove_by_replay(Trust::deterministic) &&
@@ -61,7 +84,12 @@ class Examination {
   void jitter_at_errors() {
     std::ranges::transform(suspect_.hazards, std::back_inserter(experiment_.offsets),
                            &RacecheckAccess::offset);
-    effect_ = run_experiments(investigation_, {&experiment_, 1}).front();
+    std::vector experiments(launches_.size(), experiment_);
+    for (size_t index = 0; Experiment& experiment : experiments) experiment.at = launches_[index++];
+    const std::vector<Effect> effects = run_experiments(investigation_, experiments);
+    const auto furthest = std::ranges::max_element(effects, {}, &Effect::reach);
+    effect_ = *furthest;
+    suspect_.operation = launches_[static_cast<size_t>(furthest - effects.begin())];
     if (is_harmless(effect_.reach)) {
       investigation_.leave(suspect_, count_, Refuted{Refuted::By::experiment, effect_});
     } else if (!prove_by_replay(Trust::agreed)) {
@@ -96,6 +124,7 @@ class Examination {
   Investigation& investigation_;
   Suspect suspect_;
   uint64_t count_;
+  std::span<const OpId> launches_;
   Experiment experiment_;
   Effect effect_;
   bool was_racechecked_;
@@ -113,7 +142,9 @@ void find_kernel_races(Investigation& investigation, const std::function<bool(Op
       with_shared_memory.push_back(operation.id);
   }
   std::vector<Experiment> experiments;
-  for (const OpId launch : launches_to_jitter(model, with_shared_memory)) {
+  const std::map<OpId, bool> chosen = launches_to_jitter(model, with_shared_memory);
+  experiments.reserve(chosen.size());
+  for (const OpId launch : std::views::keys(chosen)) {
     experiments.push_back({.at = launch,
                            .change = Experiment::Change::jitter,
                            .group = site_of(model.trace()[launch]).kernel.value});
@@ -126,20 +157,15 @@ void find_kernel_races(Investigation& investigation, const std::function<bool(Op
 
   investigation.bench().progress(std::format("jittering the warps of {} launches", experiments.size()));
   const std::vector<Effect> effects = run_experiments(investigation, experiments);
-  // For each kernel, the first experiment that got furthest.
-  std::map<uint64_t, size_t> telling;
-  for (size_t index = 0; index < effects.size(); ++index) {
-    if (is_harmless(effects[index].reach)) continue;
-    size_t& best = telling.try_emplace(experiments[index].group, index).first->second;
-    if (effects[index].reach > effects[best].reach) best = index;
+  std::map<uint64_t, Changed> kernels;
+  for (size_t index = 0; const Experiment& experiment : experiments) {
+    kernels[experiment.group].add(experiment.at, effects[index++], chosen.at(experiment.at));
   }
-  std::vector<OpId> launches;
-  launches.reserve(telling.size());
-  for (const auto [kernel, index] : telling) launches.push_back(experiments[index].at);
-  const std::vector<Hazards> hazards = racecheck(investigation, launches);
-  for (size_t place = 0; const auto [kernel, index] : telling) {
-    Examination(investigation, experiments[index].at, effects[index], hazards[place++]).run();
-  }
+  std::erase_if(kernels, [](const auto& kernel) { return kernel.second.launches.empty(); });
+  const auto lasts = kernels | std::views::values | std::views::transform(&Changed::last_to_racecheck);
+  const std::vector<Hazards> hazards = racecheck(investigation, std::vector(lasts.begin(), lasts.end()));
+  for (size_t index = 0; const Changed& changed : std::views::values(kernels))
+    Examination(investigation, changed, hazards[index++]).run();
 }
 
 }  // namespace culprit

@@ -43,7 +43,7 @@ class LocalSearch {
   std::vector<LocalResult> finish() && {
     for (Instance& instance : instances_) plan(instance);
     run(0);
-    look_again_at_races();
+    look_again();
     for (const Instance& instance : instances_) conclude(instance);
     for (LocalResult& result : results_) {
       if (result.open.size() > most_open) result.open.resize(most_open);
@@ -63,6 +63,10 @@ class LocalSearch {
 
   std::vector<Access> accesses_of(OpId id) const {
     return footprints_.accesses_of(model_, model_.trace()[id]);
+  }
+
+  Range block_of(const Suspect& suspect) const {
+    return model_.trace()[suspect.allocation].as<Alloc>()->range;
   }
 
   void add(Instance& instance, Experiment experiment) {
@@ -89,7 +93,7 @@ class LocalSearch {
   }
 
   void plan_use_out_of_lifetime(Instance& instance) {
-    const Range block = model_.trace()[instance.suspect->allocation].as<Alloc>()->range;
+    const Range block = block_of(*instance.suspect);
     std::vector<Span> read;
     for (const auto& [span, kind] : accesses_of(instance.suspect->operation)) {
       const auto inside = intersection(span, {block});
@@ -109,7 +113,7 @@ class LocalSearch {
           if (!conflict(earlier, later)) return;
           if (writes(earlier) && reads(later)) overtakes.bytes.push_back(bytes);
           if (reads(earlier) && writes(later)) is_overtaken.bytes.push_back(bytes);
-          if (!reads(earlier) && writes(later)) loses.bytes.push_back(bytes);
+          if (writes(earlier) && writes(later)) loses.bytes.push_back(bytes);
         });
     add(instance, std::move(overtakes));
     if (only_earlier_bytes) return;
@@ -132,11 +136,11 @@ class LocalSearch {
     owners_.clear();
   }
 
-  // Two things can make a race look harmless that is not. Reading too early changes nothing where the write
-  // is of zeros and the replay's own zeros were there, so this pass fills with poison. And the analysis names
-  // only a stream's last access to each byte, which may repeat what an earlier one wrote, or ignore what that
-  // one used.
-  void look_again_at_races() {
+  // Two things can make a suspect look harmless that is not. Reading too early changes nothing where the
+  // write is of zeros and the replay's own zeros were there, so this pass fills with poison. And the analysis
+  // names only a stream's last access to each byte, which may repeat what an earlier one wrote, or ignore
+  // what that one used.
+  void look_again() {
     std::set<size_t> open_groups;
     for (const Instance& instance : instances_) {
       if (!is_harmless(instance.effect.reach)) open_groups.insert(instance.group);
@@ -144,42 +148,44 @@ class LocalSearch {
     for (size_t index = 0, direct = instances_.size(); index < direct; ++index) {
       Instance& instance = instances_[index];
       const Suspect& suspect = *instance.suspect;
-      if (suspect.kind != FindingKind::race || !is_work(model_.trace()[suspect.other]) ||
-          open_groups.contains(instance.group))
-        continue;
-      plan_race(instance, true);
-      for (Suspect& earlier : earlier_races(instance)) {
-        plan_race(instances_.emplace_back(
+      const bool is_race = suspect.kind == FindingKind::race && is_work(model_.trace()[suspect.other]);
+      const bool is_early_free =
+          suspect.kind == FindingKind::use_after_free && model_.trace()[suspect.other].is<Free>();
+      if (!(is_race || is_early_free) || open_groups.contains(instance.group)) continue;
+      if (is_race) plan_race(instance, true);
+      for (Suspect& earlier : earlier_accesses(instance)) {
+        if (is_behind_flag(earlier, results_[instance.group])) continue;
+        plan(instances_.emplace_back(
             Instance{&earlier_suspects_.emplace_back(std::move(earlier)), instance.group}));
       }
     }
     run(poisons[0]);
   }
 
-  // With the work that precedes the race's first operation in its stream: the earliest from each call site,
-  // which has the most of the stream's changes after it.
-  std::vector<Suspect> earlier_races(Instance& instance) {
-    const Suspect& race = *instance.suspect;
+  // The same suspect, with work that precedes its first operation in that stream: the earliest from each call
+  // site, which has the most of the stream's changes after it.
+  std::vector<Suspect> earlier_accesses(Instance& instance) {
+    const Suspect& suspect = *instance.suspect;
+    const auto [first, second] = pair_of(suspect);
+    const bool is_race = suspect.kind == FindingKind::race;
+    const Touched touched(is_race ? accesses_of(second)
+                                  : std::vector<Access>{{{block_of(suspect)}, AccessKind::write}});
     const Precedence& precedence = model_.precedence();
-    const Touched touched(accesses_of(race.operation));
     std::map<Site, Suspect> by_site;
-    for (OpId id = precedence.previous(race.other); id && !precedence.ordered(id, race.operation);
+    // Before the allocation, the same addresses were other memory.
+    for (OpId id = precedence.previous(first); id > suspect.allocation && !precedence.ordered(id, second);
          id = precedence.previous(id)) {
       if (++steps_back_ > most_steps_back) {
-        instance.effect = {Reach::too_large, race.operation};
+        instance.effect = {Reach::too_large, suspect.operation};
         break;
       }
-      Suspect earlier{
-          .kind = FindingKind::race, .operation = race.operation, .other = id, .allocation = race.allocation};
+      std::optional<Suspect> earlier;
       touched.for_each_shared(accesses_of(id), [&](const Span& bytes, AccessKind later, AccessKind kind) {
-        if (!conflict(kind, later) || !earlier.bytes.empty()) return;
-        earlier.access = later;
-        earlier.other_access = kind;
-        earlier.bytes = {bytes};
+        if (earlier || !conflict(kind, later)) return;
+        earlier = is_race ? Suspect{suspect.kind, second, later, id, kind, suspect.allocation, {bytes}}
+                          : Suspect{suspect.kind, id, kind, second, later, suspect.allocation, {bytes}};
       });
-      // Before the allocation, the same addresses were other memory.
-      if (!earlier.bytes.empty() && id > race.allocation)
-        by_site.insert_or_assign(site_of(model_.trace()[id]), std::move(earlier));
+      if (earlier) by_site.insert_or_assign(site_of(model_.trace()[id]), std::move(*earlier));
     }
     const auto found = std::views::values(by_site);
     return {found.begin(), found.end()};

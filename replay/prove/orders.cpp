@@ -142,8 +142,11 @@ void prove_order(Investigation& investigation, std::span<const Tried> open, uint
     conclude_flip(investigation, suspect, count, *proof);
     return;
   }
-  if (telling != nullptr && conclude_locally(investigation, *telling, count))
+  if (telling == nullptr) {
+    investigation.leave(open.front().suspect, count, Undecided{Undecided::Why::behind_finding});
+  } else if (conclude_locally(investigation, *telling, count)) {
     settle_pair(investigation, telling->suspect);
+  }
 }
 
 }  // namespace culprit

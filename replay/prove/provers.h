@@ -2,8 +2,7 @@
 
 #include "replay/prove/local_experiments.h"
 
-// One way of proving for each kind of suspect. Each enters the suspect in the ledger, however it ends, unless
-// the fix of an earlier finding mends it too.
+// One way of proving for each kind of suspect. Each enters the suspect in the ledger, however it ends.
 
 namespace culprit {
 

@@ -109,9 +109,13 @@ void prove_strays(Investigation& investigation, std::span<const SuspectGroup* co
   std::vector<Sighted> real;
   std::vector<const SuspectGroup*> off_path;
   for (const SuspectGroup* group : groups) {
-    if (const Suspect* stray =
-            real_stray_of(investigation.model(), investigation.control().measurement(), *group)) {
+    const Measurement& measurement = investigation.control().measurement();
+    if (const Suspect* stray = real_stray_of(investigation.model(), measurement, *group)) {
       real.push_back({stray, group->instances.size()});
+    } else if (ended_the_run(measurement, group->instances.front())) {
+      // What follows it stays unmeasured, so clearing it would not clear the program.
+      investigation.leave(group->instances.front(), group->instances.size(),
+                          Undecided{Undecided::Why::off_path});
     } else {
       off_path.push_back(group);
     }

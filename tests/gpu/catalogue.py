@@ -238,6 +238,7 @@ CORRECT = [
     "atomic_append",
     "atomics_from_two_streams",
     "block_reduction",
+    "compacts_from_a_pool",
     "cub_scan",
     "device_heap_kept",
     "every_graph_feature",

@@ -47,3 +47,16 @@ def test_the_bug_is_named_from_a_passing_run_and_then_seen_fixed(
     for role, text in ranges.items():
         (operation,) = (operation for operation in finding["operations"] if operation["role"] == role)
         assert text in (operation.get("range") or "")
+
+
+def test_a_race_is_named_though_every_result_flows_from_atomics(bench, record_property):
+    report = bench.hunt([sys.executable, bench.samples / "torch_prefetch.py"], exits=1)
+    record_property("seconds", report["seconds"])
+    finding = report["findings"][0]
+    assert finding["kind"] == "race"
+    assert any("prefetch torch_prefetch.py" in frame for frame in finding["operations"][1]["stack"])
+    bench.run("bash", "-c", finding["command"], exits=1)
+
+
+def test_its_twin_is_clean(bench):
+    bench.hunt([sys.executable, bench.samples / "torch_prefetch.py", "--mended"])

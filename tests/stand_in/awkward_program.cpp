@@ -8,6 +8,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -159,7 +160,8 @@ void loading(Arguments libraries) {
     reinterpret_cast<int (*)(int (*)())>(places.back())([] { return scenario_launch(100, 1, nullptr); });
     dlclose(library);
   }
-  std::puts(places == std::vector(places.size(), places.front()) ? "one address" : "several addresses");
+  std::puts(std::ranges::count(places, places.front()) == std::ssize(places) ? "one address"
+                                                                             : "several addresses");
 }
 
 // A kernel faults just after another thread has entered a sync.

@@ -53,7 +53,8 @@ class Check : public ::testing::Test, protected MeasuredProgram, protected Runne
       if (experiment.change == late_source) whole.late_sources = {experiment.at};
       if (experiment.change == jitter) whole.jitter.launches = {experiment.at};
       order = work_order(model(), schedule(model(), whole).value());
-      outcome.effects.push_back({goes_wrong(whole) ? harm : Reach::same_output, experiment.at});
+      outcome.effects.push_back(
+          {.reach = goes_wrong(whole) ? harm : Reach::same_output, .at = experiment.at});
     }
     return outcome;
   }

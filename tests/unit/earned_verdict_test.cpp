@@ -307,6 +307,70 @@ TEST_F(Earned, AChangedSourceWhoseResultVariesIsFound) {
   expect_found(FindingKind::host_buffer_race, "with the later bytes");
 }
 
+TEST_F(Earned, AnUnwrittenAccumulatorIsNotTakenForPadding) {
+  const Region maximum = alloc(MemoryKind::device, 4);
+  run_kernel(one, "maximum",
+             [&](Thread& thread) { thread.store(maximum, 0, std::max(thread.load(maximum, 0), 9U)); });
+  read_back(one, maximum);
+  expect_found(FindingKind::uninitialized_read, "with 0xff in those bytes");
+}
+
+TEST_F(Earned, AnAtomicUpdateThatAMemsetMayOvertakeIsFound) {
+  run_kernel(one, "count", [&](Thread& thread) { thread.add_atomically(data, 0, 5); });
+  memset(other, data);
+  join(other, one);
+  read_back(other, data);
+  expect_found(FindingKind::race, "reach the readback");
+}
+
+TEST_F(Earned, AHarmlessLastUseDoesNotHideAnEarlierOneFromTheFree) {
+  data = alloc(MemoryKind::pool, 256, one);
+  produce();
+  join(other, one);
+  const OpId consumer = consume(result);
+  run_kernel(other, "ignore", [&](Thread& thread) { thread.load(data, 0); });
+  free(data, one);
+  read_back(other, result);
+  EXPECT_EQ(with_role(expect_found(FindingKind::use_after_free, "poisoned"), Role::access), consumer);
+}
+
+TEST_F(Earned, AReaderThatIgnoresPartOfAResultDoesNotClearTheRest) {
+  produce();
+  run_kernel(other, "consume", [&](Thread& thread) { thread.fill(result, thread.digest(data)); });
+  run_kernel(other, "ignore", [&](Thread& thread) { thread.load(result, 0); });
+  expect(Verdict::inconclusive, "nothing in the trace reads them");
+}
+
+TEST_F(Earned, ARaceWithTheSameFixAsASuppressedOneIsNotLost) {
+  produce();
+  consume(result);
+  run_kernel(other, "consume_too", [&](Thread& thread) { thread.store(result, 1, thread.digest(data)); });
+  read_back(other, result);
+  Ledger ledger = checked();
+  EXPECT_TRUE(worded(model().trace(), ledger).unproved.empty());
+  ASSERT_EQ(ledger.entries.size(), 2U);
+  ledger.entries.front().suppressed = true;
+  EXPECT_EQ(judge(ledger), Verdict::inconclusive);
+}
+
+TEST_F(Earned, AFlagAfterOneWriteDoesNotOrderALaterOne) {
+  produce(1);
+  call("cuStreamWriteValue32", Memset{alloc(MemoryKind::pinned, 4), 1, 4, CallMode::async}, one);
+  const OpId unordered = run_kernel(one, "change", [&](Thread& thread) { thread.fill(data, 7); });
+  run_kernel(one, "again", [&](Thread& thread) { thread.fill(data, 7); });
+  sum_noisily(other, data, result);
+  read_back(other, result);
+  EXPECT_EQ(with_role(expect_found(FindingKind::race, "reach the readback"), Role::first), unordered);
+}
+
+TEST_F(Earned, AKernelThatFaultsOnlyBecauseItRunsAgainIsNotAccused) {
+  run_kernel(one, "take_ticket", [&, last_run = UINT64_MAX](Thread& thread) mutable {
+    thread.is_jittered();
+    if (std::exchange(last_run, runs) == runs) Thread::fault();
+  });
+  expect(Verdict::clean, "there were no suspects");
+}
+
 TEST_F(Earned, AWriteToABlockWhoseFreeDoesNotWaitIsUndecided) {
   data = alloc(MemoryKind::pool, 256, one);
   produce();

@@ -77,17 +77,15 @@ uint64_t Delta::bytes() const {
   return count;
 }
 
-bool Delta::is_all(uint8_t value) const {
-  std::array<std::byte, line_bytes> wanted{};
-  wanted.fill(std::byte{value});
+std::bitset<256> Delta::values() const {
+  std::bitset<256> seen;
   for (const auto& [begin, page] : pages_) {
     for (uint64_t line = 0; line < page.masks.size(); ++line) {
-      if ((page.masks[line] & differing_bits(&page.values[line * line_bytes], wanted.data(), line_bytes)) !=
-          0)
-        return false;
+      const std::byte* values = &page.values[line * line_bytes];
+      for_each_bit(page.masks[line], [&](uint64_t bit) { seen.set(static_cast<size_t>(values[bit])); });
     }
   }
-  return true;
+  return seen;
 }
 
 std::vector<Range> Delta::ranges() const {

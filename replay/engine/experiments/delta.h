@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <map>
 
 #include "capture_format/memory/span.h"
@@ -17,7 +18,8 @@ class Delta {
   uint64_t bytes() const;
   // What it takes of the host's memory.
   uint64_t footprint() const { return pages_.size() * sizeof(Page); }
-  bool is_all(uint8_t value) const;
+  // A bit for each value that some byte has.
+  std::bitset<256> values() const;
   // Whole pages that hold every byte. Neighbours are joined, to spare copies.
   std::vector<Range> ranges() const;
 

@@ -5,6 +5,7 @@
 
 #include "base/search.h"
 #include "replay/engine/transfers.h"
+#include "replay/model/kernel_code.h"
 
 namespace culprit {
 namespace {
@@ -13,8 +14,6 @@ using Change = Experiment::Change;
 using Stage = Trial::Stage;
 
 constexpr uint64_t most_changed_bytes = uint64_t{256} << 20;
-// Of the host's memory, for bytes that wait for their experiment.
-constexpr uint64_t most_kept_bytes = uint64_t{8} << 30;
 
 // A change that has passed through so many launches is in use. Unwritten bytes get further, since they count
 // only where they arrive.
@@ -30,19 +29,28 @@ constexpr uint64_t reach_where_blind = 64 << 20;
 // Watching a gap this wide costs less than another range.
 constexpr uint64_t watch_unit = 4096;
 
-bool is_too_large(const Experiment& experiment) {
+// About what a delta of its bytes takes of the host's memory.
+uint64_t size_of(const Experiment& experiment) {
+  std::vector<Range> pages;
+  pages.reserve(experiment.bytes.size());
+  for (const Span& span : experiment.bytes) pages.push_back(rounded_out(span.range, watch_unit));
   uint64_t size = 0;
-  for (const Span& span : experiment.bytes) size += std::min(span.range.size, most_changed_bytes + 1);
-  return size > most_changed_bytes;
+  for (const Range range : joined(std::move(pages))) size += range.size;
+  return size;
 }
 
 }  // namespace
 
 Experimenter::Experimenter(const Model& model, const Footprints& footprints,
                            std::span<const Experiment> experiments, Lab& lab)
-    : model_(model), footprints_(footprints), lab_(lab), trials_(experiments) {
+    : model_(model),
+      footprints_(footprints),
+      lab_(lab),
+      trials_(experiments),
+      heap_users_(kernels_using_heap(model)) {
   for (Trial& trial : trials_.all()) {
-    if (is_too_large(*trial.experiment)) trials_.end(trial, Reach::too_large, trial.experiment->at);
+    if (size_of(*trial.experiment) > most_changed_bytes)
+      trials_.end(trial, Reach::too_large, trial.experiment->at);
   }
   for (const Trial& trial : trials_.all()) {
     if (trial.stage == Stage::waiting && trial.experiment->change == Change::later_bytes) {
@@ -71,15 +79,13 @@ void Experimenter::run(const Operation& operation, const Work& work) {
 
 // Nothing, and the trial has ended, if there is no room for them.
 std::optional<Delta> Experimenter::current_bytes(Trial& trial) {
-  if (bytes_kept_ < most_kept_bytes) return Delta::filled(trial.experiment->bytes, 0).current(lab_);
-  trials_.end(trial, Reach::too_large, current_);
-  return std::nullopt;
+  if (!trials_.charge(trial, size_of(*trial.experiment), current_)) return std::nullopt;
+  return Delta::filled(trial.experiment->bytes, 0).current(lab_);
 }
 
 void Experimenter::keep(Trial& trial, Delta bytes) {
   if (trial.stage != Stage::waiting) return;
   trial.has_bytes = true;
-  bytes_kept_ += bytes.footprint();
   trial.delta = std::move(bytes);
   // Nothing can supersede a later write's bytes.
   if (trial.experiment->change != Change::later_bytes) trials_.index(trial, trial.delta);
@@ -128,6 +134,7 @@ void Experimenter::run_for_real(const Operation& operation, const Work& work) {
     if (trial->stage == Stage::waiting && !supersedes(operation.id, *trial->experiment)) continue;
     for (const Access& access : accesses) {
       if (writes(access.kind) && !is_assumed(access.kind)) trial->delta.erase(access.span);
+      if (access.kind != AccessKind::assumed_write) trial->unread.erase(access.span);
     }
   }
   for (const Reader& reader : readers) follow(*reader.trial, reader.output, operation);
@@ -164,8 +171,9 @@ Delta Experimenter::starting_input(Trial& trial) {
   const bool is_poison = experiment.change == Change::unwritten || experiment.change == Change::freed;
   Delta input =
       is_poison ? Delta::filled(experiment.bytes, experiment.poison) : std::exchange(trial.delta, {});
-  if (!is_poison) bytes_kept_ -= std::min(bytes_kept_, input.footprint());
-  input.erase_equal(input.current(lab_));
+  const Delta current = input.current(lab_);
+  if (experiment.change == Change::unwritten) trial.unpoisoned = current.values();
+  input.erase_equal(current);
   trial.stage = Stage::following;
   return input;
 }
@@ -188,7 +196,8 @@ std::vector<Experimenter::Reader> Experimenter::readers_of(const Operation& oper
     const bool takes_bytes = experiment.change <= Change::other_write;
     if (takes_bytes && !trial->has_bytes) {
       trials_.end(*trial, Reach::not_run, operation.id);
-    } else if (experiment.change != Change::other_write) {
+    } else if (experiment.change != Change::other_write &&
+               (takes_bytes || trials_.charge(*trial, size_of(experiment), operation.id))) {
       Delta input = starting_input(*trial);
       if (input.empty() && experiment.change != Change::jitter && experiment.change != Change::late_source) {
         trials_.end(*trial, Reach::same_bytes, operation.id);
@@ -219,6 +228,11 @@ std::vector<Range> Experimenter::ranges_to_watch(const Operation& launch,
 }
 
 void Experimenter::launch(const Operation& operation, std::vector<Reader>& readers, const Work& work) {
+  // The device heap cannot be put back, so a second run would find it fuller, or free a block twice.
+  if (heap_users_.contains(operation.as<Launch>()->kernel)) {
+    for (const Reader& reader : readers) trials_.end(*reader.trial, Reach::disturbed, operation.id);
+    return work({});
+  }
   if (!lab_.watch(ranges_to_watch(operation, readers))) {
     for (Reader& reader : readers) reader.output.too_large = true;
     return work({});
@@ -284,20 +298,31 @@ void Experimenter::copy(const Operation& operation, Reader& reader) {
     }
     if (!to.on_host()) {
       reader.output.bytes.add(carried);
-    } else if (!carried.empty() && !reader.trial->is_padding(carried)) {
+    } else if (!carried.empty() && !is_padding(*reader.trial, reader.input, from.extent())) {
       if (reader.trial->effect.bytes == 0) reader.trial->effect.bytes = carried.bytes();
       return trials_.end(*reader.trial, Reach::readback, operation.id);
     }
   }
 }
 
+// Padding passes through unchanged, whatever it holds: poison where there was poison, and else what was
+// there. Poison that wins a maximum arrives unchanged too, but the plain run has its own result in that
+// place.
+bool Experimenter::is_padding(const Trial& trial, const Delta& changed, Range within) const {
+  if (trial.experiment->change != Change::unwritten) return false;
+  Delta bytes;
+  bytes.add(changed, {within});
+  return bytes.values().reset(trial.experiment->poison).none() &&
+         (bytes.current(lab_).values() & ~trial.unpoisoned).none();
+}
+
 bool Experimenter::reaches_host_memory(const Trial& trial, const Delta& bytes) const {
   for (const Range range : bytes.ranges()) {
     for (const Allocation* allocation : memory_.last_within(range)) {
-      if (!host_can_write(allocation->kind)) continue;
-      Delta visible;
-      visible.add(bytes, {allocation->range});
-      if (!visible.empty() && !trial.is_padding(visible)) return true;
+      const Span visible{allocation->range};
+      if (host_can_write(allocation->kind) && bytes.overlaps(visible) &&
+          !is_padding(trial, bytes, visible.range))
+        return true;
     }
   }
   return false;
@@ -310,14 +335,16 @@ void Experimenter::follow(Trial& trial, const ChangedOutput& output, const Opera
   trial.met_noise |=
       trial.experiment->change == Change::unwritten ? output.noise_hides_poison : output.is_noise;
   trial.delta.erase(output.overwritten);
-  trial.was_read = output.bytes.empty();
+  trial.was_read |= output.bytes.empty();
   if (output.bytes.empty()) {
     if (trial.delta.empty()) trials_.end_quietly(trial, writer.id);
     return;
   }
 
   if (trial.effect.bytes == 0) trial.effect.bytes = output.bytes.bytes();
+  if (!trials_.charge(trial, 2 * output.bytes.footprint(), writer.id)) return;
   trial.delta.add(output.bytes);
+  trial.unread.add(output.bytes);
   trials_.index(trial, output.bytes);
   trial.hops += writer.is<Launch>() ? 1 : 0;
   trial.fetched += output.bytes.footprint();
@@ -334,7 +361,7 @@ void Experimenter::note(const Operation& call) {
     const Access whole{{freed->range}, AccessKind::write};
     for (Trial* trial : trials_.near({&whole, 1})) {
       if (trial->stage != Stage::following) continue;
-      trial->left_unread |= !trial->was_read && trial->delta.overlaps(whole.span);
+      trial->left_unread |= trial->unread.overlaps(whole.span);
       trial->delta.erase(whole.span);
       if (trial->delta.empty()) trials_.end_quietly(*trial, call.id);
     }

@@ -50,15 +50,16 @@ class Experimenter {
   void copy(const Operation& operation, Reader& reader);
   Delta later_source(const Operation& copy, uint32_t transfer) const;
   void follow(Trial& trial, const ChangedOutput& output, const Operation& writer);
+  bool is_padding(const Trial& trial, const Delta& changed, Range within) const;
   bool reaches_host_memory(const Trial& trial, const Delta& bytes) const;
 
   const Model& model_;
   const Footprints& footprints_;
   Lab& lab_;
   Trials trials_;
+  std::set<KernelId> heap_users_;
   enum class Pass { none, rehearsal, real } pass_{};
   OpId last_to_rehearse_;
-  uint64_t bytes_kept_ = 0;
   AllocationMap memory_;
   OpId current_;
   std::optional<RepeatedLaunch> launch_;

@@ -21,8 +21,17 @@ RepeatedLaunch::RepeatedLaunch(Lab& lab, const Footprint& footprint, const Work&
   lab.step(OutputStep::save_before);
   work({});
   lab.step(OutputStep::keep_plain);
+  // If a kernel faults merely because it runs again, through state that was not saved, that must show in a
+  // plain run.
+  run_plainly();
   lab.wait(std::chrono::nanoseconds::max());
   time_limit_ = least_time_limit + longest_slowdown * (std::chrono::steady_clock::now() - started);
+}
+
+void RepeatedLaunch::run_plainly() {
+  lab_.step(OutputStep::restore_before);
+  work_({});
+  lab_.step(OutputStep::add_noise);
 }
 
 void RepeatedLaunch::run_changed(const Sleep& sleep) {
@@ -51,11 +60,7 @@ Comparison RepeatedLaunch::run_given(const Delta& input, ChangedOutput& output) 
 
 void RepeatedLaunch::sample_noise() {
   if (std::exchange(has_noise_samples_, true)) return;
-  for (int run = 1; run < plain_runs; ++run) {
-    lab_.step(OutputStep::restore_before);
-    work_({});
-    lab_.step(OutputStep::add_noise);
-  }
+  for (int run = 2; run < plain_runs; ++run) run_plainly();
   lab_.wait(std::chrono::nanoseconds::max());
 }
 

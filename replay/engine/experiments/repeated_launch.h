@@ -28,8 +28,8 @@ struct ChangedOutput {
 // Runs one launch again and again from the same state.
 class RepeatedLaunch {
  public:
-  // `lab` must be watching all that the launch may write, and all the input that it will be given. The first,
-  // plain run is made here.
+  // `lab` must be watching all that the launch may write, and all the input that it will be given. Two plain
+  // runs are made here.
   RepeatedLaunch(Lab& lab, const Footprint& footprint, const Work& work);
 
   // Runs it with other values in some of the bytes that it reads.
@@ -49,6 +49,7 @@ class RepeatedLaunch {
   bool is_changed_run() const { return is_changed_run_; }
 
  private:
+  void run_plainly();
   void run_changed(const Sleep& sleep);
   Comparison run_given(const Delta& input, ChangedOutput& output);
   Comparison run_jittered(const Sleep& sleep);

@@ -7,6 +7,7 @@ namespace {
 
 // Once so many instances have stayed undecided, more would cost time and hardly tell more.
 constexpr int most_undecided = 8;
+constexpr uint64_t most_host_memory = uint64_t{8} << 30;
 
 bool has_ended(const Trial* trial) { return trial->stage == Trial::Stage::ended; }
 
@@ -28,6 +29,14 @@ std::vector<Trial*> Trials::still_wanted(const std::multimap<OpId, Trial*>& tria
     if (entry->second->stage == Trial::Stage::waiting) wanted.push_back(entry->second);
   }
   return wanted;
+}
+
+bool Trials::charge(Trial& trial, uint64_t bytes, OpId at) {
+  if (charged_ + bytes > most_host_memory) end(trial, Reach::too_large, at);
+  if (has_ended(&trial)) return false;
+  charged_ += bytes;
+  trial.charged += bytes;
+  return true;
 }
 
 void Trials::index(Trial& trial, const Delta& added) {
@@ -56,7 +65,8 @@ std::set<Trial*> Trials::near(std::span<const Access> accesses) {
 
 void Trials::drop(Trial& trial) {
   if (std::exchange(trial.stage, Trial::Stage::ended) != Trial::Stage::ended) ++ended_;
-  trial.delta = {};
+  trial.delta = trial.unread = {};
+  charged_ -= std::exchange(trial.charged, 0);
 }
 
 void Trials::end(Trial& trial, Reach reach, OpId at) {
@@ -75,14 +85,13 @@ void Trials::end(Trial& trial, Reach reach, OpId at) {
 }
 
 void Trials::end_quietly(Trial& trial, OpId at) {
-  trial.left_unread |= !trial.delta.empty() && !trial.was_read;
-  // Padding and null rows are computed on all the time, so unwritten bytes count only if they arrive
-  // somewhere.
-  const bool must_arrive = trial.experiment->change == Experiment::Change::unwritten;
   if (trial.met_noise) return end(trial, Reach::noise, at);
   if (trial.effect.bytes == 0) return end(trial, Reach::same_output, at);
-  if (trial.was_read || must_arrive) return end(trial, Reach::unused, at);
-  end(trial, trial.left_unread ? Reach::never_read : Reach::overwritten, at);
+  // Padding and null rows are computed on all the time, so unwritten bytes count only if they arrive
+  // somewhere.
+  if (trial.experiment->change == Experiment::Change::unwritten) return end(trial, Reach::unused, at);
+  if (trial.left_unread || !trial.unread.empty()) return end(trial, Reach::never_read, at);
+  end(trial, trial.was_read ? Reach::unused : Reach::overwritten, at);
 }
 
 }  // namespace culprit

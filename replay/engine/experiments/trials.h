@@ -21,15 +21,16 @@ struct Trial {
   // The launches whose output it has changed, and what fetching that output cost.
   uint64_t hops = 0;
   uint64_t fetched = 0;
-  // Something has read the delta since it last grew, and has written the same all the same.
+  // The part of the delta that nothing has read yet, and whether any such part has been freed.
+  Delta unread;
+  bool left_unread = false;
+  // A later operation has read some of the delta, and has written the same all the same.
   bool was_read = false;
   bool met_noise = false;
-  // Some of the delta was freed, or left at the end, with nothing having read it.
-  bool left_unread = false;
-
-  bool is_padding(const Delta& bytes) const {
-    return experiment->change == Experiment::Change::unwritten && bytes.is_all(experiment->poison);
-  }
+  // What the bytes held that were poisoned.
+  std::bitset<256> unpoisoned;
+  // Of the host's memory.
+  uint64_t charged = 0;
 };
 
 // The trials of one pass: which of them an operation touches, and how each ends.
@@ -41,6 +42,9 @@ class Trials {
   // Those that start at the operation, or that take bytes from it, and have not ended.
   std::vector<Trial*> starting_at(OpId operation) { return still_wanted(by_start_, operation); }
   std::vector<Trial*> taking_from(OpId operation) { return still_wanted(by_other_, operation); }
+
+  // Counts so much more of the host's memory as the trial's, until it ends. If there is no room, it ends now.
+  bool charge(Trial& trial, uint64_t bytes, OpId at);
 
   // Call it whenever a trial's delta has gained these bytes.
   void index(Trial& trial, const Delta& added);
@@ -64,6 +68,7 @@ class Trials {
   // By GPU page. Trials that have ended are dropped when they are next met.
   std::map<Address, std::set<Trial*>> by_page_;
   std::map<uint64_t, int> open_questions_;
+  uint64_t charged_ = 0;
   size_t ended_ = 0;
   bool has_refuted_ = false;
 };
