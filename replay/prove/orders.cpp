@@ -129,10 +129,11 @@ void prove_order(Investigation& investigation, std::span<const Tried> open, uint
     const Suspect& suspect = tried.suspect;
     if (is_mended(investigation, suspect)) continue;
     if (telling == nullptr) telling = &tried;
-    const Reach reach = tried.effect.reach;
-    if (is_harmful(reach) && reach != Reach::fault && !has_deterministic_readback(investigation)) break;
     Plan plan = flip_plan(investigation, suspect);
     auto proof = investigation.prove(plan);
+    const Reach reach = tried.effect.reach;
+    if (!proof && is_harmful(reach) && reach != Reach::fault && !has_deterministic_readback(investigation))
+      break;
     if (!proof) {
       // Reading too early is harmless where the write is of zeros, and zeros were there.
       plan.fill = plan.control_fill = poisons[0];

@@ -23,7 +23,8 @@ class Passes {
         mark({index}, Reach::too_large);
         continue;
       }
-      if ((spans += more) > most_spans) {
+      spans += more;
+      if (spans > most_spans) {
         batches_.emplace_back();
         spans = more;
       }

@@ -5,6 +5,8 @@ from catalogue import HOST_BUFFER_RACE, INVALID_POINTER, OUT_OF_BOUNDS, UNINITIA
 from locations import CUDF
 
 PROGRAM = CUDF / "cudf_jobs"
+# The jobs on four threads have more suspects than can be tried before a test times out.
+BUDGET_SECONDS = "200"
 
 pytestmark = pytest.mark.skipif(
     not PROGRAM.exists(),
@@ -46,7 +48,7 @@ def hunt(bench, record_property, job, exits):
     """Returns the report, and whether the job's own result was right."""
     command = ["bash", "-c", '"$0" "$@" && touch passed', PROGRAM, *job.split()]
     # KvikIO then reads files without cuFile, which few machines have.
-    report = bench.hunt(command, exits=exits, KVIKIO_COMPAT_MODE="ON")
+    report = bench.hunt(command, "--budget", BUDGET_SECONDS, exits=exits, KVIKIO_COMPAT_MODE="ON")
     record_property("verdict", report["verdict"])
     record_property("seconds", report["seconds"])
     return report, (bench.folder / "passed").exists()

@@ -320,7 +320,7 @@ TEST_F(Earned, AnAtomicUpdateThatAMemsetMayOvertakeIsFound) {
   memset(other, data);
   join(other, one);
   read_back(other, data);
-  expect_found(FindingKind::race, "reach the readback");
+  expect_found(FindingKind::race, "a different readback");
 }
 
 TEST_F(Earned, AHarmlessLastUseDoesNotHideAnEarlierOneFromTheFree) {
