@@ -45,20 +45,26 @@ Control::Control(const Bench& bench, Plan plan)
   for (int run = 1; run <= repeats; ++run) {
     bench.progress(std::format("control {} of {}", run, repeats));
     const Outcome outcome = bench.runner.run(plan_);
-    if (outcome.timed_out) {
-      throw CannotTell(
-          "the control did not finish in time; its kernels may wait for each other, or --timeout may be too "
-          "short");
-    }
     if (run == 1) outcome_ = outcome;
-    if (outcome.fault != outcome_.fault) {
-      throw CannotTell(
-          std::format("the control met {} in some runs only, so no order can be judged against it",
-                      error_name(outcome.fault ? outcome.fault : outcome_.fault)));
-    }
-    for (size_t index = 0; index < varies_.size(); ++index) {
-      if (both_reached_and_differ(outcome.readbacks[index], outcome_.readbacks[index])) varies_[index] = true;
-    }
+    compare_with(outcome);
+  }
+}
+
+void Control::repeat() { compare_with(bench_.runner.run(plan_)); }
+
+void Control::compare_with(const Outcome& repetition) {
+  if (repetition.timed_out) {
+    throw CannotTell(
+        "the control did not finish in time; its kernels may wait for each other, or --timeout may be too "
+        "short");
+  }
+  if (repetition.fault != outcome_.fault) {
+    throw CannotTell(std::format("the control met {} in some runs only, so no order can be judged against it",
+                                 error_name(repetition.fault ? repetition.fault : outcome_.fault)));
+  }
+  for (size_t index = 0; index < varies_.size(); ++index) {
+    if (both_reached_and_differ(repetition.readbacks[index], outcome_.readbacks[index]))
+      varies_[index] = true;
   }
 }
 

@@ -28,6 +28,10 @@ class Control {
   const Plan& plan() const { return plan_; }
   const Outcome& outcome() const { return outcome_; }
 
+  // Runs it once more, and throws as the constructor does. A readback can agree in the first controls and
+  // drift later, as padding from stale shared memory does when other work has used the GPU.
+  void repeat();
+
   // Taken at the first need, since a run that agrees with the control needs none. Throws CannotTell.
   const Measurement& measurement();
   // Null where it cannot be taken.
@@ -51,6 +55,7 @@ class Control {
   ReadbackTally tally(const Outcome& outcome);
 
  private:
+  void compare_with(const Outcome& repetition);
   Taint taint_of(size_t readback);
   bool may_differ_from_recording(size_t readback);
   const Readback* first_unlike_recording(const Outcome& outcome);

@@ -57,6 +57,14 @@ bool Investigation::shows(const Plan& plan, const Outcome& outcome, Trust trust)
   return (plain || reference.fault == control_.outcome().fault) && control_.differ(reference, outcome, trust);
 }
 
+bool Investigation::still_shows(const Plan& plan, const Outcome& outcome, Trust trust) {
+  if (!shows(plan, outcome, trust)) return false;
+  // A fault does not drift as a readback can.
+  if (outcome.fault != reference_for(plan).fault) return true;
+  control_.repeat();
+  return shows(plan, outcome, trust);
+}
+
 std::optional<Proof> Investigation::confirm(const Plan& plan, const Outcome& first, Trust trust) {
   bench_.progress("confirming");
   const Outcome reference = reference_for(plan);
@@ -69,6 +77,7 @@ std::optional<Proof> Investigation::confirm(const Plan& plan, const Outcome& fir
     note_erratic();
     return std::nullopt;
   }
+  if (!still_shows(plan, first, trust)) return std::nullopt;
   const bool mends = reference.fault && !first.fault;
   const Result error = mends ? reference.fault : first.fault != reference.fault ? first.fault : Result{};
   const Readback* changed = control_.first_difference(reference, first, trust);
@@ -124,6 +133,7 @@ void Investigation::finish() {
         still, own_waits != settled_.size()};
   }
 
+  ledger_.readbacks = control_.tally(control_.outcome());
   control_.doubt_missing_input(ledger_);
   if (!control_.is_faithful()) ledger_.doubts.push_back(control_.divergence(control_.outcome()));
   if (timeouts_ != 0) ledger_.doubts.push_back({.reason = Remark::Reason::timeouts, .count = timeouts_});

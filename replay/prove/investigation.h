@@ -37,6 +37,8 @@ class Investigation {
   Outcome run(const Plan& plan);
   // Whether the plan's outcome is evidence against the program.
   bool shows(const Plan& plan, const Outcome& outcome, Trust trust = Trust::deterministic);
+  // The same, and also against a control that is run now.
+  bool still_shows(const Plan& plan, const Outcome& outcome, Trust trust = Trust::deterministic);
   // Repeats a plan whose first outcome showed.
   std::optional<Proof> confirm(const Plan& plan, const Outcome& first, Trust trust = Trust::deterministic);
   // Nothing, too, if the plan's waits cannot be met.

@@ -36,9 +36,9 @@ void search_order(Investigation& investigation, uint64_t seed, const std::functi
     plan.order = Order::seeded;
     plan.seed = seed;
     const Outcome outcome = investigation.run(plan);
-    const auto shows = [&](const Outcome& other) { return investigation.shows(plan, other); };
-    if (!shows(outcome)) return;
+    if (!investigation.still_shows(plan, outcome)) return;
 
+    const auto shows = [&](const Outcome& other) { return investigation.shows(plan, other); };
     const auto flip = shrink(investigation.bench(), plan, outcome, shows);
     if (flip && !in_scope(flip->first) && !in_scope(flip->second)) {
       settled = investigation.settle(waits_between_sites(model, flip->first, flip->second));

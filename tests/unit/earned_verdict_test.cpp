@@ -145,6 +145,14 @@ TEST_F(Earned, PaddingFromStaleSharedMemoryIsNoRace) {
   expect(Verdict::clean, "there were no suspects");
 }
 
+TEST_F(Earned, AReadbackThatDriftsAfterTheControlsAccusesNobody) {
+  run_kernel(one, "pad", [&](Thread& thread) { thread.store(result, 0, runs > repeats + 1 ? 7 : 3); });
+  run_kernel(other, "aside", [&](Thread& thread) { thread.fill(aside, 1); });
+  read_back(one, result);
+  read_back(other, aside);
+  expect(Verdict::clean, "1 same, 0 differ, 1 unstable");
+}
+
 TEST_F(Earned, ARaceIsFoundThoughTheReplayLaterGoesItsOwnWay) {
   produce();
   sum_noisily(other, data, result);
