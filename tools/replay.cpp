@@ -43,8 +43,8 @@ int replay_command(const ReplayOptions& options) {
       plan.seed = *options.order;
     }
     if (options.seed) plan.seed = *options.seed;
-    if (options.fill) plan.fill = plan.ignored_byte = *options.fill;
-    plan.inject.insert(plan.inject.end(), rules.begin(), rules.end());
+    if (options.fill) plan.memory.fill = plan.memory.ignored_byte = *options.fill;
+    plan.changes.inject.insert(plan.changes.inject.end(), rules.begin(), rules.end());
     if (options.sanitizer.empty()) return replay(bench, plan);
     return replay_under_sanitizer(bench, plan, options.sanitizer);
   });

@@ -95,12 +95,12 @@ Machine::Machine(const Model& model, const std::optional<Instruments>& instrumen
 }
 
 void Machine::reset(const Plan& plan) {
-  if (!plan.inject.empty() && !fault_kernels) fault_kernels.emplace();
+  if (!plan.changes.inject.empty() && !fault_kernels) fault_kernels.emplace();
   for (const WatchedRange& stand_in : stand_ins) {
-    std::memset(reinterpret_cast<void*>(stand_in.actual.begin.value), plan.fill, stand_in.actual.size);
+    std::memset(reinterpret_cast<void*>(stand_in.actual.begin.value), plan.memory.fill, stand_in.actual.size);
   }
   modules.restore_variables();
-  memory.reset(plan.fill);
+  memory.reset(plan.memory.fill);
   lanes.reset(plan);
   if (probe) probe->begin_run(plan);
 }

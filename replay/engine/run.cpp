@@ -26,7 +26,7 @@ class Run {
     outcome_.readbacks.resize(model.readbacks().size());
     for (size_t index = 0; const Readback& readback : model.readbacks()) {
       const BlobStore& blobs = model.trace().blobs;
-      if (plan.restore_readbacks && blobs.contains(readback.recorded) &&
+      if (plan.changes.restore_readbacks && blobs.contains(readback.recorded) &&
           blobs.size_of(readback.recorded) ==
               model.trace()[readback.copy].as<Copy>()->transfers[readback.transfer].from.bytes()) {
         to_restore_[{readback.copy, readback.transfer}] = readback.recorded;
@@ -37,7 +37,8 @@ class Run {
         hashed_at_proof_.emplace(readback.proof, index++);
       }
     }
-    for (const Overwrite& overwrite : plan.overwrites) overwrites_.emplace(overwrite.before, &overwrite);
+    for (const Overwrite& overwrite : plan.changes.overwrites)
+      overwrites_.emplace(overwrite.before, &overwrite);
     machine.reset(plan);
   }
 
@@ -45,8 +46,9 @@ class Run {
     const auto started = std::chrono::steady_clock::now();
     try {
       for (const Step step : steps) {
-        if (step.operation == plan_.peek.before) {
-          peek();
+        if (const auto* wanted = plan_.as<task::Peek>();
+            wanted != nullptr && step.operation == wanted->before) {
+          peek(wanted->ranges);
           break;
         }
         take(step);
@@ -64,7 +66,7 @@ class Run {
       outcome_.running = injected_on_host_ ? std::vector{current_} : machine_.lanes.running();
     }
     outcome_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
-    if (plan_.probe) {
+    if (plan_.is<task::Measure>()) {
       Footprints footprints = machine_.probe->end_run(outcome_.fault, outcome_.running);
       footprints.readbacks = outcome_.readbacks;
       outcome_.footprints = serialize(footprints, model_);
@@ -73,9 +75,9 @@ class Run {
   }
 
  private:
-  void peek() {
+  void peek(std::span<const Range> ranges) {
     wait_for_gpu();
-    for (const Range range : plan_.peek.ranges) {
+    for (const Range range : ranges) {
       scratch_.resize(range.size);
       const Region from = relocated({range.begin, Space::device, range.size});
       copy_region(from, packed_like(from, scratch_.data()), machine_.lanes.spare());
@@ -196,7 +198,7 @@ class Run {
       check(cuda().cuStreamSynchronize(stream), "copying");
       flip_in_scratch(copy, transfer.to);
       outcome_.readbacks[readback->second] =
-          hash_rows(packed_like(transfer.to, scratch_.data()), plan_.ignored_byte);
+          hash_rows(packed_like(transfer.to, scratch_.data()), plan_.memory.ignored_byte);
     }
   }
 
@@ -233,7 +235,7 @@ class Run {
     }
     for (auto [entry, end] = hashed_at_proof_.equal_range(call.id); entry != end; ++entry) {
       outcome_.readbacks[entry->second] =
-          hash_rows(relocated(destination_of(model_.readbacks()[entry->second])), plan_.ignored_byte);
+          hash_rows(relocated(destination_of(model_.readbacks()[entry->second])), plan_.memory.ignored_byte);
     }
     if (!is_queued(call) && injections_.faults.contains(call.id)) {
       wait_for_gpu();
@@ -262,7 +264,7 @@ class Run {
       }
     } else if (const auto* free = call.as<Free>(); free != nullptr && free->kind != MemoryKind::registered) {
       // A pool keeps its pages.
-      machine_.memory.release(free->address, plan_.unmap_freed && !call.stream &&
+      machine_.memory.release(free->address, plan_.memory.unmap_freed && !call.stream &&
                                                  free->kind != MemoryKind::pool &&
                                                  !injections_.refused.contains(call.id));
     } else if (const auto* global = call.as<Global>(); global != nullptr && global->code) {
@@ -286,7 +288,7 @@ class Run {
   Experimenter* experimenter_;
   Injections injections_;
   std::multimap<OpId, const Overwrite*> overwrites_;
-  std::set<OpId> late_sources_{plan_.late_sources.begin(), plan_.late_sources.end()};
+  std::set<OpId> late_sources_{plan_.changes.late_sources.begin(), plan_.changes.late_sources.end()};
   // Indices of the model's readbacks. Pinned memory is hashed when the recorder hashed it.
   std::map<std::pair<OpId, uint32_t>, size_t> hashed_at_copy_;
   std::multimap<OpId, size_t> hashed_at_proof_;
@@ -318,7 +320,7 @@ Outcome run_plan(const Model& model, Machine& machine, const Plan& plan) {
 Outcome run_experiments(const Model& model, Machine& machine, const Plan& plan,
                         const Footprints& footprints) {
   const std::vector<Step> steps = steps_of(model, plan);
-  Experimenter experimenter(model, footprints, plan.experiments, *machine.lab);
+  Experimenter experimenter(model, footprints, *plan.as<task::Experiments>(), *machine.lab);
   Outcome outcome;
   while (!outcome.fault && !outcome.spent_worker && experimenter.begin_pass()) {
     outcome = Run(model, machine, plan, &experimenter).finish(steps);

@@ -33,13 +33,13 @@ void run_plans(Channel& channel, const Model& model, const std::optional<Instrum
   while (const auto request = channel.receive()) {
     const Plan plan = parse_plan(*request);
     // They follow the first plan that needs them.
-    if (!plan.experiments.empty() && !footprints) {
+    if (plan.is<task::Experiments>() && !footprints) {
       const std::string sent = channel.receive().value_or("");
       footprints = deserialize(std::as_bytes(std::span(sent)), model);
       ensure(footprints.has_value(), "experiments follow a measurement");
     }
-    Outcome outcome = plan.experiments.empty() ? run_plan(model, *machine, plan)
-                                               : run_experiments(model, *machine, plan, *footprints);
+    Outcome outcome = plan.is<task::Experiments>() ? run_experiments(model, *machine, plan, *footprints)
+                                                   : run_plan(model, *machine, plan);
     outcome.spent_worker |= lasts_one_run;
     channel.send(encode_reply(std::move(outcome)));
   }

@@ -73,7 +73,8 @@ Reply WorkerRunner::ask(const Plan& plan) {
   debug_log("worker {} runs the plan {:.400}", worker_, request);
   count_replay();
   channel_->send(request);
-  if (!plan.experiments.empty() && !std::exchange(worker_has_footprints_, true)) channel_->send(footprints_);
+  if (plan.is<task::Experiments>() && !std::exchange(worker_has_footprints_, true))
+    channel_->send(footprints_);
   const auto limit =
       options_.time_limit * (instrumented_ || !options_.launcher.empty() ? instrumented_slowdown : 1);
   const auto deadline =

@@ -76,9 +76,9 @@ class Chooser {
 }  // namespace
 
 Injections choose_injections(const Model& model, const Plan& plan) {
-  if (plan.inject.empty()) return {};
+  if (plan.changes.inject.empty()) return {};
   std::vector<Rule> rules;
-  std::ranges::transform(plan.inject, std::back_inserter(rules), parse_rule_for_replay);
+  std::ranges::transform(plan.changes.inject, std::back_inserter(rules), parse_rule_for_replay);
   Chooser chooser(model.trace(), Matcher(std::move(rules), plan.seed));
   for (const Operation& operation : model.operations()) {
     if (model.runs(operation.id)) chooser.take(operation);

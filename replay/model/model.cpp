@@ -223,7 +223,7 @@ std::span<const OpId> Model::reuse_waits(OpId alloc) const {
 
 // A recorded fault may have been an access to memory that the driver had taken back.
 Plan Model::plain_plan() const {
-  return {.trace = trace_.id, .unmap_freed = static_cast<bool>(recorded_fault_)};
+  return {.trace = trace_.id, .memory = {.unmap_freed = static_cast<bool>(recorded_fault_)}};
 }
 
 }  // namespace culprit

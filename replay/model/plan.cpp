@@ -19,9 +19,10 @@ constexpr uint64_t longest_jitter_nanoseconds = 10'000'000;
 constexpr uint64_t address_limit = uint64_t{1} << 60;
 
 constexpr auto keys = std::to_array<std::string_view>(
-    {"version", "trace", "order", "seed", "seeded_steps", "waits", "inject", "fill", "unmap_freed",
-     "overwrites", "late_sources", "jitter", "ignored_byte", "probe", "control_waits", "control_fill", "peek",
-     "restore_readbacks", "experiments"});
+    {"version",      "trace",       "order",           "seed",         "seeded_steps", "waits",
+     "inject",       "fill",        "unmap_freed",     "overwrites",   "late_sources", "jitter",
+     "ignored_byte", "probe",       "control_waits",   "control_fill", "peek",         "restore_readbacks",
+     "experiments",  "shared_fill", "probe_plain_only"});
 constexpr auto peek_keys = std::to_array<std::string_view>({"before", "ranges"});
 constexpr auto wait_keys = std::to_array<std::string_view>({"operation", "after"});
 constexpr auto overwrite_keys =
@@ -140,8 +141,8 @@ Range read_range(const Json& pair) {
   return {Address{number(pair[0], address_limit)}, number(pair[1], address_limit)};
 }
 
-Peek read_peek(const Json& object) {
-  Peek peek;
+task::Peek read_peek(const Json& object) {
+  task::Peek peek;
   for_each_field(object, peek_keys, [&](std::string_view key, const Json& value) {
     if (key == "before") peek.before = read_id(value);
     if (key == "ranges") peek.ranges = read_list(value, read_range);
@@ -157,6 +158,12 @@ TraceId read_trace_id(const Json& value) {
   return TraceId{*id};
 }
 
+void set_task(Plan& plan, auto task) {
+  if (!plan.is<task::Replay>())
+    throw BadInput("a plan has only one of 'experiments', 'peek', 'probe' and 'probe_plain_only'");
+  plan.task = std::move(task);
+}
+
 void read_field(Plan& plan, std::string_view key, const Json& value) {
   if (key == "version" && number(value) > plan_version) throw BadInput("this plan is from a newer culprit");
   if (key == "trace") plan.trace = read_trace_id(value);
@@ -165,36 +172,43 @@ void read_field(Plan& plan, std::string_view key, const Json& value) {
   if (key == "seeded_steps") plan.seeded_steps = number(value);
   if (key == "waits") plan.waits = read_list(value, read_wait);
   if (key == "inject") {
-    plan.inject = read_list(value, [](const Json& rule) { return parse_rule_for_replay(text(rule)).text; });
+    plan.changes.inject =
+        read_list(value, [](const Json& rule) { return parse_rule_for_replay(text(rule)).text; });
   }
-  if (key == "fill") plan.fill = read_byte(value);
-  if (key == "unmap_freed") plan.unmap_freed = truth(value);
-  if (key == "overwrites") plan.overwrites = read_list(value, read_overwrite);
-  if (key == "late_sources") plan.late_sources = read_list(value, read_id);
-  if (key == "jitter") plan.jitter = read_jitter(value);
-  if (key == "ignored_byte") plan.ignored_byte = read_byte(value);
-  if (key == "peek") plan.peek = read_peek(value);
-  if (key == "restore_readbacks") plan.restore_readbacks = truth(value);
-  if (key == "experiments") plan.experiments = read_list(value, read_experiment);
-  if (key == "probe") plan.probe = truth(value);
-  if (key == "control_waits") plan.control_waits = read_list(value, read_wait);
-  if (key == "control_fill") plan.control_fill = read_byte(value);
+  if (key == "fill") plan.memory.fill = read_byte(value);
+  if (key == "shared_fill") plan.memory.shared_fill = read_byte(value);
+  if (key == "unmap_freed") plan.memory.unmap_freed = truth(value);
+  if (key == "overwrites") plan.changes.overwrites = read_list(value, read_overwrite);
+  if (key == "late_sources") plan.changes.late_sources = read_list(value, read_id);
+  if (key == "jitter") plan.changes.jitter = read_jitter(value);
+  if (key == "ignored_byte") plan.memory.ignored_byte = read_byte(value);
+  if (key == "peek") set_task(plan, read_peek(value));
+  if (key == "restore_readbacks") plan.changes.restore_readbacks = truth(value);
+  if (key == "experiments" && !as_list(value).empty()) set_task(plan, read_list(value, read_experiment));
+  if (key == "probe" && truth(value)) set_task(plan, task::Measure{});
+  if (key == "probe_plain_only" && truth(value)) set_task(plan, task::Measure{.plain_only = true});
+  if (key == "control_waits") plan.control.waits = read_list(value, read_wait);
+  if (key == "control_fill") plan.control.fill = read_byte(value);
 }
 
 }  // namespace
 
+Plan plan_for_experiments(TraceId trace, task::Experiments experiments, uint8_t fill) {
+  return {.trace = trace, .order = Order::sync, .memory = {.fill = fill}, .task = std::move(experiments)};
+}
+
 Plan control_of(const Plan& plan) {
   Plan control{.trace = plan.trace,
                .order = Order::sync,
-               .waits = plan.control_waits,
-               .fill = plan.control_fill,
-               .unmap_freed = plan.unmap_freed,
-               .overwrites = plan.overwrites,
-               .ignored_byte = plan.ignored_byte};
+               .waits = plan.control.waits,
+               .memory = {.fill = plan.control.fill,
+                          .unmap_freed = plan.memory.unmap_freed,
+                          .ignored_byte = plan.memory.ignored_byte},
+               .changes = {.overwrites = plan.changes.overwrites}};
   // Where the change is the order, the control keeps the poison, and shows that it is harmless in the order
   // of issue.
-  if (plan.ignored_byte != 0) {
-    for (Overwrite& overwrite : control.overwrites) overwrite.value = 0;
+  if (plan.memory.ignored_byte != 0) {
+    for (Overwrite& overwrite : control.changes.overwrites) overwrite.value = 0;
   }
   return control;
 }
@@ -206,24 +220,26 @@ std::string to_json(const Plan& plan) {
   if (plan.order == Order::seeded || plan.seed != 0) json["seed"] = plan.seed;
   if (plan.seeded_steps) json["seeded_steps"] = *plan.seeded_steps;
   if (!plan.waits.empty()) json["waits"] = written(plan.waits);
-  if (!plan.inject.empty()) json["inject"] = plan.inject;
-  if (plan.fill != 0) json["fill"] = plan.fill;
-  if (plan.unmap_freed) json["unmap_freed"] = true;
-  if (!plan.overwrites.empty()) json["overwrites"] = written(plan.overwrites);
-  if (!plan.late_sources.empty()) json["late_sources"] = written(plan.late_sources);
-  if (const Jitter& jitter = plan.jitter; !jitter.launches.empty()) {
+  if (!plan.changes.inject.empty()) json["inject"] = plan.changes.inject;
+  if (plan.memory.fill != 0) json["fill"] = plan.memory.fill;
+  if (plan.memory.shared_fill) json["shared_fill"] = *plan.memory.shared_fill;
+  if (plan.memory.unmap_freed) json["unmap_freed"] = true;
+  if (!plan.changes.overwrites.empty()) json["overwrites"] = written(plan.changes.overwrites);
+  if (!plan.changes.late_sources.empty()) json["late_sources"] = written(plan.changes.late_sources);
+  if (const Jitter& jitter = plan.changes.jitter; !jitter.launches.empty()) {
     json["jitter"] = {{"launches", written(jitter.launches)},
                       {"nanoseconds", jitter.nanoseconds},
                       {"offsets", jitter.offsets}};
   }
-  if (plan.ignored_byte != 0) json["ignored_byte"] = plan.ignored_byte;
-  if (plan.probe) json["probe"] = true;
-  if (plan.peek.before)
-    json["peek"] = {{"before", plan.peek.before.value}, {"ranges", written(plan.peek.ranges)}};
-  if (plan.restore_readbacks) json["restore_readbacks"] = true;
-  if (!plan.experiments.empty()) json["experiments"] = written(plan.experiments);
-  if (!plan.control_waits.empty()) json["control_waits"] = written(plan.control_waits);
-  if (plan.control_fill != 0) json["control_fill"] = plan.control_fill;
+  if (plan.memory.ignored_byte != 0) json["ignored_byte"] = plan.memory.ignored_byte;
+  if (const auto* measure = plan.as<task::Measure>())
+    json[measure->plain_only ? "probe_plain_only" : "probe"] = true;
+  if (const auto* peek = plan.as<task::Peek>())
+    json["peek"] = {{"before", peek->before.value}, {"ranges", written(peek->ranges)}};
+  if (plan.changes.restore_readbacks) json["restore_readbacks"] = true;
+  if (const auto* experiments = plan.as<task::Experiments>()) json["experiments"] = written(*experiments);
+  if (!plan.control.waits.empty()) json["control_waits"] = written(plan.control.waits);
+  if (plan.control.fill != 0) json["control_fill"] = plan.control.fill;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
@@ -238,16 +254,14 @@ Plan parse_plan(std::string_view json) {
   if (plan.seeded_steps && plan.order != Order::seeded) {
     throw BadInput("seeded_steps: it needs the order 'seeded'");
   }
-  if (!plan.experiments.empty()) {
-    const Plan alone{
-        .trace = plan.trace, .order = Order::sync, .fill = plan.fill, .experiments = plan.experiments};
-    if (plan != alone)
+  if (const auto* experiments = plan.as<task::Experiments>()) {
+    if (plan != plan_for_experiments(plan.trace, *experiments, plan.memory.fill))
       throw BadInput("experiments: they need the order 'sync', and go with no other key but 'fill'");
   }
   if (plan.order == Order::recorded) {
-    for (const auto& [key, used] :
-         {std::pair("overwrites", !plan.overwrites.empty()), std::pair("probe", plan.probe),
-          std::pair("jitter", !plan.jitter.launches.empty())}) {
+    for (const auto& [key, used] : {std::pair("overwrites", !plan.changes.overwrites.empty()),
+                                    std::pair("probe", plan.is<task::Measure>()),
+                                    std::pair("jitter", !plan.changes.jitter.launches.empty())}) {
       if (used) throw BadInput(std::format("{}: it needs the order 'sync' or 'seeded'", key));
     }
   }

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "base/enum_names.h"
@@ -44,11 +45,62 @@ struct Jitter {
   bool operator==(const Jitter&) const = default;
 };
 
-// Ends the run when the operation's turn comes, and gives what these ranges then hold.
+// How memory behaves, apart from what the program does to it.
+struct MemorySetup {
+  // What memory holds before anything writes it.
+  uint8_t fill = 0;
+  // What shared memory holds when a launch begins. Without it, that is whatever earlier kernels left.
+  std::optional<uint8_t> shared_fill;
+  bool unmap_freed = false;
+  // Readbacks count this byte as zero, so that a fill that is only copied about changes nothing.
+  uint8_t ignored_byte = 0;
+  bool operator==(const MemorySetup&) const = default;
+};
+
+// What a pass does that the program did not. They last to its end, unlike the change of an experiment.
+struct Changes {
+  std::vector<std::string> inject;
+  std::vector<Overwrite> overwrites;
+  // Copies that send what their host source held later, not what it held when they were queued.
+  std::vector<OpId> late_sources;
+  Jitter jitter;
+  // Where the trace has a readback's bytes, its source gets them too, so that what the host decided fits
+  // again.
+  bool restore_readbacks = false;
+  bool operator==(const Changes&) const = default;
+};
+
+// What a pass is for. Each gives its fault and its readbacks, and all but the first give more.
+namespace task {
+
+struct Replay {
+  bool operator==(const Replay&) const = default;
+};
+
+// Measures what each kernel touches.
+struct Measure {
+  // Only the bytes that it touches with an access which is neither atomic nor volatile.
+  bool plain_only = false;
+  bool operator==(const Measure&) const = default;
+};
+
+// Ends the pass when the operation's turn comes, and gives what these ranges then hold.
 struct Peek {
   OpId before;
   std::vector<Range> ranges;
   bool operator==(const Peek&) const = default;
+};
+
+// These need the order of issue, and no other change.
+using Experiments = std::vector<Experiment>;
+
+}  // namespace task
+
+// What the control needs in order to pass, where the order of issue is the one that goes wrong.
+struct ControlSetup {
+  std::vector<Wait> waits;
+  uint8_t fill = 0;
+  bool operator==(const ControlSetup&) const = default;
 };
 
 // One pass through one trace. docs/plans.md describes its file.
@@ -59,31 +111,27 @@ struct Plan {
   // After this many pieces of work, a seeded order goes on in the order of issue.
   std::optional<uint64_t> seeded_steps;
   std::vector<Wait> waits;
-  std::vector<std::string> inject;
-  // What memory holds before anything writes it.
-  uint8_t fill = 0;
-  bool unmap_freed = false;
-  std::vector<Overwrite> overwrites;
-  // Copies that send what their host source held later, not what it held when they were queued.
-  std::vector<OpId> late_sources;
-  Jitter jitter;
-  // Readbacks count this byte as zero, so that a fill that is only copied about changes nothing.
-  uint8_t ignored_byte = 0;
-  // Measures what each kernel touches.
-  bool probe = false;
-  Peek peek;
-  // Where the trace has a readback's bytes, its source gets them too, so that what the host decided fits
-  // again.
-  bool restore_readbacks = false;
-  std::vector<Experiment> experiments;
+  MemorySetup memory;
+  Changes changes;
+  std::variant<task::Replay, task::Measure, task::Peek, task::Experiments> task;
+  ControlSetup control;
 
-  // What the control needs to pass, where the order of issue is the one that goes wrong.
-  std::vector<Wait> control_waits;
-  uint8_t control_fill = 0;
-
-  bool is_instrumented() const { return probe || !jitter.launches.empty() || !experiments.empty(); }
+  // Null if it has another task.
+  template <class Task>
+  const Task* as() const {
+    return std::get_if<Task>(&task);
+  }
+  template <class Task>
+  bool is() const {
+    return as<Task>() != nullptr;
+  }
+  bool is_instrumented() const {
+    return is<task::Measure>() || is<task::Experiments>() || !changes.jitter.launches.empty();
+  }
   bool operator==(const Plan&) const = default;
 };
+
+Plan plan_for_experiments(TraceId trace, task::Experiments experiments, uint8_t fill);
 
 // The same experiment with its one change taken out.
 Plan control_of(const Plan& plan);

@@ -73,13 +73,15 @@ void validate(const Model& model, const Plan& plan) {
     reject("trace", std::format("it belongs to trace {:016x}, and {} is trace {:016x}", plan.trace,
                                 trace.path.string(), trace.id));
   }
-  if (plan.peek != Peek{}) reject("peek", "it is for `culprit minimize` alone");
+  if (plan.is<task::Peek>()) reject("peek", "it is for `culprit minimize` alone");
   validate_waits(model, "waits", plan.waits);
-  validate_waits(model, "control_waits", plan.control_waits);
-  for (const Overwrite& overwrite : plan.overwrites) validate_overwrite(model, overwrite);
-  for (const OpId id : plan.jitter.launches) require_launch(model, "jitter", id);
-  for (const OpId id : plan.late_sources) require_changed_source(model, "late_sources", id);
-  for (const Experiment& experiment : plan.experiments) validate_experiment(model, experiment);
+  validate_waits(model, "control_waits", plan.control.waits);
+  for (const Overwrite& overwrite : plan.changes.overwrites) validate_overwrite(model, overwrite);
+  for (const OpId id : plan.changes.jitter.launches) require_launch(model, "jitter", id);
+  for (const OpId id : plan.changes.late_sources) require_changed_source(model, "late_sources", id);
+  if (const auto* experiments = plan.as<task::Experiments>()) {
+    for (const Experiment& experiment : *experiments) validate_experiment(model, experiment);
+  }
 }
 
 }  // namespace culprit

@@ -39,19 +39,21 @@ Probe::Probe(const Model& model, const SanitizerApi* sanitizer, std::string why_
 
 void Probe::begin_run(const Plan& plan) {
   plan_ = plan;
-  std::ranges::sort(plan_.jitter.launches);
-  footprints_ = {.without_sanitizer = why_not_,
-                 .launches = std::vector<Footprint>(plan.probe ? model_.operations().size() + 1 : 0)};
+  std::ranges::sort(plan_.changes.jitter.launches);
+  footprints_ = {
+      .without_sanitizer = why_not_,
+      .launches = std::vector<Footprint>(plan.is<task::Measure>() ? model_.operations().size() + 1 : 0)};
   accesses_kept_ = 0;
   blind_spots_.rewind();
   last_begun_ = {};
 }
 
 void Probe::launch(const Operation& operation, CUstream stream, const std::function<void()>& queue_it) {
-  if (plan_.probe) {
+  if (plan_.is<task::Measure>()) {
     measure(operation, stream, queue_it);
-  } else if (std::ranges::binary_search(plan_.jitter.launches, operation.id)) {
-    jitter(operation, {plan_.jitter.nanoseconds, plan_.seed, plan_.jitter.offsets}, stream, queue_it);
+  } else if (std::ranges::binary_search(plan_.changes.jitter.launches, operation.id)) {
+    jitter(operation, {plan_.changes.jitter.nanoseconds, plan_.seed, plan_.changes.jitter.offsets}, stream,
+           queue_it);
   } else {
     queue_it();
   }

@@ -119,7 +119,7 @@ bool Control::may_differ_from_recording(size_t readback) {
     return true;
   if (!refilled_) {
     Plan refilled = plan_;
-    refilled.fill = other_fill;
+    refilled.memory.fill = other_fill;
     refilled_ = bench_.runner.run(refilled);
   }
   return !refilled_->timed_out &&

@@ -7,7 +7,7 @@ void prove_host_buffer_race(Investigation& investigation, std::span<const Tried>
   for (const Tried& tried : open) {
     const Suspect& suspect = tried.suspect;
     Plan plan = investigation.base();
-    plan.late_sources = {suspect.operation};
+    plan.changes.late_sources = {suspect.operation};
     const auto proof = investigation.prove(plan);
     if (!proof || proof->mends) continue;
     if (const auto excuse = excuse_for(investigation, suspect, *proof)) {

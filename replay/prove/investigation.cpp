@@ -96,7 +96,7 @@ void Investigation::add(Entry entry, const Proof& proof, const Proved& proved) {
   entry.finding.reproduced = true;
   if (proof.symptom.error) explain(proof.failing.fault, proof.failing.running);
   Plan failing = proof.plan;
-  if (proof.mends) std::swap(failing.waits, failing.control_waits);
+  if (proof.mends) std::swap(failing.waits, failing.control.waits);
   attach_plan(entry.finding, model().trace(), failing);
   ledger_.entries.push_back(std::move(entry));
 }

@@ -101,7 +101,7 @@ class Examination {
     for (const Sleep& sleep : sleeps_at(experiment_.offsets)) {
       Plan plan = investigation_.base();
       plan.seed = sleep.seed;
-      plan.jitter = {{suspect_.operation}, sleep.nanoseconds, experiment_.offsets};
+      plan.changes.jitter = {{suspect_.operation}, sleep.nanoseconds, experiment_.offsets};
       investigation_.bench().progress(
           std::format("jittering warps by up to {} us", sleep.nanoseconds / 1000));
       if (const auto proof = investigation_.prove(plan, trust); proof && !proof->mends) {

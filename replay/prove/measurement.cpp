@@ -10,9 +10,9 @@
 namespace culprit {
 Plan probe_plan(const Model& model) {
   Plan plan = control_of(model.plain_plan());
-  plan.probe = true;
+  plan.task = task::Measure{};
   // With freed memory left in place, the probe sees what a use of it touches, and goes on.
-  plan.unmap_freed = false;
+  plan.memory.unmap_freed = false;
   return plan;
 }
 

@@ -13,7 +13,8 @@ Plan flip_plan(const Investigation& investigation, const Suspect& suspect) {
   Plan plan = investigation.base();
   plan.waits.push_back({first, second});
   if (trace[suspect.other].is<Alloc, Free>()) {
-    plan.overwrites.push_back({suspect.other, {trace[suspect.allocation].as<Alloc>()->range}, poisons[0]});
+    plan.changes.overwrites.push_back(
+        {suspect.other, {trace[suspect.allocation].as<Alloc>()->range}, poisons[0]});
   }
   return plan;
 }
@@ -95,8 +96,9 @@ bool conclude_flip(Investigation& investigation, const Suspect& suspect, uint64_
     std::swap(told.operation, told.other);
     std::swap(told.access, told.other_access);
   }
-  investigation.add(entry_for(model.trace(), told, count), proof,
-                    proof::Flip{first, second, proof.symptom, !proof.plan.overwrites.empty(), proof.mends});
+  investigation.add(
+      entry_for(model.trace(), told, count), proof,
+      proof::Flip{first, second, proof.symptom, !proof.plan.changes.overwrites.empty(), proof.mends});
   if (waits != 0) investigation.test_fix_later(proof, model.trace()[first].stream, waits);
   return waits != 0;
 }
@@ -136,7 +138,7 @@ void prove_order(Investigation& investigation, std::span<const Tried> open, uint
       break;
     if (!proof) {
       // Reading too early is harmless where the write is of zeros, and zeros were there.
-      plan.fill = plan.control_fill = poisons[0];
+      plan.memory.fill = plan.control.fill = poisons[0];
       proof = investigation.prove(plan);
     }
     if (!proof || (proof->mends && suspect.kind != FindingKind::race)) continue;

@@ -49,8 +49,8 @@ class Passes {
     std::vector<Experiment> chosen;
     chosen.reserve(batch.size());
     for (const size_t index : batch) chosen.push_back(experiments_[index]);
-    const Outcome outcome =
-        investigation_.bench().runner.run(plan_for(investigation_.model(), std::move(chosen), fill_));
+    const Outcome outcome = investigation_.bench().runner.run(
+        plan_for_experiments(investigation_.model().trace().id, std::move(chosen), fill_));
     if (outcome.timed_out) return mark(batch, Reach::timed_out);
     ensure(outcome.effects.size() == batch.size(), "a pass gives an effect for each experiment");
 
@@ -104,20 +104,15 @@ class Passes {
 
 }  // namespace
 
-Plan plan_for(const Model& model, std::vector<Experiment> experiments, uint8_t fill) {
-  return {
-      .trace = model.trace().id, .order = Order::sync, .fill = fill, .experiments = std::move(experiments)};
-}
-
 std::vector<Effect> run_experiments(Investigation& investigation, std::span<const Experiment> experiments,
                                     uint8_t fill) {
   return Passes(investigation, experiments, fill).finish();
 }
 
-bool prove_locally(Investigation& investigation, Entry entry, const Experiment& experiment, uint8_t fill,
+bool prove_locally(Investigation& investigation, Entry entry, Experiment experiment, uint8_t fill,
                    Reach least) {
-  Plan plan = plan_for(investigation.model(), {experiment}, fill);
-  plan.experiments.front().group = 0;
+  experiment.group = 0;
+  const Plan plan = plan_for_experiments(investigation.model().trace().id, {experiment}, fill);
   Effect effect;
   Outcome outcome;
   for (int run = 0; run < repeats; ++run) {

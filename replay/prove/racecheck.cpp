@@ -20,7 +20,7 @@ Hazards racecheck_together(Investigation& investigation, std::span<const OpId> l
   const Operation* next = first_where(
       model.operations().subspan(std::ranges::max(launches).value),
       [&](const Operation& operation) { return operation.is<Launch>() && model.runs(operation.id); });
-  if (next != nullptr) plan.peek.before = next->id;
+  if (next != nullptr) plan.task = task::Peek{next->id};
 
   investigation.bench().progress("running racecheck");
   try {

@@ -19,19 +19,21 @@ void add_reproduced_fault(const Model& model, const Outcome& outcome, Ledger& le
 
 // Such a plan is there to differ from its control, even where it is the plan that matches the recording.
 bool makes_a_change(const Plan& plan) {
-  return !plan.waits.empty() || !plan.control_waits.empty() || !plan.overwrites.empty() ||
-         !plan.late_sources.empty() || !plan.jitter.launches.empty() || plan.seeded_steps;
+  return !plan.waits.empty() || !plan.control.waits.empty() || !plan.changes.overwrites.empty() ||
+         !plan.changes.late_sources.empty() || !plan.changes.jitter.launches.empty() || plan.seeded_steps;
 }
 
 // The control, with nothing of the plan but the waits that it needs in order to pass.
 Plan plain_control(const Plan& plan) {
-  return control_of(
-      {.trace = plan.trace, .unmap_freed = plan.unmap_freed, .control_waits = plan.control_waits});
+  return control_of({.trace = plan.trace,
+                     .memory = {.unmap_freed = plan.memory.unmap_freed},
+                     .control = {.waits = plan.control.waits}});
 }
 
 // A bare order, not a pair that a search has already judged.
 bool only_reorders(const Plan& plan) {
-  return plan.order != Order::sync && !makes_a_change(plan) && plan.inject.empty() && plan.fill == 0;
+  return plan.order != Order::sync && !makes_a_change(plan) && plan.changes.inject.empty() &&
+         plan.memory.fill == 0;
 }
 
 // Whether an order is evidence depends on the pair that it flips: the host may poll between the two, or they
@@ -51,11 +53,11 @@ void judge_against_control(const Bench& bench, const Plan& plan, const Outcome& 
   const Model& model = bench.model;
   Control control(bench, plain_control(plan));
   // With a byte ignored, hashes cannot be compared with the recording's.
-  const bool comparable = plan.ignored_byte == 0;
+  const bool comparable = plan.memory.ignored_byte == 0;
   ledger.readbacks = control.tally(comparable ? outcome : control.outcome());
   const Outcome reference =
       control_of(plan) == control.plan() ? control.outcome() : bench.runner.run(control_of(plan));
-  const Trust trust = plan.jitter.offsets.empty() ? Trust::deterministic : Trust::agreed;
+  const Trust trust = plan.changes.jitter.offsets.empty() ? Trust::deterministic : Trust::agreed;
   const bool as_recorded = comparable && control.matches_recording(outcome);
   control.doubt_missing_input(ledger);
 
@@ -67,8 +69,8 @@ void judge_against_control(const Bench& bench, const Plan& plan, const Outcome& 
   const bool goes_wrong = control.differ(reference, outcome, trust) &&
                           (outcome.fault ? outcome.fault != reference.fault : changed != nullptr);
   // An injected fault owes nothing to the program, so it needs no sound control.
-  const bool is_evidence =
-      control.is_sound() || (as_recorded && makes_a_change(plan)) || (outcome.fault && !plan.inject.empty());
+  const bool is_evidence = control.is_sound() || (as_recorded && makes_a_change(plan)) ||
+                           (outcome.fault && !plan.changes.inject.empty());
   if (!goes_wrong || !is_evidence) {
     if (comparable ? as_recorded : control.is_faithful()) return;
     ledger.doubts.push_back(control.divergence(comparable ? outcome : control.outcome()));
@@ -120,7 +122,7 @@ void repeat_experiments(const Bench& bench, const Plan& plan, Ledger& ledger) {
   ledger.search = SearchKind::experiments;
   if (outcome.timed_out) ledger.doubts.push_back({Remark::Reason::replay_timed_out});
   for (size_t index = 0; const Effect& effect : outcome.effects) {
-    const Experiment& experiment = plan.experiments.at(index++);
+    const Experiment& experiment = plan.as<task::Experiments>()->at(index++);
     Entry& entry = ledger.entries.emplace_back(
         Entry{{.kind = FindingKind::wrong_result, .operations = {{Role::guilty, experiment.at}}}});
     const bool is_kernel_race =
@@ -144,8 +146,8 @@ Ledger replay(const Bench& bench, const Plan& plan) {
   validate(model, plan);
   Ledger ledger = begin_ledger(model, SearchKind::one_plan);
   if (!model.has_work()) return ledger;
-  if (plan.probe || !plan.experiments.empty()) {
-    (plan.probe ? look_for_strays : repeat_experiments)(bench, plan, ledger);
+  if (plan.is<task::Measure>() || plan.is<task::Experiments>()) {
+    (plan.is<task::Measure>() ? look_for_strays : repeat_experiments)(bench, plan, ledger);
     return ledger;
   }
   const Injections injections = choose_injections(model, plan);

@@ -30,7 +30,7 @@ const Suspect* stray_at(const Measurement& measurement, OpId operation) {
 void judge_off_path(Investigation& investigation, std::span<const SuspectGroup* const> groups) {
   if (groups.empty()) return;
   Plan plan = probe_plan(investigation.model());
-  plan.restore_readbacks = true;
+  plan.changes.restore_readbacks = true;
   const Measurement restored = measure(investigation.bench(), plan);
   for (const SuspectGroup* group : groups) {
     const Suspect* open = first_where(group->instances, [&](const Suspect& stray) {

@@ -10,9 +10,9 @@ constexpr size_t most_spans = 256;
 
 Plan filling(const Investigation& investigation, const Suspect& suspect, OpId before, uint8_t value) {
   Plan plan = investigation.base();
-  plan.ignored_byte = value;
+  plan.memory.ignored_byte = value;
   for (const Span& span : std::span(suspect.bytes).first(std::min(suspect.bytes.size(), most_spans))) {
-    plan.overwrites.push_back({before, span, value});
+    plan.changes.overwrites.push_back({before, span, value});
   }
   return plan;
 }

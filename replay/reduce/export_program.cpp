@@ -105,7 +105,7 @@ class Exporter {
     text += std::format(
         "int main(int argc, char** argv) {{\n  return reproduce(argc, argv, run, {:#x}, {:#x}, {{\n{}  "
         "}});\n}}\n",
-        plan_.control_fill, plan_.fill, memory());
+        plan_.control.fill, plan_.memory.fill, memory());
     files_["repro.cu"] = std::move(text);
     files_["support.cuh"] = support_header;
     return std::move(files_);
@@ -174,11 +174,11 @@ class Exporter {
   }
 
   void overwrite(const Operation& operation) {
-    for (const Overwrite& overwrite : plan_.overwrites) {
+    for (const Overwrite& overwrite : plan_.changes.overwrites) {
       if (overwrite.before != operation.id) continue;
       const auto [range, mask] = overwrite.bytes;
-      const std::string value = std::format("{}{:#x}{}", plan_.ignored_byte != 0 ? "provoking ? " : "",
-                                            overwrite.value, plan_.ignored_byte != 0 ? " : 0" : "");
+      const std::string value = std::format("{}{:#x}{}", plan_.memory.ignored_byte != 0 ? "provoking ? " : "",
+                                            overwrite.value, plan_.memory.ignored_byte != 0 ? " : 0" : "");
       line("poison({}, {}, {:#x}, {}, {});", address(range.begin), range.size, mask, value,
            stream(operation));
       if (!is_queued(operation)) line("finish({});", stream(operation));
@@ -203,7 +203,7 @@ class Exporter {
                rounded_out(freed.range, gpu_page_size).overlaps(other.range);
       });
     };
-    if (plan_.unmap_freed && free.kind != MemoryKind::registered &&
+    if (plan_.memory.unmap_freed && free.kind != MemoryKind::registered &&
         std::ranges::none_of(model_.allocations(), shares_pages))
       line("unmap({});", address(free.address));
   }
@@ -248,7 +248,7 @@ class Exporter {
         line("copy({}, {}, {}, {});", address(to.address), address(from.address), shape_of(to, from.pitch),
              stream(operation));
       } else if (change == model_.host_sources().changes().end() ||
-                 std::ranges::count(plan_.late_sources, operation.id) == 0) {
+                 std::ranges::count(plan_.changes.late_sources, operation.id) == 0) {
         line("copy({}, staged({}), {}, {});", address(to.address), data(*saved), shape_of(to, from.width),
              stream(operation));
       } else {
@@ -306,14 +306,15 @@ class Exporter {
 std::map<std::string, std::string> export_program(
     const Model& model, std::span<const Taint> taints, const Finding& finding, const Plan& plan,
     std::string_view report, const std::function<std::string(const Operation&)>& place_of) {
-  if ((plan.is_instrumented() && !(plan.probe && finding.error)) || plan.order == Order::seeded) {
+  if ((plan.is_instrumented() && !(plan.is<task::Measure>() && finding.error)) ||
+      plan.order == Order::seeded) {
     throw CannotTell(
         std::format("this {} shows only in culprit's own replay, so no plain program fails with it; send "
                     "what `culprit minimize` gives",
                     name_of(finding.kind)));
   }
   Plan exported = plan;
-  exported.unmap_freed = model.plain_plan().unmap_freed;
+  exported.memory.unmap_freed = model.plain_plan().memory.unmap_freed;
   Exporter exporter(model, taints, exported);
   for (const Operation& operation : model.operations()) {
     if (model.runs(operation.id)) exporter.add(operation, place_of(operation));

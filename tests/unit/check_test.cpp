@@ -26,7 +26,7 @@ class Check : public ::testing::Test, protected MeasuredProgram, protected Runne
     // The worker gets each plan as a file would hold it.
     EXPECT_EQ(parse_plan(to_json(plan)), plan);
     validate(model(), plan);
-    if (!plan.experiments.empty()) return experimented(plan);
+    if (plan.is<task::Experiments>()) return experimented(plan);
     order = work_order(model(), schedule(model(), plan).value());
     Outcome outcome{.readbacks = blank_footprints(model()).readbacks};
     if (goes_wrong(plan)) {
@@ -35,7 +35,7 @@ class Check : public ::testing::Test, protected MeasuredProgram, protected Runne
       if (fault) outcome.running = {consumer};
     }
     footprints().readbacks = outcome.readbacks;
-    if (plan.probe && can_measure) outcome.footprints = serialize(footprints(), model());
+    if (plan.is<task::Measure>() && can_measure) outcome.footprints = serialize(footprints(), model());
     return outcome;
   }
 
@@ -43,15 +43,15 @@ class Check : public ::testing::Test, protected MeasuredProgram, protected Runne
   Outcome experimented(const Plan& plan) {
     using enum Experiment::Change;
     Outcome outcome{.readbacks = footprints().readbacks};
-    for (const Experiment& experiment : plan.experiments) {
-      Plan whole{.order = Order::sync, .fill = plan.fill};
+    for (const Experiment& experiment : *plan.as<task::Experiments>()) {
+      Plan whole{.order = Order::sync, .memory = plan.memory};
       if (experiment.change <= other_write)
         whole.waits = {
             {std::min(experiment.at, experiment.other), std::max(experiment.at, experiment.other)}};
       if (experiment.change == unwritten)
-        whole.overwrites = {{experiment.at, experiment.bytes[0], experiment.poison}};
-      if (experiment.change == late_source) whole.late_sources = {experiment.at};
-      if (experiment.change == jitter) whole.jitter.launches = {experiment.at};
+        whole.changes.overwrites = {{experiment.at, experiment.bytes[0], experiment.poison}};
+      if (experiment.change == late_source) whole.changes.late_sources = {experiment.at};
+      if (experiment.change == jitter) whole.changes.jitter.launches = {experiment.at};
       order = work_order(model(), schedule(model(), whole).value());
       outcome.effects.push_back(
           {.reach = goes_wrong(whole) ? harm : Reach::same_output, .at = experiment.at});
@@ -160,7 +160,7 @@ TEST_F(Check, AHarmlessRaceIsANote) {
 
 TEST_F(Check, AFlipThatZerosHideIsTriedWithAnotherFill) {
   write_pair();
-  goes_wrong = [&](const Plan& plan) { return ran_before(consumer, producer) && plan.fill != 0; };
+  goes_wrong = [&](const Plan& plan) { return ran_before(consumer, producer) && plan.memory.fill != 0; };
   expect_plan_fails_and_its_control_passes(only_finding(checked(), FindingKind::race, {producer, consumer}));
 }
 
@@ -236,7 +236,7 @@ TEST_F(Check, AnUnwrittenReadIsProvedByAFill) {
   expect_only_a_note(checked(), FindingKind::uninitialized_read, "leaves its output the same");
   // As a maximum would, it ignores -1.
   goes_wrong = [](const Plan& plan) {
-    return !plan.overwrites.empty() && static_cast<int8_t>(plan.overwrites[0].value) > 0;
+    return !plan.changes.overwrites.empty() && static_cast<int8_t>(plan.changes.overwrites[0].value) > 0;
   };
   expect_plan_fails_and_its_control_passes(
       only_finding(checked(), FindingKind::uninitialized_read, {consumer, made}));
@@ -247,7 +247,7 @@ TEST_F(Check, AChangedSourceIsProvedWithItsLaterBytes) {
   const OpId witness = saw(sync(one), upload, Sighting::changed_source, "changed.");
   read_back(one, data);
   expect_only_a_note(checked(), FindingKind::host_buffer_race, "leaves its output the same");
-  goes_wrong = [&](const Plan& plan) { return plan.late_sources == std::vector{upload}; };
+  goes_wrong = [&](const Plan& plan) { return plan.changes.late_sources == std::vector{upload}; };
   expect_plan_fails_and_its_control_passes(
       only_finding(checked(), FindingKind::host_buffer_race, {upload, witness}));
 }
@@ -258,7 +258,7 @@ TEST_F(Check, JitterSinglesOutTheKernelThatRacesWithItself) {
   }
   const OpId racy{last().value - 1};
   read_back(one, result);
-  goes_wrong = [&](const Plan& plan) { return std::ranges::count(plan.jitter.launches, racy) != 0; };
+  goes_wrong = [&](const Plan& plan) { return std::ranges::count(plan.changes.jitter.launches, racy) != 0; };
   expect_plan_fails_and_its_control_passes(only_finding(checked(), FindingKind::kernel_race, {racy}));
 }
 

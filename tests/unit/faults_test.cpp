@@ -91,7 +91,7 @@ TEST(ReplayFaults, AFailedCallIsRefusedUnlessItIsASync) {
   b.sync(stream);
   const Model model(b.build());
   const Injections injections =
-      choose_injections(model, {.inject = {"on=launch,do=error:701", "on=sync,do=error:1"}});
+      choose_injections(model, {.changes = {.inject = {"on=launch,do=error:701", "on=sync,do=error:1"}}});
   EXPECT_EQ(injections.faults.size(), 2U);
   EXPECT_EQ(injections.refused, std::set{launch});
 }
@@ -106,8 +106,9 @@ TEST(ReplayFaults, TheCapCountsOnlyWhatIsLiveAndWasNotRefused) {
   b.alloc(MemoryKind::device, 400);
   b.free(first);
   b.alloc(MemoryKind::device, 600);
-  EXPECT_EQ(choose_injections(Model(b.build()), {.inject = {memory_cap_rule(1000).text}}).refused,
-            std::set{refused});
+  EXPECT_EQ(
+      choose_injections(Model(b.build()), {.changes = {.inject = {memory_cap_rule(1000).text}}}).refused,
+      std::set{refused});
 }
 
 TEST(ReplayFaults, AnInjectionInTheRecordingEndsWhatCanBeReplayedUnlessTheProgramCouldHaveMetIt) {

@@ -121,8 +121,8 @@ TEST_F(Modelling, APlanMustFitItsTrace) {
   const Model model(build());
   EXPECT_TRUE(has(rejection([&] { validate(model, {.trace = TraceId{1}}); }), "trace: it belongs to"));
   EXPECT_TRUE(has(rejection([&] { validate(model, {.waits = {{work, not_queued}}}); }), "waits: #6 is not"));
-  EXPECT_TRUE(
-      has(rejection([&] { validate(model, {.control_waits = {{OpId{99}, work}}}); }), "control_waits: #99"));
+  EXPECT_TRUE(has(rejection([&] { validate(model, {.control = {.waits = {{OpId{99}, work}}}}); }),
+                  "control_waits: #99"));
 }
 
 TEST_F(Modelling, WhatAPlanChangesMustBeInItsTrace) {
@@ -131,9 +131,12 @@ TEST_F(Modelling, WhatAPlanChangesMustBeInItsTrace) {
   const OpId changed = copy(one, pinned, device);
   const OpId witness = saw(sync(one), changed, Sighting::changed_source, "changed.");
   const Model model(build());
-  const auto refusal = [&](const Plan& plan) { return rejection([&] { validate(model, plan); }); };
-  EXPECT_NO_THROW(validate(
-      model, {.overwrites = {{work, {device.extent()}}}, .late_sources = {changed}, .jitter = {{work}}}));
+  const auto refusal = [&](const Changes& changes) {
+    return rejection([&] { validate(model, {.changes = changes}); });
+  };
+  EXPECT_NO_THROW(validate(model, {.changes = {.overwrites = {{work, {device.extent()}}},
+                                               .late_sources = {changed},
+                                               .jitter = {{work}}}}));
   EXPECT_TRUE(has(refusal({.overwrites = {{witness, {device.extent()}}}}), "overwrites: #8 is not work"));
   for (const Range range : {pinned.extent(), Range{device.address + 1, 8}}) {
     EXPECT_TRUE(has(refusal({.overwrites = {{work, {range}}}}), "not within one device allocation"));

@@ -102,7 +102,8 @@ TEST(RuleParser, NamesTheKeyAtFault) {
 
 std::vector<OpId> hit(const Model& model, const std::string& rule, uint64_t seed = 0) {
   std::vector<OpId> ids;
-  for (const auto& [id, faults] : choose_injections(model, {.seed = seed, .inject = {rule}}).faults) {
+  for (const auto& [id, faults] :
+       choose_injections(model, {.seed = seed, .changes = {.inject = {rule}}}).faults) {
     ids.push_back(id);
   }
   return ids;
@@ -132,7 +133,8 @@ TEST(RuleMatcher, SelectsByKindAndFilter) {
   for (const std::string name : {"ns::gather", "ns::gather<int>", "*gather*", "_ZN2ns6gatherIiEEvPT_"}) {
     EXPECT_EQ(hit(model, "on=launch,do=trap,kernel=" + name), std::vector{gather}) << name;
   }
-  EXPECT_EQ(choose_injections(model, {.inject = {"on=launch,do=trap", "on=copy,do=trap"}}).unused_rules,
+  EXPECT_EQ(choose_injections(model, {.changes = {.inject = {"on=launch,do=trap", "on=copy,do=trap"}}})
+                .unused_rules,
             std::vector<std::string>{R"(the rule "on=copy,do=trap" matched nothing)"});
 }
 
@@ -155,10 +157,9 @@ Plan full_plan() {
           .seed = UINT64_MAX,
           .seeded_steps = 0,
           .waits = {{OpId{12}, OpId{14}}},
-          .inject = {"on=launch,do=trap"},
-          .fill = 165,
-          .unmap_freed = true,
-          .control_waits = {{OpId{3}, OpId{4}}}};
+          .memory = {.fill = 165, .unmap_freed = true},
+          .changes = {.inject = {"on=launch,do=trap"}},
+          .control = {.waits = {{OpId{3}, OpId{4}}}}};
 }
 
 TEST(PlanParser, RoundTrips) {
@@ -168,15 +169,22 @@ TEST(PlanParser, RoundTrips) {
 
 TEST(PlanParser, RoundTripsWhatAProofNeeds) {
   const Range range{Address{0x7f00000000f1}, 100};
-  const Plan plan{.order = Order::sync,
-                  .seed = 3,
-                  .overwrites = {{OpId{4}, {range}, 0xff}, {OpId{5}, {range, 0xf0f0'0000'0000'0001}, 0}},
+  const Plan plan{
+      .order = Order::sync,
+      .seed = 3,
+      .memory = {.shared_fill = 0, .ignored_byte = 0x7b},
+      .changes = {.overwrites = {{OpId{4}, {range}, 0xff}, {OpId{5}, {range, 0xf0f0'0000'0000'0001}, 0}},
                   .late_sources = {OpId{6}, OpId{7}},
-                  .jitter = {{OpId{8}}, 1000, {0x70, 0x90}},
-                  .ignored_byte = 0x7b,
-                  .probe = true,
-                  .control_fill = 9};
+                  .jitter = {{OpId{8}}, 1000, {0x70, 0x90}}},
+      .task = task::Measure{},
+      .control = {.fill = 9}};
   EXPECT_EQ(parse_plan(to_json(plan)), plan);
+}
+
+TEST(PlanParser, APlanHasOneTask) {
+  EXPECT_TRUE(has(rejection([] { parse_plan(R"({"order": "sync", "probe": true, "peek": {"before": 1}})"); }),
+                  "only one of"));
+  EXPECT_EQ(parse_plan(R"({"probe": false, "experiments": []})"), Plan{});
 }
 
 TEST(PlanParser, ReadsAPlanAsAnEditorOrAPersonLeavesIt) {

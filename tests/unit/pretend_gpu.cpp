@@ -120,9 +120,9 @@ Outcome PretendGpu::run(const Plan& plan) {
   // The worker gets each plan as a file would hold it.
   EXPECT_EQ(parse_plan(to_json(plan)), plan);
   validate(model(), plan);
-  if (plan.experiments.empty()) return run_pass(plan, nullptr);
+  if (!plan.is<task::Experiments>()) return run_pass(plan, nullptr);
 
-  Experimenter experimenter(model(), first_footprints_.value(), plan.experiments, *this);
+  Experimenter experimenter(model(), first_footprints_.value(), *plan.as<task::Experiments>(), *this);
   Outcome outcome;
   while (!outcome.fault && experimenter.begin_pass()) outcome = run_pass(plan, &experimenter);
   outcome.effects = experimenter.effects(outcome.fault, false);
@@ -131,7 +131,7 @@ Outcome PretendGpu::run(const Plan& plan) {
 
 Outcome PretendGpu::run_pass(const Plan& plan, Experimenter* experimenter) {
   pages_.clear();
-  fill_ = plan.fill;
+  fill_ = plan.memory.fill;
   measured_ = blank_footprints(model());
   if (!has_sanitizer_api) measured_.without_sanitizer = "it is not installed";
   Outcome outcome;
@@ -140,7 +140,7 @@ Outcome PretendGpu::run_pass(const Plan& plan, Experimenter* experimenter) {
   for (const Step step : steps) {
     const Operation& operation = model().trace()[step.operation];
     if ((step.kind == Step::Kind::run) == is_queued(operation)) {
-      for (const auto& [before, bytes, value] : plan.overwrites) {
+      for (const auto& [before, bytes, value] : plan.changes.overwrites) {
         if (before == operation.id) Delta::filled({&bytes, 1}, value).write(*this);
       }
     }
@@ -155,7 +155,7 @@ Outcome PretendGpu::run_pass(const Plan& plan, Experimenter* experimenter) {
     }
     if (outcome.fault || (experimenter != nullptr && experimenter->has_finished_pass())) break;
   }
-  if (!plan.probe) return outcome;
+  if (!plan.is<task::Measure>()) return outcome;
   measured_.readbacks = outcome.readbacks;
   outcome.footprints = serialize(measured_, model());
   if (!first_footprints_) first_footprints_ = measured_;
@@ -167,7 +167,7 @@ void PretendGpu::take(const Plan& plan, const Operation& operation, const Sleep&
     return write(memset->to.address, std::vector<std::byte>(memset->to.bytes()));
   if (operation.is<Copy>()) return transfer(plan, operation, outcome);
   Running running(*this, model().trace().kernels.at(operation.as<Launch>()->kernel).name,
-                  sleep.nanoseconds != 0 || contains(plan.jitter.launches, operation.id));
+                  sleep.nanoseconds != 0 || contains(plan.changes.jitter.launches, operation.id));
   behaviours_.at(operation.id)(running);
   measured_.launches[operation.id.value] = running.footprint;
 }
@@ -176,17 +176,17 @@ void PretendGpu::transfer(const Plan& plan, const Operation& operation, Outcome&
   const Transfer& transfer = operation.as<Copy>()->transfers.front();
   if (transfer.from.on_host()) {
     const HostSources& sources = model().host_sources();
-    const auto sent = contains(plan.late_sources, operation.id)
+    const auto sent = contains(plan.changes.late_sources, operation.id)
                           ? sources.changes().at({operation.id, 0}).later_bytes
                           : sources.bytes_for(operation, 0);
     return write(transfer.to.address, model().trace().blobs.get(sent.value()));
   }
   const auto& recorded =
       recorded_bytes_.try_emplace(operation.id, read(transfer.from.extent())).first->second;
-  if (plan.restore_readbacks && saves_readbacks) write(transfer.from.address, recorded);
+  if (plan.changes.restore_readbacks && saves_readbacks) write(transfer.from.address, recorded);
   std::vector<std::byte> bytes = read(transfer.from.extent());
   write(transfer.to.address, bytes);
-  std::ranges::replace(bytes, std::byte{plan.ignored_byte}, std::byte{0});
+  std::ranges::replace(bytes, std::byte{plan.memory.ignored_byte}, std::byte{0});
   if (const Readback* readback = first_with(model().readbacks(), operation.id, &Readback::copy)) {
     outcome.readbacks[static_cast<size_t>(readback - model().readbacks().data())] =
         bytes == recorded ? readback->recorded : hash_of(bytes);

@@ -169,8 +169,9 @@ TEST_F(Reduction, TheExportDelaysOneStreamAndKeepsNamesAsText) {
 
 TEST_F(Reduction, WhatOnlyTheProbeShowsIsNotExported) {
   const Model small(written(excerpt()));
-  EXPECT_THROW(export_program(small, {}, race(), {.probe = true}, "", [](const Operation&) { return ""; }),
-               CannotTell);
+  EXPECT_THROW(
+      export_program(small, {}, race(), {.task = task::Measure{}}, "", [](const Operation&) { return ""; }),
+      CannotTell);
 }
 
 }  // namespace

@@ -79,9 +79,11 @@ class Minimizer {
     work.insert(work.end(), slice_.needed.begin(), slice_.needed.end());
     std::ranges::sort(work);
     const Inputs inputs = inputs_of(model_, footprints_, slice_.start, work);
-    if (inputs.ranges != peek_.peek.ranges) {
-      peek_.peek = {slice_.start, inputs.ranges};
-      const Outcome outcome = run(model_, peek_);
+    if (inputs.ranges != peek_.ranges) {
+      peek_ = {slice_.start, inputs.ranges};
+      Plan plan = control_of(model_.plain_plan());
+      plan.task = peek_;
+      const Outcome outcome = run(model_, plan);
       if (outcome.fault) throw CannotTell("the replay faults before it reaches the finding");
       peeked_ = outcome.peeked;
     }
@@ -101,11 +103,11 @@ class Minimizer {
     {
       const Model draft(read_trace(write(excerpt)));
       Plan control = control_of(draft.plain_plan());
-      control.unmap_freed = model_.plain_plan().unmap_freed;
+      control.memory.unmap_freed = model_.plain_plan().memory.unmap_freed;
       const Outcome outcome = run(draft, control);
       fs::remove(draft.trace().path);
       // It must not pass for the program's own fault.
-      if (outcome.fault && outcome.fault != model_.recorded_fault()) return false;
+      if (outcome.fault && !model_.is_recorded_fault(outcome.fault, {})) return false;
       recorded.take_as_recorded(draft, outcome);
     }
     const Model small(read_trace(write(recorded)));
@@ -132,7 +134,7 @@ class Minimizer {
   ProvedFinding wanted_;
   Footprints footprints_;
   Slice slice_;
-  Plan peek_ = control_of(model_.plain_plan());
+  task::Peek peek_;
   std::string peeked_;
   uint64_t files_ = 0;
 
