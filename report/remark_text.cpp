@@ -45,6 +45,16 @@ std::string remark_text(const Trace& trace, SearchKind search, const Remark& rem
     case probe_faulted:
       return std::format("the instrumented replay met {} at #{}, so nothing after that was measured",
                          error_name(error), at);
+    case shared_fill_faulted:
+      return std::format(
+          "{} met {} once shared memory held other bytes at each launch, so a kernel may use shared memory "
+          "that it has not written",
+          at ? mention(trace, at) : "a control", error_name(error));
+    case recording_went_wrong:
+      return std::format(
+          "the bug struck in the recorded run: {} read back other bytes than it does in the order of issue, "
+          "and they flow from a finding above",
+          mention(trace, at));
     case unrecorded_input:
       return mention(trace, at) +
              " reads pinned memory that the host wrote directly, and those bytes were not recorded";

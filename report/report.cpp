@@ -33,6 +33,12 @@ Finding finding_in_words(const Trace& trace, const Entry& entry) {
   } else if (finding.summary.empty()) {
     finding.summary = symptom_summary(trace, finding);
   }
+  for (Involved& involved : finding.operations) {
+    if (involved.role == Role::writer)
+      involved.remark =
+          "the last to write the input that leads there: with zeros in those bytes, the launch does not "
+          "fault";
+  }
   if (const auto* proved = entry.as<Proved>()) describe_proof(trace, *proved, finding);
   finding.facts.insert(finding.facts.end(), closing.begin(), closing.end());
   return finding;
@@ -60,7 +66,12 @@ std::string conclusion_of(const Trace& trace, const Ledger& ledger) {
                           : counted(refuted, "suspect was", "suspects were") + " refuted";
     case SearchKind::orders:
       return counted(ledger.runs.value_or(0), "legal order", "legal orders") +
-             (refuted == 0 ? " changed nothing" : " gave no evidence of a race");
+             (refuted == 0 ? " changed nothing" : " gave no evidence of a race") +
+             (ledger.readbacks.unstable == 0
+                  ? ""
+                  : "; not compared: " +
+                        counted(ledger.readbacks.unstable, "readback that varies", "readbacks that vary") +
+                        " in any order");
     case SearchKind::one_order: return "nothing that this order changes is evidence of a race";
     case SearchKind::one_plan: return "the replay matches the recording";
     case SearchKind::one_probe: return "the probe saw no access outside live memory";

@@ -133,6 +133,8 @@ std::string reason_text(const Trace& trace, const Refuted& refuted) {
           mention(trace, refuted.signal));
     case Refuted::By::only_atomics:
       return "but they share only atomic updates, and the live host would adapt to their order";
+    case Refuted::By::on_purpose:
+      return "but both touch those bytes only as volatile or atomic, and so race on purpose";
     case Refuted::By::recorded_readbacks: break;
   }
   return "but only where the replay has left the program's path, and not with the results that the host had "

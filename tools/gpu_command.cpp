@@ -18,6 +18,15 @@ double default_timeout_seconds(const Model& model) {
   return std::min(60 + 10 * static_cast<double>(nanoseconds) / 1e9, 1e7);
 }
 
+// Whether any GPU that ran the program is likely to have room for its memory twice more.
+bool is_small(const Model& model) {
+  std::vector<Range> ranges;
+  std::ranges::transform(model.allocations(), std::back_inserter(ranges), &Allocation::range);
+  uint64_t bytes = 0;
+  for (const Range range : joined(std::move(ranges))) bytes += range.size;
+  return bytes <= uint64_t{4} << 30;
+}
+
 }  // namespace
 
 Ledger search_on_gpu(const Model& model, std::optional<double> timeout_seconds, Deadline deadline,
@@ -27,13 +36,16 @@ Ledger search_on_gpu(const Model& model, std::optional<double> timeout_seconds, 
     if (trace.starts_from_snapshot && !trace.ends_in_flight_mode && is_being_written(trace.path))
       throw CannotTell("the trace is still being written, and a roll would change it; end its process first");
     const std::chrono::duration<double> limit(timeout_seconds.value_or(default_timeout_seconds(model)));
-    const WorkerRunner::Options options{private_file("culprit-worker"), model.trace().path, limit, deadline};
+    const WorkerRunner::Options options{.worker = private_file("culprit-worker"),
+                                        .trace = trace.path,
+                                        .time_limit = limit,
+                                        .deadline = deadline,
+                                        .keeps_both = is_small(model)};
     WorkerRunner runner(options);
     ProgressLine line;
     return search({model, runner, [&](std::string_view text) { line.show(text); },
                    [&](const Plan& plan, const std::vector<std::string>& tool) {
-                     // Its worker needs the memory that this one holds.
-                     runner.rest();
+                     runner.make_room();
                      return run_under_sanitizer(options, plan, tool);
                    }});
   } catch (const CannotTell& reason) {

@@ -48,10 +48,11 @@ enum class Role {
   carrier,
   witness,
   reuse,
+  writer,
 };
 constexpr auto names_of(Role) {
   return names("first", "second", "guilty", "candidate", "readback", "access", "copy", "injected", "delayed",
-               "surfaced", "echo", "free", "allocation", "carrier", "witness", "reuse");
+               "surfaced", "echo", "free", "allocation", "carrier", "witness", "reuse", "writer");
 }
 inline bool is_essential(Role role) { return role < Role::surfaced; }
 

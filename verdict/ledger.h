@@ -41,7 +41,10 @@ struct Remark {
     // `at`, and `error` unless it is a readback that differs.
     unfaithful,
     probe_faulted,
+    shared_fill_faulted,
     unrecorded_input,
+    // The readback `at` is unlike the control's, and flows from a finding.
+    recording_went_wrong,
     // `count`.
     timeouts,
     erratic,

@@ -83,6 +83,8 @@ struct Refuted {
     // `signal` raises a flag for the host between the two, which has no other use than to order them.
     flag,
     only_atomics,
+    // Both sides are volatile or atomic.
+    on_purpose,
     // The access stays in bounds once the results that the host had read are as it read them.
     recorded_readbacks,
   };

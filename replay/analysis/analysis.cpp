@@ -13,14 +13,16 @@ void lower(OpId& first, OpId other) {
   if (other && (!first || other < first)) first = other;
 }
 
-void find_divergence(const Model& model, const Footprints& footprints, Analysis& analysis) {
+void find_divergence(const Model& model, const Footprints& footprints, const std::vector<bool>& unstable,
+                     Analysis& analysis) {
   analysis.unreliable_from = analysis.unexplained_from = analysis.first_unrecorded_read;
   for (size_t index = 0; index < model.readbacks().size(); ++index) {
     const Readback& readback = model.readbacks()[index];
     if (footprints.readbacks[index].value_or(readback.recorded) == readback.recorded) continue;
     const OpId next{readback.proof.value + 1};
     lower(analysis.unreliable_from, next);
-    if (analysis.readbacks[index] == Taint{}) lower(analysis.unexplained_from, next);
+    if (analysis.readbacks[index] == Taint{} && (unstable.empty() || !unstable[index]))
+      lower(analysis.unexplained_from, next);
   }
 }
 
@@ -31,7 +33,7 @@ bool Analysis::is_on_path(OpId operation) const {
   return precedes(unreliable_from) || (precedes(unexplained_from) && !varying_launches.contains(operation));
 }
 
-Analysis analyze(const Model& model, const Footprints& footprints) {
+Analysis analyze(const Model& model, const Footprints& footprints, const std::vector<bool>& unstable) {
   SuspectList suspects(model.trace());
   AllocationMap memory;
   RaceFinder races(model);
@@ -63,7 +65,7 @@ Analysis analyze(const Model& model, const Footprints& footprints) {
                     .first_unrecorded_read = flow.first_unrecorded_read(),
                     .varying_launches = flow.varying_launches()};
   for (const Readback& readback : model.readbacks()) analysis.readbacks.push_back(flow.of_readback(readback));
-  find_divergence(model, footprints, analysis);
+  find_divergence(model, footprints, unstable, analysis);
   return analysis;
 }
 

@@ -16,7 +16,7 @@ struct Analysis {
   // From this operation on, the measured run may have left the program's path: a readback had differed, so
   // that recorded sizes and offsets may no longer fit, or input was missing. None if it never did.
   OpId unreliable_from;
-  // The same, leaving out the readbacks that atomics or unwritten bytes account for.
+  // The same, leaving out the readbacks that are unstable, or that atomics or unwritten bytes account for.
   OpId unexplained_from;
   std::set<OpId> varying_launches;
 
@@ -25,6 +25,7 @@ struct Analysis {
   bool is_on_path(OpId operation) const;
 };
 
-Analysis analyze(const Model& model, const Footprints& footprints);
+// `unstable` marks the readbacks that are known to vary between runs, if that has been tried.
+Analysis analyze(const Model& model, const Footprints& footprints, const std::vector<bool>& unstable = {});
 
 }  // namespace culprit

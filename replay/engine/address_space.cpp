@@ -12,11 +12,29 @@ namespace {
 
 // The driver honours a wanted address only at this alignment.
 constexpr uint64_t reservation_size = uint64_t{32} << 20;
+// Stream-ordered pools lie below this address, among the driver's fixed ranges.
+constexpr Address above_pools{uint64_t{1} << 44};
+// How far a signed 32-bit index into elements of 16 bytes reaches.
+constexpr uint64_t margin_size = uint64_t{32} << 30;
+
+// Takes whatever is free of these addresses, so that nothing is put there later.
+void keep_empty(Range range) {
+  std::vector<Range> parts{range};
+  while (!parts.empty()) {
+    const Range part = parts.back();
+    parts.pop_back();
+    auto* wanted = reinterpret_cast<void*>(part.begin.value);
+    void* given = mmap(wanted, part.size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (given == wanted || given == MAP_FAILED) continue;
+    munmap(given, part.size);
+    if (const uint64_t half = part.size / 2 / reservation_size * reservation_size; half != 0)
+      parts.insert(parts.end(), {{part.begin, half}, {part.begin + half, part.size - half}});
+  }
+}
 
 }  // namespace
 
 void fence_off_pools(const Model& model) {
-  constexpr Address above_pools{uint64_t{1} << 44};
   std::vector<Range> pools;
   for (const Allocation& allocation : model.allocations()) {
     const Range reserved = rounded_out(allocation.range, reservation_size);
@@ -52,6 +70,7 @@ AddressSpace::AddressSpace(const Model& model, CUdevice device) : device_(device
   }
   for (const auto& [begin, extent] : used) extents_.push_back(extent);
   reserve();
+  keep_margins_empty();
 }
 
 std::vector<Range> AddressSpace::merged(uint64_t unit) const {
@@ -70,6 +89,21 @@ void AddressSpace::reserve() const {
           std::format("the driver would not give back the recorded addresses at {:#x}", range.begin));
     }
   }
+}
+
+// A wild index must fault here too, and not land in the worker's own buffers.
+void AddressSpace::keep_margins_empty() const {
+  // The main thread's stack grows into the addresses below it.
+  constexpr uint64_t stack_room = uint64_t{1} << 30;
+  const Address stack{reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - stack_room};
+  const Address limit = rounded_out({stack, 1}, reservation_size).begin;
+  std::vector<Range> surroundings;
+  for (const Range range : merged(reservation_size)) {
+    if (range.begin < above_pools || range.end() >= limit) continue;
+    const Address begin{range.begin.value - margin_size};
+    surroundings.push_back({begin, std::min(range.end() + margin_size, limit) - begin});
+  }
+  for (const Range range : joined(std::move(surroundings))) keep_empty(range);
 }
 
 std::span<AddressSpace::Extent> AddressSpace::extents_of(Range range) {

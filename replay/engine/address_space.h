@@ -54,6 +54,7 @@ class AddressSpace {
   static Location location_of(MemoryKind kind);
   std::vector<Range> merged(uint64_t unit) const;
   void reserve() const;
+  void keep_margins_empty() const;
   std::span<Extent> extents_of(Range range);
   void map(Extent& extent, Location location);
   static void unmap(Extent& extent);

@@ -96,6 +96,7 @@ Machine::Machine(const Model& model, const std::optional<Instruments>& instrumen
 
 void Machine::reset(const Plan& plan) {
   if (!plan.changes.inject.empty() && !fault_kernels) fault_kernels.emplace();
+  if (plan.memory.shared_fill && !shared_fill) shared_fill.emplace(device);
   for (const WatchedRange& stand_in : stand_ins) {
     std::memset(reinterpret_cast<void*>(stand_in.actual.begin.value), plan.memory.fill, stand_in.actual.size);
   }

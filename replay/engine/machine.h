@@ -5,6 +5,7 @@
 #include "replay/engine/experiments/gpu_lab.h"
 #include "replay/engine/lanes.h"
 #include "replay/engine/modules.h"
+#include "replay/engine/shared_fill.h"
 
 namespace culprit {
 
@@ -39,6 +40,7 @@ struct Machine {
   // All that stands for the program's memory, joined.
   std::vector<Range> own;
   std::optional<FaultKernels> fault_kernels;
+  std::optional<SharedFill> shared_fill;
   // These two are there in an instrumented worker.
   std::optional<Probe> probe;
   std::optional<GpuLab> lab;

@@ -32,6 +32,21 @@ Modules::Modules(const Model& model) {
       load(model.trace(), global->code);
     }
   }
+  save_variables();
+}
+
+// A library has thousands of variables. Waiting for each copy would cost a turn of every other process on the
+// GPU.
+void Modules::save_variables() {
+  uint64_t size = 0;
+  for (const Variable& variable : variables_) size += variable.size;
+  if (size == 0) return;
+  CUdeviceptr next = initial_values_.emplace(size).address();
+  for (Variable& variable : variables_) {
+    variable.initial = std::exchange(next, next + variable.size);
+    check(cuda().cuMemcpyAsync(variable.initial, variable.address, variable.size, nullptr),
+          "saving a module's variable");
+  }
 }
 
 CUmodule Modules::load(const Trace& trace, CodeId code) {
@@ -42,16 +57,10 @@ CUmodule Modules::load(const Trace& trace, CodeId code) {
 
   for (const std::string_view name : cubin_symbols(cubin).variables) {
     Variable variable;
-    size_t size = 0;
     // Shared memory and the driver's own symbols are in the table too, and are not found here.
-    if (cuda().cuModuleGetGlobal(&variable.address, &size, module, std::string(name).c_str()) !=
-        CUDA_SUCCESS) {
-      continue;
-    }
-    variable.initial.resize(size);
-    if (cuda().cuMemcpyDtoH(variable.initial.data(), variable.address, size) == CUDA_SUCCESS) {
-      variables_.push_back(std::move(variable));
-    }
+    const CUresult result =
+        cuda().cuModuleGetGlobal(&variable.address, &variable.size, module, std::string(name).c_str());
+    if (result == CUDA_SUCCESS && variable.size != 0) variables_.push_back(variable);
   }
   return module;
 }
@@ -66,6 +75,10 @@ void Modules::prepare(const Trace& trace, const Launch& launch) {
           "looking up " + kernel.name);
     // Fails, harmlessly, on a GPU without clusters.
     cuda().cuFuncSetAttribute(loaded.function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+    int static_bytes = 0;
+    check(cuda().cuFuncGetAttribute(&static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, loaded.function),
+          "looking up " + kernel.name);
+    if (static_bytes != 0) with_static_shared_memory_.insert(launch.kernel);
   }
   if (uint32_t& allowed = shared_bytes_allowed_[launch.kernel]; launch.shared_bytes > allowed) {
     allowed = launch.shared_bytes;
@@ -96,6 +109,10 @@ void Modules::launch(const Launch& launch, std::span<std::byte> arguments, CUstr
         "launching");
 }
 
+bool Modules::uses_shared_memory(const Launch& launch) const {
+  return launch.shared_bytes != 0 || with_static_shared_memory_.contains(launch.kernel);
+}
+
 Address Modules::address_of(const Global& global) const {
   CUdeviceptr address = 0;
   check(cuda().cuModuleGetGlobal(&address, nullptr, modules_.at(global.code), global.name.c_str()),
@@ -115,15 +132,15 @@ std::vector<WatchedRange> Modules::variable_ranges(const Model& model) const {
   std::vector<WatchedRange> ranges;
   for (const Variable& variable : variables_) {
     const Address actual{variable.address};
-    ranges.push_back({{actual, variable.initial.size()},
-                      recorded.try_emplace(actual, actual + beyond_any_pointer).first->second});
+    ranges.push_back(
+        {{actual, variable.size}, recorded.try_emplace(actual, actual + beyond_any_pointer).first->second});
   }
   return ranges;
 }
 
 void Modules::restore_variables() const {
   for (const Variable& variable : variables_) {
-    check(cuda().cuMemcpyHtoD(variable.address, variable.initial.data(), variable.initial.size()),
+    check(cuda().cuMemcpyAsync(variable.address, variable.initial, variable.size, nullptr),
           "restoring a module's variable");
   }
 }

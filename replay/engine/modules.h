@@ -12,7 +12,8 @@ class Modules {
   void launch(const Launch& launch, std::span<std::byte> arguments, CUstream stream) const;
   Address address_of(const Global& global) const;
 
-  // Gives every module variable the value that it had when loaded.
+  bool uses_shared_memory(const Launch& launch) const;
+  // Queues the copies that give every module variable the value that it had when loaded.
   void restore_variables() const;
 
   const std::unordered_map<KernelId, LoadedKernel>& kernels() const { return kernels_; }
@@ -22,16 +23,21 @@ class Modules {
  private:
   struct Variable {
     CUdeviceptr address = 0;
-    std::vector<std::byte> initial;
+    size_t size = 0;
+    // Where its first value is kept.
+    CUdeviceptr initial = 0;
   };
 
   CUmodule load(const Trace& trace, CodeId code);
   void prepare(const Trace& trace, const Launch& launch);
+  void save_variables();
 
   std::unordered_map<CodeId, CUmodule> modules_;
   std::unordered_map<KernelId, LoadedKernel> kernels_;
   std::unordered_map<KernelId, uint32_t> shared_bytes_allowed_;
+  std::set<KernelId> with_static_shared_memory_;
   std::vector<Variable> variables_;
+  std::optional<DeviceBuffer> initial_values_;
 };
 
 }  // namespace culprit

@@ -39,6 +39,8 @@ class Runner {
   // Every plan starts from the same state. Throws CannotTell, BadInput or OutOfTime.
   // Experiments go by the footprints of the first plan that probed, so one must have.
   virtual Outcome run(const Plan& plan) = 0;
+  // Lets it get ready for them while other plans run.
+  virtual void expect_instrumented_plans() {}
 };
 
 // Why a worker could not run a plan.

@@ -124,7 +124,11 @@ class Run {
   void launch_kernel(const Operation& operation, const Launch& launch, const Sleep& sleep, CUstream stream) {
     std::vector<std::byte> arguments = relocations_.pointers_in(launch.arguments);
     if (!injections_.refused.empty()) arguments = null_pointers_.pointers_in(arguments);
-    const auto queue_it = [&] { machine_.modules.launch(launch, arguments, stream); };
+    const auto queue_it = [&] {
+      if (const auto fill = plan_.memory.shared_fill; fill && machine_.modules.uses_shared_memory(launch))
+        machine_.shared_fill->queue(*fill, stream);
+      machine_.modules.launch(launch, arguments, stream);
+    };
     if (sleep.nanoseconds != 0) {
       machine_.probe->jitter(operation, sleep, stream, queue_it);
     } else if (machine_.probe) {

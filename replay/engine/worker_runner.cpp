@@ -1,17 +1,14 @@
 #include "replay/engine/worker_runner.h"
 
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstring>
-#include <system_error>
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/spawning.h"
 #include "base/timings.h"
+#include "replay/model/model.h"
 
 namespace culprit {
 namespace {
@@ -19,70 +16,47 @@ namespace {
 // Each new process has a new layout, and about one in twenty has something in the way.
 constexpr int layouts_to_try = 10;
 constexpr int instrumented_slowdown = 10;
-constexpr Result invalid_address_space{717};
 
 }  // namespace
 
-void WorkerRunner::start() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw CannotTell(std::format("cannot start a worker: {}", std::strerror(errno)));
-  }
-  channel_.emplace(Descriptor(ends[0]));
-  const Descriptor workers_end(ends[1]);
-
-  std::vector<std::string> command = options_.launcher;
-  const char* mode = !instrumented_ ? "plain" : why_unpatched_.empty() ? "patched" : "unpatched";
-  command.insert(command.end(), {options_.worker, std::filesystem::absolute(options_.trace), mode,
-                                 why_unpatched_.empty() ? "none" : why_unpatched_});
-  try {
-    worker_ = spawn(
-        {.command = command,
-         .environment = environment_without_culprit(),
-         // Kernels print, and would do so again in every run.
-         .redirections = {{Channel::worker_descriptor, workers_end.get()}, {STDOUT_FILENO, "/dev/null"}},
-         // A launcher's own children must be killed with it.
-         .own_group = !options_.launcher.empty()});
-  } catch (const std::system_error& problem) {
-    throw CannotTell(std::format("cannot start {}: {}", command.front(), problem.code().message()));
-  }
+Worker& WorkerRunner::started(bool instrumented) {
+  if (!options_.keeps_both) slot(!instrumented).reset();
+  std::optional<Worker>& worker = slot(instrumented);
+  if (worker) return *worker;
+  const char* mode = !instrumented ? "plain" : why_unpatched_.empty() ? "patched" : "unpatched";
+  return worker.emplace(options_.launcher,
+                        std::vector<std::string>{options_.worker, std::filesystem::absolute(options_.trace),
+                                                 mode, why_unpatched_.empty() ? "none" : why_unpatched_});
 }
 
-int WorkerRunner::stop(bool idle) {
-  if (worker_ == 0) return 0;
-  channel_.reset();
-  if (options_.launcher.empty()) {
-    kill(worker_, SIGKILL);
-  } else if (!idle) {
-    kill(-worker_, SIGKILL);
-  }
-  int status = 0;
-  waitpid(std::exchange(worker_, 0), &status, 0);
-  return status;
+void WorkerRunner::expect_instrumented_plans() {
+  if (options_.keeps_both) started(true);
+}
+
+void WorkerRunner::make_room() {
+  plain_.reset();
+  if (!options_.keeps_both) instrumented_.reset();
 }
 
 Reply WorkerRunner::ask(const Plan& plan) {
   using Clock = std::chrono::steady_clock;
   if (Clock::now() >= options_.deadline) throw OutOfTime();
-  if (std::exchange(instrumented_, plan.is_instrumented()) != plan.is_instrumented()) stop(true);
-  if (worker_ == 0) {
-    start();
-    worker_has_footprints_ = false;
-  }
+  Worker& worker = started(plan.is_instrumented());
   const auto request = to_json(plan);
-  debug_log("worker {} runs the plan {:.400}", worker_, request);
+  debug_log("worker {} runs the plan {:.400}", worker.id(), request);
   count_replay();
-  channel_->send(request);
-  if (plan.is<task::Experiments>() && !std::exchange(worker_has_footprints_, true))
-    channel_->send(footprints_);
-  const auto limit =
-      options_.time_limit * (instrumented_ || !options_.launcher.empty() ? instrumented_slowdown : 1);
+  worker.channel().send(request);
+  if (plan.is<task::Experiments>() && !std::exchange(worker.has_footprints, true))
+    worker.channel().send(footprints_);
+  const auto limit = options_.time_limit *
+                     (plan.is_instrumented() || !options_.launcher.empty() ? instrumented_slowdown : 1);
   const auto deadline =
       std::min(options_.deadline, Clock::now() + std::chrono::duration_cast<Clock::duration>(limit));
-  if (const auto message = channel_->receive(deadline)) return decode_reply(*message);
+  if (const auto message = worker.channel().receive(deadline)) return decode_reply(*message);
 
   const auto now = Clock::now();
-  const int status = stop(false);
+  const int status = worker.stop(false);
+  slot(plan.is_instrumented()).reset();
   if (now >= options_.deadline) throw OutOfTime();
   if (now >= deadline) return Outcome{.timed_out = true, .seconds = limit.count()};
   return Refusal{Refusal::Kind::cannot_tell,
@@ -104,14 +78,19 @@ Outcome WorkerRunner::run_once(const Plan& plan) {
     Reply reply = ask(plan);
     if (auto* outcome = std::get_if<Outcome>(&reply)) {
       if (footprints_.empty()) footprints_ = outcome->footprints;
-      if (outcome->fault || outcome->spent_worker) stop(true);
+      if (outcome->fault || outcome->spent_worker) slot(plan.is_instrumented()).reset();
       return std::move(*outcome);
     }
-    stop(true);
+    slot(plan.is_instrumented()).reset();
     const auto& refusal = std::get<Refusal>(reply);
     debug_log("the worker gave up, at attempt {}: {}", attempt, refusal.message);
     if (refusal.kind == Refusal::Kind::bad_input) throw BadInput(refusal.message);
-    if (refusal.kind == Refusal::Kind::cannot_tell || attempt == layouts_to_try) {
+    // The other worker may have held the memory that this one lacked.
+    if (refusal.kind == Refusal::Kind::cannot_tell && slot(!plan.is_instrumented())) {
+      options_.keeps_both = false;
+      continue;
+    }
+    if (refusal.kind == Refusal::Kind::cannot_tell || attempt >= layouts_to_try) {
       throw CannotTell(refusal.message);
     }
     if (refusal.kind == Refusal::Kind::sanitizer_unavailable) why_unpatched_ = refusal.message;

@@ -2,8 +2,8 @@
 
 #include <sys/types.h>
 
-#include "replay/engine/channel.h"
 #include "replay/engine/outcome.h"
+#include "replay/engine/worker.h"
 
 namespace culprit {
 
@@ -20,32 +20,30 @@ class WorkerRunner : public Runner {
     Deadline deadline = Deadline::max();
     // A program and its arguments to run the worker under.
     std::vector<std::string> launcher;
+    // Whether a plain and an instrumented worker may both hold the trace's memory. A start takes seconds.
+    bool keeps_both = false;
   };
 
   explicit WorkerRunner(Options options) : options_(std::move(options)) {}
-  WorkerRunner(const WorkerRunner&) = delete;
-  ~WorkerRunner() override { rest(); }
 
   Outcome run(const Plan& plan) override;
-  // Ends the worker; the next plan starts another.
-  void rest() { stop(true); }
+  void expect_instrumented_plans() override;
+  // Ends workers, so that another process has room for the trace's memory.
+  void make_room();
 
  private:
-  void start();
-  // Gives the worker's wait status. A launcher whose worker is idle is let finish, so that it can report.
-  int stop(bool idle);
+  std::optional<Worker>& slot(bool instrumented) { return instrumented ? instrumented_ : plain_; }
+  Worker& started(bool instrumented);
   Outcome run_once(const Plan& plan);
   Reply ask(const Plan& plan);
 
   Options options_;
-  pid_t worker_ = 0;
-  bool instrumented_ = false;
+  std::optional<Worker> plain_;
+  std::optional<Worker> instrumented_;
   // Once it has failed, the Sanitizer API is not tried again.
   std::string why_unpatched_;
-  // As the first plan that probed gave them.
+  // As the first plan that measured gave them.
   std::string footprints_;
-  bool worker_has_footprints_ = false;
-  std::optional<Channel> channel_;
 };
 
 }  // namespace culprit

@@ -198,7 +198,12 @@ void Model::find_readbacks() {
 }
 
 bool Model::is_recorded_fault(Result fault, std::span<const OpId> running) const {
-  if (!fault || fault != recorded_fault_) return false;
+  // Shared memory's addresses differ in each process, so the same wild pointer may give either error.
+  constexpr Result illegal_address{700};
+  const auto is_wild = [&](Result error) {
+    return error == illegal_address || error == invalid_address_space;
+  };
+  if (!fault || (fault != recorded_fault_ && !(is_wild(fault) && is_wild(recorded_fault_)))) return false;
   return running.empty() || sites_in_flight_.empty() || std::ranges::any_of(running, [&](OpId id) {
            return sites_in_flight_.contains(site_of(trace_[id]));
          });

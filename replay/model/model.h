@@ -11,6 +11,9 @@
 
 namespace culprit {
 
+// What a wild pointer gives if it lands in the addresses that stand for shared memory.
+constexpr Result invalid_address_space{717};
+
 // What a copy brought to the host in the recording.
 struct Readback {
   OpId copy;
@@ -38,7 +41,8 @@ class Model {
   const std::optional<Cut>& cut() const { return cut_; }
   // The fatal error that ends those operations, if one does.
   Result recorded_fault() const { return recorded_fault_; }
-  // Whether a replay's fault is that one: the same error, at a call site that the recording had in flight.
+  // Whether a replay's fault is that one: the same kind of error, at a call site that the recording had in
+  // flight.
   bool is_recorded_fault(Result fault, std::span<const OpId> running) const;
   // Null if no context was used.
   const Gpu* gpu() const { return gpu_; }

@@ -3,7 +3,7 @@ find_path(sanitizer_headers sanitizer_patching.h REQUIRED
 
 culprit_layer(replay_probe
   SOURCES blind_spots.cpp device_buffer.cpp instructions.cpp probe.cpp sanitizer_api.cpp shadow_memory.cpp
-    zero_fill.cpp
+    strong_accesses.cpp zero_fill.cpp
   USES replay_model)
 target_include_directories(replay_probe SYSTEM PRIVATE ${sanitizer_headers})
 target_link_libraries(replay_probe PRIVATE ${CMAKE_DL_LIBS})

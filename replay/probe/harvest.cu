@@ -27,7 +27,7 @@ __device__ void for_each_dirty_word(const State& state, const Visit& visit) {
 // Counts every edge, and writes those that fit.
 extern "C" __global__ void culprit_harvest(State* state, Edge* edges, uint64_t capacity) {
   const auto emit = [&](uint64_t word, uint64_t mask) {
-    if (const uint32_t index = atomicAdd(&state->launch.edges, 1); index < capacity) {
+    if (const Word index = atomicAdd(&state->edge_count, 1); index < capacity) {
       edges[index] = {word, mask};
     }
   };
@@ -42,7 +42,8 @@ extern "C" __global__ void culprit_harvest(State* state, Edge* edges, uint64_t c
   });
 }
 
-extern "C" __global__ void culprit_clear(State* state) {
+extern "C" __global__ void culprit_clear(State* state, LaunchResult* result) {
+  for_each_index(1, [&](uint64_t) { *result = {state->edge_count, state->launch.observed, 1}; });
   for_each_dirty_word(*state, [&](uint64_t word) {
     state->shadow[word] = 0;
     state->is_dirty[word / block_words] = 0;

@@ -46,6 +46,22 @@ bool has_system_fence(Bytes instructions) {
   return found;
 }
 
+std::vector<StrongAccess> strong_accesses_in(Bytes instructions, uint32_t compute_capability) {
+  // LD and LDG; ST and STG.
+  constexpr std::array<uint64_t, 2> loads{0x180, 0x181};
+  constexpr std::array<uint64_t, 2> stores{0x185, 0x186};
+  const uint64_t gpu_scope = compute_capability < 80 ? 0xa : 0x7;
+  const uint64_t system_scope = compute_capability < 80 ? 0xb : 0xa;
+  std::vector<StrongAccess> accesses;
+  for_each_instruction(instructions, [&](uint64_t offset, Instruction instruction) {
+    const bool is_load = contains(loads, instruction.opcode());
+    const uint64_t scope = instruction.high >> 13 & 0xf;
+    if ((is_load || contains(stores, instruction.opcode())) && (scope == gpu_scope || scope == system_scope))
+      accesses.push_back({offset, is_load && scope == gpu_scope});
+  });
+  return accesses;
+}
+
 AsyncCopies async_copies_in(Bytes instructions) {
   constexpr uint64_t ldgsts = 0x1ae;
   constexpr uint64_t zfill = uint64_t{1} << 18;

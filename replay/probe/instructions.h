@@ -16,6 +16,14 @@ bool has_bulk_copies(Bytes instructions);
 // Whether they make writes visible to the host, as __threadfence_system() and a system-wide release do.
 bool has_system_fence(Bytes instructions);
 
+// A load or store of global memory that is volatile, or atomic with the scope of the GPU or more.
+struct StrongAccess {
+  uint64_t offset = 0;
+  // __ldcg compiles to the same instruction.
+  bool may_be_plain = false;
+};
+std::vector<StrongAccess> strong_accesses_in(Bytes instructions, uint32_t compute_capability);
+
 // The offsets of the instructions that cp.async becomes.
 struct AsyncCopies {
   std::vector<uint64_t> whole;

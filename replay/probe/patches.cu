@@ -19,6 +19,10 @@ __device__ __forceinline__ uint32_t block_number() {
   return (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
 }
 
+__device__ __forceinline__ uint32_t thread_number() {
+  return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+}
+
 __device__ __forceinline__ uint64_t nanoseconds() {
   uint64_t now = 0;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
@@ -49,6 +53,7 @@ __device__ __forceinline__ void report_foreign(State& state, uint64_t address, u
   entry.address = address;
   entry.size = size;
   entry.plane = plane;
+  entry.salt = state.launch.salt;
   __threadfence_system();
   state.launch.foreign_pages[slot] = page;
 }
@@ -86,6 +91,34 @@ __device__ __forceinline__ void touch(State& state, uint64_t address, uint32_t s
   }
 }
 
+// Zero if the instruction is a plain one.
+__device__ __forceinline__ uint64_t entry_for(const StrongAccesses& strong, uint64_t pc) {
+  for (uint32_t low = 0, high = strong.count; low < high;) {
+    const uint32_t middle = (low + high) / 2;
+    const uint64_t entry = strong.addresses[middle];
+    if (entry / 2 == pc / 2) return entry;
+    if (entry < pc) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return 0;
+}
+
+// Here the planes hold plain accesses, loads that may be __ldcg, and those of them that a thread repeats.
+__device__ __forceinline__ void touch_unless_strong(State& state, uint64_t pc, uint64_t address,
+                                                    uint32_t size) {
+  const uint64_t entry = entry_for(state.launch.strong, pc);
+  if (entry != 0 && entry % 2 == 0) return;
+  Plane plane = write_plane;
+  if (entry != 0) {
+    const Word key = mixed(mixed(mixed(address + state.launch.salt) + block_number()) + thread_number());
+    plane = atomicExch(&state.writers[key % writer_slots], key) == key ? atomic_plane : read_plane;
+  }
+  touch(state, address, size, plane);
+}
+
 __device__ __forceinline__ bool is_jitter_site(const LaunchState& launch, uint64_t offset) {
   for (uint32_t site = 0; site < launch.jitter_sites; ++site) {
     if (launch.jitter_offsets[site] == offset) return true;
@@ -101,7 +134,7 @@ __device__ __forceinline__ void jitter(LaunchState& launch, uint64_t pc) {
   if (fresh(launch.jitter_began) == 0) atomicCAS(&launch.jitter_began, 0, now);
   if (now > fresh(launch.jitter_began) + 4'000'000 + uint64_t{16} * launch.jitter_nanoseconds) return;
 
-  const uint32_t warp = ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) / 32;
+  const uint32_t warp = thread_number() / 32;
   const uint64_t draw = mixed(mixed(mixed(launch.jitter_seed + offset) + block_number()) + warp);
   // Half do not sleep at all, so that some always run far ahead of others.
   const uint64_t until = now + ((draw & 1) != 0 ? 0 : (draw >> 1) % launch.jitter_nanoseconds);
@@ -114,11 +147,11 @@ __device__ __forceinline__ void jitter(LaunchState& launch, uint64_t pc) {
 
 // The last argument is documented as a mask of the loaded bytes in use, but following it faults in CUB's
 // scan.
-extern "C" __device__ __noinline__ SanitizerPatchResult culprit_global_access(void* data, uint64_t,
+extern "C" __device__ __noinline__ SanitizerPatchResult culprit_global_access(void* data, uint64_t pc,
                                                                               void* pointer, uint32_t size,
                                                                               uint32_t flags, const void*) {
   auto* state = static_cast<State*>(data);
-  if (state == nullptr || state->launch.measuring == 0 ||
+  if (state == nullptr || state->launch.measuring == no_access ||
       (flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH) != 0) {
     return SANITIZER_PATCH_SUCCESS;
   }
@@ -129,7 +162,11 @@ extern "C" __device__ __noinline__ SanitizerPatchResult culprit_global_access(vo
   } else if ((flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) == 0) {
     plane = read_plane;
   }
-  touch(*state, reinterpret_cast<uint64_t>(pointer), size, plane);
+  if (state->launch.measuring == every_access) {
+    touch(*state, reinterpret_cast<uint64_t>(pointer), size, plane);
+  } else if (plane != atomic_plane) {
+    touch_unless_strong(*state, pc, reinterpret_cast<uint64_t>(pointer), size);
+  }
   return SANITIZER_PATCH_SUCCESS;
 }
 
@@ -137,7 +174,7 @@ extern "C" __device__ __noinline__ SanitizerPatchResult culprit_async_copy(void*
                                                                            void* source, uint32_t,
                                                                            uint32_t size) {
   auto* state = static_cast<State*>(data);
-  if (state == nullptr || state->launch.measuring == 0) return SANITIZER_PATCH_SUCCESS;
+  if (state == nullptr || state->launch.measuring == no_access) return SANITIZER_PATCH_SUCCESS;
   observe(*state, shared_write);
   // A copy that reads nothing, and only fills, has no source.
   if (size == 0 || source == nullptr) return SANITIZER_PATCH_SUCCESS;
@@ -152,7 +189,7 @@ extern "C" __device__ __noinline__ SanitizerPatchResult culprit_shared_access(vo
   auto* state = static_cast<State*>(data);
   if (state == nullptr) return SANITIZER_PATCH_SUCCESS;
   if (state->launch.jitter_nanoseconds != 0) jitter(state->launch, pc);
-  if (state->launch.measuring == 0) return SANITIZER_PATCH_SUCCESS;
+  if (state->launch.measuring == no_access) return SANITIZER_PATCH_SUCCESS;
   if ((flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) != 0) observe(*state, shared_write);
   if ((flags & update_flags) == update_flags) observe(*state, any_atomic);
   return SANITIZER_PATCH_SUCCESS;

@@ -16,6 +16,14 @@ constexpr uint64_t few_accesses = 64;
 
 Address page_of(const Access& access) { return rounded_out(access.span.range, gpu_page_size).begin; }
 
+const uint64_t* send(std::span<const uint64_t> words, std::optional<DeviceBuffer>& buffer, CUstream stream) {
+  if (!buffer || buffer->size() < words.size_bytes()) buffer.emplace(std::bit_ceil(words.size_bytes()));
+  check(cuda().cuMemcpyAsync(buffer->address(), reinterpret_cast<CUdeviceptr>(words.data()),
+                             words.size_bytes(), stream),
+        "measuring footprints");
+  return buffer->as<uint64_t>();
+}
+
 }  // namespace
 
 Probe::Probe(const Model& model, const SanitizerApi* sanitizer, std::string why_not,
@@ -46,6 +54,8 @@ void Probe::begin_run(const Plan& plan) {
   accesses_kept_ = 0;
   blind_spots_.rewind();
   last_begun_ = {};
+  shadow_.begin_launch({}, nullptr);
+  wait_for_gpu();
 }
 
 void Probe::launch(const Operation& operation, CUstream stream, const std::function<void()>& queue_it) {
@@ -90,43 +100,84 @@ probe::ZeroFillTable Probe::send_zero_fill_table(const Operation& operation, CUs
   const uint64_t first_pc = first_pc_of(kernel);
   for (const uint64_t offset : *whole_copies) words.push_back(first_pc + offset);
 
-  const uint64_t bytes = words.size() * sizeof(uint64_t);
-  if (!zero_fill_table_ || zero_fill_table_->size() < bytes) zero_fill_table_.emplace(std::bit_ceil(bytes));
-  check(cuda().cuMemcpyAsync(zero_fill_table_->address(), reinterpret_cast<CUdeviceptr>(words.data()), bytes,
-                             stream),
-        "measuring footprints");
-  const auto* sent = zero_fill_table_->as<uint64_t>();
+  const uint64_t* sent = send(words, zero_fill_table_, stream);
   return {sent, sent + end_count, end_count, static_cast<uint32_t>(whole_copies->size())};
+}
+
+probe::StrongAccesses Probe::send_strong_accesses(KernelId kernel, CUstream stream) {
+  if (sanitizer_ == nullptr) return {};
+  if (!strong_instructions_) strong_instructions_.emplace(model_);
+  const std::vector<uint64_t> words = strong_instructions_->table_of(kernel, first_pc_of(kernel));
+  if (words.empty()) return {};
+  return {send(words, strong_table_, stream), static_cast<uint32_t>(words.size())};
+}
+
+Probe::Shape Probe::shape_of(OpId launch) const {
+  const Launch& body = *model_.trace()[launch].as<Launch>();
+  return {body.kernel, body.grid, body.block};
 }
 
 void Probe::measure(const Operation& operation, CUstream stream, const std::function<void()>& queue_it) {
   last_begun_ = operation.id;
-  const bool blind = sanitizer_ == nullptr || blind_spots_.hides_accesses(operation.as<Launch>()->kernel);
-  const std::vector<Range> unseen = blind ? blind_spots_.ranges_of(operation) : std::vector<Range>{};
-  const std::vector<Range> saved = save_copies(unseen, stream);
+  const KernelId kernel = operation.as<Launch>()->kernel;
+  Pending& pending =
+      pending_.emplace_back(Pending{.launch = operation.id,
+                                    .salt = ++salt_,
+                                    .is_blind = sanitizer_ == nullptr || blind_spots_.hides_accesses(kernel),
+                                    .reached = blind_spots_.ranges_of(operation)});
+  if (pending.is_blind) pending.compared = save_copies(pending.reached, stream);
 
+  const bool plain_only = plan_.as<task::Measure>()->plain_only;
   shadow_.begin_launch(
-      {.salt = ++salt_, .measuring = 1, .zero_fill = send_zero_fill_table(operation, stream)}, stream);
+      {.salt = salt_,
+       .measuring = plain_only ? probe::plain_accesses : probe::every_access,
+       .zero_fill = send_zero_fill_table(operation, stream),
+       .strong = plain_only ? send_strong_accesses(kernel, stream) : probe::StrongAccesses{}},
+      stream);
   queue_it();
-  for (uint64_t offset = 0; const Range range : saved) {
+  for (uint64_t offset = 0; const Range range : pending.compared) {
     shadow_.compare(range, saved_copies_->address() + offset, stream);
     offset += range.size;
   }
-  auto [accesses, observed] = shadow_.harvest(stream);
-  shadow_.begin_launch({}, stream);
-  for (const Access& access : shadow_.foreign_accesses()) harmless_pages_.insert(page_of(access));
+  shadow_.harvest(stream);
 
+  // On a shared GPU each wait costs a turn of every other process, so launches are collected together for as
+  // long as their edges are likely to fit.
+  const uint64_t* edges = value_at(edges_by_shape_, shape_of(operation.id));
+  expected_edges_ += edges != nullptr ? 2 * *edges : ShadowMemory::most_edges;
+  if (expected_edges_ >= ShadowMemory::most_edges || pending_.size() == ShadowMemory::most_uncollected) {
+    wait_for_gpu();
+    collect();
+    for (const auto& [salt, access] : shadow_.take_foreign_accesses())
+      harmless_pages_.insert(page_of(access));
+  }
+}
+
+// Leaves pending only the launches that a fault has kept from ending.
+void Probe::collect() {
+  auto pending = pending_.begin();
+  for (ShadowMemory::Harvest& harvest : shadow_.collect()) keep(*pending++, std::move(harvest));
+  pending_.erase(pending_.begin(), pending);
+  expected_edges_ = 0;
+}
+
+void Probe::keep(const Pending& pending, ShadowMemory::Harvest harvest) {
+  auto& [accesses, observed, edges] = harvest;
+  uint64_t& most_edges = edges_by_shape_[shape_of(pending.launch)];
+  most_edges = std::max(most_edges, edges);
+  if (accesses && plan_.as<task::Measure>()->plain_only) accesses = without_polling(*accesses);
   if (accesses && accesses_kept_ > most_accesses && accesses->size() > few_accesses) accesses.reset();
-  Footprint& footprint = footprints_.launches[operation.id.value];
+
+  Footprint& footprint = footprints_.launches[pending.launch.value];
   footprint = {.accesses = accesses.value_or(std::vector<Access>{}),
                .uses_shared_memory = (observed & probe::shared_write) != 0,
-               .may_vary = (observed & (probe::any_atomic | probe::read_across_blocks)) != 0};
+               .may_vary = (observed & (probe::any_atomic | probe::read_across_blocks)) != 0,
+               .partly_blind = pending.is_blind || !accesses};
   accesses_kept_ += footprint.accesses.size();
-
-  footprint.partly_blind = blind || !accesses;
-  for (const Range range : accesses ? unseen : blind_spots_.ranges_of(operation)) {
+  if (!footprint.partly_blind) return;
+  for (const Range range : pending.reached) {
     footprint.accesses.push_back({{range}, AccessKind::assumed_read});
-    if (!accesses || !contains(saved, range)) {
+    if (!accesses || !contains(pending.compared, range)) {
       footprint.accesses.push_back({{range}, AccessKind::assumed_write});
     }
   }
@@ -153,13 +204,19 @@ std::vector<Range> Probe::save_copies(const std::vector<Range>& ranges, CUstream
 }
 
 Footprints Probe::end_run(Result fault, std::span<const OpId> running) {
+  collect();
   footprints_.fault = fault;
   footprints_.last_measured = OpId{model_.operations().size()};
-  if (fault) {
+  if (fault)
     footprints_.faulted = footprints_.last_measured = running.empty() ? last_begun_ : running.front();
-    footprints_.foreign = shadow_.foreign_accesses();
-    std::erase_if(footprints_.foreign,
-                  [&](const Access& access) { return harmless_pages_.contains(page_of(access)); });
+
+  const Pending* faulted = first_with(pending_, footprints_.faulted, &Pending::launch);
+  for (const auto& [salt, access] : shadow_.take_foreign_accesses()) {
+    if (faulted == nullptr || salt != faulted->salt) {
+      harmless_pages_.insert(page_of(access));
+    } else if (!harmless_pages_.contains(page_of(access))) {
+      footprints_.foreign.push_back(access);
+    }
   }
   return std::move(footprints_);
 }

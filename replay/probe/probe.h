@@ -5,6 +5,7 @@
 #include "replay/probe/blind_spots.h"
 #include "replay/probe/sanitizer_api.h"
 #include "replay/probe/shadow_memory.h"
+#include "replay/probe/strong_accesses.h"
 #include "replay/probe/zero_fill.h"
 
 namespace culprit {
@@ -30,6 +31,21 @@ class Probe {
   Footprints end_run(Result fault, std::span<const OpId> running);
 
  private:
+  // A launch that has been queued, and whose footprint is still on the GPU.
+  struct Pending {
+    OpId launch;
+    uint32_t salt = 0;
+    bool is_blind = false;
+    // What its arguments lead to, and the part of that which is compared before and after it.
+    std::vector<Range> reached;
+    std::vector<Range> compared;
+  };
+  using Shape = std::tuple<KernelId, Dimensions, Dimensions>;
+
+  Shape shape_of(OpId launch) const;
+  void collect();
+  void keep(const Pending& pending, ShadowMemory::Harvest harvest);
+  probe::StrongAccesses send_strong_accesses(KernelId kernel, CUstream stream);
   void measure(const Operation& operation, CUstream stream, const std::function<void()>& queue_it);
   uint64_t first_pc_of(KernelId kernel) const;
   probe::ZeroFillTable send_zero_fill_table(const Operation& operation, CUstream stream);
@@ -50,6 +66,12 @@ class Probe {
   BlindSpots blind_spots_;
   ZeroFills zero_fills_;
   std::optional<DeviceBuffer> zero_fill_table_;
+  std::optional<StrongInstructions> strong_instructions_;
+  std::optional<DeviceBuffer> strong_table_;
+  std::vector<Pending> pending_;
+  uint64_t expected_edges_ = 0;
+  // The most that a launch of each shape has had.
+  std::map<Shape, uint64_t> edges_by_shape_;
   OpId last_begun_;
   // Pages outside the recorded memory that launches touched without a fault: the driver's own.
   std::set<Address> harmless_pages_;

@@ -49,6 +49,8 @@ struct ForeignAccess {
   uint64_t address;
   uint32_t size;
   uint32_t plane;
+  // That of the launch.
+  uint32_t salt;
 };
 
 enum Observed : uint32_t {
@@ -58,16 +60,32 @@ enum Observed : uint32_t {
   out_of_slots = 8,
 };
 
-// The host sets this before each launch, and reads it back afterwards.
+// What a launch leaves for the host, beside its edges.
+struct LaunchResult {
+  // Its edges follow those of the launch before it, and end here.
+  uint64_t edges_end;
+  uint32_t observed;
+  uint32_t has_ended;
+};
+
+enum Measuring : uint32_t { no_access, every_access, plain_accesses };
+
+// The addresses of a kernel's volatile and atomic loads and stores, sorted. That of a load which may as well
+// be __ldcg has its lowest bit set.
+struct StrongAccesses {
+  const uint64_t* addresses;
+  uint32_t count;
+};
+
+// The host sets this before each launch.
 struct LaunchState {
   uint32_t observed;
   uint32_t dirty_blocks;
-  uint32_t edges;
   // Differs between launches, so that old entries of `writers` mean nothing.
   uint32_t salt;
   Word foreign_pages[foreign_slots];
 
-  uint32_t measuring;
+  Measuring measuring;
   uint32_t jitter_nanoseconds;
   Word jitter_began;
   uint64_t jitter_seed;
@@ -75,6 +93,7 @@ struct LaunchState {
   uint32_t jitter_sites;
   uint32_t jitter_offsets[most_jitter_sites];
   ZeroFillTable zero_fill;
+  StrongAccesses strong;
 };
 
 struct State {
@@ -92,6 +111,8 @@ struct State {
   // A lossy table of which block last wrote an address.
   Word* writers;
   ForeignAccess* foreign;
+  // Of all the launches that the host has not collected yet.
+  Word edge_count;
 };
 
 }  // namespace culprit::probe

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/assertion.h"
 #include "base/search.h"
 
 namespace culprit {
@@ -10,7 +11,7 @@ namespace {
 
 using namespace probe;
 
-constexpr uint64_t most_edges = uint64_t{1} << 20;
+constexpr uint64_t edge_capacity = 2 * ShadowMemory::most_edges;
 // Enough for a launch that touches 8 GiB.
 constexpr uint64_t most_slots = 4096;
 constexpr auto pinned = DeviceBuffer::Where::pinned;
@@ -67,9 +68,9 @@ ShadowMemory::ShadowMemory(std::vector<WatchedRange> ranges, const std::filesyst
       is_dirty_(blocks() * sizeof(uint32_t)),
       dirty_list_(blocks() * sizeof(uint32_t)),
       writers_(writer_slots * sizeof(Word)),
-      edges_(most_edges * sizeof(Edge), pinned),
+      edges_(edge_capacity * sizeof(Edge), pinned),
       foreign_(foreign_slots * sizeof(ForeignAccess), pinned),
-      read_back_(sizeof(LaunchState), pinned) {
+      results_(most_uncollected * sizeof(LaunchResult), pinned) {
   std::vector<ShadowedRange> shadowed;
   for (const auto& [range, shadow_byte] : places_) {
     by_recorded_[range.recorded] = shadowed.size();
@@ -99,7 +100,6 @@ ShadowMemory::ShadowMemory(std::vector<WatchedRange> ranges, const std::filesyst
 }
 
 void ShadowMemory::begin_launch(const LaunchState& launch, CUstream stream) {
-  if (launch.measuring != 0) std::fill_n(foreign_.as<ForeignAccess>(), foreign_slots, ForeignAccess{});
   check(cuda().cuMemcpyAsync(state_.address(), reinterpret_cast<CUdeviceptr>(&launch), sizeof launch, stream),
         measuring);
 }
@@ -119,17 +119,27 @@ void ShadowMemory::compare(Range recorded, CUdeviceptr before, CUstream stream) 
          place.shadow_byte + (recorded.begin - place.range.recorded));
 }
 
-ShadowMemory::Harvest ShadowMemory::harvest(CUstream stream) {
-  launch(harvest_, stream, state(), edges_.address(), most_edges);
-  check(cuda().cuMemcpyAsync(read_back_.address(), state(), sizeof(LaunchState), stream), measuring);
-  check(cuda().cuStreamSynchronize(stream), measuring);
-  launch(clear_, stream, state());
+void ShadowMemory::harvest(CUstream stream) {
+  ensure(uncollected_ < most_uncollected, "harvests are collected in time");
+  if (uncollected_ == 0)
+    check(cuda().cuMemsetD8Async(state() + offsetof(State, edge_count), 0, sizeof(Word), stream), measuring);
+  launch(harvest_, stream, state(), edges_.address(), edge_capacity);
+  launch(clear_, stream, state(), results_.as<LaunchResult>() + uncollected_++);
+}
 
-  const LaunchState& result = *read_back_.as<LaunchState>();
-  if (result.edges > most_edges || (result.observed & out_of_slots) != 0) {
-    return {std::nullopt, result.observed};
+std::vector<ShadowMemory::Harvest> ShadowMemory::collect() {
+  std::vector<Harvest> harvests;
+  uint64_t begin = 0;
+  for (LaunchResult& result : std::span(results_.as<LaunchResult>(), std::exchange(uncollected_, 0))) {
+    if (std::exchange(result.has_ended, 0) == 0) break;
+    Harvest& harvest =
+        harvests.emplace_back(Harvest{.observed = result.observed, .edges = result.edges_end - begin});
+    if (harvest.edges <= most_edges && result.edges_end <= edge_capacity &&
+        (result.observed & out_of_slots) == 0)
+      harvest.accesses = decode({edges_.as<Edge>() + begin, harvest.edges});
+    begin = result.edges_end;
   }
-  return {decode({edges_.as<Edge>(), result.edges}), result.observed};
+  return harvests;
 }
 
 std::vector<Access> ShadowMemory::decode(std::span<Edge> edges) const {
@@ -149,12 +159,11 @@ std::vector<Access> ShadowMemory::decode(std::span<Edge> edges) const {
   return accesses;
 }
 
-std::vector<Access> ShadowMemory::foreign_accesses() const {
-  std::vector<Access> accesses;
-  for (const ForeignAccess& entry : std::span(foreign_.as<ForeignAccess>(), foreign_slots)) {
-    if (entry.size != 0) {
-      accesses.push_back({{{Address{entry.address}, entry.size}}, static_cast<AccessKind>(entry.plane)});
-    }
+std::vector<std::pair<uint32_t, Access>> ShadowMemory::take_foreign_accesses() {
+  std::vector<std::pair<uint32_t, Access>> accesses;
+  for (ForeignAccess& slot : std::span(foreign_.as<ForeignAccess>(), foreign_slots)) {
+    if (const auto [address, size, plane, salt] = std::exchange(slot, {}); size != 0)
+      accesses.emplace_back(salt, Access{{{Address{address}, size}}, static_cast<AccessKind>(plane)});
   }
   return accesses;
 }

@@ -34,12 +34,17 @@ class ShadowMemory {
     // Nothing if the accesses are too many or too scattered to keep.
     std::optional<std::vector<Access>> accesses;
     uint32_t observed = 0;
+    uint64_t edges = 0;
   };
-  // Waits for the launch, and clears the shadow for the next.
-  Harvest harvest(CUstream stream);
-
-  // Of the latest launch. It can be read after a fault.
-  std::vector<Access> foreign_accesses() const;
+  // The edges of one launch that are kept. There is room for twice as many between two collections.
+  static constexpr uint64_t most_edges = uint64_t{1} << 20;
+  static constexpr size_t most_uncollected = 1024;
+  // Queues the harvest of the latest launch, and clears the shadow for the next.
+  void harvest(CUstream stream);
+  // Gives the harvests that have ended since the last call. The GPU must be idle, or have faulted.
+  std::vector<Harvest> collect();
+  // What the launches since the last call touched outside every range, each with its launch's salt.
+  std::vector<std::pair<uint32_t, Access>> take_foreign_accesses();
 
  private:
   struct Place {
@@ -57,7 +62,8 @@ class ShadowMemory {
   std::vector<Place> places_;
   std::map<Address, size_t> by_recorded_;
   DeviceBuffer state_, shadowed_, slot_pages_, shadow_, is_dirty_, dirty_list_, writers_, edges_, foreign_,
-      read_back_;
+      results_;
+  size_t uncollected_ = 0;
   CUfunction harvest_ = nullptr;
   CUfunction clear_ = nullptr;
   CUfunction compare_ = nullptr;

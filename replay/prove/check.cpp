@@ -3,9 +3,11 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "base/search.h"
 #include "base/timings.h"
 #include "replay/model/footprint_file.h"
 #include "replay/model/schedule.h"
+#include "replay/prove/failed_run.h"
 #include "replay/prove/findings.h"
 #include "replay/prove/order_search.h"
 #include "replay/prove/provers.h"
@@ -56,6 +58,7 @@ class Checker {
     }
     leave_untried(Why::behind_fault);
     account_for_faults();
+    note_where_the_recording_went_wrong(investigation_);
     investigation_.finish();
   }
 
@@ -105,7 +108,7 @@ class Checker {
     if (local.open.empty()) {
       investigation_.leave(suspect, count, local.refuted);
       // Or the seeded orders would flip it again.
-      if (local.refuted.by == Refuted::By::flag && suspect.kind != FindingKind::host_buffer_race)
+      if (local.refuted.by != Refuted::By::experiment && suspect.kind != FindingKind::host_buffer_race)
         settle_pair(investigation_, suspect);
     } else if (suspect.kind == FindingKind::host_buffer_race) {
       prove_host_buffer_race(investigation_, local.open, count);
@@ -145,11 +148,28 @@ class Checker {
     }
   }
 
+  // A wild address is computed from something, and the bug is often in what wrote that.
+  void name_writer_of_bad_input() {
+    const Outcome& control = investigation_.control().outcome();
+    if (!control.fault || control.running.size() != 1 || !model_.trace()[control.running[0]].is<Launch>())
+      return;
+    constexpr std::array wild{FindingKind::invalid_pointer, FindingKind::out_of_bounds, FindingKind::fault};
+    for (Entry& entry : investigation_.ledger().entries) {
+      Finding& finding = entry.finding;
+      if (!entry.is_finding() || !contains(wild, finding.kind) || with_role(finding, Role::carrier) ||
+          finding.operations.front().operation != control.running[0])
+        continue;
+      if (const OpId writer = writer_of_bad_input(investigation_, control.running[0]))
+        finding.operations.push_back({Role::writer, writer});
+    }
+  }
+
   void account_for_faults() {
     Control& control = investigation_.control();
     if (control.outcome().fault && control.is_faithful() && !investigation_.explains_control_fault()) {
       report_fault_in_any_order(investigation_);
     }
+    name_writer_of_bad_input();
     if (const Footprints& footprints = measured_.footprints; footprints.fault && !control.outcome().fault) {
       investigation_.ledger().doubts.push_back(
           {Remark::Reason::probe_faulted, footprints.faulted, footprints.fault});
@@ -202,7 +222,10 @@ Ledger check(const Bench& bench, const CheckScope& scope) {
   std::optional<Investigation> investigation;
   bool explained = false;
   try {
-    if (bench.model.has_work()) Checker(investigation.emplace(bench, ledger), scope).run();
+    if (bench.model.has_work()) {
+      bench.runner.expect_instrumented_plans();
+      Checker(investigation.emplace(bench, ledger), scope).run();
+    }
   } catch (const OutOfTime&) {
     ledger.doubts.push_back({Remark::Reason::out_of_time});
   } catch (const CannotTell& reason) {

@@ -7,6 +7,8 @@ namespace culprit {
 namespace {
 
 constexpr uint8_t other_fill = 0xa5;
+// Two, since another process may take the GPU between a fill and its launch.
+constexpr std::array<uint8_t, 2> shared_fills{0xa5, 0x5a};
 
 bool both_reached_and_differ(const std::optional<Hash>& one, const std::optional<Hash>& other) {
   return one && other && *one != *other;
@@ -44,10 +46,25 @@ Control::Control(const Bench& bench, Plan plan)
   const Phase phase("controls");
   for (int run = 1; run <= repeats; ++run) {
     bench.progress(std::format("control {} of {}", run, repeats));
+    if (const auto left = static_cast<size_t>(repeats - run); left < shared_fills.size()) {
+      run_with_shared_fill(shared_fills.at(left));
+      continue;
+    }
     const Outcome outcome = bench.runner.run(plan_);
     if (run == 1) outcome_ = outcome;
     compare_with(outcome);
   }
+}
+
+// A readback that holds stale shared memory is the same in every run of one order, and another in the next
+// order. It would pass for proof of a race, unless the controls show that it varies.
+void Control::run_with_shared_fill(uint8_t fill) {
+  Plan plan = plan_;
+  plan.memory.shared_fill = fill;
+  const Outcome outcome = bench_.runner.run(plan);
+  if (!outcome.fault || outcome_.fault) return compare_with(outcome);
+  shared_fill_fault_ = {Remark::Reason::shared_fill_faulted,
+                        outcome.running.empty() ? OpId{} : outcome.running.front(), outcome.fault};
 }
 
 void Control::repeat() { compare_with(bench_.runner.run(plan_)); }
@@ -69,12 +86,13 @@ void Control::compare_with(const Outcome& repetition) {
 }
 
 const Measurement& Control::measurement() {
-  if (!measurement_) measurement_ = measure(bench_, probe_plan(model_));
+  if (!measurement_) measurement_ = measure_with(probe_plan(model_));
   return *measurement_;
 }
 
-void Control::doubt_missing_input(Ledger& ledger) const {
-  if (measurement_) culprit::doubt_missing_input(measurement_->analysis, ledger);
+void Control::add_doubts(Ledger& ledger) const {
+  if (shared_fill_fault_) ledger.doubts.push_back(*shared_fill_fault_);
+  if (measurement_) doubt_missing_input(measurement_->analysis, ledger);
 }
 
 const Measurement* Control::measurement_if_possible() {
@@ -112,7 +130,7 @@ bool Control::may_differ_from_recording(size_t readback) {
   // they did not.
   if (outcome_.readbacks[readback] == model_.readbacks()[readback].recorded) return false;
   if (taint.unwritten) return true;
-  // So did padding from stale shared memory, which the probe's run leaves otherwise than the controls do.
+  // So did padding from stale registers, which the probe's run leaves otherwise than the controls do.
   const Measurement* measured = measurement_if_possible();
   if (measured != nullptr &&
       both_reached_and_differ(measured->footprints.readbacks[readback], outcome_.readbacks[readback]))

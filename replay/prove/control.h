@@ -29,15 +29,17 @@ class Control {
   const Outcome& outcome() const { return outcome_; }
 
   // Runs it once more, and throws as the constructor does. A readback can agree in the first controls and
-  // drift later, as padding from stale shared memory does when other work has used the GPU.
+  // drift later, when other work has used the GPU.
   void repeat();
 
   // Taken at the first need, since a run that agrees with the control needs none. Throws CannotTell.
   const Measurement& measurement();
   // Null where it cannot be taken.
   const Measurement* measurement_if_possible();
-  // Does nothing unless one was taken.
-  void doubt_missing_input(Ledger& ledger) const;
+  // Another measurement, under a plan of the caller's.
+  Measurement measure_with(const Plan& plan) const { return measure(bench_, plan, varies_); }
+  // Enters what the controls, and the measurement if one was taken, give reason to doubt.
+  void add_doubts(Ledger& ledger) const;
 
   // The first trusted readback on which two runs disagree.
   const Readback* first_difference(const Outcome& one, const Outcome& other,
@@ -46,6 +48,7 @@ class Control {
   bool differ(const Outcome& one, const Outcome& other, Trust trust = Trust::deterministic);
 
   bool matches_recording(const Outcome& outcome);
+  bool varies(size_t readback) const { return varies_[readback]; }
   bool is_faithful() { return matches_recording(outcome_); }
   // Faithful, except that it may lack the recorded fault.
   bool is_sound();
@@ -55,6 +58,7 @@ class Control {
   ReadbackTally tally(const Outcome& outcome);
 
  private:
+  void run_with_shared_fill(uint8_t fill);
   void compare_with(const Outcome& repetition);
   Taint taint_of(size_t readback);
   bool may_differ_from_recording(size_t readback);
@@ -68,6 +72,7 @@ class Control {
   std::optional<Measurement> measurement_;
   bool measuring_failed_ = false;
   std::optional<Outcome> refilled_;
+  std::optional<Remark> shared_fill_fault_;
 };
 
 }  // namespace culprit

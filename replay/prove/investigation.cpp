@@ -22,6 +22,13 @@ Signal Investigation::signal_between(OpId first, OpId second) {
   return signals_->between(first, second);
 }
 
+bool Investigation::race_on_purpose(OpId first, OpId second) {
+  const Measurement* measured = control_.measurement_if_possible();
+  if (measured == nullptr) return false;
+  if (!on_purpose_) on_purpose_.emplace(bench_, measured->footprints);
+  return on_purpose_->covers(first, second);
+}
+
 Plan Investigation::base() const {
   Plan plan = control_.plan();
   plan.waits = settled_;
@@ -70,11 +77,12 @@ std::optional<Proof> Investigation::confirm(const Plan& plan, const Outcome& fir
   const Outcome reference = reference_for(plan);
   const Plan control = control_of(plan);
   for (int again = 1; again < repeats; ++again) {
+    if (!still_shows(plan, first, trust)) return std::nullopt;
     if (shows(plan, run(plan), trust) &&
         (control == control_.plan() || !control_.differ(reference, run(control), trust))) {
       continue;
     }
-    note_erratic();
+    if (still_shows(plan, first, trust)) note_erratic();
     return std::nullopt;
   }
   if (!still_shows(plan, first, trust)) return std::nullopt;
@@ -134,7 +142,7 @@ void Investigation::finish() {
   }
 
   ledger_.readbacks = control_.tally(control_.outcome());
-  control_.doubt_missing_input(ledger_);
+  control_.add_doubts(ledger_);
   if (!control_.is_faithful()) ledger_.doubts.push_back(control_.divergence(control_.outcome()));
   if (timeouts_ != 0) ledger_.doubts.push_back({.reason = Remark::Reason::timeouts, .count = timeouts_});
   if (erratic_ != 0) ledger_.doubts.push_back({.reason = Remark::Reason::erratic, .count = erratic_});

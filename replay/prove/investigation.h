@@ -1,6 +1,7 @@
 #pragma once
 
 #include "replay/prove/control.h"
+#include "replay/prove/on_purpose.h"
 #include "replay/prove/signals.h"
 
 namespace culprit {
@@ -27,6 +28,8 @@ class Investigation {
   Control& control() { return control_; }
   // What may order the pair with no CUDA call.
   Signal signal_between(OpId first, OpId second);
+  // Whether both touch the bytes that they share only with volatile or atomic accesses.
+  bool race_on_purpose(OpId first, OpId second);
 
   // The control, with the waits that order every pair already reported or set aside. Experiments start from
   // it, so that each bug shows once.
@@ -39,7 +42,7 @@ class Investigation {
   bool shows(const Plan& plan, const Outcome& outcome, Trust trust = Trust::deterministic);
   // The same, and also against a control that is run now.
   bool still_shows(const Plan& plan, const Outcome& outcome, Trust trust = Trust::deterministic);
-  // Repeats a plan whose first outcome showed.
+  // Repeats a plan whose first outcome showed. Where a readback showed it, the control runs in between.
   std::optional<Proof> confirm(const Plan& plan, const Outcome& first, Trust trust = Trust::deterministic);
   // Nothing, too, if the plan's waits cannot be met.
   std::optional<Proof> prove(const Plan& plan, Trust trust = Trust::deterministic);
@@ -74,6 +77,7 @@ class Investigation {
   Ledger& ledger_;
   Control control_;
   std::optional<Signals> signals_;
+  std::optional<OnPurpose> on_purpose_;
   std::vector<Wait> settled_;
   std::vector<FixTest> fix_tests_;
   // The latest control of a plan that needs its own.

@@ -35,7 +35,7 @@ class LocalSearch {
         results_(groups.size()) {
     for (size_t group = 0; group < groups.size(); ++group) {
       for (const Suspect& suspect : groups[group]->instances) {
-        if (!is_behind_flag(suspect, results_[group])) instances_.push_back({&suspect, group});
+        if (!needs_no_experiment(suspect, results_[group])) instances_.push_back({&suspect, group});
       }
     }
   }
@@ -52,13 +52,17 @@ class LocalSearch {
   }
 
  private:
-  bool is_behind_flag(const Suspect& suspect, LocalResult& result) {
-    // A program that faulted may have done so for want of the very order that a flag would give.
+  bool needs_no_experiment(const Suspect& suspect, LocalResult& result) {
+    // A program that faulted may have done so for want of the very order that it seems not to need.
     if (!suspect.other || model_.trace()[suspect.other].is<Tensor>() || model_.recorded_fault()) return false;
     const auto [first, second] = pair_of(suspect);
-    const Signal signal = investigation_.signal_between(first, second);
-    if (signal.is_flag) result.refuted = {.by = Refuted::By::flag, .signal = signal.operation};
-    return signal.is_flag;
+    if (const Signal signal = investigation_.signal_between(first, second); signal.is_flag) {
+      result.refuted = {.by = Refuted::By::flag, .signal = signal.operation};
+      return true;
+    }
+    if (suspect.kind != FindingKind::race || !investigation_.race_on_purpose(first, second)) return false;
+    result.refuted = {Refuted::By::on_purpose};
+    return true;
   }
 
   std::vector<Access> accesses_of(OpId id) const {
@@ -154,7 +158,7 @@ class LocalSearch {
       if (!(is_race || is_early_free) || open_groups.contains(instance.group)) continue;
       if (is_race) plan_race(instance, true);
       for (Suspect& earlier : earlier_accesses(instance)) {
-        if (is_behind_flag(earlier, results_[instance.group])) continue;
+        if (needs_no_experiment(earlier, results_[instance.group])) continue;
         plan(instances_.emplace_back(
             Instance{&earlier_suspects_.emplace_back(std::move(earlier)), instance.group}));
       }

@@ -16,7 +16,7 @@ Plan probe_plan(const Model& model) {
   return plan;
 }
 
-Measurement measure(const Bench& bench, const Plan& plan) {
+Footprints footprints_under(const Bench& bench, const Plan& plan) {
   bench.progress("measuring what each kernel touches");
   const Phase phase("measuring");
   const Outcome outcome = bench.runner.run(plan);
@@ -25,10 +25,15 @@ Measurement measure(const Bench& bench, const Plan& plan) {
   }
   auto footprints = deserialize(std::as_bytes(std::span(outcome.footprints)), bench.model);
   if (!footprints) throw CannotTell("the instrumented replay gave no footprints");
+  return std::move(*footprints);
+}
+
+Measurement measure(const Bench& bench, const Plan& plan, const std::vector<bool>& unstable) {
+  Footprints footprints = footprints_under(bench, plan);
   bench.progress("looking for suspects");
   const Phase analysing("analysis");
-  Analysis analysis = analyze(bench.model, *footprints);
-  return {std::move(*footprints), std::move(analysis)};
+  Analysis analysis = analyze(bench.model, footprints, unstable);
+  return {std::move(footprints), std::move(analysis)};
 }
 
 void note_limits(const Model& model, const Measurement& measurement, Ledger& ledger) {

@@ -14,7 +14,9 @@ struct Measurement {
 Plan probe_plan(const Model& model);
 
 // One instrumented replay, and its analysis. Throws CannotTell.
-Measurement measure(const Bench& bench, const Plan& plan);
+Measurement measure(const Bench& bench, const Plan& plan, const std::vector<bool>& unstable = {});
+// The same with no analysis.
+Footprints footprints_under(const Bench& bench, const Plan& plan);
 
 // Enters what the measurement could not see in the ledger, which must have a coverage.
 void note_limits(const Model& model, const Measurement& measurement, Ledger& ledger);

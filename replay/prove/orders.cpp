@@ -36,6 +36,8 @@ std::optional<Resolution> excuse_for_atomics(Investigation& investigation, const
   if (overlap == Overlap::only_atomics) return Refuted{Refuted::By::only_atomics};
   const bool faults =
       harm.symptom ? static_cast<bool>(harm.symptom->error) : harm.effect.reach == Reach::fault;
+  if (!faults && investigation.race_on_purpose(race.other, race.operation))
+    return Refuted{Refuted::By::on_purpose};
   if (overlap != Overlap::maybe_atomics || faults) return std::nullopt;
   harm.why = Undecided::Why::maybe_atomics;
   return harm;

@@ -54,8 +54,10 @@ class Passes {
     if (outcome.timed_out) return mark(batch, Reach::timed_out);
     ensure(outcome.effects.size() == batch.size(), "a pass gives an effect for each experiment");
 
-    const auto ends_the_pass = [](Reach reach) { return reach == Reach::fault || reach == Reach::timed_out; };
-    const bool was_cut_short = std::ranges::any_of(outcome.effects, ends_the_pass, &Effect::reach);
+    const auto ends_the_pass = [](const Effect& effect) {
+      return effect.error || effect.reach == Reach::timed_out;
+    };
+    const bool was_cut_short = std::ranges::any_of(outcome.effects, ends_the_pass);
     const bool is_disturbed = has_left_the_control(outcome, was_cut_short);
     Batch again;
     for (size_t place = 0; const size_t index : batch) {

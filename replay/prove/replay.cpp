@@ -59,7 +59,7 @@ void judge_against_control(const Bench& bench, const Plan& plan, const Outcome& 
       control_of(plan) == control.plan() ? control.outcome() : bench.runner.run(control_of(plan));
   const Trust trust = plan.changes.jitter.offsets.empty() ? Trust::deterministic : Trust::agreed;
   const bool as_recorded = comparable && control.matches_recording(outcome);
-  control.doubt_missing_input(ledger);
+  control.add_doubts(ledger);
 
   if (as_recorded && outcome.fault) {
     add_reproduced_fault(model, outcome, ledger);

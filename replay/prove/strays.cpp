@@ -31,7 +31,7 @@ void judge_off_path(Investigation& investigation, std::span<const SuspectGroup* 
   if (groups.empty()) return;
   Plan plan = probe_plan(investigation.model());
   plan.changes.restore_readbacks = true;
-  const Measurement restored = measure(investigation.bench(), plan);
+  const Measurement restored = investigation.control().measure_with(plan);
   for (const SuspectGroup* group : groups) {
     const Suspect* open = first_where(group->instances, [&](const Suspect& stray) {
       const OpId diverged = restored.analysis.unreliable_from;
@@ -77,7 +77,7 @@ void confirm(Investigation& investigation, std::span<Sighted> all) {
   std::exception_ptr out_of_time;
   try {
     for (; runs < repeats; ++runs) {
-      const Measurement again = measure(investigation.bench(), probe_plan(model));
+      const Measurement again = investigation.control().measure_with(probe_plan(model));
       for (Sighted& sighted : all) {
         const Suspect* same = stray_at(again, sighted.stray->operation);
         sighted.sightings += same != nullptr && is_real(model, again, *same) ? 1 : 0;

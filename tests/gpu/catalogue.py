@@ -155,6 +155,14 @@ BUGS = [
         {"access": Launch("read_partition")},
         passes=False,
     ),
+    Bug(
+        "scratch_over_counters",
+        "Shared workspace",
+        INVALID_POINTER + OUT_OF_BOUNDS,
+        {"access": Launch("append_row"), "writer": Launch("scale_into_scratch")},
+        passes=False,
+        bystander="fill",
+    ),
     Bug("missing_barrier", "Race in one kernel", KERNEL_RACE, {"guilty": Launch("weigh")}),
     Bug("divisor_read_early", "Race in one kernel", KERNEL_RACE, {"guilty": Launch("count_matches")}),
     Bug(
@@ -262,7 +270,9 @@ CORRECT = [
     "pool_with_events",
     "prefetch_in_legacy",
     "printf_and_global",
+    "progress_counter",
     "same_value_twice",
+    "stale_shared_padding",
     "zfill_past_the_end",
     "zfill_tail",
 ]

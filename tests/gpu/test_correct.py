@@ -4,7 +4,7 @@ import pytest
 from catalogue import CORRECT
 
 # Only the rules of evidence, and no wait, excuse what another order does to these.
-ALSO_FUZZED = {"atomics_from_two_streams", "polled_flag"}
+ALSO_FUZZED = {"atomics_from_two_streams", "polled_flag", "progress_counter", "stale_shared_padding"}
 
 
 @pytest.mark.parametrize("sample", CORRECT)
@@ -15,6 +15,10 @@ def test_a_correct_program_is_not_accused(bench, record_property, sample):
 
     if sample == "pool_with_events":
         assert any("pool" in note for note in report["notes"])
+    if sample == "progress_counter":
+        assert ["on purpose" in suspect["reason"] for suspect in report["unproved"]] == [True, True]
+    if sample == "stale_shared_padding":
+        assert report["readbacks"]["unstable"] == 1
     if sample in ALSO_FUZZED:
         (trace,) = report["folder"].glob("*.culprit")
         bench.assert_clean("fuzz", "--runs", 20, trace=trace)

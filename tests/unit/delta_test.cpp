@@ -21,7 +21,7 @@ class FlatLab : public Lab {
   void write(Address address, Bytes bytes) override { std::ranges::copy(bytes, &memory.at(address.value)); }
   bool watch(std::span<const Range>) override { return false; }
   void step(probe::OutputStep) override {}
-  Comparison compare() override { return {}; }
+  Comparison comparison() override { return {}; }
   bool wait(std::chrono::nanoseconds) override { return true; }
 
   std::vector<std::byte> memory = std::vector<std::byte>(memory_bytes);

@@ -2,6 +2,7 @@
 
 #include "checks.h"
 #include "pretend_gpu.h"
+#include "replay/prove/fuzz.h"
 #include "replay/prove/replay.h"
 #include "report/text_report.h"
 
@@ -151,6 +152,127 @@ TEST_F(Earned, AReadbackThatDriftsAfterTheControlsAccusesNobody) {
   read_back(one, result);
   read_back(other, aside);
   expect(Verdict::clean, "1 same, 0 differ, 1 unstable");
+}
+
+TEST_F(Earned, AReadbackThatTurnsErraticAfterTheControlsAccusesNobody) {
+  run_kernel(one, "pad",
+             [&](Thread& thread) { thread.store(result, 0, runs > repeats + 1 && runs % 6 != 2 ? 7 : 3); });
+  run_kernel(other, "aside", [&](Thread& thread) { thread.fill(aside, 1); });
+  read_back(one, result);
+  read_back(other, aside);
+  expect(Verdict::clean, "1 same, 0 differ, 1 unstable");
+}
+
+TEST_F(Earned, StaleSharedMemoryThatDependsOnTheOrderAccusesNobody) {
+  run_kernel(one, "pad", [&](Thread& thread) { thread.store(result, 0, thread.shared()); });
+  run_kernel(other, "aside", [&](Thread& thread) { thread.fill(aside, thread.shared() = 7); });
+  read_back(one, result);
+  expect(Verdict::clean, "0 same, 0 differ, 1 unstable");
+  EXPECT_TRUE(has(text_of(worded(model().trace(), fuzz(bench(), {.runs = 4}))),
+                  "not compared: 1 readback that varies"));
+}
+
+TEST_F(Earned, AKernelThatFaultsOnStaleSharedMemoryIsNotClean) {
+  run_kernel(one, "index", [&](Thread& thread) {
+    if (thread.shared() != 0) Thread::fault();
+  });
+  expect(Verdict::inconclusive, "may use shared memory that it has not written");
+}
+
+TEST_F(Earned, AVolatileCounterThatIsReadAsVolatileRacesOnPurpose) {
+  run_kernel(one, "work", [&](Thread& thread) { thread.store_volatile(data, 0, 7); });
+  run_kernel(other, "watch", [&](Thread& thread) { thread.store(result, 0, thread.load_volatile(data, 0)); });
+  read_back(other, result);
+  read_back(other, part(data, 0, 4));
+  expect(Verdict::clean, "race on purpose");
+  EXPECT_EQ(judge(fuzz(bench(), {.runs = 4})), Verdict::clean);
+}
+
+TEST_F(Earned, OneVolatileSideIsNotEnough) {
+  run_kernel(one, "work", [&](Thread& thread) { thread.store_volatile(data, 0, 7); });
+  consume(result);
+  read_back(other, result);
+  expect_found(FindingKind::race, "a different readback");
+}
+
+TEST_F(Earned, AVolatileWordDoesNotExcuseAPlainOneBesideIt) {
+  run_kernel(one, "work", [&](Thread& thread) {
+    thread.store_volatile(data, 0, 7);
+    thread.store(data, 1, 7);
+  });
+  run_kernel(other, "watch", [&](Thread& thread) {
+    thread.store(result, 0, thread.load_volatile(data, 0) + thread.load_volatile(data, 1));
+  });
+  read_back(other, result);
+  expect_found(FindingKind::race, "a different readback");
+}
+
+TEST_F(Earned, ACountThatIsCopiedOnceWithNoWaitIsFound) {
+  run_kernel(one, "count", [&](Thread& thread) { thread.add_atomically(data, 0, 5); });
+  read_back(other, part(data, 0, 4));
+  expect_found(FindingKind::race, "reach the readback");
+}
+
+TEST_F(Earned, ACountThatIsCopiedAgainAndAgainIsPolled) {
+  run_kernel(one, "count", [&](Thread& thread) { thread.add_atomically(data, 0, 5); });
+  for (int poll = 0; poll < 2; ++poll) read_back(other, part(data, 0, 4));
+  expect(Verdict::clean, "race on purpose");
+}
+
+TEST_F(Earned, ARaceThatSpoiltTheRecordedRunIsSaidToHaveDoneSo) {
+  produce();
+  run_kernel(other, "consume",
+             [&](Thread& thread) { thread.store(result, 0, thread.digest(data) + (runs == 0 ? 1 : 0)); });
+  const OpId readback = read_back(other, result);
+  expect(Verdict::found, std::format("the bug struck in the recorded run: #{} ", readback));
+}
+
+TEST_F(Earned, AReadbackThatDiffersForAnotherReasonIsNotLaidAtARacesDoor) {
+  produce();
+  consume(result);
+  read_back(other, result);
+  run_kernel(other, "clock", [&](Thread& thread) { thread.store(aside, 0, runs == 0 ? 1 : 2); });
+  read_back(other, aside);
+  const Report report = reported();
+  EXPECT_EQ(report.verdict, Verdict::found);
+  EXPECT_FALSE(has(text_of(report), "the bug struck"));
+}
+
+TEST_F(Earned, AFaultNamesTheLastWriterOfItsBadIndexWhicheverErrorThePointerGave) {
+  const OpId scratch = run_kernel(one, "scratch", [&](Thread& thread) { thread.fill(data, 1 << 30); });
+  run_kernel(one, "bystander", [&](Thread& thread) { thread.fill(aside, 1); });
+  run_kernel(one, "gather",
+             [&](Thread& thread) {
+               if (thread.load(data, 0) != 0) Thread::fault();
+             },
+             {data.address, aside.address});
+  fail(sync(one), invalid_address_space);
+  const Report report = reported();
+  ASSERT_EQ(report.findings.size(), 1U) << text_of(report);
+  EXPECT_EQ(with_role(report.findings[0], Role::writer), scratch);
+}
+
+TEST_F(Earned, AChangeAmongNoiseIsRefutedIfAllOfThatDiesOut) {
+  const Region unwritten = alloc();
+  produce();
+  run_kernel(other, "insert", [&](Thread& thread) {
+    thread.store(result, 0, thread.digest(unwritten) + thread.digest(data) + thread.chance());
+  });
+  run_kernel(other, "ignore", [&](Thread& thread) { thread.store(aside, 0, thread.load(result, 0) * 0); });
+  read_back(other, aside);
+  expect(Verdict::clean, "2 suspects were refuted");
+}
+
+TEST_F(Earned, AFaultThatNoiseMayHaveCausedProvesNothing) {
+  produce();
+  run_kernel(other, "insert",
+             [&](Thread& thread) { thread.store(result, 0, thread.digest(data) + thread.chance()); });
+  // As a size does that the host has decided on.
+  run_kernel(other, "fit", [&, first = std::map<uint64_t, uint32_t>()](Thread& thread) mutable {
+    if (first.try_emplace(runs, thread.load(result, 0)).first->second != thread.load(result, 0))
+      Thread::fault();
+  });
+  expect(Verdict::inconclusive, "lost among results that vary");
 }
 
 TEST_F(Earned, ARaceIsFoundThoughTheReplayLaterGoesItsOwnWay) {

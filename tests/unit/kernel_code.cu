@@ -58,3 +58,7 @@ extern "C" __global__ void makes_source(void* place, bool from_heap) {
 extern "C" __global__ void allocates_through_pointer(Source* source, void** result) {
   *result = source->next();
 }
+
+extern "C" __global__ void touches_plainly(const int* from, int* to) { *to = from[0] + __ldg(from + 1); }
+extern "C" __global__ void touches_volatile(const volatile int* from, volatile int* to) { *to = *from; }
+extern "C" __global__ void loads_past_the_cache(const int* from, int* to) { *to = __ldcg(from); }

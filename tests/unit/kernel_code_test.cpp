@@ -6,6 +6,7 @@
 
 #include "checks.h"
 #include "replay/probe/async_copy.h"
+#include "replay/probe/strong_accesses.h"
 #include "replay/probe/zero_fill.h"
 #include "replay/prove/signals.h"
 #include "tests/support/files.h"
@@ -48,6 +49,17 @@ TEST_P(KernelCode, CopiesWithZeroFillAreToldFromWholeOnes) {
   const ZeroFills both(launching("copies_both_ways"));
   ASSERT_NE(both.whole_copies_of(only), nullptr);
   EXPECT_EQ(both.whole_copies_of(only)->size(), 1U);
+}
+
+TEST_P(KernelCode, VolatileAccessesAreToldFromPlainOnesAndFromThoseThatMayBe) {
+  const auto lowest_bits = [](const std::string& kernel) {
+    std::vector<uint64_t> table = StrongInstructions(launching(kernel)).table_of(KernelId{1}, 0);
+    for (uint64_t& entry : table) entry %= 2;
+    return table;
+  };
+  EXPECT_EQ(lowest_bits("touches_plainly"), std::vector<uint64_t>{});
+  EXPECT_EQ(lowest_bits("touches_volatile"), (std::vector<uint64_t>{0, 0}));
+  EXPECT_EQ(lowest_bits("loads_past_the_cache"), std::vector<uint64_t>{1});
 }
 
 TEST_P(KernelCode, OnlyAFenceForTheHostMakesAKernelsWriteToPinnedMemoryAFlag) {

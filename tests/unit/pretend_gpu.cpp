@@ -45,9 +45,17 @@ class PretendGpu::Running : public Thread {
   void add_atomically(const Region& region, uint64_t word, uint32_t value) override {
     if (!gpu_.has_sanitizer_api) return store(region, word, load(region, word) + value);
     footprint.may_vary = true;
-    const Address address = touch(region, word, AccessKind::atomic);
+    const Address address =
+        plain_only ? region.address + word * word_bytes : touch(region, word, AccessKind::atomic);
     set(address, get(address) + value);
   }
+  uint32_t load_volatile(const Region& region, uint64_t word) override {
+    return plain_only ? get(region.address + word * word_bytes) : load(region, word);
+  }
+  void store_volatile(const Region& region, uint64_t word, uint32_t value) override {
+    plain_only ? set(region.address + word * word_bytes, value) : store(region, word, value);
+  }
+  uint32_t& shared() override { return gpu_.shared_; }
   uint32_t chance() override {
     footprint.may_vary = gpu_.has_sanitizer_api;
     return static_cast<uint32_t>(seeded_draw(gpu_.seed, ++gpu_.draws_));
@@ -62,6 +70,7 @@ class PretendGpu::Running : public Thread {
   }
 
   Footprint footprint;
+  bool plain_only = false;
 
  private:
   Address touch(const Region& region, uint64_t word, AccessKind kind) {
@@ -119,7 +128,7 @@ Outcome PretendGpu::run(const Plan& plan) {
   if (runs++ >= most_runs) throw OutOfTime();
   // The worker gets each plan as a file would hold it.
   EXPECT_EQ(parse_plan(to_json(plan)), plan);
-  validate(model(), plan);
+  if (!plan.is<task::Peek>()) validate(model(), plan);
   if (!plan.is<task::Experiments>()) return run_pass(plan, nullptr);
 
   Experimenter experimenter(model(), first_footprints_.value(), *plan.as<task::Experiments>(), *this);
@@ -131,6 +140,7 @@ Outcome PretendGpu::run(const Plan& plan) {
 
 Outcome PretendGpu::run_pass(const Plan& plan, Experimenter* experimenter) {
   pages_.clear();
+  shared_ = 0;
   fill_ = plan.memory.fill;
   measured_ = blank_footprints(model());
   if (!has_sanitizer_api) measured_.without_sanitizer = "it is not installed";
@@ -139,6 +149,12 @@ Outcome PretendGpu::run_pass(const Plan& plan, Experimenter* experimenter) {
   const std::vector<Step> steps = schedule(model(), plan).value();
   for (const Step step : steps) {
     const Operation& operation = model().trace()[step.operation];
+    if (const auto* peek = plan.as<task::Peek>(); peek != nullptr && peek->before == operation.id) {
+      for (const Range range : peek->ranges) {
+        for (const std::byte byte : read(range)) outcome.peeked += static_cast<char>(byte);
+      }
+      break;
+    }
     if ((step.kind == Step::Kind::run) == is_queued(operation)) {
       for (const auto& [before, bytes, value] : plan.changes.overwrites) {
         if (before == operation.id) Delta::filled({&bytes, 1}, value).write(*this);
@@ -168,6 +184,8 @@ void PretendGpu::take(const Plan& plan, const Operation& operation, const Sleep&
   if (operation.is<Copy>()) return transfer(plan, operation, outcome);
   Running running(*this, model().trace().kernels.at(operation.as<Launch>()->kernel).name,
                   sleep.nanoseconds != 0 || contains(plan.changes.jitter.launches, operation.id));
+  running.plain_only = plan.is<task::Measure>() && plan.as<task::Measure>()->plain_only;
+  shared_ = plan.memory.shared_fill.value_or(shared_);
   behaviours_.at(operation.id)(running);
   measured_.launches[operation.id.value] = running.footprint;
 }
@@ -232,11 +250,6 @@ void PretendGpu::step(probe::OutputStep step) {
     for (uint32_t& word : words) word = probe::step_word(step, word, saved, index++, comparison_.counts);
     write(range.begin, std::as_bytes(std::span(words)));
   }
-}
-
-Comparison PretendGpu::compare() {
-  step(probe::OutputStep::compare);
-  return comparison_;
 }
 
 }  // namespace culprit::testing

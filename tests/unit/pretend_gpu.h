@@ -15,6 +15,10 @@ class Thread {
   virtual uint32_t load(const Region& region, uint64_t word) = 0;
   virtual void store(const Region& region, uint64_t word, uint32_t value) = 0;
   virtual void add_atomically(const Region& region, uint64_t word, uint32_t value) = 0;
+  virtual uint32_t load_volatile(const Region& region, uint64_t word) = 0;
+  virtual void store_volatile(const Region& region, uint64_t word, uint32_t value) = 0;
+  // A word of shared memory, which holds what the launch before this one left.
+  virtual uint32_t& shared() = 0;
   // Another number each time. Like the order of atomics, it makes the kernel one whose result may vary.
   virtual uint32_t chance() = 0;
   // Whether a warp comes late. Asking makes the kernel one that uses shared memory.
@@ -68,7 +72,7 @@ class PretendGpu : public MeasuredProgram, public Runner, private Lab {
   void write(Address address, Bytes bytes) override;
   bool watch(std::span<const Range> ranges) override;
   void step(probe::OutputStep step) override;
-  Comparison compare() override;
+  Comparison comparison() override { return comparison_; }
   bool wait(std::chrono::nanoseconds) override { return true; }
 
   ScratchFolder folder_;
@@ -81,6 +85,7 @@ class PretendGpu : public MeasuredProgram, public Runner, private Lab {
   Footprints measured_;
 
   uint8_t fill_ = 0;
+  uint32_t shared_ = 0;
   std::map<Address, std::array<std::byte, 4096>> pages_;
   std::vector<Range> watched_;
   std::array<std::vector<uint32_t>, 4> saved_;

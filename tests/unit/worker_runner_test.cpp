@@ -5,18 +5,17 @@
 #include "base/search.h"
 #include "base/timings.h"
 #include "checks.h"
+#include "replay/model/model.h"
 #include "tests/support/files.h"
 
 namespace culprit::testing {
 namespace {
 
-constexpr Result invalid_address_space{717};
-
 class Workers : public ::testing::Test {
  protected:
   // Each new worker gives the next of these outcomes, and then nothing more.
-  WorkerRunner::Options workers_with(const std::vector<Outcome>& outcomes) {
-    for (size_t index = 0; const Outcome& outcome : outcomes) {
+  WorkerRunner::Options workers_with(const std::vector<Reply>& outcomes) {
+    for (size_t index = 0; const Reply& outcome : outcomes) {
       const std::string reply = encode_reply(outcome);
       const uint64_t size = reply.size();
       write_file(folder / std::format("reply{}", index++),
@@ -31,9 +30,9 @@ cd "${0%/*}" && set -- reply* && mv "$1" sent && cat sent >&3 && exec cat <&3
   }
 
   Result fault_after(const std::vector<Result>& faults) {
-    std::vector<Outcome> outcomes;
+    std::vector<Reply> outcomes;
     outcomes.reserve(faults.size());
-    for (const Result fault : faults) outcomes.push_back({.fault = fault});
+    for (const Result fault : faults) outcomes.emplace_back(Outcome{.fault = fault});
     return WorkerRunner(workers_with(outcomes)).run({}).fault;
   }
 
@@ -49,9 +48,18 @@ TEST_F(Workers, OneThatTwoLayoutsShareIs) {
 }
 
 TEST_F(Workers, ASpentWorkerIsReplaced) {
-  WorkerRunner runner(workers_with({{.seconds = 1, .spent_worker = true}, {.seconds = 2}}));
+  WorkerRunner runner(workers_with({Outcome{.seconds = 1, .spent_worker = true}, Outcome{.seconds = 2}}));
   EXPECT_EQ(runner.run({}).seconds, 1);
   EXPECT_EQ(runner.run({}).seconds, 2);
+}
+
+TEST_F(Workers, AWorkerThatHasNoRoomBesideTheOtherGetsTheGpuToItself) {
+  WorkerRunner::Options options =
+      workers_with({Outcome{.seconds = 1}, Refusal{.message = "no memory"}, Outcome{.seconds = 2}});
+  options.keeps_both = true;
+  WorkerRunner runner(options);
+  EXPECT_EQ(runner.run({}).seconds, 1);
+  EXPECT_EQ(runner.run({.order = Order::sync, .task = task::Measure{}}).seconds, 2);
 }
 
 TEST_F(Workers, AnyOtherFaultTakesOneWorker) {

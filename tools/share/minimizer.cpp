@@ -36,7 +36,7 @@ class Minimizer {
 
   // Throws CannotTell or OutOfTime, and may have found something by then.
   void search() {
-    const bool may_fault_later = wanted_.plan && wanted_.finding.error && !wanted_.plan->probe;
+    const bool may_fault_later = wanted_.plan && wanted_.finding.error && !wanted_.plan->is<task::Measure>();
     slice_ = slice_for(model_, footprints_, wanted_.finding,
                        may_fault_later ? run(model_, *wanted_.plan).running : std::vector<OpId>{});
     // Most findings need nothing else, so that is tried first.

@@ -244,7 +244,7 @@ void Experimenter::launch(const Operation& operation, std::vector<Reader>& reade
     if (reader.input.empty()) {
       jitter(operation, reader);
     } else {
-      reader.output = launch_->given(reader.input);
+      reader.output = launch_->given(reader.input, reader.trial->experiment->change == Change::unwritten);
     }
   }
   launch_->finish();
@@ -330,10 +330,9 @@ bool Experimenter::reaches_host_memory(const Trial& trial, const Delta& bytes) c
 
 void Experimenter::follow(Trial& trial, const ChangedOutput& output, const Operation& writer) {
   if (trial.stage == Stage::ended) return;
+  trial.met_noise |= output.is_noise;
   const bool has_spread = trial.hops >= fewest_hops;
   if (output.too_large) return trials_.end(trial, has_spread ? Reach::spreads : Reach::too_large, writer.id);
-  trial.met_noise |=
-      trial.experiment->change == Change::unwritten ? output.noise_hides_poison : output.is_noise;
   trial.delta.erase(output.overwritten);
   trial.was_read |= output.bytes.empty();
   if (output.bytes.empty()) {

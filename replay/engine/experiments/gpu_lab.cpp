@@ -104,8 +104,7 @@ void GpuLab::step(probe::OutputStep step) {
   check(cuda().cuLaunchKernelEx(&config, kernel_, arguments.data(), nullptr), experimenting);
 }
 
-Comparison GpuLab::compare() {
-  step(probe::OutputStep::compare);
+Comparison GpuLab::comparison() {
   finish();
   Comparison comparison;
   for (size_t index = 0; index < watched_.size(); ++index) {

@@ -14,7 +14,7 @@ class GpuLab : public Lab {
   void write(Address address, Bytes bytes) override;
   bool watch(std::span<const Range> ranges) override;
   void step(probe::OutputStep step) override;
-  Comparison compare() override;
+  Comparison comparison() override;
   bool wait(std::chrono::nanoseconds limit) override;
 
  private:

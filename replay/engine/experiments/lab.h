@@ -25,9 +25,9 @@ class Lab {
 
   // Chooses the disjoint ranges that the steps apply to. False if there is no room to save them.
   virtual bool watch(std::span<const Range> ranges) = 0;
-  // Any but `compare`.
   virtual void step(probe::OutputStep step) = 0;
-  virtual Comparison compare() = 0;
+  // What the latest `compare` step found.
+  virtual Comparison comparison() = 0;
 
   // Whether the queued work ends in time. Throws what it faults with.
   virtual bool wait(std::chrono::nanoseconds limit) = 0;

@@ -37,6 +37,8 @@ void RepeatedLaunch::run_plainly() {
 void RepeatedLaunch::run_changed(const Sleep& sleep) {
   is_changed_run_ = true;
   work_(sleep);
+  // Where nothing must be put back first, one wait serves the run and the comparison.
+  if (sleep.nanoseconds != 0) lab_.step(OutputStep::compare);
   if (!lab_.wait(time_limit_)) throw Hung();
   is_changed_run_ = false;
 }
@@ -55,7 +57,8 @@ Comparison RepeatedLaunch::run_given(const Delta& input, ChangedOutput& output) 
   output.overwritten.erase_equal(input);
   original.erase(output.overwritten);
   original.write(lab_);
-  return lab_.compare();
+  lab_.step(OutputStep::compare);
+  return lab_.comparison();
 }
 
 void RepeatedLaunch::sample_noise() {
@@ -67,7 +70,7 @@ void RepeatedLaunch::sample_noise() {
 Comparison RepeatedLaunch::run_jittered(const Sleep& sleep) {
   lab_.step(OutputStep::restore_before);
   run_changed(sleep);
-  return lab_.compare();
+  return lab_.comparison();
 }
 
 probe::WordCounts RepeatedLaunch::jittered_again(const Sleep& sleep) {
@@ -90,7 +93,7 @@ void RepeatedLaunch::fetch(const Comparison& comparison, ChangedOutput& output) 
   }
 }
 
-ChangedOutput RepeatedLaunch::given(const Delta& input) {
+ChangedOutput RepeatedLaunch::given(const Delta& input, bool is_poison) {
   ChangedOutput output;
   Comparison comparison = run_given(input, output);
   if (comparison.counts.differ == 0) return output;
@@ -101,8 +104,12 @@ ChangedOutput RepeatedLaunch::given(const Delta& input) {
     comparison = run_given(input, output);
     output.is_noise = !comparison.counts.stands_out();
   }
-  output.noise_hides_poison = output.is_noise && comparison.counts.varies_wildly();
-  if (!output.is_noise) fetch(comparison, output);
+  // Poison stands out from rounding, so where only that is seen, it has changed nothing.
+  if (output.is_noise && is_poison && !comparison.counts.varies_wildly()) {
+    output.is_noise = false;
+  } else {
+    fetch(comparison, output);
+  }
   return output;
 }
 

@@ -21,7 +21,6 @@ struct ChangedOutput {
   Delta overwritten;
   // It differs, but not beyond what plain runs do among themselves.
   bool is_noise = false;
-  bool noise_hides_poison = false;
   bool too_large = false;
 };
 
@@ -33,7 +32,7 @@ class RepeatedLaunch {
   RepeatedLaunch(Lab& lab, const Footprint& footprint, const Work& work);
 
   // Runs it with other values in some of the bytes that it reads.
-  ChangedOutput given(const Delta& input);
+  ChangedOutput given(const Delta& input, bool is_poison);
 
   // Tries sleeps until one changes the output, and gives that one. `output` may be null, which spares
   // fetching it.

@@ -26,6 +26,7 @@ struct Trial {
   bool left_unread = false;
   // A later operation has read some of the delta, and has written the same all the same.
   bool was_read = false;
+  // The delta holds what may be only a launch's noise. It can still die out, but no longer prove anything.
   bool met_noise = false;
   // What the bytes held that were poisoned.
   std::bitset<256> unpoisoned;
