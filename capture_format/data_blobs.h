@@ -14,6 +14,7 @@ void for_each_data_blob(auto& operation, const auto& visit) {
   } else if (auto* write = std::get_if<HostWrite>(&operation.body)) {
     for (auto& piece : write->changed) visit(piece.contents);
   }
+  for (auto& piece : operation.checkpoint) visit(piece.contents);
   for (auto& sighting : operation.sightings) {
     if (sighting.what == Sighting::changed_source) visit(sighting.contents);
   }

@@ -165,16 +165,16 @@ struct GraphLaunch {
 // Host memory is saved in pieces: a page, or as much of it as its allocation has.
 constexpr uint64_t host_page_size = 4096;
 
-struct HostPiece {
+struct SavedPiece {
   Address address;
   Hash contents;
-  bool operator==(const HostPiece&) const = default;
+  bool operator==(const SavedPiece&) const = default;
 };
 
 struct HostWrite {
   // What the recorder compared with the bytes that it last saved.
   std::vector<Range> scanned;
-  std::vector<HostPiece> changed;
+  std::vector<SavedPiece> changed;
   bool operator==(const HostWrite&) const = default;
 };
 
@@ -238,6 +238,7 @@ struct Operation {
   bool left_breadcrumb = false;
   std::vector<Breadcrumb> finished;
   std::vector<BufferSighting> sightings;
+  std::vector<SavedPiece> checkpoint;
   Body body;
   Injection injected;
 

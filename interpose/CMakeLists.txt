@@ -8,7 +8,8 @@ culprit_layer(interpose
     alarm/alarm.cpp alarm/child.cpp alarm/health.cpp
     host/buffers.cpp host/memory.cpp host/watcher.cpp
     inject/injector.cpp inject/rulebook.cpp
-    snapshot/capture_window.cpp snapshot/page_reader.cpp snapshot/snapshot.cpp
+    snapshot/capture_window.cpp snapshot/checkpoints.cpp snapshot/page_reader.cpp snapshot/page_saver.cpp
+    snapshot/snapshot.cpp
     sources/cupti_library.cpp sources/unreported_calls.cpp
     stacks/binaries.cpp stacks/java.cpp stacks/python.cpp stacks/stacks.cpp stacks/unwinder.cpp
     state/code.cpp state/graphs.cpp state/handles.cpp state/live_objects.cpp

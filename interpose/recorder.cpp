@@ -86,6 +86,8 @@ Recorder::Recorder(Settings settings, const Process& process, std::vector<Driver
     std::ranges::transform(functions_, functions_.begin(), without_replay);
   }
   if (settings.window.any() && writer_.saves_code()) window_.emplace(std::move(settings.window), writer_);
+  // A window reclaims the pages that its own snapshots do not use.
+  if (settings.checkpoints && !window_ && saves_data()) checkpoints_.emplace(writer_);
   writer_.define(process);
 }
 
@@ -310,8 +312,10 @@ void Recorder::finish(Call& call, const DriverFunction& function, const Callback
         *call.stream->slot, call.stream_key.handle, operation.returned);
   }
   operation.stack = stack_of(call).id;
-  if (operation.succeeded() && saves_data())
+  if (operation.succeeded() && saves_data()) {
     host_buffers_.returned(operation, call.awaited, call.thread.appender);
+    if (checkpoints_) checkpoints_->returned(call);
+  }
   commit(call.thread, operation);
   if (window_) window_->recorded(call, function);
   if (operation.succeeded() && saves_data()) record_gap(call);
@@ -371,6 +375,7 @@ void Recorder::module_loaded(ModuleLoad load, CUcontext context, Bytes cubin) {
   ThreadState& thread = this_thread();
   if (thread.running_own_code) return;
   code_.loaded(load, context, cubin);
+  if (checkpoints_) checkpoints_->module_loaded(cubin);
   if (thread.call) thread.loads.push_back(load);
 }
 

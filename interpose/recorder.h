@@ -15,6 +15,7 @@
 #include "interpose/output_file.h"
 #include "interpose/shim/hooks.h"
 #include "interpose/snapshot/capture_window.h"
+#include "interpose/snapshot/checkpoints.h"
 #include "interpose/stack_room.h"
 #include "interpose/state/graphs.h"
 #include "interpose/state/live_objects.h"
@@ -143,6 +144,7 @@ class Recorder {
   Alarm alarm_;
   std::optional<Injector> injector_;
   std::optional<CaptureWindow> window_;
+  std::optional<Checkpoints> checkpoints_;
   bool waits_for_work_;
   std::vector<DriverFunction> functions_;
   std::vector<std::atomic<bool>> function_defined_;

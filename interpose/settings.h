@@ -29,6 +29,7 @@ struct Settings {
   std::string cupti;
   std::string on_fault;
   bool sync = false;
+  bool checkpoints = false;
   FaultSettings faults;
   WindowSettings window;
 };
@@ -56,6 +57,7 @@ void check_together(const Settings& settings);
 
 constexpr const char* output_variable = "CULPRIT_OUTPUT";
 constexpr const char* mode_variable = "CULPRIT_MODE";
+constexpr const char* checkpoints_variable = "CULPRIT_CHECKPOINTS";
 constexpr const char* on_fault_variable = "CULPRIT_ON_FAULT";
 constexpr const char* inject_variable = "CULPRIT_INJECT";
 constexpr const char* seed_variable = "CULPRIT_SEED";

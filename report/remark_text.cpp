@@ -40,6 +40,9 @@ std::string remark_text(const Trace& trace, SearchKind search, const Remark& rem
                          command_for("explain", trace));
     case fault_ended_the_program:
       return "the program faulted, so what it would have done next was not checked";
+    case unsteady_control:
+      return std::format("the control met {} in some runs only, so no order can be judged against it",
+                         error_name(error));
     case fault_did_not_return:
     case unfaithful: return divergence_text(trace, search, remark);
     case probe_faulted:

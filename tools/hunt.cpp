@@ -41,6 +41,7 @@ Recording record_until_it_fails(const HuntOptions& options, const fs::path& fold
   const Phase phase("recording");
   RecordOptions record = options.record;
   record.settings[output_variable] = trace_pattern_in(folder, record);
+  if (std::getenv(checkpoints_variable) == nullptr) record.settings.try_emplace(checkpoints_variable, "1");
   StopPolicy policy{.on_interrupt = true, .after = options.run_for};
   // With no live runs, the limit is one for replays alone.
   if (options.live_runs != 0 && record.timeout_seconds) policy.timeout.emplace(*record.timeout_seconds);

@@ -38,6 +38,7 @@ struct Remark {
     fault_unexplained,
     fault_ended_the_program,
     fault_did_not_return,
+    unsteady_control,
     // `at`, and `error` unless it is a readback that differs.
     unfaithful,
     probe_faulted,

@@ -80,7 +80,7 @@ HostRange get(schema::HostMemory::HostRange::Reader in) {
 }
 
 Range get(schema::HostWrite::Scanned::Reader in) { return range(in.getAddress(), in.getSize()); }
-HostPiece get(schema::HostWrite::Piece::Reader in) {
+SavedPiece get(schema::HostWrite::Piece::Reader in) {
   return {range(in.getAddress(), 0).begin, get(in.getContents())};
 }
 
@@ -200,6 +200,7 @@ StoredOperation get(schema::Operation::Reader in) {
                       .left_breadcrumb = in.getLeftBreadcrumb(),
                       .finished = get_each(in.getFinished()),
                       .sightings = get_each(in.getSightings()),
+                      .checkpoint = get_each(in.getCheckpoint()),
                       .body = body_of(in),
                       .injected = {enum_up_to<Injection::Effect::sticky>(in.getInjected().getEffect()),
                                    text(in.getInjected().getRule())}};

@@ -88,7 +88,7 @@ void put(schema::HostWrite::Scanned::Builder out, Range scanned) {
   out.setSize(scanned.size);
 }
 
-void put(schema::HostWrite::Piece::Builder out, const HostPiece& piece) {
+void put(schema::HostWrite::Piece::Builder out, const SavedPiece& piece) {
   out.setAddress(piece.address.value);
   put(out.initContents(), piece.contents);
 }
@@ -232,6 +232,8 @@ void put(schema::Operation::Builder out, const Operation& operation, uint64_t se
   if (!operation.finished.empty()) {
     put_each(out.initFinished(count_of(operation.finished)), operation.finished);
   }
+  if (!operation.checkpoint.empty())
+    put_each(out.initCheckpoint(count_of(operation.checkpoint)), operation.checkpoint);
   if (!operation.sightings.empty()) {
     put_each(out.initSightings(count_of(operation.sightings)), operation.sightings);
   }
@@ -348,8 +350,8 @@ class Encoder::LaunchForm {
  public:
   // Nothing for a launch too unusual to be worth a form.
   static std::optional<uint64_t> shape_of(const Operation& operation, const Launch& launch) {
-    const bool usual = operation.sightings.empty() && !operation.injected && launch.attributes.empty() &&
-                       operation.finished.size() <= most_breadcrumbs &&
+    const bool usual = operation.sightings.empty() && operation.checkpoint.empty() && !operation.injected &&
+                       launch.attributes.empty() && operation.finished.size() <= most_breadcrumbs &&
                        launch.arguments.size() <= most_argument_bytes;
     return usual ? std::optional(launch.arguments.size() * (most_breadcrumbs + 1) + operation.finished.size())
                  : std::nullopt;

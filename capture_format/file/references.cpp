@@ -25,7 +25,7 @@ bool has_sources(const Trace& trace, const Copy& copy) {
 }
 
 bool body_is_whole(const Trace& trace, const Body& body) {
-  const auto is_saved = [&](const HostPiece& piece) {
+  const auto is_saved = [&](const SavedPiece& piece) {
     return trace.blobs.contains(piece.contents) && trace.blobs.size_of(piece.contents) <= host_page_size;
   };
   return std::visit(Overloaded{
@@ -79,12 +79,14 @@ void drop_broken_definitions(Trace& trace) {
 }
 
 bool is_whole(const Trace& trace, const Operation& operation) {
+  const auto is_saved = [&](const SavedPiece& piece) { return trace.blobs.contains(piece.contents); };
   const auto has_bytes = [&](const BufferSighting& sighting) {
     return sighting.what != Sighting::changed_source || trace.blobs.contains(sighting.contents);
   };
   return resolves(trace.apis, operation.api) && resolves(trace.stacks, operation.stack) &&
          resolves(trace.nvtx_ranges, operation.nvtx_range) && resolves(trace.contexts, operation.context) &&
-         std::ranges::all_of(operation.sightings, has_bytes) && body_is_whole(trace, operation.body);
+         std::ranges::all_of(operation.sightings, has_bytes) &&
+         std::ranges::all_of(operation.checkpoint, is_saved) && body_is_whole(trace, operation.body);
 }
 
 void mend_definitions(Trace& trace) {
@@ -107,6 +109,7 @@ void mend(Trace& trace, Operation& operation) {
   forget_if_missing(trace.nvtx_ranges, operation.nvtx_range);
   forget_if_missing(trace.contexts, operation.context);
   operation.sightings.clear();
+  operation.checkpoint.clear();
   mend_body(trace, operation.body);
 }
 

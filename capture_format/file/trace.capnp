@@ -78,6 +78,10 @@ struct Operation {
 
   sightings @12 :List(BufferSighting);
 
+  checkpoint @35 :List(HostWrite.Piece);
+  # What the device's allocations held when the call returned with no work pending: each piece of up to
+  # 1 MiB that was not all zeros. Most calls have none.
+
   injected @33 :Injection;
   hidesNoWork @34 :Bool;  # For a gap: it stops a replay, but no GPU work can have run unseen in it.
 
@@ -397,7 +401,7 @@ struct HostWrite {
   }
 
   struct Piece {
-    # A 4 KiB page, or as much of it as its allocation has.
+    # In a host write: a 4 KiB page, or as much of it as its allocation has.
     address @0 :Address;
     contents @1 :Hash;
   }

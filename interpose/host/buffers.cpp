@@ -50,6 +50,8 @@ void take_at_return(Operation& operation, Copy& copy, TraceWriter::Appender& app
 Frontier HostBuffers::entered(Operation& operation) {
   const std::scoped_lock lock(mutex_);
   operation.id = OpId{++places_};
+  if (operation.stream && (is_work(operation) || operation.is<GraphLaunch, Gap>()))
+    last_work_[operation.stream] = operation.id;
   if (const Copy* copy = copy_in(operation)) {
     for (const Transfer& transfer : copy->transfers) {
       if (transfer.to.on_host()) forget_readbacks(transfer.to.extent());
@@ -58,6 +60,7 @@ Frontier HostBuffers::entered(Operation& operation) {
     last_host_function_[operation.stream] = operation.entered;
   } else if (operation.is<StreamDestroy>()) {
     last_host_function_.erase(operation.stream);
+    forget_complete_work();
   } else if (operation.is<ContextDestroy>()) {
     // Its pinned memory goes with it.
     readbacks_.clear();
@@ -79,6 +82,17 @@ void HostBuffers::returned(Operation& operation, const Frontier& awaited, TraceW
   if (const auto* run = operation.as<HostFunctionRun>(); run != nullptr && run->ended) {
     look_after_host_function(operation, appender);
   }
+}
+
+void HostBuffers::forget_complete_work() {
+  std::erase_if(last_work_,
+                [&](const auto& last) { return ordering_.known_complete({last.first, last.second}); });
+}
+
+void HostBuffers::while_gpu_is_idle(const std::function<void()>& action) {
+  const std::scoped_lock lock(mutex_);
+  forget_complete_work();
+  if (last_work_.empty()) action();
 }
 
 void HostBuffers::releasing(Range range, Operation& operation, TraceWriter::Appender& appender) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <mutex>
 
@@ -20,6 +21,8 @@ class HostBuffers {
   void returned(Operation& operation, const Frontier& awaited, TraceWriter::Appender& appender);
   // At the entry of a call that takes this host memory away.
   void releasing(Range range, Operation& operation, TraceWriter::Appender& appender);
+  // Runs the action if all work is known to be complete. Calls that other threads enter wait until it ends.
+  void while_gpu_is_idle(const std::function<void()>& action);
 
  private:
   struct Watch {
@@ -42,6 +45,7 @@ class HostBuffers {
   void settle(StreamId stream, Operation& proof, TraceWriter::Appender& appender);
   void look_after_host_function(Operation& end, TraceWriter::Appender& appender);
   void look_at_readback(const Watch& watch, Operation& proof, TraceWriter::Appender& appender);
+  void forget_complete_work();
   void forget_readbacks(Range range);
   static void look_at_source(Watch& watch, Operation& witness, TraceWriter::Appender& appender);
 
@@ -51,6 +55,7 @@ class HostBuffers {
   uint64_t places_ = 0;
   std::unordered_map<StreamId, std::deque<Watch>> watches_;
   std::unordered_map<StreamId, Tick> last_host_function_;
+  std::unordered_map<StreamId, OpId> last_work_;
   // Disjoint, by start. A readback that is overwritten before its proof can never be checked, and leaves
   // here.
   std::map<Address, PendingReadback> readbacks_;

@@ -9,12 +9,8 @@
 namespace culprit {
 namespace {
 
-// Filling a file's pages is what takes the time.
-constexpr size_t writing_threads = 8;
 // Any will do, since a sync follows.
 constexpr StreamId restoring_stream{1};
-
-[[noreturn]] void throw_no_room() { throw NoSnapshot("the trace has no room for it"); }
 
 // On a thread of its own, because the GPU may be waiting for a call that is held at the gate.
 void wait_for_idle_gpu(Call& call, Deadline deadline) {
@@ -60,20 +56,6 @@ std::vector<Range> ranges_to_save(std::span<const Operation> objects) {
   return ranges;
 }
 
-std::vector<Range> pages_of(std::span<const Range> ranges) {
-  std::vector<Range> pages;
-  for (const Range range : ranges) {
-    for (Address begin = range.begin; begin < range.end(); begin = begin + PageReader::page_size) {
-      pages.push_back({begin, std::min(PageReader::page_size, range.end() - begin)});
-    }
-  }
-  return pages;
-}
-
-Transfer upload(Range to, Hash contents) {
-  return {{{}, Space::pageable, to.size}, {to.begin, Space::device, to.size}, contents, true};
-}
-
 // What the host can write is saved when a launch or a copy points into it, and so must be saved afresh.
 void resume_watching(Recorder& recorder, ContextId context, std::span<Operation> snapshot) {
   recorder.host_watcher().remove_all(context);
@@ -86,81 +68,10 @@ void resume_watching(Recorder& recorder, ContextId context, std::span<Operation>
 
 }  // namespace
 
-void throw_pause_too_long() { throw NoSnapshot("it would pause the program for longer than --max-pause"); }
-
-std::vector<Hash> Snapshots::save(std::span<const Range> pages, Deadline deadline) {
-  std::vector<Hash> names(pages.size());
-  for (size_t first = 0; first < pages.size(); first += PageReader::pages_at_once) {
-    if (std::chrono::steady_clock::now() > deadline) throw_pause_too_long();
-    const std::vector<Bytes> contents =
-        reader_->read(pages.subspan(first, std::min(PageReader::pages_at_once, pages.size() - first)));
-    const auto write_share = [&](size_t share) {
-      for (size_t index = share; index < contents.size(); index += writing_threads) {
-        const auto name = writer_.pages().save(contents[index]);
-        if (!name) throw_no_room();
-        names[first + index] = *name;
-      }
-    };
-    std::vector<std::future<void>> shares;
-    for (size_t share = 0; share < std::min(writing_threads, contents.size()); ++share) {
-      shares.push_back(std::async(std::launch::async, write_share, share));
-    }
-    for (std::future<void>& share : shares) share.get();
-  }
-  return names;
-}
-
-std::vector<Transfer> Snapshots::save_allocations(std::span<const Range> allocations, Deadline deadline,
-                                                  Sizes& sizes) {
-  const std::vector<Range> pages = pages_of(allocations);
-  std::vector<Hash> keys = reader_->fingerprints(pages);
-  std::unordered_map<Hash, Hash> wanted;
-  std::vector<Range> changed;
-  std::vector<Hash> changed_keys;
-  for (size_t index = 0; index < pages.size(); ++index) {
-    Hash& key = keys[index];
-    if (key == Hash{}) continue;
-    // Zeros at a page's end leave no mark on its fingerprint.
-    key.high += pages[index].size;
-    const auto known = saved_.find(key);
-    if (!wanted.emplace(key, known != saved_.end() ? known->second : Hash{}).second) continue;
-    sizes.held += pages[index].size;
-    if (known != saved_.end()) continue;
-    sizes.written += pages[index].size;
-    changed.push_back(pages[index]);
-    changed_keys.push_back(key);
-  }
-  if (sizes.written > writer_.room()) {
-    throw NoSnapshot(std::format("it needs {}, and --max-size leaves {}", format_size(sizes.written),
-                                 format_size(writer_.room())));
-  }
-  for (size_t index = 0; const Hash name : save(changed, deadline)) wanted[changed_keys[index++]] = name;
-  saved_ = std::move(wanted);
-
-  std::vector<Transfer> uploads;
-  for (size_t index = 0; index < pages.size(); ++index) {
-    if (keys[index] != Hash{}) uploads.push_back(upload(pages[index], saved_.at(keys[index])));
-  }
-  return uploads;
-}
-
-// They are small, and need not be aligned.
-std::vector<Transfer> Snapshots::save_variables(std::span<const Global> variables) {
-  std::vector<Transfer> uploads;
-  for (const Global& variable : variables) {
-    for (const Range page : pages_of({&variable.range, 1})) {
-      const auto name = writer_.pages().save(reader_->read({&page, 1}).front());
-      if (!name) throw_no_room();
-      uploads.push_back(upload(page, *name));
-    }
-  }
-  return uploads;
-}
-
 void Snapshots::prepare(Call& call) {
   if (context_ == call.context->id) return;
   const RunningOwnCode own_code(call.thread);
-  reader_.emplace();
+  saver_.emplace(writer_);
   context_ = call.context->id;
 }
 
@@ -173,8 +84,8 @@ Snapshots::Sizes Snapshots::take(Call& call, Deadline deadline) {
   const std::vector<Range> allocations = ranges_to_save(snapshot);
   const std::vector<Global> variables = recorder.code().variables();
   Sizes sizes;
-  Copy restore{save_allocations(allocations, deadline, sizes)};
-  std::ranges::move(save_variables(variables), std::back_inserter(restore.transfers));
+  Copy restore{saver_->save_allocations(allocations, deadline, writer_.room(), sizes)};
+  std::ranges::move(saver_->save_variables(variables), std::back_inserter(restore.transfers));
 
   const auto add = [&](Body body, StreamId stream = {}) {
     snapshot.push_back({.entered = recorder.next_tick(),

@@ -160,7 +160,7 @@ void AddressSpace::reset(uint8_t fill) {
 
 void AddressSpace::allocate(const Alloc& alloc) {
   if (alloc.range.size == 0) return;
-  live_[alloc.range.begin] = alloc.range;
+  live_[alloc.range.begin] = alloc;
   for (Extent& extent : extents_of(alloc.range)) {
     ++extent.live_allocations;
     if (extent.mapped == location_of(alloc.kind)) continue;
@@ -170,10 +170,18 @@ void AddressSpace::allocate(const Alloc& alloc) {
   }
 }
 
+std::vector<Range> AddressSpace::live_on_device() const {
+  std::vector<Range> ranges;
+  for (const auto& [address, alloc] : live_) {
+    if (is_device_memory(alloc.kind)) ranges.push_back(alloc.range);
+  }
+  return ranges;
+}
+
 void AddressSpace::release(Address allocation, bool unmap_unused) {
   const auto freed = live_.extract(allocation);
   if (!freed) return;
-  for (Extent& extent : extents_of(freed.mapped())) {
+  for (Extent& extent : extents_of(freed.mapped().range)) {
     if (--extent.live_allocations != 0 || !unmap_unused) continue;
     wait_for_gpu();
     unmap(extent);

@@ -24,6 +24,8 @@ class AddressSpace {
   // Every page that the trace uses, joined where they touch.
   std::vector<Range> pages() const { return merged(gpu_page_size); }
 
+  std::vector<Range> live_on_device() const;
+
   // Maps every page as it was first used, and fills it. The GPU must be idle.
   void reset(uint8_t fill);
 
@@ -62,7 +64,7 @@ class AddressSpace {
   CUdevice device_;
   // Sorted and disjoint.
   std::vector<Extent> extents_;
-  std::unordered_map<Address, Range> live_;
+  std::unordered_map<Address, Alloc> live_;
   uint8_t fill_ = 0;
 };
 

@@ -250,9 +250,23 @@ class Run {
     }
     // One at a time, everything is in the spare stream.
     if (call.is<Free, Tensor>() && !is_queued(call)) overwrite_before(call, machine_.lanes.spare());
+    if (plan_.memory.restore_checkpoints && model_.checkpoints().contains(call.id)) restore_checkpoint(call);
     track_memory(call);
     if (experimenter_ != nullptr) experimenter_->note(call);
     if (call.is<Alloc>() && !is_queued(call)) overwrite_before(call, machine_.lanes.spare());
+  }
+
+  void restore_checkpoint(const Operation& call) {
+    CUstream stream = machine_.lanes.spare();
+    wait_for_gpu();
+    for (const Range range : machine_.memory.live_on_device()) fill_span({range}, 0, stream);
+    for (const auto& [address, contents] : call.checkpoint) {
+      const Bytes bytes = model_.trace().blobs.get(contents);
+      const Region to = relocated({address, Space::device, bytes.size()});
+      copy_region(packed_like(to, bytes.data()), to, stream);
+    }
+    wait_for_gpu();
+    if (experimenter_ != nullptr) experimenter_->note_checkpoint();
   }
 
   void track_memory(const Operation& call) {

@@ -18,7 +18,7 @@ class PageUsers {
     for (const Operation& operation : operations) {
       if (const auto* write = operation.as<HostWrite>()) {
         scanned_.insert(scanned_.end(), write->scanned.begin(), write->scanned.end());
-        for (const HostPiece& piece : write->changed) pages_.try_emplace(page_of(piece.address));
+        for (const SavedPiece& piece : write->changed) pages_.try_emplace(page_of(piece.address));
       }
     }
     scanned_ = joined(std::move(scanned_));
@@ -122,7 +122,7 @@ HostWrites::HostWrites(const Trace& trace, std::span<const Operation> operations
     looks[operation.thread] = operation.id;
 
     std::map<Address, std::optional<Hash>> last_looks;
-    for (const HostPiece& piece : write->changed) {
+    for (const SavedPiece& piece : write->changed) {
       const auto [entry, added] = pieces.try_emplace(piece.address, piece.contents);
       last_looks[piece.address] =
           added ? std::nullopt : std::optional(std::exchange(entry->second, piece.contents));

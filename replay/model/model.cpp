@@ -40,7 +40,7 @@ class Obstacles {
   bool uses_known_memory(const Operation& operation) const {
     if (const auto* memset = operation.as<Memset>()) return is_known(memset->to);
     if (const auto* write = operation.as<HostWrite>()) {
-      return std::ranges::all_of(write->changed, [&](const HostPiece& piece) {
+      return std::ranges::all_of(write->changed, [&](const SavedPiece& piece) {
         const Allocation* allocation = memory_.last_at(piece.address);
         return allocation != nullptr && host_can_write(allocation->kind) &&
                piece.address + trace_.blobs.size_of(piece.contents) <= allocation->range.end();
@@ -90,6 +90,7 @@ Model::Model(Trace trace)
       host_writes_(trace_, operations_, precedence_, runs_) {
   reuse_waits_.insert(host_writes_.waits().begin(), host_writes_.waits().end());
   find_readbacks();
+  find_checkpoints();
   for (const Allocation& allocation : memory_.all()) {
     if (is_host_memory(allocation.kind)) host_ranges_.push_back(allocation.range);
     if (allocation.kind == MemoryKind::managed) managed_ranges_.push_back(allocation.range);
@@ -194,6 +195,19 @@ void Model::find_readbacks() {
         readbacks_.push_back({operation->id, sighting.transfer, step.operation, sighting.contents});
       }
     }
+  }
+}
+
+void Model::find_checkpoints() {
+  auto next = operations_.begin();
+  Tick all_complete;
+  for (const Operation& call : operations_) {
+    if (call.checkpoint.empty() || !runs(call.id)) continue;
+    for (; next != operations_.end() && issued_at(*next) < call.returned; ++next) {
+      if (runs(next->id) && is_work(*next))
+        all_complete = std::max(all_complete, precedence_.known_complete_at(next->id));
+    }
+    if (all_complete <= call.returned) checkpoints_.insert(call.id);
   }
 }
 

@@ -68,6 +68,9 @@ class Model {
   const HostWrites& host_writes() const { return host_writes_; }
   const std::vector<Readback>& readbacks() const { return readbacks_; }
 
+  // The calls that have a checkpoint which no other thread's work may have overtaken.
+  const std::set<OpId>& checkpoints() const { return checkpoints_; }
+
   // The plan that others start from: as recorded, with nothing added.
   Plan plain_plan() const;
 
@@ -77,6 +80,7 @@ class Model {
   PerOperation<bool> find_what_runs() const;
   PerOperation<bool> follow_memory();
   void find_readbacks();
+  void find_checkpoints();
 
   Trace trace_;
   std::optional<Cut> cut_;
@@ -89,6 +93,7 @@ class Model {
   AllocationMap memory_;
   std::unordered_map<OpId, std::vector<OpId>> reuse_waits_;
   std::vector<Readback> readbacks_;
+  std::set<OpId> checkpoints_;
 
   // Each of these is computed from those before it.
   std::span<const Operation> operations_;

@@ -18,11 +18,17 @@ constexpr uint64_t plan_version = 1;
 constexpr uint64_t longest_jitter_nanoseconds = 10'000'000;
 constexpr uint64_t address_limit = uint64_t{1} << 60;
 
-constexpr auto keys = std::to_array<std::string_view>(
-    {"version",      "trace",       "order",           "seed",         "seeded_steps", "waits",
-     "inject",       "fill",        "unmap_freed",     "overwrites",   "late_sources", "jitter",
-     "ignored_byte", "probe",       "control_waits",   "control_fill", "peek",         "restore_readbacks",
-     "experiments",  "shared_fill", "probe_plain_only"});
+constexpr auto keys = std::to_array<std::string_view>({"version",       "trace",
+                                                       "order",         "seed",
+                                                       "seeded_steps",  "waits",
+                                                       "inject",        "fill",
+                                                       "unmap_freed",   "overwrites",
+                                                       "late_sources",  "jitter",
+                                                       "ignored_byte",  "probe",
+                                                       "control_waits", "control_fill",
+                                                       "peek",          "restore_readbacks",
+                                                       "experiments",   "restore_checkpoints",
+                                                       "shared_fill",   "probe_plain_only"});
 constexpr auto peek_keys = std::to_array<std::string_view>({"before", "ranges"});
 constexpr auto wait_keys = std::to_array<std::string_view>({"operation", "after"});
 constexpr auto overwrite_keys =
@@ -177,6 +183,7 @@ void read_field(Plan& plan, std::string_view key, const Json& value) {
   }
   if (key == "fill") plan.memory.fill = read_byte(value);
   if (key == "shared_fill") plan.memory.shared_fill = read_byte(value);
+  if (key == "restore_checkpoints") plan.memory.restore_checkpoints = truth(value);
   if (key == "unmap_freed") plan.memory.unmap_freed = truth(value);
   if (key == "overwrites") plan.changes.overwrites = read_list(value, read_overwrite);
   if (key == "late_sources") plan.changes.late_sources = read_list(value, read_id);
@@ -193,8 +200,11 @@ void read_field(Plan& plan, std::string_view key, const Json& value) {
 
 }  // namespace
 
-Plan plan_for_experiments(TraceId trace, task::Experiments experiments, uint8_t fill) {
-  return {.trace = trace, .order = Order::sync, .memory = {.fill = fill}, .task = std::move(experiments)};
+Plan plan_for_experiments(const Plan& like, task::Experiments experiments, uint8_t fill) {
+  return {.trace = like.trace,
+          .order = Order::sync,
+          .memory = {.fill = fill, .restore_checkpoints = like.memory.restore_checkpoints},
+          .task = std::move(experiments)};
 }
 
 Plan control_of(const Plan& plan) {
@@ -203,6 +213,7 @@ Plan control_of(const Plan& plan) {
                .waits = plan.control.waits,
                .memory = {.fill = plan.control.fill,
                           .unmap_freed = plan.memory.unmap_freed,
+                          .restore_checkpoints = plan.memory.restore_checkpoints,
                           .ignored_byte = plan.memory.ignored_byte},
                .changes = {.overwrites = plan.changes.overwrites}};
   // Where the change is the order, the control keeps the poison, and shows that it is harmless in the order
@@ -223,6 +234,7 @@ std::string to_json(const Plan& plan) {
   if (!plan.changes.inject.empty()) json["inject"] = plan.changes.inject;
   if (plan.memory.fill != 0) json["fill"] = plan.memory.fill;
   if (plan.memory.shared_fill) json["shared_fill"] = *plan.memory.shared_fill;
+  if (plan.memory.restore_checkpoints) json["restore_checkpoints"] = true;
   if (plan.memory.unmap_freed) json["unmap_freed"] = true;
   if (!plan.changes.overwrites.empty()) json["overwrites"] = written(plan.changes.overwrites);
   if (!plan.changes.late_sources.empty()) json["late_sources"] = written(plan.changes.late_sources);
@@ -255,8 +267,10 @@ Plan parse_plan(std::string_view json) {
     throw BadInput("seeded_steps: it needs the order 'seeded'");
   }
   if (const auto* experiments = plan.as<task::Experiments>()) {
-    if (plan != plan_for_experiments(plan.trace, *experiments, plan.memory.fill))
-      throw BadInput("experiments: they need the order 'sync', and go with no other key but 'fill'");
+    if (plan != plan_for_experiments(plan, *experiments, plan.memory.fill))
+      throw BadInput(
+          "experiments: they need the order 'sync', and go with no other key but 'fill' and "
+          "'restore_checkpoints'");
   }
   if (plan.order == Order::recorded) {
     for (const auto& [key, used] : {std::pair("overwrites", !plan.changes.overwrites.empty()),

@@ -52,6 +52,8 @@ struct MemorySetup {
   // What shared memory holds when a launch begins. Without it, that is whatever earlier kernels left.
   std::optional<uint8_t> shared_fill;
   bool unmap_freed = false;
+  // At each checkpoint, device memory becomes what it was in the recording.
+  bool restore_checkpoints = false;
   // Readbacks count this byte as zero, so that a fill that is only copied about changes nothing.
   uint8_t ignored_byte = 0;
   bool operator==(const MemorySetup&) const = default;
@@ -131,7 +133,8 @@ struct Plan {
   bool operator==(const Plan&) const = default;
 };
 
-Plan plan_for_experiments(TraceId trace, task::Experiments experiments, uint8_t fill);
+// It takes from the other plan only what an experiment goes with.
+Plan plan_for_experiments(const Plan& like, task::Experiments experiments, uint8_t fill);
 
 // The same experiment with its one change taken out.
 Plan control_of(const Plan& plan);

@@ -2,7 +2,7 @@ find_path(sanitizer_headers sanitizer_patching.h REQUIRED
   HINTS ${CUDAToolkit_BIN_DIR}/../compute-sanitizer/include ${CUDAToolkit_LIBRARY_ROOT}/compute-sanitizer/include)
 
 culprit_layer(replay_probe
-  SOURCES blind_spots.cpp device_buffer.cpp instructions.cpp probe.cpp sanitizer_api.cpp shadow_memory.cpp
+  SOURCES blind_spots.cpp device_buffer.cpp probe.cpp sanitizer_api.cpp shadow_memory.cpp
     strong_accesses.cpp zero_fill.cpp
   USES replay_model)
 target_include_directories(replay_probe SYSTEM PRIVATE ${sanitizer_headers})

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/search.h"
+#include "capture_format/instructions.h"
 #include "replay/model/kernel_code.h"
-#include "replay/probe/instructions.h"
 
 namespace culprit {
 

@@ -22,6 +22,19 @@ __device__ void for_each_dirty_word(const State& state, const Visit& visit) {
   });
 }
 
+// For a line of each. Most lines are unchanged, and wide loads show that soonest.
+__device__ bool are_aligned_and_equal(const uint8_t* one, const uint8_t* other) {
+  if ((reinterpret_cast<uint64_t>(one) | reinterpret_cast<uint64_t>(other)) % sizeof(ulonglong2) != 0)
+    return false;
+  Word difference = 0;
+  for (uint32_t part = 0; part < line_bytes / sizeof(ulonglong2); ++part) {
+    const ulonglong2 left = reinterpret_cast<const ulonglong2*>(one)[part];
+    const ulonglong2 right = reinterpret_cast<const ulonglong2*>(other)[part];
+    difference |= (left.x ^ right.x) | (left.y ^ right.y);
+  }
+  return difference == 0;
+}
+
 }  // namespace
 
 // Counts every edge, and writes those that fit.
@@ -51,18 +64,33 @@ extern "C" __global__ void culprit_clear(State* state, LaunchResult* result) {
   for_each_index(state->slot_count, [&](uint64_t slot) { state->slot_pages[slot] = 0; });
 }
 
-// Marks as written each byte that differs from its saved copy.
+// Marks as written each byte that differs from its saved copy, and that the patches have not marked. So it
+// does with the rest of that byte's unit, whose size is a power of two: new floats often keep some of the old
+// bytes, which would leave a scattered footprint.
 extern "C" __global__ void culprit_compare(State* state, const uint8_t* now, const uint8_t* before,
-                                           uint64_t size, uint64_t shadow_byte) {
+                                           uint64_t size, uint64_t shadow_byte, uint32_t unit) {
   const uint64_t lead = shadow_byte % line_bytes;
   for_each_index((lead + size + line_bytes - 1) / line_bytes, [&](uint64_t index) {
+    const uint64_t first = index * line_bytes - lead;
+    if (first < size && size - first >= line_bytes && are_aligned_and_equal(now + first, before + first))
+      return;
     Word changed = 0;
+    Word inside = 0;
     for (uint32_t bit = 0; bit < line_bytes; ++bit) {
-      const uint64_t offset = index * line_bytes + bit - lead;
+      const uint64_t offset = first + bit;
+      if (offset < size) inside |= Word{1} << bit;
       if (offset < size && now[offset] != before[offset]) changed |= Word{1} << bit;
     }
     const uint64_t line = changed == 0 ? 0 : line_in_slot(*state, shadow_byte / line_bytes + index);
-    if (line != 0) mark(*state, line, changed & ~state->shadow[line * planes + atomic_plane], write_plane);
+    if (line == 0) return;
+    const Word atomic = state->shadow[line * planes + atomic_plane];
+    changed &= ~atomic & ~state->shadow[line * planes + write_plane];
+    Word units = 0;
+    for (uint32_t bit = 0; bit < line_bytes; bit += unit) {
+      const Word whole = ((Word{1} << unit) - 1) << bit;
+      if ((changed & whole) != 0) units |= whole;
+    }
+    mark(*state, line, units & inside & ~atomic, write_plane);
   });
 }
 

@@ -71,7 +71,7 @@ __device__ __forceinline__ void touch_line(State& state, uint64_t address, uint6
     // What this launch wrote itself is no input to it, but may have come from another block.
     const Word last = fresh(writer);
     if (last != own && last >> 32 == own >> 32) observe(state, read_across_blocks);
-    if (plane == read_plane) bits &= ~written;
+    bits &= ~written;
   }
   mark(state, line, bits, plane);
 }

@@ -13,6 +13,8 @@ constexpr uint64_t most_saved_bytes = uint64_t{1} << 30;
 // About a gigabyte. Past it, only launches with few accesses are kept exactly.
 constexpr uint64_t most_accesses = uint64_t{32} << 20;
 constexpr uint64_t few_accesses = 64;
+// Bulk and tensor-map copies are aligned to this, and move multiples of it.
+constexpr uint32_t bulk_copy_unit = 16;
 
 Address page_of(const Access& access) { return rounded_out(access.span.range, gpu_page_size).begin; }
 
@@ -136,7 +138,8 @@ void Probe::measure(const Operation& operation, CUstream stream, const std::func
       stream);
   queue_it();
   for (uint64_t offset = 0; const Range range : pending.compared) {
-    shadow_.compare(range, saved_copies_->address() + offset, stream);
+    shadow_.compare(range, saved_copies_->address() + offset, sanitizer_ != nullptr ? bulk_copy_unit : 1,
+                    stream);
     offset += range.size;
   }
   shadow_.harvest(stream);

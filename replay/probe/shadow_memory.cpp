@@ -113,10 +113,10 @@ CUdeviceptr ShadowMemory::locate(Address recorded) const {
   return (range.actual.begin + (recorded - range.recorded)).value;
 }
 
-void ShadowMemory::compare(Range recorded, CUdeviceptr before, CUstream stream) const {
+void ShadowMemory::compare(Range recorded, CUdeviceptr before, uint32_t unit, CUstream stream) const {
   const Place& place = place_of(recorded.begin);
   launch(compare_, stream, state(), locate(recorded.begin), before, recorded.size,
-         place.shadow_byte + (recorded.begin - place.range.recorded));
+         place.shadow_byte + (recorded.begin - place.range.recorded), unit);
 }
 
 void ShadowMemory::harvest(CUstream stream) {

@@ -25,8 +25,8 @@ class ShadowMemory {
 
   void begin_launch(const probe::LaunchState& launch, CUstream stream);
 
-  // Marks as written the bytes of a recorded range that differ from `before`.
-  void compare(Range recorded, CUdeviceptr before, CUstream stream) const;
+  // Marks as written the bytes of a recorded range that differ from `before`, in aligned units of this size.
+  void compare(Range recorded, CUdeviceptr before, uint32_t unit, CUstream stream) const;
   // Where a recorded address is in this process.
   CUdeviceptr locate(Address recorded) const;
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "capture_format/instructions.h"
 #include "replay/model/footprints.h"
-#include "replay/probe/instructions.h"
 
 namespace culprit {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/search.h"
+#include "capture_format/instructions.h"
 #include "replay/model/kernel_code.h"
 #include "replay/probe/async_copy.h"
-#include "replay/probe/instructions.h"
 
 namespace culprit {
 

@@ -41,30 +41,46 @@ bool is_exactly_as_recorded(const Model& model, const Outcome& outcome) {
   return true;
 }
 
-Control::Control(const Bench& bench, Plan plan)
-    : bench_(bench), model_(bench.model), plan_(std::move(plan)), varies_(model_.readbacks().size()) {
-  const Phase phase("controls");
-  for (int run = 1; run <= repeats; ++run) {
-    bench.progress(std::format("control {} of {}", run, repeats));
-    if (const auto left = static_cast<size_t>(repeats - run); left < shared_fills.size()) {
-      run_with_shared_fill(shared_fills.at(left));
-      continue;
-    }
-    const Outcome outcome = bench.runner.run(plan_);
-    if (run == 1) outcome_ = outcome;
-    compare_with(outcome);
-  }
+bool wants_checkpoints(const Model& model, const Plan& plan, Result fault, std::span<const OpId> running) {
+  return fault && !model.is_recorded_fault(fault, running) && !plan.memory.restore_checkpoints &&
+         !model.checkpoints().empty();
 }
 
-// A readback that holds stale shared memory is the same in every run of one order, and another in the next
-// order. It would pass for proof of a race, unless the controls show that it varies.
-void Control::run_with_shared_fill(uint8_t fill) {
-  Plan plan = plan_;
-  plan.memory.shared_fill = fill;
-  const Outcome outcome = bench_.runner.run(plan);
-  if (!outcome.fault || outcome_.fault) return compare_with(outcome);
-  shared_fill_fault_ = {Remark::Reason::shared_fill_faulted,
-                        outcome.running.empty() ? OpId{} : outcome.running.front(), outcome.fault};
+Control::Control(const Bench& bench, Plan plan) : bench_(bench), model_(bench.model), plan_(std::move(plan)) {
+  if (run_all()) return;
+  plan_.memory.restore_checkpoints = true;
+  run_all();
+}
+
+// False as soon as it is seen to need the checkpoints.
+bool Control::run_all() {
+  const Phase phase("controls");
+  varies_.assign(model_.readbacks().size(), false);
+  measurement_.reset();
+  shared_fill_fault_.reset();
+  unsteady_fault_ = {};
+  for (int run = 1; run <= repeats; ++run) {
+    bench_.progress(std::format("control {} of {}", run, repeats));
+    Plan plan = plan_;
+    // A readback that holds stale shared memory is the same in every run of one order, and another in the
+    // next order. It would pass for proof of a race, unless the controls show that it varies.
+    if (const auto left = static_cast<size_t>(repeats - run); left < shared_fills.size())
+      plan.memory.shared_fill = shared_fills.at(left);
+    const Outcome outcome = bench_.runner.run(plan);
+    if (wants_checkpoints(model_, plan_, outcome.fault, outcome.running)) return false;
+    if (run == 1) outcome_ = outcome;
+    if (plan.memory.shared_fill && outcome.fault && !outcome_.fault && !unsteady_fault_) {
+      shared_fill_fault_ = {Remark::Reason::shared_fill_faulted,
+                            outcome.running.empty() ? OpId{} : outcome.running.front(), outcome.fault};
+    } else {
+      compare_with(outcome);
+    }
+  }
+  if (model_.checkpoints().empty() || is_exactly_as_recorded(model_, outcome_)) return true;
+  // Under the probe, atomics come out in yet other orders.
+  const Measurement* measured = measurement_if_possible();
+  return measured == nullptr ||
+         !wants_checkpoints(model_, plan_, measured->footprints.fault, {&measured->footprints.faulted, 1});
 }
 
 void Control::repeat() { compare_with(bench_.runner.run(plan_)); }
@@ -75,10 +91,8 @@ void Control::compare_with(const Outcome& repetition) {
         "the control did not finish in time; its kernels may wait for each other, or --timeout may be too "
         "short");
   }
-  if (repetition.fault != outcome_.fault) {
-    throw CannotTell(std::format("the control met {} in some runs only, so no order can be judged against it",
-                                 error_name(repetition.fault ? repetition.fault : outcome_.fault)));
-  }
+  if (repetition.fault != outcome_.fault)
+    unsteady_fault_ = repetition.fault ? repetition.fault : outcome_.fault;
   for (size_t index = 0; index < varies_.size(); ++index) {
     if (both_reached_and_differ(repetition.readbacks[index], outcome_.readbacks[index]))
       varies_[index] = true;
@@ -86,7 +100,7 @@ void Control::compare_with(const Outcome& repetition) {
 }
 
 const Measurement& Control::measurement() {
-  if (!measurement_) measurement_ = measure_with(probe_plan(model_));
+  if (!measurement_) measurement_ = measure_with(probe_plan(plan_));
   return *measurement_;
 }
 
@@ -156,16 +170,17 @@ const Readback* Control::first_unlike_recording(const Outcome& outcome) {
 }
 
 bool Control::matches_recording(const Outcome& outcome) {
-  return ends_as_recorded(model_, outcome) && first_unlike_recording(outcome) == nullptr;
+  return !unsteady_fault_ && ends_as_recorded(model_, outcome) && first_unlike_recording(outcome) == nullptr;
 }
 
 bool Control::is_sound() {
-  return (!outcome_.fault || ends_as_recorded(model_, outcome_)) &&
+  return !unsteady_fault_ && (!outcome_.fault || ends_as_recorded(model_, outcome_)) &&
          first_unlike_recording(outcome_) == nullptr;
 }
 
 Remark Control::divergence(const Outcome& outcome) {
   using enum Remark::Reason;
+  if (unsteady_fault_) return {.reason = unsteady_control, .error = unsteady_fault_};
   if (const Readback* readback = first_unlike_recording(outcome)) return {unfaithful, readback->copy};
   if (!outcome.fault) return {.reason = fault_did_not_return, .error = model_.recorded_fault()};
   return {unfaithful, outcome.running.empty() ? OpId{} : outcome.running.front(), outcome.fault};

@@ -10,6 +10,10 @@ Ledger begin_ledger(const Model& model, SearchKind search);
 // Whether the run ended as the recording did, with every readback that it reached equal.
 bool is_exactly_as_recorded(const Model& model, const Outcome& outcome);
 
+// Whether the plan met a fault that the program did not, and could try again with the trace's checkpoints.
+// They are a last resort, since they also wipe out whatever a plan has changed up to there.
+bool wants_checkpoints(const Model& model, const Plan& plan, Result fault, std::span<const OpId> running);
+
 // Which readbacks count when two runs are compared.
 enum class Trust {
   // Those on which the controls agreed, and into which no atomics or traffic between blocks flow.
@@ -22,7 +26,7 @@ enum class Trust {
 // against this one, and only on readbacks that a correct program would reproduce.
 class Control {
  public:
-  // Throws CannotTell if the control times out, or faults only sometimes.
+  // Throws CannotTell if the control times out. Its plan gains the checkpoints if it needs them.
   Control(const Bench& bench, Plan plan);
 
   const Plan& plan() const { return plan_; }
@@ -48,7 +52,6 @@ class Control {
   bool differ(const Outcome& one, const Outcome& other, Trust trust = Trust::deterministic);
 
   bool matches_recording(const Outcome& outcome);
-  bool varies(size_t readback) const { return varies_[readback]; }
   bool is_faithful() { return matches_recording(outcome_); }
   // Faithful, except that it may lack the recorded fault.
   bool is_sound();
@@ -58,7 +61,7 @@ class Control {
   ReadbackTally tally(const Outcome& outcome);
 
  private:
-  void run_with_shared_fill(uint8_t fill);
+  bool run_all();
   void compare_with(const Outcome& repetition);
   Taint taint_of(size_t readback);
   bool may_differ_from_recording(size_t readback);
@@ -73,6 +76,8 @@ class Control {
   bool measuring_failed_ = false;
   std::optional<Outcome> refilled_;
   std::optional<Remark> shared_fill_fault_;
+  // One that came in some runs only. No whole replay can then be judged, though experiments still can.
+  Result unsteady_fault_;
 };
 
 }  // namespace culprit

@@ -25,7 +25,7 @@ Signal Investigation::signal_between(OpId first, OpId second) {
 bool Investigation::race_on_purpose(OpId first, OpId second) {
   const Measurement* measured = control_.measurement_if_possible();
   if (measured == nullptr) return false;
-  if (!on_purpose_) on_purpose_.emplace(bench_, measured->footprints);
+  if (!on_purpose_) on_purpose_.emplace(bench_, control_.plan(), measured->footprints);
   return on_purpose_->covers(first, second);
 }
 

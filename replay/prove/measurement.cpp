@@ -8,12 +8,12 @@
 #include "replay/model/footprint_file.h"
 
 namespace culprit {
-Plan probe_plan(const Model& model) {
-  Plan plan = control_of(model.plain_plan());
-  plan.task = task::Measure{};
-  // With freed memory left in place, the probe sees what a use of it touches, and goes on.
-  plan.memory.unmap_freed = false;
-  return plan;
+// With freed memory left in place, the probe sees what a use of it touches, and goes on.
+Plan probe_plan(const Plan& like) {
+  return {.trace = like.trace,
+          .order = Order::sync,
+          .memory = {.restore_checkpoints = like.memory.restore_checkpoints},
+          .task = task::Measure{}};
 }
 
 Footprints footprints_under(const Bench& bench, const Plan& plan) {

@@ -10,8 +10,8 @@ struct Measurement {
   Analysis analysis;
 };
 
-// The control, with the probe on.
-Plan probe_plan(const Model& model);
+// The control, with the probe on. It restores checkpoints if the other plan does.
+Plan probe_plan(const Plan& like);
 
 // One instrumented replay, and its analysis. Throws CannotTell.
 Measurement measure(const Bench& bench, const Plan& plan, const std::vector<bool>& unstable = {});

@@ -41,7 +41,7 @@ bool OnPurpose::is_poll(const Operation& copy, OpId launch) const {
 
 bool OnPurpose::touches_plainly(OpId launch, std::span<const Access> contested) {
   if (!plain_) {
-    Plan plan = probe_plan(model_);
+    Plan plan = probe_plan(control_);
     plan.task = task::Measure{.plain_only = true};
     plain_ = footprints_under(bench_, plan);
   }

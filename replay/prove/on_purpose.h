@@ -9,8 +9,12 @@ namespace culprit {
 // bytes only with volatile or atomic accesses.
 class OnPurpose {
  public:
-  OnPurpose(const Bench& bench, const Footprints& footprints)
-      : bench_(bench), model_(bench.model), footprints_(footprints), instructions_(bench.model) {}
+  OnPurpose(const Bench& bench, const Plan& control, const Footprints& footprints)
+      : bench_(bench),
+        model_(bench.model),
+        control_(control),
+        footprints_(footprints),
+        instructions_(bench.model) {}
 
   // It may take one more instrumented replay, for all pairs together.
   bool covers(OpId first, OpId second);
@@ -22,6 +26,7 @@ class OnPurpose {
 
   const Bench& bench_;
   const Model& model_;
+  const Plan& control_;
   const Footprints& footprints_;
   StrongInstructions instructions_;
   std::optional<Footprints> plain_;

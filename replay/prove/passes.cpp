@@ -50,7 +50,7 @@ class Passes {
     chosen.reserve(batch.size());
     for (const size_t index : batch) chosen.push_back(experiments_[index]);
     const Outcome outcome = investigation_.bench().runner.run(
-        plan_for_experiments(investigation_.model().trace().id, std::move(chosen), fill_));
+        plan_for_experiments(investigation_.control().plan(), std::move(chosen), fill_));
     if (outcome.timed_out) return mark(batch, Reach::timed_out);
     ensure(outcome.effects.size() == batch.size(), "a pass gives an effect for each experiment");
 
@@ -114,7 +114,7 @@ std::vector<Effect> run_experiments(Investigation& investigation, std::span<cons
 bool prove_locally(Investigation& investigation, Entry entry, Experiment experiment, uint8_t fill,
                    Reach least) {
   experiment.group = 0;
-  const Plan plan = plan_for_experiments(investigation.model().trace().id, {experiment}, fill);
+  const Plan plan = plan_for_experiments(investigation.control().plan(), {experiment}, fill);
   Effect effect;
   Outcome outcome;
   for (int run = 0; run < repeats; ++run) {

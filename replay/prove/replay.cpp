@@ -26,7 +26,8 @@ bool makes_a_change(const Plan& plan) {
 // The control, with nothing of the plan but the waits that it needs in order to pass.
 Plan plain_control(const Plan& plan) {
   return control_of({.trace = plan.trace,
-                     .memory = {.unmap_freed = plan.memory.unmap_freed},
+                     .memory = {.unmap_freed = plan.memory.unmap_freed,
+                                .restore_checkpoints = plan.memory.restore_checkpoints},
                      .control = {.waits = plan.control.waits}});
 }
 
@@ -116,7 +117,7 @@ void look_for_strays(const Bench& bench, const Plan& plan, Ledger& ledger) {
 
 // The experiments need the footprints, which the runner keeps from measuring.
 void repeat_experiments(const Bench& bench, const Plan& plan, Ledger& ledger) {
-  measure(bench, probe_plan(bench.model));
+  measure(bench, probe_plan(plan));
   bench.progress("running the experiment");
   const Outcome outcome = bench.runner.run(plan);
   ledger.search = SearchKind::experiments;
@@ -141,7 +142,7 @@ void repeat_experiments(const Bench& bench, const Plan& plan, Ledger& ledger) {
 
 }  // namespace
 
-Ledger replay(const Bench& bench, const Plan& plan) {
+Ledger replay(const Bench& bench, Plan plan) {
   const Model& model = bench.model;
   validate(model, plan);
   Ledger ledger = begin_ledger(model, SearchKind::one_plan);
@@ -154,7 +155,12 @@ Ledger replay(const Bench& bench, const Plan& plan) {
   std::ranges::transform(injections.unused_rules, std::back_inserter(ledger.notes), in_words);
 
   bench.progress("replaying");
-  const Outcome outcome = bench.runner.run(plan);
+  Outcome outcome = bench.runner.run(plan);
+  if (plan.order != Order::seeded && !makes_a_change(plan) && plan.changes.inject.empty() &&
+      wants_checkpoints(model, plan, outcome.fault, outcome.running)) {
+    plan.memory.restore_checkpoints = true;
+    outcome = bench.runner.run(plan);
+  }
   ledger.replay_seconds = outcome.seconds;
   if (outcome.timed_out) {
     ledger.doubts.push_back({Remark::Reason::replay_timed_out});

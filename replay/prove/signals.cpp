@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "capture_format/instructions.h"
 #include "replay/model/kernel_code.h"
-#include "replay/probe/instructions.h"
 
 namespace culprit {
 namespace {

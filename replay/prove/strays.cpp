@@ -29,7 +29,7 @@ const Suspect* stray_at(const Measurement& measurement, OpId operation) {
 // back as it read them, an access that is due to that alone stays in bounds.
 void judge_off_path(Investigation& investigation, std::span<const SuspectGroup* const> groups) {
   if (groups.empty()) return;
-  Plan plan = probe_plan(investigation.model());
+  Plan plan = probe_plan(investigation.control().plan());
   plan.changes.restore_readbacks = true;
   const Measurement restored = investigation.control().measure_with(plan);
   for (const SuspectGroup* group : groups) {
@@ -66,7 +66,7 @@ void enter(Investigation& investigation, const Sighted& sighted, int runs) {
   entry.finding.reproduced = true;
   const bool elsewhere = !control.running.empty() && control.running != access;
   entry.resolution = proof::Probe{runs, control.fault, elsewhere ? control.running.front() : OpId{}};
-  attach_plan(entry.finding, model.trace(), probe_plan(model));
+  attach_plan(entry.finding, model.trace(), probe_plan(investigation.control().plan()));
   investigation.ledger().entries.push_back(std::move(entry));
 }
 
@@ -77,7 +77,8 @@ void confirm(Investigation& investigation, std::span<Sighted> all) {
   std::exception_ptr out_of_time;
   try {
     for (; runs < repeats; ++runs) {
-      const Measurement again = investigation.control().measure_with(probe_plan(model));
+      const Measurement again =
+          investigation.control().measure_with(probe_plan(investigation.control().plan()));
       for (Sighted& sighted : all) {
         const Suspect* same = stray_at(again, sighted.stray->operation);
         sighted.sightings += same != nullptr && is_real(model, again, *same) ? 1 : 0;

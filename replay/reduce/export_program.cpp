@@ -83,7 +83,7 @@ class Exporter {
                    std::format("variable({}, {})", module(global.code), literal(global.name)));
             },
             [&](const HostWrite& write) {
-              for (const HostPiece& piece : write.changed)
+              for (const SavedPiece& piece : write.changed)
                 line("write_on_host({}, {});", address(piece.address), data(piece.contents));
             },
             [](const Tensor&) {},

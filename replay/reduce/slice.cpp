@@ -69,7 +69,7 @@ Slice slice_for(const Model& model, const Footprints& footprints, const Finding&
     if (!model.runs(operation.id)) continue;
     std::vector<Access> accesses = footprints.accesses_of(model, operation);
     if (const auto* write = operation.as<HostWrite>()) {
-      for (const HostPiece& piece : write->changed)
+      for (const SavedPiece& piece : write->changed)
         accesses.push_back({{{piece.address, trace.blobs.size_of(piece.contents)}}, AccessKind::write});
     }
     if (!needed.contains(operation.id)) {

@@ -256,6 +256,7 @@ CORRECT = [
     "float_atomics",
     "half_of_a_struct",
     "hash_table",
+    "ids_from_atomics",
     "interleaved_writes",
     "ordered_across_threads",
     "ordered_by_host_function",
@@ -273,6 +274,7 @@ CORRECT = [
     "progress_counter",
     "same_value_twice",
     "stale_shared_padding",
+    "table_cleared_in_kernel",
     "zfill_past_the_end",
     "zfill_tail",
 ]

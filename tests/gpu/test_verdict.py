@@ -48,3 +48,12 @@ def test_without_the_sanitizer_api_nothing_is_clean_or_fixed_that_needs_it(bench
     classes = bench.report("check", exits=3, **NO_SANITIZER)["coverage"]["classes"]
     assert (classes["races"], classes["bounds"]) == ("checked", "could-not-run")
     assert "(left out)" in bench.assert_clean("check", "--checks", "races", **NO_SANITIZER)["text"]
+
+
+def test_a_decision_on_ids_from_atomics_replays_only_with_a_checkpoint(bench):
+    bench.record("ids_from_atomics")
+    assert "not faithful" in bench.report("check", exits=3)["text"]
+    trace = bench.folder / "checkpoints.culprit"
+    bench.culprit("record", "--checkpoints", "-o", trace, "--", bench.samples / "ids_from_atomics")
+    bench.assert_clean("check", trace=trace)
+    bench.culprit("replay", trace)

@@ -29,6 +29,20 @@ class Earned : public ::testing::Test, protected PretendGpu {
                       [=](Thread& thread) { thread.store(into, 0, thread.loses_race() ? 1 : 2); });
   }
 
+  // The host reads an id that atomics chose, and gives a later kernel a table that fits only that id.
+  void decide_on_an_id(bool with_checkpoint, uint32_t ids = UINT32_MAX) {
+    run_kernel(one, "insert", [=, this](Thread& thread) {
+      thread.store(aside, 0, thread.chance() % ids);
+      if (runs == 0) recorded_id = thread.load(aside, 0);
+    });
+    read_back(one, aside);
+    if (with_checkpoint) take_checkpoint();
+    run_kernel(one, "look_up", [this](Thread& thread) {
+      if (thread.load(aside, 0) != recorded_id) Thread::fault();
+    });
+    sync_context();
+  }
+
   Report reported(const CheckScope& scope = {}) { return worded(model().trace(), checked(scope)); }
   std::string text_of(const Report& report) {
     Symbolizer symbols(model().trace(), {});
@@ -56,6 +70,7 @@ class Earned : public ::testing::Test, protected PretendGpu {
   Region data = zeroed();
   Region result = zeroed();
   Region aside = zeroed();
+  uint32_t recorded_id = 0;
 };
 
 TEST_F(Earned, ARaceWhoseResultVariesThroughAtomicsIsFound) {
@@ -273,6 +288,43 @@ TEST_F(Earned, AFaultThatNoiseMayHaveCausedProvesNothing) {
       Thread::fault();
   });
   expect(Verdict::inconclusive, "lost among results that vary");
+}
+
+TEST_F(Earned, WithNoCheckpointADecisionOnAnIdFromAtomicsCannotBeReplayed) {
+  decide_on_an_id(false);
+  expect(Verdict::inconclusive, "the replay is not faithful");
+}
+
+TEST_F(Earned, ACheckpointBringsTheReplayBack) {
+  decide_on_an_id(true);
+  expect(Verdict::clean, "there were no suspects");
+  EXPECT_EQ(judge(replay(bench(), control_of(model().plain_plan()))), Verdict::clean);
+}
+
+TEST_F(Earned, ARaceBehindACheckpointIsFoundAndShownAgain) {
+  decide_on_an_id(true);
+  produce();
+  consume(result);
+  read_back(other, result);
+  expect_found(FindingKind::race, "a different readback");
+}
+
+TEST_F(Earned, ARaceThatACheckpointWipesOutIsNotClean) {
+  produce();
+  consume(result);
+  decide_on_an_id(true);
+  read_back(other, result);
+  expect(Verdict::inconclusive, "lost among results that vary");
+}
+
+TEST_F(Earned, AControlThatFaultsOnlySometimesCostsOnlyWhatFollows) {
+  produce();
+  consume(result);
+  read_back(other, result);
+  decide_on_an_id(false, 2);
+  const Report report = reported();
+  EXPECT_EQ(report.verdict, Verdict::found);
+  EXPECT_TRUE(has(text_of(report), "in some runs only"));
 }
 
 TEST_F(Earned, ARaceIsFoundThoughTheReplayLaterGoesItsOwnWay) {

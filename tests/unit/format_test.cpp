@@ -79,6 +79,7 @@ Trace one_of_everything() {
   b.saw(sync, batch, Sighting::changed_source, "later bytes");
   b.saw(sync, batch, Sighting::readback, "result");
   b[sync].sightings.back().transfer = 1;
+  b[sync].checkpoint = {{Address{0x2000}, b.blob(bytes_of("a page"))}};
   b.call("cuModuleGetGlobal", Global{CodeId{1}, "table", {Address{0x1000}, 24}});
   b.call("cuCtxSetLimit", SetLimit{2, 1 << 20});
   add_framework_operations(b, stream, upload, Launch(*b[launch].as<Launch>()));

@@ -119,7 +119,7 @@ class VastSizes : public AnalysedProgram {
 };
 
 TEST_F(VastSizes, AHostWindowCostsOnlyItsSavedPages) {
-  const HostPiece piece{target.address + many, blob(bytes_of("host"))};
+  const SavedPiece piece{target.address + many, blob(bytes_of("host"))};
   call("", HostWrite{{target.extent()}, {piece}});
   kernel(one, "use", {}, {target.address});
   sync(one);

@@ -37,7 +37,7 @@ TEST_F(Windows, OnlyNewOrChangedPagesAreSaved) {
   EXPECT_EQ(seen_at({base, base + page}).changed.size(), 3U);
   EXPECT_TRUE(seen_at({base}) == (HostWrite{{{base, 3 * page}}, {}}));
   memory.get()[page + 5] = std::byte{1};
-  const HostPiece piece{base + page, hash_of(Bytes(memory.get() + page, page))};
+  const SavedPiece piece{base + page, hash_of(Bytes(memory.get() + page, page))};
   EXPECT_TRUE(seen_at({base}).changed == std::vector{piece});
 }
 

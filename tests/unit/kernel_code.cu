@@ -62,3 +62,7 @@ extern "C" __global__ void allocates_through_pointer(Source* source, void** resu
 extern "C" __global__ void touches_plainly(const int* from, int* to) { *to = from[0] + __ldg(from + 1); }
 extern "C" __global__ void touches_volatile(const volatile int* from, volatile int* to) { *to = *from; }
 extern "C" __global__ void loads_past_the_cache(const int* from, int* to) { *to = __ldcg(from); }
+
+extern "C" __global__ void sums_atomically(int* sum) { atomicAdd(sum + threadIdx.x, 1); }
+extern "C" __global__ void appends(int* count, int* list) { list[atomicAdd(count + threadIdx.x, 1)] = 1; }
+extern "C" __global__ void inserts(int* slot, int* winner) { *winner = atomicCAS(slot, 0, 1); }

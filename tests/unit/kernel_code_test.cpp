@@ -62,6 +62,15 @@ TEST_P(KernelCode, VolatileAccessesAreToldFromPlainOnesAndFromThoseThatMayBe) {
   EXPECT_EQ(lowest_bits("loads_past_the_cache"), std::vector<uint64_t>{1});
 }
 
+TEST_P(KernelCode, OnlyAtomicsWhoseValueIsUsedCanOrderAResult) {
+  for (const auto& [kernel, orders] :
+       {std::pair("sums_atomically", false), {"appends", true}, {"inserts", true}}) {
+    const Model model = launching(kernel);
+    EXPECT_EQ(has_ordering_atomics(code_of_launched_kernels(model).at(KernelId{1}).front().code), orders)
+        << kernel;
+  }
+}
+
 TEST_P(KernelCode, OnlyAFenceForTheHostMakesAKernelsWriteToPinnedMemoryAFlag) {
   for (const auto& [kernel, is_flag] :
        {std::pair("fences_for_the_host", true), {"fences_for_the_gpu", false}}) {

@@ -160,7 +160,7 @@ Outcome PretendGpu::run_pass(const Plan& plan, Experimenter* experimenter) {
         if (before == operation.id) Delta::filled({&bytes, 1}, value).write(*this);
       }
     }
-    if (step.kind == Step::Kind::return_from && experimenter != nullptr) experimenter->note(operation);
+    if (step.kind == Step::Kind::return_from) return_from(plan, operation, experimenter);
     if (step.kind == Step::Kind::return_from || !is_work(operation)) continue;
     const Work work = [&](const Sleep& sleep) { take(plan, operation, sleep, outcome); };
     try {
@@ -177,6 +177,17 @@ Outcome PretendGpu::run_pass(const Plan& plan, Experimenter* experimenter) {
   if (!first_footprints_) first_footprints_ = measured_;
   return outcome;
 }
+
+void PretendGpu::return_from(const Plan& plan, const Operation& call, Experimenter* experimenter) {
+  if (model().checkpoints().contains(call.id)) {
+    const Pages& recorded = checkpoints_.try_emplace(call.id, pages_).first->second;
+    if (plan.memory.restore_checkpoints) pages_ = recorded;
+    if (plan.memory.restore_checkpoints && experimenter != nullptr) experimenter->note_checkpoint();
+  }
+  if (experimenter != nullptr) experimenter->note(call);
+}
+
+void PretendGpu::take_checkpoint() { (*this)[sync_context()].checkpoint.resize(1); }
 
 void PretendGpu::take(const Plan& plan, const Operation& operation, const Sleep& sleep, Outcome& outcome) {
   if (const auto* memset = operation.as<Memset>())

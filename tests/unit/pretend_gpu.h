@@ -44,6 +44,9 @@ class PretendGpu : public MeasuredProgram, public Runner, private Lab {
   OpId run_kernel(StreamId stream, const std::string& name, Behaviour behaviour,
                   const std::vector<Address>& arguments = {});
 
+  // After a sync of the context.
+  void take_checkpoint();
+
   // The first call of each records the program, in the order of issue, and leaves the builder spent.
   Outcome run(const Plan& plan) override;
   Ledger checked(const CheckScope& scope = {});
@@ -64,6 +67,7 @@ class PretendGpu : public MeasuredProgram, public Runner, private Lab {
   class Running;
 
   Outcome run_pass(const Plan& plan, Experimenter* experimenter);
+  void return_from(const Plan& plan, const Operation& call, Experimenter* experimenter);
   void take(const Plan& plan, const Operation& operation, const Sleep& sleep, Outcome& outcome);
   void transfer(const Plan& plan, const Operation& operation, Outcome& outcome);
   std::optional<SanitizerRun> racecheck(const std::vector<std::string>& options) const;
@@ -86,7 +90,9 @@ class PretendGpu : public MeasuredProgram, public Runner, private Lab {
 
   uint8_t fill_ = 0;
   uint32_t shared_ = 0;
-  std::map<Address, std::array<std::byte, 4096>> pages_;
+  using Pages = std::map<Address, std::array<std::byte, 4096>>;
+  Pages pages_;
+  std::map<OpId, Pages> checkpoints_;
   std::vector<Range> watched_;
   std::array<std::vector<uint32_t>, 4> saved_;
   Comparison comparison_;

@@ -238,7 +238,9 @@ TEST_F(Search, AControlThatTimesOutOrFaultsSometimesCannotTell) {
   behave = [](bool, Outcome& outcome) { outcome = {.timed_out = true}; };
   EXPECT_THROW(fuzzed(), CannotTell);
   behave = [&](bool, Outcome& outcome) { fault_if(runs % 2 == 0, outcome); };
-  EXPECT_THROW(fuzzed(), CannotTell);
+  const Report report = fuzzed();
+  EXPECT_EQ(report.verdict, Verdict::inconclusive);
+  EXPECT_TRUE(has(report.doubts.at(0), "in some runs only"));
 }
 
 TEST_F(Search, AGapIsNeverClean) {

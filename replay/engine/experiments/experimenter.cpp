@@ -22,6 +22,8 @@ constexpr uint64_t most_hops_of_unwritten = 1024;
 // Following also stops at this cost; before a few hops, that shows nothing.
 constexpr uint64_t most_fetched_bytes = uint64_t{1} << 30;
 constexpr uint64_t fewest_hops = 4;
+// After those few, so much changed output shows that the change is in use.
+constexpr uint64_t telling_bytes = uint64_t{128} << 20;
 
 // A changed run may write where the measured one did not, most likely near what its arguments point to.
 constexpr uint64_t reach_of_pointer = 1 << 20;
@@ -348,10 +350,16 @@ void Experimenter::follow(Trial& trial, const ChangedOutput& output, const Opera
   trial.hops += writer.is<Launch>() ? 1 : 0;
   trial.fetched += output.bytes.footprint();
   if (reaches_host_memory(trial, output.bytes)) return trials_.end(trial, Reach::host_memory, writer.id);
-  if (trial.hops > (trial.experiment->change == Change::unwritten ? most_hops_of_unwritten : most_hops) ||
-      trial.fetched > most_fetched_bytes) {
+  const bool is_in_use = trial.experiment->change == Change::unwritten
+                             ? trial.hops > most_hops_of_unwritten
+                             : trial.hops > most_hops || (has_spread && trial.fetched > telling_bytes);
+  if (is_in_use || trial.fetched > most_fetched_bytes) {
     trials_.end(trial, has_spread ? Reach::spreads : Reach::too_large, writer.id);
   }
+}
+
+void Experimenter::note_checkpoint() {
+  for (Trial& trial : trials_.all()) trial.met_noise |= trial.stage == Stage::following;
 }
 
 void Experimenter::note(const Operation& call) {

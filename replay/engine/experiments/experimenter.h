@@ -21,6 +21,8 @@ class Experimenter {
 
   // Runs a launch, copy or memset. Throws Hung, and whatever the lab throws for a fault.
   void run(const Operation& operation, const Work& work);
+  // Memory has become the recording's, which the changes that are being followed may no longer fit.
+  void note_checkpoint();
   // For every other call.
   void note(const Operation& call);
 

@@ -23,13 +23,16 @@ RepeatedLaunch::RepeatedLaunch(Lab& lab, const Footprint& footprint, const Work&
   lab.step(OutputStep::keep_plain);
   // If a kernel faults merely because it runs again, through state that was not saved, that must show in a
   // plain run.
-  run_plainly();
+  run_plainly(false);
   lab.wait(std::chrono::nanoseconds::max());
   time_limit_ = least_time_limit + longest_slowdown * (std::chrono::steady_clock::now() - started);
 }
 
-void RepeatedLaunch::run_plainly() {
+// A run with changed input starts on an idle GPU. Blocks that take their work from a queue then arrive in
+// another order than behind a kernel, so the noise must be sampled in that way too.
+void RepeatedLaunch::run_plainly(bool on_idle_gpu) {
   lab_.step(OutputStep::restore_before);
+  if (on_idle_gpu) lab_.wait(std::chrono::nanoseconds::max());
   work_({});
   lab_.step(OutputStep::add_noise);
 }
@@ -63,7 +66,7 @@ Comparison RepeatedLaunch::run_given(const Delta& input, ChangedOutput& output) 
 
 void RepeatedLaunch::sample_noise() {
   if (std::exchange(has_noise_samples_, true)) return;
-  for (int run = 2; run < plain_runs; ++run) run_plainly();
+  for (int run = 2; run < plain_runs; ++run) run_plainly(true);
   lab_.wait(std::chrono::nanoseconds::max());
 }
 

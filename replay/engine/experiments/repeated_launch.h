@@ -48,7 +48,7 @@ class RepeatedLaunch {
   bool is_changed_run() const { return is_changed_run_; }
 
  private:
-  void run_plainly();
+  void run_plainly(bool on_idle_gpu);
   void run_changed(const Sleep& sleep);
   Comparison run_given(const Delta& input, ChangedOutput& output);
   Comparison run_jittered(const Sleep& sleep);

@@ -1,4 +1,4 @@
-#include "replay/probe/instructions.h"
+#include "capture_format/instructions.h"
 
 #include <array>
 #include <cstring>
@@ -42,6 +42,17 @@ bool has_system_fence(Bytes instructions) {
   bool found = false;
   for_each_instruction(instructions, [&](uint64_t, Instruction instruction) {
     found |= instruction.opcode() == membar && (instruction.high >> 12 & 7) == system_scope;
+  });
+  return found;
+}
+
+bool has_ordering_atomics(Bytes instructions) {
+  // ATOM and ATOMG on integers, each also as compare-and-swap.
+  constexpr std::array<uint64_t, 4> opcodes{0x18a, 0x18b, 0x1a8, 0x1a9};
+  constexpr uint64_t no_register = 0xff;
+  bool found = false;
+  for_each_instruction(instructions, [&](uint64_t, Instruction instruction) {
+    found |= contains(opcodes, instruction.opcode()) && (instruction.low >> 16 & 0xff) != no_register;
   });
   return found;
 }

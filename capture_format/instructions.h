@@ -16,6 +16,10 @@ bool has_bulk_copies(Bytes instructions);
 // Whether they make writes visible to the host, as __threadfence_system() and a system-wide release do.
 bool has_system_fence(Bytes instructions);
 
+// Whether they use the value that an atomic on global memory returns, as a hash table or a work list does.
+// What they write may then come in another order in each run.
+bool has_ordering_atomics(Bytes instructions);
+
 // A load or store of global memory that is volatile, or atomic with the scope of the GPU or more.
 struct StrongAccess {
   uint64_t offset = 0;
