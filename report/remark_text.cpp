@@ -78,6 +78,9 @@ std::string remark_text(const Trace& trace, SearchKind search, const Remark& rem
     case probe_needs_sanitizer: return "the plan needs the Sanitizer API: " + detail;
     case probe_left_the_path: return "the instrumented replay did not follow the recording to its end";
     case saved_footprints: return "the footprints are those saved beside the trace by an earlier check";
+    case checkpoints_restored:
+      return "the replay faults by itself, so device memory was restored at each checkpoint; what another "
+             "order changes does not travel past one";
     case no_readback: return "the trace has no readback, so only a fault could have shown";
     case tool_unfinished: return detail + " did not finish";
     case tool_reports:

@@ -57,6 +57,7 @@ struct Remark {
     probe_needs_sanitizer,
     probe_left_the_path,
     saved_footprints,
+    checkpoints_restored,
     no_readback,
     // `detail` is the tool of compute-sanitizer, which reports `count` problems.
     tool_unfinished,

@@ -50,14 +50,17 @@ void take_at_return(Operation& operation, Copy& copy, TraceWriter::Appender& app
 Frontier HostBuffers::entered(Operation& operation) {
   const std::scoped_lock lock(mutex_);
   operation.id = OpId{++places_};
-  if (operation.stream && (is_work(operation) || operation.is<GraphLaunch, Gap>()))
+  if (operation.stream && (is_work(operation) || operation.is<GraphLaunch>())) {
     last_work_[operation.stream] = operation.id;
+    latest_work_entered_ = std::max(latest_work_entered_, operation.entered);
+  }
   if (const Copy* copy = copy_in(operation)) {
     for (const Transfer& transfer : copy->transfers) {
       if (transfer.to.on_host()) forget_readbacks(transfer.to.extent());
     }
   } else if (operation.is<HostFunction>()) {
     last_host_function_[operation.stream] = operation.entered;
+    ++unfinished_host_functions_;
   } else if (operation.is<StreamDestroy>()) {
     last_host_function_.erase(operation.stream);
     forget_complete_work();
@@ -81,6 +84,7 @@ void HostBuffers::returned(Operation& operation, const Frontier& awaited, TraceW
   if (copy != nullptr && !waits_for_itself(operation)) watch(operation, *copy);
   if (const auto* run = operation.as<HostFunctionRun>(); run != nullptr && run->ended) {
     look_after_host_function(operation, appender);
+    --unfinished_host_functions_;
   }
 }
 
@@ -89,10 +93,10 @@ void HostBuffers::forget_complete_work() {
                 [&](const auto& last) { return ordering_.known_complete({last.first, last.second}); });
 }
 
-void HostBuffers::while_gpu_is_idle(const std::function<void()>& action) {
+void HostBuffers::while_gpu_is_idle(Tick since, const std::function<void()>& action) {
   const std::scoped_lock lock(mutex_);
   forget_complete_work();
-  if (last_work_.empty()) action();
+  if (last_work_.empty() && unfinished_host_functions_ == 0 && latest_work_entered_ < since) action();
 }
 
 void HostBuffers::releasing(Range range, Operation& operation, TraceWriter::Appender& appender) {

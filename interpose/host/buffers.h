@@ -21,8 +21,9 @@ class HostBuffers {
   void returned(Operation& operation, const Frontier& awaited, TraceWriter::Appender& appender);
   // At the entry of a call that takes this host memory away.
   void releasing(Range range, Operation& operation, TraceWriter::Appender& appender);
-  // Runs the action if all work is known to be complete. Calls that other threads enter wait until it ends.
-  void while_gpu_is_idle(const std::function<void()>& action);
+  // Runs the action if all work is known to be complete, and none was entered after `since`. Calls that other
+  // threads enter wait until it ends.
+  void while_gpu_is_idle(Tick since, const std::function<void()>& action);
 
  private:
   struct Watch {
@@ -56,6 +57,9 @@ class HostBuffers {
   std::unordered_map<StreamId, std::deque<Watch>> watches_;
   std::unordered_map<StreamId, Tick> last_host_function_;
   std::unordered_map<StreamId, OpId> last_work_;
+  Tick latest_work_entered_;
+  // The driver may wait for one, and it for `mutex_`.
+  uint64_t unfinished_host_functions_ = 0;
   // Disjoint, by start. A readback that is overwritten before its proof can never be checked, and leaves
   // here.
   std::map<Address, PendingReadback> readbacks_;

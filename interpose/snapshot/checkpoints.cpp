@@ -53,7 +53,7 @@ void Checkpoints::returned(Call& call) {
   // Which kernels a graph holds is not looked into.
   if (call.operation.is<GraphLaunch>() && has_any_) is_due_ = true;
   if (is_due_ && first_with(call.operation.sightings, Sighting::readback, &BufferSighting::what) != nullptr)
-    call.recorder.host_buffers().while_gpu_is_idle([&] { take(call); });
+    call.recorder.host_buffers().while_gpu_is_idle(call.operation.returned, [&] { take(call); });
 }
 
 // A replay can do without, so a failure only ends the checkpoints.
@@ -73,9 +73,9 @@ void Checkpoints::take(Call& call) {
     for (const Transfer& upload :
          saver_->save_allocations(device_allocations(call.recorder), Deadline::max(), room, sizes))
       call.operation.checkpoint.push_back({upload.to.address, *upload.source});
-    bytes_written_ += sizes.written;
+    bytes_written_ += sizes.written + call.operation.checkpoint.size() * sizeof(SavedPiece);
     bytes_scanned_ += std::max(call.recorder.live_objects().device_bytes(), least_scanned_bytes);
-    if (bytes_scanned_ > most_scanned_bytes) has_ended_ = true;
+    if (bytes_written_ >= most_written_bytes || bytes_scanned_ > most_scanned_bytes) has_ended_ = true;
   } catch (const std::runtime_error& problem) {
     debug_log("no more checkpoints: {}", problem.what());
     has_ended_ = true;

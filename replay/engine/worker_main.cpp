@@ -40,6 +40,8 @@ void run_plans(Channel& channel, const Model& model, const std::optional<Instrum
     }
     Outcome outcome = plan.is<task::Experiments>() ? run_experiments(model, *machine, plan, *footprints)
                                                    : run_plan(model, *machine, plan);
+    if (machine->probe && machine->probe->has_crowded_out() && !outcome.fault && !lasts_one_run)
+      outcome = run_plan(model, *machine, plan);
     outcome.spent_worker |= lasts_one_run;
     channel.send(encode_reply(std::move(outcome)));
   }

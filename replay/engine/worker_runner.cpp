@@ -47,7 +47,7 @@ Reply WorkerRunner::ask(const Plan& plan) {
   count_replay();
   worker.channel().send(request);
   if (plan.is<task::Experiments>() && !std::exchange(worker.has_footprints, true))
-    worker.channel().send(footprints_);
+    worker.channel().send(footprints_[plan.memory.restore_checkpoints]);
   const auto limit = options_.time_limit *
                      (plan.is_instrumented() || !options_.launcher.empty() ? instrumented_slowdown : 1);
   const auto deadline =
@@ -77,7 +77,8 @@ Outcome WorkerRunner::run_once(const Plan& plan) {
   for (int attempt = 1;; ++attempt) {
     Reply reply = ask(plan);
     if (auto* outcome = std::get_if<Outcome>(&reply)) {
-      if (footprints_.empty()) footprints_ = outcome->footprints;
+      if (plan.is<task::Measure>())
+        footprints_.try_emplace(plan.memory.restore_checkpoints, outcome->footprints);
       if (outcome->fault || outcome->spent_worker) slot(plan.is_instrumented()).reset();
       return std::move(*outcome);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <map>
 
 #include "replay/engine/outcome.h"
 #include "replay/engine/worker.h"
@@ -42,8 +43,8 @@ class WorkerRunner : public Runner {
   std::optional<Worker> instrumented_;
   // Once it has failed, the Sanitizer API is not tried again.
   std::string why_unpatched_;
-  // As the first plan that measured gave them.
-  std::string footprints_;
+  // As the first plan that measured gave them, by whether it restored checkpoints.
+  std::map<bool, std::string> footprints_;
 };
 
 }  // namespace culprit

@@ -15,6 +15,11 @@ __device__ __forceinline__ uint64_t mixed(uint64_t value) {
   return value ^ (value >> 32);
 }
 
+// A key for the address that no other launch has.
+__device__ __forceinline__ uint64_t salted(const State& state, uint64_t address) {
+  return mixed(address + (uint64_t{state.launch.salt} << 48));
+}
+
 __device__ __forceinline__ uint32_t block_number() {
   return (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
 }
@@ -62,7 +67,7 @@ __device__ __forceinline__ void touch_line(State& state, uint64_t address, uint6
                                            Plane plane) {
   line = line_in_slot(state, line);
   if (line == 0) return;
-  const uint64_t key = mixed(address + (uint64_t{state.launch.salt} << 48));
+  const uint64_t key = salted(state, address);
   Word& writer = state.writers[key % writer_slots];
   const Word own = (key & ~Word{UINT32_MAX}) | block_number();
   if (plane == write_plane) {
@@ -113,7 +118,7 @@ __device__ __forceinline__ void touch_unless_strong(State& state, uint64_t pc, u
   if (entry != 0 && entry % 2 == 0) return;
   Plane plane = write_plane;
   if (entry != 0) {
-    const Word key = mixed(mixed(mixed(address + state.launch.salt) + block_number()) + thread_number());
+    const Word key = mixed(mixed(salted(state, address) + block_number()) + thread_number());
     plane = atomicExch(&state.writers[key % writer_slots], key) == key ? atomic_plane : read_plane;
   }
   touch(state, address, size, plane);

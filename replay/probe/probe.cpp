@@ -54,6 +54,7 @@ void Probe::begin_run(const Plan& plan) {
       .without_sanitizer = why_not_,
       .launches = std::vector<Footprint>(plan.is<task::Measure>() ? model_.operations().size() + 1 : 0)};
   accesses_kept_ = 0;
+  has_crowded_out_ = false;
   blind_spots_.rewind();
   last_begun_ = {};
   shadow_.begin_launch({}, nullptr);
@@ -165,7 +166,8 @@ void Probe::collect() {
 }
 
 void Probe::keep(const Pending& pending, ShadowMemory::Harvest harvest) {
-  auto& [accesses, observed, edges] = harvest;
+  auto& [accesses, observed, edges, is_crowded_out] = harvest;
+  has_crowded_out_ |= is_crowded_out;
   uint64_t& most_edges = edges_by_shape_[shape_of(pending.launch)];
   most_edges = std::max(most_edges, edges);
   if (accesses && plan_.as<task::Measure>()->plain_only) accesses = without_polling(*accesses);

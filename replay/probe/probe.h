@@ -29,6 +29,9 @@ class Probe {
               const std::function<void()>& queue_it);
   // `running` is what was running when the fault came, if one did.
   Footprints end_run(Result fault, std::span<const OpId> running);
+  // Whether the latest run lost a footprint because a launch had far more edges than the earlier ones of its
+  // shape. Another run knows better.
+  bool has_crowded_out() const { return has_crowded_out_; }
 
  private:
   // A launch that has been queued, and whose footprint is still on the GPU.
@@ -70,6 +73,7 @@ class Probe {
   std::optional<DeviceBuffer> strong_table_;
   std::vector<Pending> pending_;
   uint64_t expected_edges_ = 0;
+  bool has_crowded_out_ = false;
   // The most that a launch of each shape has had.
   std::map<Shape, uint64_t> edges_by_shape_;
   OpId last_begun_;

@@ -134,9 +134,10 @@ std::vector<ShadowMemory::Harvest> ShadowMemory::collect() {
     if (std::exchange(result.has_ended, 0) == 0) break;
     Harvest& harvest =
         harvests.emplace_back(Harvest{.observed = result.observed, .edges = result.edges_end - begin});
-    if (harvest.edges <= most_edges && result.edges_end <= edge_capacity &&
-        (result.observed & out_of_slots) == 0)
-      harvest.accesses = decode({edges_.as<Edge>() + begin, harvest.edges});
+    if (harvest.edges <= most_edges && (result.observed & out_of_slots) == 0) {
+      harvest.is_crowded_out = result.edges_end > edge_capacity;
+      if (!harvest.is_crowded_out) harvest.accesses = decode({edges_.as<Edge>() + begin, harvest.edges});
+    }
     begin = result.edges_end;
   }
   return harvests;

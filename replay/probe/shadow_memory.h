@@ -35,6 +35,8 @@ class ShadowMemory {
     std::optional<std::vector<Access>> accesses;
     uint32_t observed = 0;
     uint64_t edges = 0;
+    // They are not kept only because earlier launches took the room.
+    bool is_crowded_out = false;
   };
   // The edges of one launch that are kept. There is room for twice as many between two collections.
   static constexpr uint64_t most_edges = uint64_t{1} << 20;

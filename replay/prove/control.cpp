@@ -41,9 +41,15 @@ bool is_exactly_as_recorded(const Model& model, const Outcome& outcome) {
   return true;
 }
 
-bool wants_checkpoints(const Model& model, const Plan& plan, Result fault, std::span<const OpId> running) {
-  return fault && !model.is_recorded_fault(fault, running) && !plan.memory.restore_checkpoints &&
-         !model.checkpoints().empty();
+// Checkpoints are a last resort, since they also wipe out whatever a plan has changed up to there. So the
+// plan must have met a fault that the program did not, and must pass with them.
+bool Control::checkpoints_mend(Plan plan, Result fault, std::span<const OpId> running) {
+  if (!fault || model_.is_recorded_fault(fault, running) || model_.checkpoints().empty() ||
+      plan.memory.restore_checkpoints || std::exchange(has_tried_checkpoints_, true))
+    return false;
+  plan.memory.restore_checkpoints = true;
+  const Outcome again = bench_.runner.run(plan);
+  return !again.timed_out && (!again.fault || model_.is_recorded_fault(again.fault, again.running));
 }
 
 Control::Control(const Bench& bench, Plan plan) : bench_(bench), model_(bench.model), plan_(std::move(plan)) {
@@ -67,7 +73,7 @@ bool Control::run_all() {
     if (const auto left = static_cast<size_t>(repeats - run); left < shared_fills.size())
       plan.memory.shared_fill = shared_fills.at(left);
     const Outcome outcome = bench_.runner.run(plan);
-    if (wants_checkpoints(model_, plan_, outcome.fault, outcome.running)) return false;
+    if (checkpoints_mend(plan, outcome.fault, outcome.running)) return false;
     if (run == 1) outcome_ = outcome;
     if (plan.memory.shared_fill && outcome.fault && !outcome_.fault && !unsteady_fault_) {
       shared_fill_fault_ = {Remark::Reason::shared_fill_faulted,
@@ -80,7 +86,7 @@ bool Control::run_all() {
   // Under the probe, atomics come out in yet other orders.
   const Measurement* measured = measurement_if_possible();
   return measured == nullptr ||
-         !wants_checkpoints(model_, plan_, measured->footprints.fault, {&measured->footprints.faulted, 1});
+         !checkpoints_mend(probe_plan(plan_), measured->footprints.fault, {&measured->footprints.faulted, 1});
 }
 
 void Control::repeat() { compare_with(bench_.runner.run(plan_)); }
@@ -105,6 +111,8 @@ const Measurement& Control::measurement() {
 }
 
 void Control::add_doubts(Ledger& ledger) const {
+  if (plan_.memory.restore_checkpoints)
+    ledger.notes.push_back({.reason = Remark::Reason::checkpoints_restored});
   if (shared_fill_fault_) ledger.doubts.push_back(*shared_fill_fault_);
   if (measurement_) doubt_missing_input(measurement_->analysis, ledger);
 }

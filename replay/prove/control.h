@@ -10,10 +10,6 @@ Ledger begin_ledger(const Model& model, SearchKind search);
 // Whether the run ended as the recording did, with every readback that it reached equal.
 bool is_exactly_as_recorded(const Model& model, const Outcome& outcome);
 
-// Whether the plan met a fault that the program did not, and could try again with the trace's checkpoints.
-// They are a last resort, since they also wipe out whatever a plan has changed up to there.
-bool wants_checkpoints(const Model& model, const Plan& plan, Result fault, std::span<const OpId> running);
-
 // Which readbacks count when two runs are compared.
 enum class Trust {
   // Those on which the controls agreed, and into which no atomics or traffic between blocks flow.
@@ -42,7 +38,7 @@ class Control {
   const Measurement* measurement_if_possible();
   // Another measurement, under a plan of the caller's.
   Measurement measure_with(const Plan& plan) const { return measure(bench_, plan, varies_); }
-  // Enters what the controls, and the measurement if one was taken, give reason to doubt.
+  // Enters what the controls, and the measurement if one was taken, give reason to doubt or to note.
   void add_doubts(Ledger& ledger) const;
 
   // The first trusted readback on which two runs disagree.
@@ -62,6 +58,7 @@ class Control {
 
  private:
   bool run_all();
+  bool checkpoints_mend(Plan plan, Result fault, std::span<const OpId> running);
   void compare_with(const Outcome& repetition);
   Taint taint_of(size_t readback);
   bool may_differ_from_recording(size_t readback);
@@ -74,6 +71,7 @@ class Control {
   std::vector<bool> varies_;
   std::optional<Measurement> measurement_;
   bool measuring_failed_ = false;
+  bool has_tried_checkpoints_ = false;
   std::optional<Outcome> refilled_;
   std::optional<Remark> shared_fill_fault_;
   // One that came in some runs only. No whole replay can then be judged, though experiments still can.

@@ -125,14 +125,24 @@ class LocalSearch {
     add(instance, std::move(loses));
   }
 
+  // A checkpoint puts the recording's bytes also where nothing has written yet.
+  bool is_poison_wiped_out(const Suspect& suspect) const {
+    const auto checkpoint = model_.checkpoints().upper_bound(suspect.allocation);
+    return investigation_.control().plan().memory.restore_checkpoints &&
+           checkpoint != model_.checkpoints().end() && *checkpoint < suspect.operation;
+  }
+
   void run(uint8_t fill) {
     if (experiments_.empty()) return;
     investigation_.bench().progress(std::format("running {} experiments", experiments_.size()));
     const std::vector<Effect> effects = run_experiments(investigation_, experiments_, fill);
     for (size_t index = 0; index < effects.size(); ++index) {
       Instance& instance = *owners_[index];
-      if (effects[index].reach < instance.effect.reach) continue;
-      instance.effect = effects[index];
+      Effect effect = effects[index];
+      if (fill != 0 && effect.reach == Reach::same_bytes && is_poison_wiped_out(*instance.suspect))
+        effect.reach = Reach::not_run;
+      if (effect.reach < instance.effect.reach) continue;
+      instance.effect = effect;
       instance.experiment = std::move(experiments_[index]);
       instance.fill = fill;
     }

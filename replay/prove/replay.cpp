@@ -50,9 +50,11 @@ void blame_the_order(const Bench& bench, const Plan& plan, const Symptom& sympto
   ledger.search = SearchKind::one_order;
 }
 
-void judge_against_control(const Bench& bench, const Plan& plan, const Outcome& outcome, Ledger& ledger) {
+void judge_against_control(const Bench& bench, Plan plan, Outcome outcome, Ledger& ledger) {
   const Model& model = bench.model;
   Control control(bench, plain_control(plan));
+  if (control.plan().memory.restore_checkpoints && !std::exchange(plan.memory.restore_checkpoints, true))
+    outcome = bench.runner.run(plan);
   // With a byte ignored, hashes cannot be compared with the recording's.
   const bool comparable = plan.memory.ignored_byte == 0;
   ledger.readbacks = control.tally(comparable ? outcome : control.outcome());
@@ -142,7 +144,7 @@ void repeat_experiments(const Bench& bench, const Plan& plan, Ledger& ledger) {
 
 }  // namespace
 
-Ledger replay(const Bench& bench, Plan plan) {
+Ledger replay(const Bench& bench, const Plan& plan) {
   const Model& model = bench.model;
   validate(model, plan);
   Ledger ledger = begin_ledger(model, SearchKind::one_plan);
@@ -155,12 +157,7 @@ Ledger replay(const Bench& bench, Plan plan) {
   std::ranges::transform(injections.unused_rules, std::back_inserter(ledger.notes), in_words);
 
   bench.progress("replaying");
-  Outcome outcome = bench.runner.run(plan);
-  if (plan.order != Order::seeded && !makes_a_change(plan) && plan.changes.inject.empty() &&
-      wants_checkpoints(model, plan, outcome.fault, outcome.running)) {
-    plan.memory.restore_checkpoints = true;
-    outcome = bench.runner.run(plan);
-  }
+  const Outcome outcome = bench.runner.run(plan);
   ledger.replay_seconds = outcome.seconds;
   if (outcome.timed_out) {
     ledger.doubts.push_back({Remark::Reason::replay_timed_out});

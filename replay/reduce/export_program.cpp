@@ -307,7 +307,7 @@ std::map<std::string, std::string> export_program(
     const Model& model, std::span<const Taint> taints, const Finding& finding, const Plan& plan,
     std::string_view report, const std::function<std::string(const Operation&)>& place_of) {
   if ((plan.is_instrumented() && !(plan.is<task::Measure>() && finding.error)) ||
-      plan.order == Order::seeded) {
+      plan.order == Order::seeded || plan.memory.restore_checkpoints) {
     throw CannotTell(
         std::format("this {} shows only in culprit's own replay, so no plain program fails with it; send "
                     "what `culprit minimize` gives",

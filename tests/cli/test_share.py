@@ -84,11 +84,11 @@ def test_a_wrong_window_stops_record_before_the_program(shell, flags, words):
 
 
 def test_a_kill_leaves_no_scratch_folder(shell):
-    # This worker kills the command while its folder is in place.
+    # The plain worker kills the command while its folder is in place.
     shutil.copytree(shell.build / "bin", shell.folder / "prefix/bin")
     worker = shell.folder / "prefix/lib/culprit/culprit-worker"
     worker.parent.mkdir(parents=True)
-    worker.write_text("#!/bin/sh\nls -A > seen\nkill -KILL $PPID\n")
+    worker.write_text('#!/bin/sh\n[ "$2" = plain ] || exit\nls -A > seen\nkill -KILL $PPID\n')
     worker.chmod(0o755)
     shell.run("prefix/bin/culprit", "minimize", shell.trace("missing_wait"), "-o", "small", exits=-9)
     assert ".culprit-" in (shell.folder / "seen").read_text()

@@ -297,7 +297,8 @@ TEST_F(Earned, WithNoCheckpointADecisionOnAnIdFromAtomicsCannotBeReplayed) {
 
 TEST_F(Earned, ACheckpointBringsTheReplayBack) {
   decide_on_an_id(true);
-  expect(Verdict::clean, "there were no suspects");
+  expect(Verdict::clean, "restored at each checkpoint");
+  EXPECT_EQ(judge(replay(bench(), {.order = Order::seeded, .seed = 1})), Verdict::clean);
   EXPECT_EQ(judge(replay(bench(), control_of(model().plain_plan()))), Verdict::clean);
 }
 
@@ -315,6 +316,35 @@ TEST_F(Earned, ARaceThatACheckpointWipesOutIsNotClean) {
   decide_on_an_id(true);
   read_back(other, result);
   expect(Verdict::inconclusive, "lost among results that vary");
+}
+
+TEST_F(Earned, AWriteOfZerosIsNotClearedByTheZerosOfACheckpoint) {
+  data = alloc();
+  decide_on_an_id(true);
+  produce(0);
+  consume(result);
+  read_back(other, result);
+  EXPECT_NE(reported().verdict, Verdict::clean);
+}
+
+TEST_F(Earned, CheckpointsThatDoNotHelpAreLeftOut) {
+  produce();
+  consume(result);
+  take_checkpoint();
+  read_back(other, result);
+  run_kernel(other, "lost", [&](Thread&) {
+    if (runs != 0) Thread::fault();
+  });
+  expect_found(FindingKind::race, "reach the readback");
+}
+
+TEST_F(Earned, ANoisyReaderOnTheSideDoesNotSpoilAProof) {
+  produce();
+  sum_noisily(other, data, result);
+  run_kernel(other, "insert",
+             [&](Thread& thread) { thread.store(aside, 0, thread.load(result, 0) + thread.chance()); });
+  read_back(other, result);
+  expect_found(FindingKind::race, "reach the readback");
 }
 
 TEST_F(Earned, AControlThatFaultsOnlySometimesCostsOnlyWhatFollows) {

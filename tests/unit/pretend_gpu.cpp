@@ -131,7 +131,8 @@ Outcome PretendGpu::run(const Plan& plan) {
   if (!plan.is<task::Peek>()) validate(model(), plan);
   if (!plan.is<task::Experiments>()) return run_pass(plan, nullptr);
 
-  Experimenter experimenter(model(), first_footprints_.value(), *plan.as<task::Experiments>(), *this);
+  Experimenter experimenter(model(), first_footprints_.at(plan.memory.restore_checkpoints),
+                            *plan.as<task::Experiments>(), *this);
   Outcome outcome;
   while (!outcome.fault && experimenter.begin_pass()) outcome = run_pass(plan, &experimenter);
   outcome.effects = experimenter.effects(outcome.fault, false);
@@ -174,7 +175,7 @@ Outcome PretendGpu::run_pass(const Plan& plan, Experimenter* experimenter) {
   if (!plan.is<task::Measure>()) return outcome;
   measured_.readbacks = outcome.readbacks;
   outcome.footprints = serialize(measured_, model());
-  if (!first_footprints_) first_footprints_ = measured_;
+  first_footprints_.try_emplace(plan.memory.restore_checkpoints, measured_);
   return outcome;
 }
 

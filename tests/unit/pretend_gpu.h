@@ -85,7 +85,7 @@ class PretendGpu : public MeasuredProgram, public Runner, private Lab {
   std::map<OpId, std::vector<std::byte>> recorded_bytes_;
   bool is_recorded_ = false;
   uint64_t draws_ = 0;
-  std::optional<Footprints> first_footprints_;
+  std::map<bool, Footprints> first_footprints_;
   Footprints measured_;
 
   uint8_t fill_ = 0;

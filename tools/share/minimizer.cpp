@@ -82,6 +82,7 @@ class Minimizer {
     if (inputs.ranges != peek_.ranges) {
       peek_ = {slice_.start, inputs.ranges};
       Plan plan = control_of(model_.plain_plan());
+      plan.memory.restore_checkpoints = wanted_.plan && wanted_.plan->memory.restore_checkpoints;
       plan.task = peek_;
       const Outcome outcome = run(model_, plan);
       if (outcome.fault) throw CannotTell("the replay faults before it reaches the finding");

@@ -246,7 +246,11 @@ void Experimenter::launch(const Operation& operation, std::vector<Reader>& reade
     if (reader.input.empty()) {
       jitter(operation, reader);
     } else {
-      reader.output = launch_->given(reader.input, reader.trial->experiment->change == Change::unwritten);
+      // Noise would spoil a change that has stood out so far, and so can still be proved.
+      const Trial& trial = *reader.trial;
+      reader.output =
+          launch_->given(reader.input, {.ignores_rounding = trial.experiment->change == Change::unwritten,
+                                        .fetches = trial.effect.bytes == 0 || trial.holds_noise});
     }
   }
   launch_->finish();
@@ -332,7 +336,7 @@ bool Experimenter::reaches_host_memory(const Trial& trial, const Delta& bytes) c
 
 void Experimenter::follow(Trial& trial, const ChangedOutput& output, const Operation& writer) {
   if (trial.stage == Stage::ended) return;
-  trial.met_noise |= output.is_noise;
+  (output.bytes.empty() ? trial.lost_in_noise : trial.holds_noise) |= output.is_noise;
   const bool has_spread = trial.hops >= fewest_hops;
   if (output.too_large) return trials_.end(trial, has_spread ? Reach::spreads : Reach::too_large, writer.id);
   trial.delta.erase(output.overwritten);
@@ -359,7 +363,7 @@ void Experimenter::follow(Trial& trial, const ChangedOutput& output, const Opera
 }
 
 void Experimenter::note_checkpoint() {
-  for (Trial& trial : trials_.all()) trial.met_noise |= trial.stage == Stage::following;
+  for (Trial& trial : trials_.all()) trial.holds_noise |= trial.stage == Stage::following;
 }
 
 void Experimenter::note(const Operation& call) {

@@ -96,21 +96,22 @@ void RepeatedLaunch::fetch(const Comparison& comparison, ChangedOutput& output) 
   }
 }
 
-ChangedOutput RepeatedLaunch::given(const Delta& input, bool is_poison) {
+ChangedOutput RepeatedLaunch::given(const Delta& input, NoiseRule rule) {
   ChangedOutput output;
   Comparison comparison = run_given(input, output);
   if (comparison.counts.differ == 0) return output;
 
   // Chance may make one run stand out, but hardly two.
   sample_noise();
-  for (int again = 0; again < 2 && !output.is_noise; ++again) {
+  int runs = 0;
+  for (; runs < 2 && !output.is_noise; ++runs) {
     comparison = run_given(input, output);
     output.is_noise = !comparison.counts.stands_out();
   }
-  // Poison stands out from rounding, so where only that is seen, it has changed nothing.
-  if (output.is_noise && is_poison && !comparison.counts.varies_wildly()) {
+  if (output.is_noise && rule.ignores_rounding && !comparison.counts.varies_wildly()) {
     output.is_noise = false;
-  } else {
+  } else if (!output.is_noise || (rule.fetches && runs == 1)) {
+    // After a run that stood out, the bytes of one that did not would not tell the whole change.
     fetch(comparison, output);
   }
   return output;

@@ -31,8 +31,14 @@ class RepeatedLaunch {
   // runs are made here.
   RepeatedLaunch(Lab& lab, const Footprint& footprint, const Work& work);
 
+  // What to make of output that differs, but not beyond the launch's noise.
+  struct NoiseRule {
+    // The input is poison, which would stand out from rounding.
+    bool ignores_rounding = false;
+    bool fetches = false;
+  };
   // Runs it with other values in some of the bytes that it reads.
-  ChangedOutput given(const Delta& input, bool is_poison);
+  ChangedOutput given(const Delta& input, NoiseRule rule);
 
   // Tries sleeps until one changes the output, and gives that one. `output` may be null, which spares
   // fetching it.

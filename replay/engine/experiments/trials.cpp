@@ -71,7 +71,7 @@ void Trials::drop(Trial& trial) {
 
 void Trials::end(Trial& trial, Reach reach, OpId at) {
   if (has_ended(&trial)) return;
-  if (trial.met_noise && !is_harmless(reach) && reach != Reach::timed_out) reach = Reach::noise;
+  if (trial.holds_noise && !is_harmless(reach) && reach != Reach::timed_out) reach = Reach::noise;
   drop(trial);
   has_refuted_ |= is_harmless(reach);
   trial.effect.reach = reach;
@@ -86,6 +86,7 @@ void Trials::end(Trial& trial, Reach reach, OpId at) {
 }
 
 void Trials::end_quietly(Trial& trial, OpId at) {
+  if (trial.lost_in_noise) return end(trial, Reach::noise, at);
   if (trial.effect.bytes == 0) return end(trial, Reach::same_output, at);
   // Padding and null rows are computed on all the time, so unwritten bytes count only if they arrive
   // somewhere.

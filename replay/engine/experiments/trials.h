@@ -27,7 +27,9 @@ struct Trial {
   // A later operation has read some of the delta, and has written the same all the same.
   bool was_read = false;
   // The delta holds what may be only a launch's noise. It can still die out, but no longer prove anything.
-  bool met_noise = false;
+  bool holds_noise = false;
+  // A reader's output changed within its noise, and was not followed. Nothing can refute the suspect now.
+  bool lost_in_noise = false;
   // What the bytes held that were poisoned.
   std::bitset<256> unpoisoned;
   // Of the host's memory.
