@@ -22,6 +22,29 @@ std::string divergence_text(const Trace& trace, SearchKind search, const Remark&
   return std::format("the replay is not faithful: {} {}{}", where, what, searched);
 }
 
+std::string control_text(const Trace& trace, const Remark& remark) {
+  using enum Remark::Reason;
+  const auto& [reason, at, error, count, detail] = remark;
+  switch (reason) {
+    case unsteady_control:
+      return std::format("the control met {} in some runs only, so no order can be judged against it",
+                         error_name(error));
+    case shared_fill_faulted:
+      return std::format(
+          "{} met {} once shared memory held other bytes at each launch, so a kernel may use shared memory "
+          "that it has not written",
+          at ? mention(trace, at) : "a control", error_name(error));
+    case recording_went_wrong:
+      return std::format(
+          "the bug struck in the recorded run: {} read back other bytes than it does in the order of issue, "
+          "and they flow from a finding above",
+          mention(trace, at));
+    default:
+      return "the replay faults by itself, so device memory was restored at each checkpoint; what another "
+             "order changes does not travel past one";
+  }
+}
+
 }  // namespace
 
 std::string remark_text(const Trace& trace, SearchKind search, const Remark& remark) {
@@ -40,24 +63,15 @@ std::string remark_text(const Trace& trace, SearchKind search, const Remark& rem
                          command_for("explain", trace));
     case fault_ended_the_program:
       return "the program faulted, so what it would have done next was not checked";
-    case unsteady_control:
-      return std::format("the control met {} in some runs only, so no order can be judged against it",
-                         error_name(error));
     case fault_did_not_return:
     case unfaithful: return divergence_text(trace, search, remark);
+    case unsteady_control:
+    case shared_fill_faulted:
+    case recording_went_wrong:
+    case checkpoints_restored: return control_text(trace, remark);
     case probe_faulted:
       return std::format("the instrumented replay met {} at #{}, so nothing after that was measured",
                          error_name(error), at);
-    case shared_fill_faulted:
-      return std::format(
-          "{} met {} once shared memory held other bytes at each launch, so a kernel may use shared memory "
-          "that it has not written",
-          at ? mention(trace, at) : "a control", error_name(error));
-    case recording_went_wrong:
-      return std::format(
-          "the bug struck in the recorded run: {} read back other bytes than it does in the order of issue, "
-          "and they flow from a finding above",
-          mention(trace, at));
     case unrecorded_input:
       return mention(trace, at) +
              " reads pinned memory that the host wrote directly, and those bytes were not recorded";
@@ -78,9 +92,6 @@ std::string remark_text(const Trace& trace, SearchKind search, const Remark& rem
     case probe_needs_sanitizer: return "the plan needs the Sanitizer API: " + detail;
     case probe_left_the_path: return "the instrumented replay did not follow the recording to its end";
     case saved_footprints: return "the footprints are those saved beside the trace by an earlier check";
-    case checkpoints_restored:
-      return "the replay faults by itself, so device memory was restored at each checkpoint; what another "
-             "order changes does not travel past one";
     case no_readback: return "the trace has no readback, so only a fault could have shown";
     case tool_unfinished: return detail + " did not finish";
     case tool_reports:

@@ -135,6 +135,9 @@ std::string reason_text(const Trace& trace, const Refuted& refuted) {
       return "but they share only atomic updates, and the live host would adapt to their order";
     case Refuted::By::on_purpose:
       return "but both touch those bytes only as volatile or atomic, and so race on purpose";
+    case Refuted::By::partial_words:
+      return "but they only fill out words that are partly written, and poison there neither stands out from "
+             "the launch's own noise nor changes a stable readback";
     case Refuted::By::recorded_readbacks: break;
   }
   return "but only where the replay has left the program's path, and not with the results that the host had "

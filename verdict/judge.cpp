@@ -11,7 +11,8 @@ bool is_certain(const Entry& entry) {
   const Suspect& suspect = *entry.suspect;
   if (suspect.kind == FindingKind::kernel_race) return !suspect.hazards.empty();
   if (is_assumed(suspect.access) || is_assumed(suspect.other_access)) return false;
-  if (const auto* refuted = entry.as<Refuted>()) return refuted->by == Refuted::By::experiment;
+  if (const auto* refuted = entry.as<Refuted>())
+    return refuted->by == Refuted::By::experiment || refuted->by == Refuted::By::partial_words;
   const auto* undecided = entry.as<Undecided>();
   return undecided != nullptr && undecided->why != Undecided::Why::maybe_atomics &&
          undecided->why != Undecided::Why::off_path && undecided->why != Undecided::Why::behind_finding;

@@ -85,6 +85,10 @@ struct Refuted {
     only_atomics,
     // Both sides are volatile or atomic.
     on_purpose,
+    // The unwritten bytes only fill out words, and poison there shows neither in the launch's noisy output
+    // nor
+    // in a whole replay.
+    partial_words,
     // The access stays in bounds once the results that the host had read are as it read them.
     recorded_readbacks,
   };

@@ -266,7 +266,7 @@ class Run {
       copy_region(packed_like(to, bytes.data()), to, stream);
     }
     wait_for_gpu();
-    if (experimenter_ != nullptr) experimenter_->note_checkpoint();
+    if (experimenter_ != nullptr) experimenter_->note_checkpoint(call.id);
   }
 
   void track_memory(const Operation& call) {

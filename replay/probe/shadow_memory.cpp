@@ -20,7 +20,7 @@ constexpr std::string_view measuring = "measuring footprints";
 template <class... Arguments>
 void launch(CUfunction kernel, CUstream stream, Arguments... arguments) {
   const CUlaunchConfig config{512, 1, 1, 256, 1, 1, 0, stream};
-  std::array<void*, sizeof...(arguments)> pointers{&arguments...};
+  std::array<void*, sizeof...(arguments)> pointers{static_cast<void*>(&arguments)...};
   check(cuda().cuLaunchKernelEx(&config, kernel, pointers.data(), nullptr), measuring);
 }
 

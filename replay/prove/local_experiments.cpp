@@ -12,8 +12,6 @@ namespace {
 
 using Change = Experiment::Change;
 
-// Each costs whole replays.
-constexpr size_t most_open = 3;
 // For all the walks back from races together. Each step takes well under a microsecond.
 constexpr uint64_t most_steps_back = 20'000'000;
 

@@ -13,6 +13,9 @@ struct Tried {
   bool writes_unowned = false;
 };
 
+// Each costs whole replays.
+constexpr size_t most_open = 3;
+
 // What local experiments make of every instance of one group.
 struct LocalResult {
   // A few of those that were not refuted, the harmful first.

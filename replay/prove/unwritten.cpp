@@ -26,9 +26,31 @@ bool is_reported(const Ledger& ledger, const Suspect& suspect) {
   });
 }
 
+// Whether every word that it reads has a written byte, as where a compressor loads a word to get the last
+// byte of its input.
+bool reads_only_partial_words(const Suspect& suspect) {
+  constexpr uint64_t word = sizeof(uint32_t);
+  std::vector<Range> ranges;
+  for (const Span& span : suspect.bytes) {
+    if (span.mask != Span::all) return false;
+    ranges.push_back(span.range);
+  }
+  return std::ranges::all_of(joined(std::move(ranges)), [](Range range) { return range.size < word; });
+}
+
+// No experiment can see into a launch whose output is in another order each time. That is let pass only for
+// the kind of read that is harmless as a rule.
+bool is_partial_word_in_noise(const Tried& tried) {
+  return tried.suspect.kind == FindingKind::uninitialized_read && tried.effect.reach == Reach::noise &&
+         tried.effect.at == tried.suspect.operation && tried.suspect.bytes.size() <= most_spans &&
+         reads_only_partial_words(tried.suspect);
+}
+
 }  // namespace
 
 void prove_uninitialized_read(Investigation& investigation, std::span<const Tried> open, uint64_t count) {
+  // Whether poison changes nothing on which the controls agree.
+  bool is_quiet = investigation.control().is_sound();
   for (const Tried& tried : open) {
     const Suspect& suspect = tried.suspect;
     if (is_reported(investigation.ledger(), suspect)) {
@@ -37,7 +59,9 @@ void prove_uninitialized_read(Investigation& investigation, std::span<const Trie
     for (const uint8_t value : poisons) {
       // Filling just before the launch shows that this reader is one that matters.
       const Plan at_launch = filling(investigation, suspect, suspect.operation, value);
-      if (!investigation.shows(at_launch, investigation.run(at_launch))) continue;
+      const Outcome outcome = investigation.run(at_launch);
+      is_quiet &= !outcome.timed_out && !investigation.shows(at_launch, outcome, Trust::agreed);
+      if (!investigation.shows(at_launch, outcome)) continue;
       // Filling at the allocation, or at the free, is the proof: a write that the probe missed would undo it.
       const auto proof = investigation.prove(
           filling(investigation, suspect, suspect.other ? suspect.other : suspect.allocation, value));
@@ -46,6 +70,9 @@ void prove_uninitialized_read(Investigation& investigation, std::span<const Trie
                                proof::Fill{value, proof->symptom});
     }
   }
+  const bool has_every_open_one = open.size() < most_open || open.size() == count;
+  if (is_quiet && has_every_open_one && std::ranges::all_of(open, is_partial_word_in_noise))
+    return investigation.leave(open.front().suspect, count, Refuted{Refuted::By::partial_words});
   // The experiment alone is no proof, for the same reason.
   investigation.leave(open.front().suspect, count,
                       Undecided{Undecided::Why::experiment, open.front().effect});

@@ -3,7 +3,7 @@
 #include "column.cuh"
 
 __global__ void count_remainders(int* tables, int* counts) {
-  int* table = tables + blockIdx.x * column::threads;
+  int* table = tables + size_t{blockIdx.x} * column::threads;
   table[threadIdx.x] = 0;
   __syncthreads();
   atomicAdd(&table[threadIdx.x * 7 % column::threads], 1);

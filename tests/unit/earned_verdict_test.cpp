@@ -278,6 +278,48 @@ TEST_F(Earned, AChangeAmongNoiseIsRefutedIfAllOfThatDiesOut) {
   expect(Verdict::clean, "2 suspects were refuted");
 }
 
+class UnwrittenInNoise : public Earned {
+ protected:
+  void write_program(uint64_t written_bytes, bool noise_is_the_readers) {
+    const Region input = alloc(MemoryKind::device, 8);
+    memset(one, part(input, 0, written_bytes));
+    run_kernel(one, "compress", [=, this](Thread& thread) {
+      thread.store(data, 0, thread.digest(input) + (noise_is_the_readers ? thread.chance() : 0));
+    });
+    run_kernel(one, "pack", [=, this](Thread& thread) {
+      thread.store(result, 0, thread.load(data, 0) + (noise_is_the_readers ? 0 : thread.chance()));
+    });
+    read_back(one, result);
+  }
+};
+
+TEST_F(UnwrittenInNoise, TheRestOfAWordIsRefuted) {
+  write_program(5, true);
+  expect(Verdict::clean, "only fill out words");
+}
+
+TEST_F(UnwrittenInNoise, AWholeWordIsUndecided) {
+  write_program(4, true);
+  expect(Verdict::inconclusive, "lost among results that vary");
+}
+
+TEST_F(UnwrittenInNoise, TheRestOfAWordThatChangesTheReadersOutputIsUndecided) {
+  write_program(5, false);
+  expect(Verdict::inconclusive, "lost among results that vary");
+}
+
+TEST_F(Earned, ALaterReaderOfARaceThatDoesHarmIsNotTried) {
+  produce();
+  consume(result);
+  read_back(other, part(result, 0, 4));
+  std::map<uint64_t, int> launches_by_run;
+  run_kernel(other, "later", [&](Thread& thread) {
+    thread.load(data, 0);
+    EXPECT_EQ(++launches_by_run[runs], 1);
+  });
+  expect_found(FindingKind::race, "a different readback");
+}
+
 TEST_F(Earned, AFaultThatNoiseMayHaveCausedProvesNothing) {
   produce();
   run_kernel(other, "insert",

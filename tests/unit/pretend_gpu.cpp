@@ -183,7 +183,7 @@ void PretendGpu::return_from(const Plan& plan, const Operation& call, Experiment
   if (model().checkpoints().contains(call.id)) {
     const Pages& recorded = checkpoints_.try_emplace(call.id, pages_).first->second;
     if (plan.memory.restore_checkpoints) pages_ = recorded;
-    if (plan.memory.restore_checkpoints && experimenter != nullptr) experimenter->note_checkpoint();
+    if (plan.memory.restore_checkpoints && experimenter != nullptr) experimenter->note_checkpoint(call.id);
   }
   if (experimenter != nullptr) experimenter->note(call);
 }

@@ -48,7 +48,7 @@ Experimenter::Experimenter(const Model& model, const Footprints& footprints,
     : model_(model),
       footprints_(footprints),
       lab_(lab),
-      trials_(experiments),
+      trials_(experiments, model.precedence()),
       heap_users_(kernels_using_heap(model)) {
   for (Trial& trial : trials_.all()) {
     if (size_of(*trial.experiment) > most_changed_bytes)
@@ -250,7 +250,7 @@ void Experimenter::launch(const Operation& operation, std::vector<Reader>& reade
       const Trial& trial = *reader.trial;
       reader.output =
           launch_->given(reader.input, {.ignores_rounding = trial.experiment->change == Change::unwritten,
-                                        .fetches = trial.effect.bytes == 0 || trial.holds_noise});
+                                        .fetches = trial.effect.bytes == 0 || trial.noise_from});
     }
   }
   launch_->finish();
@@ -336,7 +336,8 @@ bool Experimenter::reaches_host_memory(const Trial& trial, const Delta& bytes) c
 
 void Experimenter::follow(Trial& trial, const ChangedOutput& output, const Operation& writer) {
   if (trial.stage == Stage::ended) return;
-  (output.bytes.empty() ? trial.lost_in_noise : trial.holds_noise) |= output.is_noise;
+  trial.lost_in_noise |= output.is_noise && output.bytes.empty();
+  if (output.is_noise && !output.bytes.empty() && !trial.noise_from) trial.noise_from = writer.id;
   const bool has_spread = trial.hops >= fewest_hops;
   if (output.too_large) return trials_.end(trial, has_spread ? Reach::spreads : Reach::too_large, writer.id);
   trial.delta.erase(output.overwritten);
@@ -362,8 +363,10 @@ void Experimenter::follow(Trial& trial, const ChangedOutput& output, const Opera
   }
 }
 
-void Experimenter::note_checkpoint() {
-  for (Trial& trial : trials_.all()) trial.holds_noise |= trial.stage == Stage::following;
+void Experimenter::note_checkpoint(OpId call) {
+  for (Trial& trial : trials_.all()) {
+    if (trial.stage == Stage::following && !trial.noise_from) trial.noise_from = call;
+  }
 }
 
 void Experimenter::note(const Operation& call) {

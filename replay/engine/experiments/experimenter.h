@@ -22,7 +22,7 @@ class Experimenter {
   // Runs a launch, copy or memset. Throws Hung, and whatever the lab throws for a fault.
   void run(const Operation& operation, const Work& work);
   // Memory has become the recording's, which the changes that are being followed may no longer fit.
-  void note_checkpoint();
+  void note_checkpoint(OpId call);
   // For every other call.
   void note(const Operation& call);
 

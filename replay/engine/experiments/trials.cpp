@@ -13,7 +13,8 @@ bool has_ended(const Trial* trial) { return trial->stage == Trial::Stage::ended;
 
 }  // namespace
 
-Trials::Trials(std::span<const Experiment> experiments) : trials_(experiments.size()) {
+Trials::Trials(std::span<const Experiment> experiments, const Precedence& precedence)
+    : precedence_(precedence), trials_(experiments.size()) {
   for (size_t index = 0; Trial& trial : trials_) {
     const Experiment& experiment = experiments[index++];
     trial.experiment = &experiment;
@@ -69,14 +70,36 @@ void Trials::drop(Trial& trial) {
   charged_ -= std::exchange(trial.charged, 0);
 }
 
+// One missing wait races with every later reader. Those cost time, and give a changed input to ever more
+// kernels that may hang on it.
+void Trials::drop_races_with_the_same_fix(const Experiment& harmful) {
+  const auto is_race = [](const Experiment& experiment) {
+    return experiment.change <= Experiment::Change::other_write && experiment.group != 0;
+  };
+  if (!is_race(harmful)) return;
+  const auto leads_to = [&](OpId one, OpId other) { return one == other || precedence_.ordered(one, other); };
+  const auto [first, second] = std::minmax(harmful.at, harmful.other);
+  for (Trial& trial : trials_) {
+    const Experiment& experiment = *trial.experiment;
+    const auto [own_first, own_second] = std::minmax(experiment.at, experiment.other);
+    if (!has_ended(&trial) && is_race(experiment) && leads_to(own_first, first) &&
+        leads_to(second, own_second))
+      drop(trial);
+  }
+}
+
 void Trials::end(Trial& trial, Reach reach, OpId at) {
   if (has_ended(&trial)) return;
-  if (trial.holds_noise && !is_harmless(reach) && reach != Reach::timed_out) reach = Reach::noise;
+  if (trial.noise_from && !is_harmless(reach) && reach != Reach::timed_out) {
+    reach = Reach::noise;
+    at = trial.noise_from;
+  }
   drop(trial);
   has_refuted_ |= is_harmless(reach);
   trial.effect.reach = reach;
   trial.effect.at = at;
 
+  if (is_harmful(reach)) drop_races_with_the_same_fix(*trial.experiment);
   const uint64_t group = trial.experiment->group;
   if (is_harmless(reach) || (!is_harmful(reach) && ++open_questions_[group] != most_undecided)) return;
   for (auto [entry, end] = by_group_.equal_range(group); entry != end; ++entry) {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "capture_format/order/precedence.h"
 #include "replay/engine/experiments/delta.h"
 #include "replay/model/footprints.h"
 #include "verdict/effect.h"
@@ -26,8 +27,9 @@ struct Trial {
   bool left_unread = false;
   // A later operation has read some of the delta, and has written the same all the same.
   bool was_read = false;
-  // The delta holds what may be only a launch's noise. It can still die out, but no longer prove anything.
-  bool holds_noise = false;
+  // From this operation on, the delta holds what may be only noise. It can still die out, but no longer prove
+  // anything.
+  OpId noise_from;
   // A reader's output changed within its noise, and was not followed. Nothing can refute the suspect now.
   bool lost_in_noise = false;
   // What the bytes held that were poisoned.
@@ -39,7 +41,7 @@ struct Trial {
 // The trials of one pass: which of them an operation touches, and how each ends.
 class Trials {
  public:
-  explicit Trials(std::span<const Experiment> experiments);
+  Trials(std::span<const Experiment> experiments, const Precedence& precedence);
 
   std::span<Trial> all() { return trials_; }
   // Those that start at the operation, or that take bytes from it, and have not ended.
@@ -62,8 +64,10 @@ class Trials {
 
  private:
   void drop(Trial& trial);
+  void drop_races_with_the_same_fix(const Experiment& harmful);
   std::vector<Trial*> still_wanted(const std::multimap<OpId, Trial*>& trials, OpId operation);
 
+  const Precedence& precedence_;
   std::vector<Trial> trials_;
   std::multimap<OpId, Trial*> by_start_;
   std::multimap<OpId, Trial*> by_other_;
