@@ -13,10 +13,12 @@ std::string warps_delayed(uint64_t nanoseconds) {
 }
 
 // What the experiment did to a suspect of this kind.
-std::string change_text(FindingKind kind, const Effect& effect) {
+std::string change_text(FindingKind kind, const proof::Local& local) {
+  const Effect& effect = local.effect;
   if (effect.nanoseconds != 0) return "with " + warps_delayed(effect.nanoseconds);
   if (kind == FindingKind::race) return "with the bytes of the other order";
-  if (kind == FindingKind::host_buffer_race) return "with the later bytes";
+  if (kind == FindingKind::host_buffer_race)
+    return local.poisoned ? "with poison in the bytes that changed" : "with the later bytes";
   return kind == FindingKind::wrong_result ? "under the plan's change" : "with poison in those bytes";
 }
 
@@ -101,9 +103,9 @@ void describe_proof(const Trace& trace, const Proved& proved, Finding& finding) 
       },
       [](const proof::Probe& probe) { return probe_text(probe); },
       [&](const proof::Local& local) {
-        return std::format("from the same state, {0}: {1}, in {2} of {3}",
-                           change_text(finding.kind, local.effect), effect_text(trace, local.effect),
-                           local.runs, counted(static_cast<uint64_t>(local.runs), "pass", "passes"));
+        return std::format("from the same state, {0}: {1}, in {2} of {3}", change_text(finding.kind, local),
+                           effect_text(trace, local.effect), local.runs,
+                           counted(static_cast<uint64_t>(local.runs), "pass", "passes"));
       },
       [&](proof::InEveryOrder) {
         return std::format("{0} in {1} of {1} replays, one operation at a time in the order of issue",

@@ -57,6 +57,7 @@ struct Probe {
 struct Local {
   Effect effect;
   int runs = repeats;
+  bool poisoned = false;
 };
 struct InEveryOrder {};
 struct AsRecorded {};

@@ -19,7 +19,8 @@ struct Experiment {
     unwritten,
     // `bytes` hold `poison`, which counts wherever it goes.
     freed,
-    // The copy sends what its host source held later.
+    // The copy sends what its host source held later; or `poison`, if there is one, in the bytes that
+    // changed.
     late_source,
     // The launch's warps sleep at shared-memory accesses; only at the code `offsets`, if there are any.
     jitter,

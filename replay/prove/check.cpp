@@ -72,6 +72,12 @@ class Checker {
       std::vector<LocalResult> results = try_locally(investigation_, between_operations);
       for (size_t index = 0; const SuspectGroup* group : between_operations)
         local_[group] = std::move(results[index++]);
+      // An experiment is dropped where another's fix would mend it, so that fix must be known first.
+      std::ranges::stable_partition(between_operations, [&](const SuspectGroup* group) {
+        const std::vector<Tried>& open = local_.at(group).open;
+        return group->instances.front().kind != FindingKind::race || open.empty() ||
+               open.front().effect.reach != Reach::not_run;
+      });
     }
     // A free on the wrong stream also shows as a race with the block's next owner, so it goes first.
     try_each(FindingKind::use_after_free, between_operations);

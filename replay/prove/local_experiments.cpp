@@ -85,13 +85,22 @@ class LocalSearch {
 
   void plan(Instance& instance) {
     const Suspect& suspect = *instance.suspect;
-    if (suspect.kind == FindingKind::host_buffer_race)
-      return add(instance, {suspect.operation, Change::late_source});
+    if (suspect.kind == FindingKind::host_buffer_race) return plan_changed_source(instance);
     if (suspect.kind == FindingKind::uninitialized_read)
       return add_poison(instance, Change::unwritten, suspect.bytes);
     const Operation& other = model_.trace()[suspect.other];
     if (other.is<Tensor>()) return add_poison(instance, Change::freed, suspect.bytes);
     other.is<Alloc, Free>() ? plan_use_out_of_lifetime(instance) : plan_race(instance);
+  }
+
+  void plan_changed_source(Instance& instance) {
+    const OpId copy = instance.suspect->operation;
+    add(instance, {copy, Change::late_source});
+    // A source on the heap has as a rule been freed, and what its next owner happened to write is only luck.
+    const auto is_pageable = [](const Transfer& transfer) { return transfer.from.space == Space::pageable; };
+    const auto* body = model_.trace()[copy].as<Copy>();
+    if (body != nullptr && std::ranges::all_of(body->transfers, is_pageable))
+      add_poison(instance, Change::late_source, {});
   }
 
   void plan_use_out_of_lifetime(Instance& instance) {

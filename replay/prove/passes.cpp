@@ -124,7 +124,7 @@ bool prove_locally(Investigation& investigation, Entry entry, Experiment experim
     if (run == 0 || outcome.effects[0].reach < effect.reach) effect = outcome.effects[0];
   }
   investigation.add(std::move(entry), {.plan = plan, .symptom = {effect.error}, .failing = outcome},
-                    proof::Local{effect});
+                    proof::Local{.effect = effect, .poisoned = experiment.poison != 0});
   return true;
 }
 

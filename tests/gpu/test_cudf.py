@@ -1,12 +1,12 @@
-"""On real libcudf, hunt names bugs that later releases fixed, and accuses no correct job."""
+"""On real libcudf, hunt names bugs that later releases fixed, and calls the correct jobs clean."""
 
 import pytest
 from catalogue import HOST_BUFFER_RACE, INVALID_POINTER, OUT_OF_BOUNDS, UNINITIALIZED_READ, USE_AFTER_FREE
 from locations import CUDF
 
 PROGRAM = CUDF / "cudf_jobs"
-# The jobs on four threads have more suspects than can be tried before a test times out.
-BUDGET_SECONDS = "200"
+# On a GPU that many tests share, the jobs on four threads take minutes. A report beats a timeout.
+BUDGET_SECONDS = "300"
 
 pytestmark = pytest.mark.skipif(
     not PROGRAM.exists(),
@@ -61,7 +61,7 @@ def test_a_known_bug_is_named(bench, record_property, job, kinds):
 
 
 @pytest.mark.parametrize("job", CORRECT, ids=lambda job: job.replace(" ", "-"))
-def test_a_correct_job_is_not_accused(bench, record_property, job):
-    report, passed = hunt(bench, record_property, job, exits=(0, 3))
+def test_a_correct_job_is_clean(bench, record_property, job):
+    report, passed = hunt(bench, record_property, job, exits=0)
     assert passed
     assert report["findings"] == []

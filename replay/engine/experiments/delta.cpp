@@ -65,8 +65,12 @@ Delta Delta::filled(std::span<const Span> spans, uint8_t value) {
       }
     }
   }
-  for (auto& [begin, page] : delta.pages_) page.values.fill(std::byte{value});
+  delta.fill(value);
   return delta;
+}
+
+void Delta::fill(uint8_t value) {
+  for (auto& [begin, page] : pages_) page.values.fill(std::byte{value});
 }
 
 uint64_t Delta::bytes() const {

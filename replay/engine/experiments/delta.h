@@ -30,6 +30,8 @@ class Delta {
   void add(const Delta& other, const Span& span) { add_moved(other, span, span.range.begin); }
   void add(const Delta& other);
 
+  // Gives all its bytes this value.
+  void fill(uint8_t value);
   bool overlaps(const Span& span) const;
   void erase(const Span& span);
   void erase(const Delta& other);

@@ -274,7 +274,7 @@ void Experimenter::jitter(const Operation& operation, Reader& reader) {
   if (may_reorder && counts.noisy != 0) trials_.end(trial, Reach::varies, operation.id);
 }
 
-Delta Experimenter::later_source(const Operation& copy, uint32_t transfer) const {
+Delta Experimenter::later_source(const Operation& copy, uint32_t transfer, uint8_t poison) const {
   const HostSources& sources = model_.host_sources();
   const auto* change = value_at(sources.changes(), {copy.id, transfer});
   const auto queued = change != nullptr ? sources.bytes_for(copy, transfer) : std::nullopt;
@@ -284,6 +284,7 @@ Delta Experimenter::later_source(const Operation& copy, uint32_t transfer) const
   const std::vector<std::byte> gone(change->later_bytes ? 0 : sent.size(), std::byte{0xff});
   const Bytes later = change->later_bytes ? model_.trace().blobs.get(*change->later_bytes) : gone;
   packed.add_differences({}, later.first(std::min(later.size(), sent.size())), sent);
+  if (poison != 0) packed.fill(poison);
   return packed;
 }
 
@@ -295,7 +296,7 @@ void Experimenter::copy(const Operation& operation, Reader& reader) {
   for (uint32_t index = 0; body != nullptr && index < body->transfers.size(); ++index) {
     const Region& to = body->transfers[index].to;
     const Region from = is_late ? packed_like(to, nullptr) : body->transfers[index].from;
-    const Delta late = is_late ? later_source(operation, index) : Delta{};
+    const Delta late = is_late ? later_source(operation, index, experiment.poison) : Delta{};
     const bool by_rows = from.has_padding() || to.has_padding();
     Delta carried;
     for (uint64_t row = 0; row < (by_rows ? rows_to_walk(from, operation.id) : 1); ++row) {

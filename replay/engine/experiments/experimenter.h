@@ -50,7 +50,7 @@ class Experimenter {
   std::vector<Range> ranges_to_watch(const Operation& launch, std::span<const Reader> readers) const;
   void jitter(const Operation& operation, Reader& reader);
   void copy(const Operation& operation, Reader& reader);
-  Delta later_source(const Operation& copy, uint32_t transfer) const;
+  Delta later_source(const Operation& copy, uint32_t transfer, uint8_t poison) const;
   void follow(Trial& trial, const ChangedOutput& output, const Operation& writer);
   bool is_padding(const Trial& trial, const Delta& changed, Range within) const;
   bool reaches_host_memory(const Trial& trial, const Delta& bytes) const;
