@@ -58,7 +58,6 @@ std::unique_ptr<EarlierTrace> prepare_output(const fs::path& path, const RecordO
     say(std::format("{} is taken, so this run's trace gets another name", path.string()));
     return nullptr;
   }
-  require_runnable(options.command.front());
   return std::make_unique<EarlierTrace>(
       path, options.force ? EarlierTrace::IfReplaced::remove : EarlierTrace::IfReplaced::keep);
 }
@@ -91,17 +90,33 @@ std::map<std::string, std::string> preload_variables() {
   return variables;
 }
 
+std::string why_not_runnable(const std::string& program) {
+  std::error_code ignored;
+  const std::string first_word = program.substr(0, program.find(' '));
+  if (fs::is_directory(program, ignored)) return "it is a folder";
+  if (fs::exists(program, ignored)) {
+    return access(program.c_str(), X_OK) != 0
+               ? "it is not executable; give it that permission, or name its interpreter first"
+               : std::format("it is not on the PATH; write ./{}", program);
+  }
+  if (first_word.find('=') < first_word.find('/'))
+    return "that sets a variable; put it before `culprit`, or write `env` before it";
+  if (first_word != program) return "the whole command is one word; leave out the quotes around it";
+  return "there is no such executable";
+}
+
 }  // namespace
 
 void require_runnable(const std::string& program) {
-  const char* search_path = std::getenv("PATH");
-  const bool searched = program.find('/') == std::string::npos && search_path != nullptr;
-  std::istringstream folders(searched ? search_path : ".");
+  const char* variable = std::getenv("PATH");
+  // With no PATH, the C library looks in these.
+  const char* search_path = variable != nullptr ? variable : "/bin:/usr/bin";
+  std::istringstream folders(program.find('/') == std::string::npos ? search_path : ".");
   for (std::string folder; std::getline(folders, folder, ':');) {
     const fs::path candidate = fs::path(folder) / program;
     if (access(candidate.c_str(), X_OK) == 0 && fs::is_regular_file(candidate)) return;
   }
-  throw BadInput(std::format("cannot run {}: there is no such executable", program));
+  throw BadInput(std::format("cannot run {}: {}", program, why_not_runnable(program)));
 }
 
 Settings checked_settings(const RecordOptions& options) {
@@ -124,6 +139,7 @@ std::string trace_pattern_in(const fs::path& folder, const RecordOptions& option
 
 Recording record_program(const RecordOptions& options, StopPolicy policy, const Redirections& files) {
   FaultSettings faults = checked_settings(options).faults;
+  require_runnable(options.command.front());
   std::map<std::string, std::string> variables = preload_variables();
   variables.insert(options.settings.begin(), options.settings.end());
   for (const Setting& setting : setting_table()) {

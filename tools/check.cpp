@@ -26,6 +26,7 @@ int check_command(const CheckOptions& options) {
 void add_check(CommandLine& line) {
   auto [flags, options] = line.add(
       "check", "Measure what each kernel touches, find the bugs, and prove each by replay", check_command);
+  flags.example("culprit-hunt-1 --checks races,bounds --budget 5m");
   add_gpu_flags(flags, options);
   add_search_flags(flags, options);
   add_html_flag(flags, options.html);

@@ -15,6 +15,9 @@ namespace culprit {
 namespace {
 
 void store_value(const char* name, const Flags::Store& store, const std::string& text) {
+  // CLI11 gives a flag the next word, whatever that is.
+  if (name[0] == '-' && text.starts_with("--"))
+    throw CLI::ValidationError(name, std::format("it needs a value, and is followed by {}", text));
   try {
     store(text);
   } catch (const BadInput& problem) {
@@ -46,6 +49,31 @@ void require_known_command(const CLI::App& app, std::string_view word) {
   std::vector<std::string_view> names;
   for (const CLI::App* sub : app.get_subcommands({})) names.emplace_back(sub->get_name());
   index_of(word, names, "a command");
+}
+
+// Nothing unless a flag is unknown to the subcommand, and close to one of its own.
+std::optional<std::string> misspelt_flag(const CLI::App& sub, std::span<const std::string> words) {
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : sub.get_options()) {
+    for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+  }
+  for (const std::string& word : words) {
+    const std::string flag = word.substr(0, word.find('='));
+    if (flag == "--") break;
+    if (!flag.starts_with("--") || contains(flags, flag)) continue;
+    const std::vector<std::string_view> valid(flags.begin(), flags.end());
+    if (const auto meant = misspelt(flag, valid))
+      return std::format("{} is not a flag of {}; did you mean {}?", flag, sub.get_name(), *meant);
+  }
+  return std::nullopt;
+}
+
+// `help` and `help COMMAND` are spelt as other tools have them.
+std::vector<std::string> with_help_as_flag(std::vector<std::string> words) {
+  if (words.empty() || lowercase(words.front()) != "help") return words;
+  words.erase(words.begin());
+  words.insert(words.begin() + (words.empty() ? 0 : 1), "--help");
+  return words;
 }
 
 }  // namespace
@@ -100,11 +128,10 @@ uint64_t require_count(const std::string& text, uint64_t least, uint64_t most) {
 }
 
 double require_seconds(const std::string& text) {
-  const auto time = parse_duration(text + "s");
-  if (!time || *time < std::chrono::milliseconds(1) || *time > std::chrono::days(100) ||
-      std::isdigit(static_cast<unsigned char>(text.back())) == 0) {
-    throw BadInput(std::format("'{}' is not a number of seconds between 0.001 and 100 days", text));
-  }
+  const bool has_unit = !text.empty() && std::isalpha(static_cast<unsigned char>(text.back())) != 0;
+  const auto time = parse_duration(has_unit ? text : text + "s");
+  if (!time || *time < std::chrono::milliseconds(1) || *time > std::chrono::days(100))
+    throw BadInput(std::format("'{}' is not a time between 1ms and 100 days, such as 90, 30s or 5m", text));
   return std::chrono::duration<double>(*time).count();
 }
 
@@ -137,12 +164,20 @@ void Flags::command(std::vector<std::string>& words) {
   subcommand_->positionals_at_end();
 }
 
-void Flags::footer(const char* text) { subcommand_->footer(text); }
+void Flags::footer(std::string_view text) {
+  const std::string before = subcommand_->get_footer();
+  subcommand_->footer(std::format("{}{}{}", before, before.empty() ? "" : "\n", text));
+}
+
+void Flags::example(std::string_view arguments) {
+  footer(std::format("Example: culprit {}{}{}", subcommand_->get_name(), arguments.empty() ? "" : " ",
+                     arguments));
+}
 
 Flag Flags::operator[](const char* name) { return Flag(subcommand_->get_option(name)); }
 
 CommandLine::CommandLine(std::vector<std::string> words)
-    : words_(std::move(words)),
+    : words_(with_help_as_flag(std::move(words))),
       app_(std::make_unique<CLI::App>(
           "Record a CUDA program once, then make its intermittent failure happen on demand.", "culprit")) {
   app_->set_version_flag("--version", "culprit " CULPRIT_VERSION);
@@ -169,6 +204,9 @@ int CommandLine::run() {
   } catch (const CLI::Success& request) {
     return app_->exit(request);
   } catch (const CLI::ParseError& problem) {
+    for (const CLI::App* sub : app_->get_subcommands()) {
+      if (const auto slip = misspelt_flag(*sub, words_)) throw BadInput(*slip);
+    }
     throw BadInput(std::format("{} (see --help)", problem.what()));
   }
   if (!chosen_) {

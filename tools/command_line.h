@@ -36,7 +36,8 @@ class Flag {
   CLI::Option* option_;
 };
 
-// These throw BadInput. The first also takes an operation's number, as in "#12".
+// These throw BadInput. The first also takes an operation's number, as in "#12"; the second, a time with no
+// unit.
 uint64_t require_count(const std::string& text, uint64_t least, uint64_t most);
 double require_seconds(const std::string& text);
 
@@ -55,7 +56,9 @@ class Flags {
   Flag toggle(const char* name, const char* help, bool& target);
   // All that is left of the line, flags included.
   void command(std::vector<std::string>& words);
-  void footer(const char* text);
+  // Each adds a line to the end of --help.
+  void footer(std::string_view text);
+  void example(std::string_view arguments);
 
   Flag text(const char* name, const char* value_name, const std::string& help, auto& target) {
     return value(name, value_name, help, [&target](const std::string& text) { target = text; });
@@ -65,8 +68,7 @@ class Flags {
                     [&target](const std::string& text) { target.emplace_back(text); });
   }
   Flag seconds(const char* name, const char* help, auto& target) {
-    return value(name, "SECONDS", help,
-                 [&target](const std::string& text) { target = require_seconds(text); });
+    return value(name, "TIME", help, [&target](const std::string& text) { target = require_seconds(text); });
   }
   template <class Number = uint64_t>
   Flag count(const char* name, const char* value_name, const char* help, auto& target, uint64_t least = 0) {

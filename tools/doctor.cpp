@@ -230,6 +230,7 @@ int doctor_command(const DoctorOptions& options) {
 void add_doctor(CommandLine& line) {
   auto [flags, options] =
       line.add("doctor", "Try a recording here, and say how to mend what fails", doctor_command);
+  flags.example("");
   flags.toggle("--as-test-program", "", options.as_test_program).hidden();
 }
 

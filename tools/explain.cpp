@@ -12,6 +12,7 @@
 #include "tools/output.h"
 #include "tools/share/inventory.h"
 #include "tools/share/saved_findings.h"
+#include "tools/trace_paths.h"
 
 namespace culprit {
 namespace {
@@ -21,25 +22,6 @@ namespace fs = std::filesystem;
 struct ExplainOptions : TraceOptions {
   std::vector<fs::path> more;
 };
-
-std::vector<fs::path> traces_in(const std::vector<fs::path>& paths) {
-  std::vector<fs::path> traces;
-  for (const fs::path& path : paths) {
-    if (!fs::is_directory(path)) {
-      traces.push_back(path);
-      continue;
-    }
-    const size_t before = traces.size();
-    for (const auto& entry :
-         fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
-      if (entry.path().extension() == ".culprit" && !entry.is_directory()) traces.push_back(entry.path());
-    }
-    if (traces.size() == before)
-      throw BadInput(std::format("cannot read {}: it is a folder with no *.culprit in it", path.string()));
-  }
-  std::ranges::sort(traces);
-  return traces;
-}
 
 int explain_many(const std::vector<fs::path>& paths, const TraceOptions& options) {
   const JsonOutput output(options.json);
@@ -94,6 +76,7 @@ void add_explain(CommandLine& line) {
   auto [flags, options] =
       line.add("explain", "Say what failed and which operation is to blame, in one trace or many (no GPU)",
                explain_command);
+  flags.example("app.culprit");
   add_trace_flags(flags, options);
   flags.texts("MORE", "", "Other traces; any of them may be a folder of traces", options.more);
   add_html_flag(flags, options.html);

@@ -71,6 +71,7 @@ int export_command(const ShareOptions& options) {
 void add_export(CommandLine& line) {
   auto [flags, options] =
       line.add("export", "Write a C++ program that fails as a finding does, with no culprit", export_command);
+  flags.example("app.culprit -o repro");
   add_share_flags(flags, options, "DIR", "The new folder").required();
   add_finding_flag(flags, options);
 }

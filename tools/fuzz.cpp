@@ -45,6 +45,7 @@ int live_fuzz_command(const LiveFuzzOptions& options) {
 void add_replay_fuzz(CommandLine& line) {
   auto [flags, options] =
       line.add("fuzz", "Replay a trace in many legal orders, and shrink one that fails", replay_fuzz_command);
+  flags.example("app.culprit --runs 50");
   add_gpu_flags(flags, options);
   flags.count("--runs", "N", "How many orders to try (default: 100)", options.runs, 1);
   flags.count("--seed", "S", "The first order's seed (default: 0)", options.seed);
@@ -57,6 +58,7 @@ void add_live_fuzz(CommandLine& line) {
   auto [flags, options] =
       line.add("fuzz", "Run a command under seeded delays, against a control, and narrow those that fail",
                live_fuzz_command);
+  flags.example("--runs 10 -- ./your-program");
   flags.count("--runs", "N", "How many seeds to try (default: 20)", options.runs, 1);
   flags.count("--seed", "S", "The first seed (default: 0)", options.seed);
   add_live_flags(flags, options, "fuzz");

@@ -172,6 +172,7 @@ std::chrono::nanoseconds duration_or_seconds(const std::string& text) {
 void add_hunt(CommandLine& line) {
   auto [flags, options] =
       line.add("hunt", "Record a command, check it and report: the one command to know", hunt_command);
+  flags.example("--budget 5m -- ./your-program");
   add_search_flags(flags, options);
   add_html_flag(flags, options.html);
   flags.value("--for", "DURATION",

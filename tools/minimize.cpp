@@ -33,6 +33,7 @@ int minimize_command(const ShareOptions& options) {
 void add_minimize(CommandLine& line) {
   auto [flags, options] = line.add(
       "minimize", "Cut a trace down to the few operations and bytes that a finding needs", minimize_command);
+  flags.example("app.culprit -o small.culprit");
   add_share_flags(flags, options, "SMALL", "The new trace").required();
   add_finding_flag(flags, options);
 }

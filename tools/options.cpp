@@ -3,6 +3,7 @@
 #include <format>
 
 #include "base/search.h"
+#include "tools/trace_paths.h"
 
 namespace culprit {
 namespace {
@@ -29,7 +30,11 @@ void add_html_flag(Flags& flags, std::filesystem::path& file) {
 }
 
 void add_gpu_flags(Flags& flags, GpuOptions& options) {
-  add_trace_flags(flags, options);
+  flags
+      .value("TRACE", "", "A trace, or a folder with one in it",
+             [&trace = options.trace](const std::string& path) { trace = only_trace_in(path); })
+      .required();
+  add_output_flags(flags, options);
   flags.seconds("--timeout", "Limit for one replay (default: 60 s plus ten times the recording's length)",
                 options.timeout_seconds);
 }

@@ -45,6 +45,7 @@ int pack_command(const PackOptions& options) {
 void add_pack(CommandLine& line) {
   auto [flags, options] =
       line.add("pack", "Make one file to send, with symbols, footprints and findings inside", pack_command);
+  flags.example("app.culprit --no-data -o to-send.culprit");
   add_share_flags(flags, options, "FILE", "The new trace (default: NAME.pack.culprit)");
   flags.toggle("--no-data", "Leave out buffer contents, GPU code, and arguments that are not pointers",
                options.no_data);

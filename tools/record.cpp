@@ -22,6 +22,7 @@ int record_command(const RecordOptions& options) {
 
 void add_record(CommandLine& line) {
   auto [flags, options] = line.add("record", "Run a command once and record its CUDA calls", record_command);
+  flags.example("-o run.culprit -- ./your-program");
   flags.footer("It exits as the command did.");
   add_record_flags(flags, options, {});
   flags.seconds("--timeout", "End the command and all it started after this long, and exit with 124",

@@ -54,6 +54,7 @@ int replay_command(const ReplayOptions& options) {
 
 void add_replay(CommandLine& line) {
   auto [flags, options] = line.add("replay", "Run a trace again and compare its readbacks", replay_command);
+  flags.example("app.culprit --sync");
   add_gpu_flags(flags, options);
   flags.toggle("--sync", "One operation at a time, in the order of issue", options.sync);
   flags.count("--order", "SEED", "One at a time, in a legal order drawn from the seed", options.order)

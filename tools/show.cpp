@@ -107,6 +107,7 @@ int show_command(const ShowOptions& options) {
 void add_show(CommandLine& line) {
   auto [flags, options] =
       line.add("show", "List, filter and export a trace's operations (no GPU)", show_command);
+  flags.example("app.culprit --kind launch --stacks");
   add_trace_flags(flags, options);
   const auto kinds = kind_names();
   flags.texts("--kind", "KIND", "Only these kinds", options.kinds)

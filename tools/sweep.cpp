@@ -172,6 +172,7 @@ int sweep_command(const SweepOptions& options) {
 void add_sweep(CommandLine& line) {
   auto [flags, options] =
       line.add("sweep", "Fail each call site of a command in turn, and tabulate what it did", sweep_command);
+  flags.example("--on alloc -- ./your-program");
   flags.text("--on", "KIND", "alloc, host-alloc, free, copy, memset, launch or sync", options.on).required();
   flags.text("--do", "FAULT",
              "The fault (default: oom for allocations, error:701 for launches, else error:1)",
