@@ -9,6 +9,7 @@ enum class AccessKind : uint8_t {
   // Of bytes that the same launch had not written yet.
   read,
   write,
+  // Likewise only of bytes that the launch had not written.
   atomic,
   // Where the probe is blind, guessed from the arguments. Never evidence by themselves.
   assumed_read,
