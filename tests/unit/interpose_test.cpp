@@ -143,6 +143,12 @@ class Buffers : public ::testing::Test {
     return call(stream, Sync{SyncScope::stream}).sightings;
   }
 
+  bool is_idle_since(uint64_t tick) {
+    bool idle = false;
+    buffers.while_gpu_is_idle(Tick{tick}, [&] { idle = true; });
+    return idle;
+  }
+
   static Hash hash(std::string_view text) { return hash_of(bytes_of(text)); }
   static std::vector<BufferSighting> sighting(const Operation& copy, Sighting what, std::string_view text) {
     return {{copy.entered, 0, what, hash(text)}};
@@ -184,6 +190,28 @@ TEST_F(Buffers, APageableSourceMayChangeAtOnceUnlessItIsInABatch) {
   fill("changed.");
   EXPECT_TRUE(sync(one).empty());
   EXPECT_EQ(sync(other), sighting(batch, Sighting::changed_source, "changed."));
+}
+
+TEST_F(Buffers, TheGpuIsIdleOnlyOnceEveryStreamsWorkIsKnownToBeComplete) {
+  call(other, Memset{device});
+  copy(device, host());
+  sync(one);
+  const uint64_t after_readback = ++ticks;
+  EXPECT_FALSE(is_idle_since(after_readback));
+  sync(other);
+  EXPECT_TRUE(is_idle_since(after_readback));
+  // Another thread's work, which would then be in the checkpoint before its turn.
+  call(other, Memset{device});
+  sync(other);
+  EXPECT_FALSE(is_idle_since(after_readback));
+}
+
+TEST_F(Buffers, TheGpuIsNotIdleUntilAHostFunctionHasEnded) {
+  const Tick queued = call(other, HostFunction{}).entered;
+  call(other, HostFunctionRun{queued, false});
+  EXPECT_FALSE(is_idle_since(++ticks));
+  call(other, HostFunctionRun{queued, true});
+  EXPECT_TRUE(is_idle_since(++ticks));
 }
 
 TEST_F(Buffers, RowsAreSavedWithoutTheirPadding) {

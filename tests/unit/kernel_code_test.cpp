@@ -115,6 +115,16 @@ TEST_F(AsyncCopy, OneThatMayFillStopsAtTheEndOfItsAllocation) {
   EXPECT_EQ(read(filling, 0x1ff0, 16), Read(0x1ff0, 16));
 }
 
+TEST(StrongAccesses, AScopedLoadIsPlainUnlessItsThreadRepeatsIt) {
+  const auto at = [](uint64_t address, uint64_t size, AccessKind kind) {
+    return Access{{{Address{address}, size}}, kind};
+  };
+  const std::vector marked{at(0x1000, 8, AccessKind::read), at(0x2000, 4, AccessKind::write),
+                           at(0x1000, 4, AccessKind::atomic)};
+  EXPECT_EQ(without_polling(marked),
+            (std::vector{at(0x2000, 4, AccessKind::write), at(0x1004, 4, AccessKind::read)}));
+}
+
 TEST_F(AsyncCopy, AWholeOneReadsPastIt) { EXPECT_EQ(read(whole, 0x1000, 16), Read(0x1000, 16)); }
 
 TEST_F(AsyncCopy, OneThatBeginsPastTheEndIsStillAnOverRead) {
