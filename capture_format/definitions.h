@@ -113,6 +113,7 @@ struct GraphNode {
   StackId stack;
   std::vector<uint32_t> after;
   Body body;
+  Tick captured;
   bool operator==(const GraphNode&) const = default;
 };
 

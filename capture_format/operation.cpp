@@ -10,9 +10,10 @@ namespace {
 constexpr std::array<std::string_view, std::variant_size_v<Body>> body_names{
     "failed-call",   "gap",           "alloc",  "free",       "copy",  "memset", "launch",
     "host-function", "host-function", "stream", "stream",     "event", "sync",   "global",
-    "limit",         "context",       "graph",  "host-write", "tensor"};
+    "limit",         "context",       "graph",  "host-write", "block"};
 // One with nothing to replay, which is kept for its site or for what was injected at it.
 constexpr std::string_view other_call = "call";
+constexpr std::string_view block_of_tensor = "tensor";
 
 }  // namespace
 
@@ -56,6 +57,8 @@ std::vector<Address> argument_words(const Launch& launch) {
 }
 
 std::string_view kind_name(const Operation& operation) {
+  if (const auto* block = operation.as<Block>(); block != nullptr && holds_tensors(block->pool))
+    return block_of_tensor;
   return operation.is<BareCall>() && operation.succeeded() ? other_call
                                                            : body_names.at(operation.body.index());
 }
@@ -63,6 +66,7 @@ std::string_view kind_name(const Operation& operation) {
 std::vector<std::string> kind_names() {
   std::vector<std::string> distinct(body_names.begin(), body_names.end());
   distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+  distinct.emplace_back(block_of_tensor);
   distinct.emplace_back(other_call);
   return distinct;
 }

@@ -131,8 +131,11 @@ struct EventCall {
 constexpr auto names_of(EventCall::Action) { return names("create", "destroy", "record", "wait for"); }
 
 struct Sync {
+  // How the host learnt that the work was complete. The last two are luck: it might not have been.
+  enum class Basis { waited, polled, first_query, pools_query };
   SyncScope scope{};
   std::vector<EventId> events;
+  Basis basis{};
   bool operator==(const Sync&) const = default;
 };
 
@@ -178,10 +181,22 @@ struct HostWrite {
   bool operator==(const HostWrite&) const = default;
 };
 
-struct Tensor {
+// An allocator that carves blocks out of CUDA's allocations.
+enum class Pool { pytorch_rounded, pytorch, pytorch_pinned, rmm, cupy, nvtx };
+constexpr auto names_of(Pool) {
+  return names("PyTorch's pool", "PyTorch's pool", "PyTorch's pinned pool", "RMM", "CuPy's pool",
+               "an NVTX heap");
+}
+inline bool holds_tensors(Pool pool) { return pool <= Pool::pytorch_pinned; }
+
+struct Block {
+  enum class Event { made, held_back, freed, resized, unknown_layout };
+  Event event{};
+  Pool pool{};
   Range range;
-  bool freed = false;
-  bool operator==(const Tensor&) const = default;
+  StreamId stream;
+  bool for_graph = false;
+  bool operator==(const Block&) const = default;
 };
 
 struct Gap {
@@ -197,7 +212,7 @@ struct BareCall {
 
 using Body = std::variant<BareCall, Gap, Alloc, Free, Copy, Memset, Launch, HostFunction, HostFunctionRun,
                           StreamCreate, StreamDestroy, EventCall, Sync, Global, SetLimit, ContextDestroy,
-                          GraphLaunch, HostWrite, Tensor>;
+                          GraphLaunch, HostWrite, Block>;
 
 struct Breadcrumb {
   StreamId stream;
@@ -244,6 +259,8 @@ struct Operation {
 
   // Not stored. A graph's nodes lie in streams of their own, and its edges are events that no call names.
   OpId in_graph;
+  // The first operation after the call that gave a node its arguments; none if the trace does not say.
+  OpId captured_before;
   std::vector<EventId> edges_in;
   EventId edge_out;
 

@@ -49,6 +49,21 @@ std::string launch_details(const Kernel& kernel, const Launch& launch) {
   return text;
 }
 
+std::string block_details(const Block& block) {
+  const Address address = block.range.begin;
+  switch (block.event) {
+    case Block::Event::made:
+      return std::format("{} at {:#x} allocated from {}{}", format_size(block.range.size), address,
+                         name_of(block.pool), block.for_graph ? ", for a graph" : "");
+    case Block::Event::held_back: return std::format("{:#x} freed, and held back for other streams", address);
+    case Block::Event::freed: return std::format("{:#x} freed", address);
+    case Block::Event::resized:
+      return std::format("{:#x} resized to {}", address, format_size(block.range.size));
+    case Block::Event::unknown_layout: break;
+  }
+  return std::format("the blocks of {} cannot be read in this release of it", name_of(block.pool));
+}
+
 std::string sync_details(const Sync& sync) {
   if (sync.scope != SyncScope::event) {
     return sync.scope == SyncScope::stream ? "the stream" : "the whole context";
@@ -107,10 +122,7 @@ std::string details(const Trace& trace, const Operation& operation) {
             return std::format("{} of host memory saved for the next operation",
                                counted(write.changed.size(), "page", "pages"));
           },
-          [](const Tensor& tensor) {
-            return std::format("{} at {:#x} {}", format_size(tensor.range.size), tensor.range.begin,
-                               tensor.freed ? "freed" : "allocated");
-          },
+          [](const Block& block) { return block_details(block); },
           [](const auto&) { return std::string(); },
       },
       operation.body);

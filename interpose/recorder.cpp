@@ -234,9 +234,9 @@ void Recorder::save_host_writes(Call& call, std::span<const Address> pointers,
   });
 }
 
-void Recorder::tensor(Range range, bool freed) {
+void Recorder::block(const Block& block) {
   if (window_) enter_gate();
-  if (saves_data()) record_now({.stack = current_stack().id, .body = Tensor{range, freed}});
+  if (saves_data()) record_now({.stack = current_stack().id, .body = block});
   if (window_) leave_gate();
 }
 

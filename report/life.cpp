@@ -22,15 +22,15 @@ std::optional<Life> life_in(const Trace& trace, const Finding& finding) {
   for (const Fact& fact : finding.facts) {
     if (!life.made) life.made = fact.at;
   }
-  if (!life.made || !trace[life.made].is<Alloc, Tensor>()) return std::nullopt;
+  if (!life.made || !trace[life.made].is<Alloc, Block>()) return std::nullopt;
   const auto* alloc = trace[life.made].as<Alloc>();
-  const Range range = alloc != nullptr ? alloc->range : trace[life.made].as<Tensor>()->range;
+  const Range range = alloc != nullptr ? alloc->range : trace[life.made].as<Block>()->range;
   for (const Operation& operation : std::span(trace.operations).subspan(life.made.value)) {
     if (!operation.succeeded()) continue;
     const auto* free = operation.as<Free>();
-    const auto* tensor = alloc == nullptr ? operation.as<Tensor>() : nullptr;
+    const auto* tensor = alloc == nullptr ? operation.as<Block>() : nullptr;
     if ((free != nullptr && free->address == range.begin) ||
-        (tensor != nullptr && tensor->freed && tensor->range.begin == range.begin)) {
+        (tensor != nullptr && (tensor->event != Block::Event::made) && tensor->range.begin == range.begin)) {
       life.freed = operation.id;
       break;
     }

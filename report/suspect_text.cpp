@@ -37,7 +37,7 @@ class Describer {
   }
   Range allocation() const {
     const Operation& made = trace_[suspect_.allocation];
-    return made.is<Tensor>() ? made.as<Tensor>()->range : made.as<Alloc>()->range;
+    return made.is<Block>() ? made.as<Block>()->range : made.as<Alloc>()->range;
   }
 
   std::string place() const {
@@ -102,7 +102,7 @@ class Describer {
 
   void use_after_free() {
     const OpId free = suspect_.other;
-    if (trace_[free].is<Tensor>()) {
+    if (trace_[free].is<Block>()) {
       at_allocation(
           std::format("in a graph, {} of a tensor that was freed before the graph was launched", access()),
           "keep a reference to the tensor for as long as the graph may be replayed");

@@ -135,6 +135,7 @@ EventCall get(schema::EventCall::Reader in) {
 Sync get(schema::Sync::Reader in) {
   Sync sync{enum_up_to<SyncScope::context>(in.getScope())};
   for (const uint64_t event : in.getEvents()) sync.events.emplace_back(event);
+  sync.basis = enum_up_to<Sync::Basis::pools_query>(in.getBasis());
   return sync;
 }
 
@@ -148,7 +149,16 @@ GraphLaunch get(schema::GraphLaunch::Reader in) {
   return {GraphId{in.getGraph()}, GraphExecId{in.getExec()}, get(in.getHostCopies())};
 }
 HostWrite get(schema::HostWrite::Reader in) { return {get_each(in.getScanned()), get_each(in.getChanged())}; }
-Tensor get(schema::Tensor::Reader in) { return {range(in.getAddress(), in.getSize()), in.getFreed()}; }
+
+Block get(schema::Tensor::Reader in) {
+  return {in.getFreed() ? Block::Event::freed : Block::Event::made, Pool::pytorch_rounded,
+          range(in.getAddress(), in.getSize())};
+}
+
+Block get(schema::Block::Reader in) {
+  return {enum_up_to<Block::Event::unknown_layout>(in.getEvent()), enum_up_to<Pool::nvtx>(in.getPool()),
+          range(in.getAddress(), in.getSize()), StreamId{in.getStream()}, in.getForGraph()};
+}
 
 Body get(schema::Operation::Body::Reader in) {
   using Which = schema::Operation::Body::Which;
@@ -172,6 +182,7 @@ Body get(schema::Operation::Body::Reader in) {
     case Which::GRAPH_LAUNCH: return get(in.getGraphLaunch());
     case Which::HOST_WRITE: return get(in.getHostWrite());
     case Which::TENSOR: return get(in.getTensor());
+    case Which::BLOCK: return get(in.getBlock());
   }
   return Gap{"a newer culprit recorded an operation that this one does not know"};
 }
@@ -256,7 +267,9 @@ Graph get(schema::Graph::Reader in) {
       require(index < graph.nodes.size(), "a graph's nodes are out of order");
       after.push_back(index);
     }
-    graph.nodes.push_back({StackId{work.getStack()}, std::move(after), std::move(node.body)});
+    require(stored.getCaptured() < tick_limit, "a tick is out of range");
+    graph.nodes.push_back(
+        {StackId{work.getStack()}, std::move(after), std::move(node.body), Tick{stored.getCaptured()}});
     require(graph.nodes.size() <= Graph::most_nodes, "a graph has too many nodes");
   }
   return graph;

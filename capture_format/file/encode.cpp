@@ -138,11 +138,14 @@ void put(BodyBuilder body, const HostWrite& write) {
   put_each(out.initChanged(count_of(write.changed)), write.changed);
 }
 
-void put(BodyBuilder body, const Tensor& tensor) {
-  auto out = body.initTensor();
-  out.setAddress(tensor.range.begin.value);
-  out.setSize(tensor.range.size);
-  out.setFreed(tensor.freed);
+void put(BodyBuilder body, const Block& block) {
+  auto out = body.initBlock();
+  out.setEvent(static_cast<schema::Block::Event>(block.event));
+  out.setPool(static_cast<schema::Block::Pool>(block.pool));
+  out.setAddress(block.range.begin.value);
+  out.setSize(block.range.size);
+  out.setStream(block.stream.value);
+  out.setForGraph(block.for_graph);
 }
 
 void put(BodyBuilder body, const Memset& memset) {
@@ -194,6 +197,7 @@ void put(BodyBuilder body, const EventCall& call) {
 void put(BodyBuilder body, const Sync& sync) {
   auto out = body.initSync();
   out.setScope(static_cast<schema::Sync::Scope>(sync.scope));
+  out.setBasis(static_cast<schema::Sync::Basis>(sync.basis));
   auto events = out.initEvents(count_of(sync.events));
   for (unsigned index = 0; index < events.size(); ++index) events.set(index, sync.events[index].value);
 }
@@ -308,6 +312,7 @@ void put(schema::Entry::Builder entry, const Graph& graph) {
   for (unsigned index = 0; const GraphNode& node : graph.nodes) {
     auto stored = nodes[index++];
     stored.setAfter(kj::arrayPtr(node.after.data(), node.after.size()));
+    stored.setCaptured(node.captured.value);
     auto work = stored.initWork();
     work.setStack(node.stack.value);
     std::visit([&](const auto& body) { put(work.getBody(), body); }, node.body);

@@ -105,6 +105,7 @@ struct Operation {
     graphLaunch @30 :GraphLaunch;
     hostWrite @31 :HostWrite;
     tensor @32 :Tensor;
+    block @36 :Block;
   }
 }
 
@@ -258,6 +259,14 @@ struct Sync {
   # A synchronisation, or a query that succeeded. A query that was not ready is not recorded.
   scope @0 :Scope;
   events @1 :List(UInt64);
+  basis @2 :Basis;
+
+  enum Basis {
+    waited @0;      # Also any query in a trace from before this field.
+    polled @1;      # The thread had asked the same before, and the work was not ready then.
+    firstQuery @2;  # The thread had not, so the program may not know what to do with the other answer.
+    poolsQuery @3;  # An allocator whose blocks are in the trace asked, to take back those that it holds.
+  }
 
   enum Scope {
     stream @0;
@@ -377,6 +386,7 @@ struct Graph {
     after @0 :List(UInt32);  # Indices into `nodes`.
     work @1 :Operation;
     # Only its stack and body count: a launch, copy, memset, alloc, free, or event record or wait.
+    captured @2 :Tick;  # When the program last gave the node its arguments. Zero if that is not known.
   }
 }
 
@@ -408,10 +418,40 @@ struct HostWrite {
 }
 
 struct Tensor {
-  # PyTorch's allocator gave out or took back a block inside one of its allocations.
+  # A block of the pool `pytorchRounded`, which is made or freed.
   address @0 :Address;
   size @1 :UInt64;
   freed @2 :Bool;
+}
+
+struct Block {
+  # What a pool allocator did with a part of its memory. It is no driver call.
+  event @0 :Event;
+  pool @1 :Pool;
+  address @2 :Address;
+  size @3 :UInt64;    # As the program asked for it. Only `made` and `resized` need one.
+  stream @4 :UInt32;  # The one that it was made for; zero if that is not known.
+
+  forGraph @5 :Bool;
+  # It was made while its stream was capturing, or in a pool that is private to graphs. Such blocks are
+  # freed and reused while the graphs live.
+
+  enum Event {
+    made @0;
+    heldBack @1;       # The program freed it, and the pool waits for other streams. `freed` follows.
+    freed @2;          # The pool may now give it out again.
+    resized @3;        # In place, with its contents.
+    unknownLayout @4;  # The process uses this pool, in a release whose blocks the recorder cannot read.
+  }
+
+  enum Pool {
+    pytorchRounded @0;  # With rounded sizes, and freed when the program asked.
+    pytorch @1;
+    pytorchPinned @2;
+    rmm @3;
+    cupy @4;
+    nvtx @5;
+  }
 }
 
 struct NvtxRange {

@@ -80,6 +80,12 @@ class Expander {
     return expanded_.emplace_back(std::move(operation));
   }
 
+  OpId first_after(Tick recorded) const {
+    if (!recorded) return {};
+    const auto next = std::ranges::upper_bound(expanded_, Tick{recorded.value * tick_scale}, {}, issued_at);
+    return OpId{static_cast<uint64_t>(next - expanded_.begin()) + 1};
+  }
+
   // A node goes on in the stream of one that it follows, if that one is still the last there.
   StreamId stream_for(GraphExecId exec, const GraphNode& node, uint32_t index,
                       std::vector<uint32_t>& lane_ends) {
@@ -121,7 +127,9 @@ class Expander {
     std::vector<uint32_t> lane_ends;
     uint32_t host_copy = 0;
     for (uint32_t index = 0; const GraphNode& stored : graph.nodes) {
+      const OpId captured_before = first_after(stored.captured);
       Operation& node = append(part);
+      node.captured_before = captured_before;
       node.entered = Tick{++tick.value};
       node.returned = Tick{++tick.value};
       if (stored.stack) node.stack = stored.stack;

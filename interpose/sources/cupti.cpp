@@ -162,8 +162,10 @@ void watch_for_unreported_calls(const Cupti& cupti, CUpti_SubscriberHandle subsc
 
 void on_tensor(void* address, int64_t size) {
   the_recorder->guarded([&] {
-    the_recorder->tensor(
-        {Address{reinterpret_cast<uintptr_t>(address)}, static_cast<uint64_t>(std::abs(size))}, size < 0);
+    the_recorder->block(
+        {size < 0 ? Block::Event::freed : Block::Event::made,
+         Pool::pytorch_rounded,
+         {Address{reinterpret_cast<uintptr_t>(address)}, static_cast<uint64_t>(std::abs(size))}});
   });
 }
 

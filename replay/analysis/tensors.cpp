@@ -13,8 +13,8 @@ void FreedTensorFinder::note_read(const Span& span) {
 }
 
 void FreedTensorFinder::add(const Operation& operation, std::span<const Access> accesses) {
-  if (const auto* tensor = operation.as<Tensor>()) {
-    if (!tensor->freed) {
+  if (const auto* tensor = operation.as<Block>()) {
+    if (tensor->event == Block::Event::made) {
       live_[tensor->range.begin] = {tensor->range, operation.id};
       stale_.erase({tensor->range});
     } else if (const auto made = live_.extract(tensor->range.begin); made && made.mapped().read_by_graph) {
@@ -49,15 +49,15 @@ void FreedTensorFinder::add(const Operation& operation, std::span<const Access> 
 std::optional<TensorReuse> tensor_reuse(const Trace& trace, Address address, OpId first, OpId second) {
   TensorReuse reuse;
   for (const Operation& operation : std::span(trace.operations).first(second.value) | std::views::reverse) {
-    const auto* tensor = operation.as<Tensor>();
+    const auto* tensor = operation.as<Block>();
     if (operation.id < first && !reuse.freed) return std::nullopt;
     if (tensor == nullptr || !tensor->range.contains(address)) continue;
     if (operation.id < first) {
       reuse.allocated = operation.id;
-      return tensor->freed || !reuse.reused ? std::nullopt : std::optional(reuse);
+      return (tensor->event != Block::Event::made) || !reuse.reused ? std::nullopt : std::optional(reuse);
     }
-    if (tensor->freed) reuse.freed = operation.id;
-    if (!tensor->freed && !reuse.reused) reuse.reused = operation.id;
+    if ((tensor->event != Block::Event::made)) reuse.freed = operation.id;
+    if (tensor->event == Block::Event::made && !reuse.reused) reuse.reused = operation.id;
   }
   return std::nullopt;
 }

@@ -249,7 +249,7 @@ class Run {
       injected_on_host_ = false;
     }
     // One at a time, everything is in the spare stream.
-    if (call.is<Free, Tensor>() && !is_queued(call)) overwrite_before(call, machine_.lanes.spare());
+    if (call.is<Free, Block>() && !is_queued(call)) overwrite_before(call, machine_.lanes.spare());
     if (plan_.memory.restore_checkpoints && model_.checkpoints().contains(call.id)) restore_checkpoint(call);
     track_memory(call);
     if (experimenter_ != nullptr) experimenter_->note(call);

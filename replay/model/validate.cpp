@@ -31,7 +31,7 @@ void validate_waits(const Model& model, std::string_view key, const std::vector<
 
 void validate_overwrite(const Model& model, const Overwrite& overwrite) {
   require(model, "overwrites", overwrite.before, "work, an allocation or a free that the replay runs",
-          [](const Operation& before) { return is_work(before) || before.is<Alloc, Free, Tensor>(); });
+          [](const Operation& before) { return is_work(before) || before.is<Alloc, Free, Block>(); });
   const Range range = overwrite.bytes.range;
   const auto holds_it = [&](const Allocation& allocation) {
     return allocation.range.contains(range.begin) && range.end() <= allocation.range.end() &&

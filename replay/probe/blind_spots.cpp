@@ -26,9 +26,9 @@ std::vector<Range> BlindSpots::ranges_of(const Operation& launch) {
   for (; known_operations_ < launch.id.value; ++known_operations_) {
     const Operation& operation = model_.operations()[known_operations_];
     memory_.apply(operation);
-    if (const auto* tensor = operation.as<Tensor>()) {
+    if (const auto* tensor = operation.as<Block>()) {
       tensors_.erase(tensor->range.begin);
-      if (!tensor->freed) tensors_[tensor->range.begin] = tensor->range;
+      if (tensor->event == Block::Event::made) tensors_[tensor->range.begin] = tensor->range;
     }
   }
   std::vector<Range> ranges;

@@ -118,8 +118,7 @@ class Checker {
         settle_pair(investigation_, suspect);
     } else if (suspect.kind == FindingKind::host_buffer_race) {
       prove_host_buffer_race(investigation_, local.open, count);
-    } else if (suspect.kind == FindingKind::uninitialized_read ||
-               model_.trace()[suspect.other].is<Tensor>()) {
+    } else if (suspect.kind == FindingKind::uninitialized_read || model_.trace()[suspect.other].is<Block>()) {
       prove_uninitialized_read(investigation_, local.open, count);
     } else {
       prove_order(investigation_, local.open, count);

@@ -52,7 +52,7 @@ class LocalSearch {
  private:
   bool needs_no_experiment(const Suspect& suspect, LocalResult& result) {
     // A program that faulted may have done so for want of the very order that it seems not to need.
-    if (!suspect.other || model_.trace()[suspect.other].is<Tensor>() || model_.recorded_fault()) return false;
+    if (!suspect.other || model_.trace()[suspect.other].is<Block>() || model_.recorded_fault()) return false;
     const auto [first, second] = pair_of(suspect);
     if (const Signal signal = investigation_.signal_between(first, second); signal.is_flag) {
       result.refuted = {.by = Refuted::By::flag, .signal = signal.operation};
@@ -89,7 +89,7 @@ class LocalSearch {
     if (suspect.kind == FindingKind::uninitialized_read)
       return add_poison(instance, Change::unwritten, suspect.bytes);
     const Operation& other = model_.trace()[suspect.other];
-    if (other.is<Tensor>()) return add_poison(instance, Change::freed, suspect.bytes);
+    if (other.is<Block>()) return add_poison(instance, Change::freed, suspect.bytes);
     other.is<Alloc, Free>() ? plan_use_out_of_lifetime(instance) : plan_race(instance);
   }
 

@@ -53,11 +53,11 @@ class Exporter {
   }
 
   void add(const Operation& operation, const std::string& place) {
-    if (!place.empty() && !operation.is<Tensor>())
+    if (!place.empty() && !operation.is<Block>())
       body_ += std::format("\n  {}\n", comment(std::format("#{} {}, from {}", operation.id,
                                                            short_name(trace_, operation), place)));
     provoke(operation);
-    if (!operation.is<Alloc, Free, Tensor>()) overwrite(operation);
+    if (!operation.is<Alloc, Free, Block>()) overwrite(operation);
     std::visit(
         Overloaded{
             [&](const Alloc& alloc) { allocate(operation, alloc); },
@@ -86,13 +86,13 @@ class Exporter {
               for (const SavedPiece& piece : write.changed)
                 line("write_on_host({}, {});", address(piece.address), data(piece.contents));
             },
-            [](const Tensor&) {},
+            [](const Block&) {},
             [&](const auto&) {
               throw CannotTell(std::format("#{} is of a kind that cannot be exported", operation.id));
             },
         },
         operation.body);
-    if (operation.is<Alloc, Free, Tensor>()) overwrite(operation);
+    if (operation.is<Alloc, Free, Block>()) overwrite(operation);
   }
 
   std::map<std::string, std::string> finish(std::string_view report) && {

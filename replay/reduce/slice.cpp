@@ -53,7 +53,7 @@ Slice slice_for(const Model& model, const Footprints& footprints, const Finding&
   std::set<OpId> needed(faulting.begin(), faulting.end());
   for (const Involved& involved : finding.operations) {
     if (!model.runs(involved.operation)) continue;
-    if (trace[involved.operation].is<Alloc, Free, Tensor>()) slice.setting.insert(involved.operation);
+    if (trace[involved.operation].is<Alloc, Free, Block>()) slice.setting.insert(involved.operation);
     if (is_essential(involved.role)) needed.insert(involved.operation);
   }
   std::erase_if(needed, [&](OpId id) { return !is_work(trace[id]); });

@@ -19,7 +19,7 @@ void add_framework_operations(TraceBuilder& b, StreamId stream, const Transfer& 
                               const Launch& launch) {
   const Region managed = b.alloc(MemoryKind::managed, 8192);
   b.call("", HostWrite{{managed.extent()}, {{managed.address + 4096, b.blob(bytes_of("a piece"))}}});
-  b.call("", Tensor{{managed.address + 512, 1024}, true});
+  b.call("", Block{Block::Event::held_back, Pool::cupy, {managed.address + 512, 1024}, StreamId{1}, true});
   b.trace().nvtx_ranges[NvtxId{5}] = {NvtxId{5}, "step > forward"};
   b.trace().graphs[GraphId{6}] = {GraphId{6},
                                   {{{}, {}, Copy{{{upload.from, upload.to}}, CallMode::async, true}},

@@ -136,8 +136,12 @@ TEST_F(DirectWrites, APieceBeyondItsAllocationStopsTheReplay) {
 
 class Tensors : public AnalysedProgram {
  protected:
-  OpId make(const Region& region) { return call("", Tensor{region.extent()}); }
-  OpId drop(const Region& region) { return call("", Tensor{region.extent(), true}); }
+  OpId make(const Region& region) {
+    return call("", Block{Block::Event::made, Pool::pytorch, region.extent()});
+  }
+  OpId drop(const Region& region) {
+    return call("", Block{Block::Event::freed, Pool::pytorch, region.extent()});
+  }
   OpId node(const std::string& name, std::vector<Access> accesses) {
     const OpId id = kernel(one, name, std::move(accesses));
     (*this)[id].in_graph = launched;
