@@ -14,12 +14,6 @@ std::optional<StreamKind> kind_of(CUstream handle) {
   return (flags & CU_STREAM_NON_BLOCKING) != 0 ? StreamKind::non_blocking : StreamKind::blocking;
 }
 
-bool is_capturing(CUstream handle) {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  cuda().cuStreamIsCapturing(handle, &status);
-  return status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 // What the stream would now make a new node follow is the node that this call added, if it added one.
 void name_captured_node(Recorder& recorder, CUstream handle) {
   CUstreamCaptureStatus status{};
@@ -35,12 +29,31 @@ void name_captured_node(Recorder& recorder, CUstream handle) {
 
 }  // namespace
 
-StreamKey key_of(const Call& call, CUstream handle) {
-  if (handle == nullptr) handle = call.per_thread_default ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-  const ContextId context = call.operation.context;
-  if (handle == CU_STREAM_LEGACY) return {handle, context};
-  if (handle == CU_STREAM_PER_THREAD) return {handle, context, call.thread.id};
+bool is_capturing(CUstream handle) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  cuda().cuStreamIsCapturing(handle, &status);
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+StreamKey key_of(CUstream handle, ContextId context, ThreadId thread) {
+  if (handle == nullptr || handle == CU_STREAM_LEGACY) return {CU_STREAM_LEGACY, context};
+  if (handle == CU_STREAM_PER_THREAD) return {handle, context, thread};
   return {handle};
+}
+
+StreamKey key_of(const Call& call, CUstream handle) {
+  if (handle == nullptr && call.per_thread_default) handle = CU_STREAM_PER_THREAD;
+  return key_of(handle, call.operation.context, call.thread.id);
+}
+
+void CallStreams::set_capturing(const StreamKey& key, bool capturing) {
+  const std::scoped_lock lock(mutex_);
+  if (capturing) {
+    capturing_.insert(key);
+  } else {
+    capturing_.erase(key);
+  }
+  any_capture_ = !capturing_.empty();
 }
 
 void CallStreams::use(Call& call, CUstream handle) const {

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <atomic>
+#include <mutex>
+#include <set>
+
 #include "interpose/call.h"
 
 namespace culprit {
@@ -11,11 +15,21 @@ class CallStreams {
   void use(Call& call, CUstream handle) const;
   // Until then, no stream is asked whether it is capturing.
   void expect_captures() { captures_expected_ = true; }
+  // For the stream on which a capture begins or ends.
+  void set_capturing(const StreamKey& key, bool capturing);
+  bool any_capture() const { return any_capture_; }
 
  private:
   std::atomic<bool> captures_expected_ = false;
+  std::atomic<bool> any_capture_ = false;
+  std::mutex mutex_;
+  std::set<StreamKey> capturing_;
 };
 
+// Asks the driver, so the stream must be alive.
+bool is_capturing(CUstream handle);
+
+StreamKey key_of(CUstream handle, ContextId context, ThreadId thread);
 StreamKey key_of(const Call& call, CUstream handle);
 
 // Records its creation too.

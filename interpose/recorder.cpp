@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "interpose/bus_errors.h"
+#include "interpose/pools/blocks.h"
 
 namespace culprit {
 namespace {
@@ -234,9 +235,13 @@ void Recorder::save_host_writes(Call& call, std::span<const Address> pointers,
   });
 }
 
-void Recorder::block(const Block& block) {
+void Recorder::block(const BlockReport& report) {
   if (window_) enter_gate();
-  if (saves_data()) record_now({.stack = current_stack().id, .body = block});
+  if (saves_data()) {
+    ThreadState& thread = this_thread();
+    const InRecorder guard(thread);
+    record_now({.stack = current_stack().id, .body = block_of(report, *this, thread.id)});
+  }
   if (window_) leave_gate();
 }
 

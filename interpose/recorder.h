@@ -79,7 +79,7 @@ class Recorder {
   void in_runtime_call(ApiName name);
   void module_loaded(ModuleLoad load, CUcontext context, Bytes cubin);
   void destroying(CUcontext context);
-  void block(const Block& block);
+  void block(const BlockReport& report);
 
   // Records a moment that is no driver call.
   void record_now(Operation operation);

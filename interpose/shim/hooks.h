@@ -2,15 +2,32 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 namespace culprit {
+
+// What a pool did with one of its blocks. The enums mirror the trace's, which the shim cannot include.
+struct BlockReport {
+  enum class Event { made, held_back, freed, resized, unknown_layout };
+  enum class Pool { pytorch = 1, pytorch_pinned, rmm, cupy, nvtx };
+
+  Event event{};
+  Pool pool{};
+  const void* address = nullptr;
+  // As the program asked for it.
+  uint64_t size = 0;
+  // A CUstream, which may be dead. Null is the legacy stream.
+  std::optional<void*> stream;
+  // For a pool that is private to graphs. The recorder sees for itself whether the stream is capturing.
+  bool for_graph = false;
+};
 
 // What passes between the shim, which sees the program's own calls, and the recorder, which loads later.
 struct ShimHooks {
   // The calling thread's open NVTX ranges, outermost first.
   const char* (*nvtx_range)() = nullptr;
-  // Set by the recorder. The size is negative for a free.
-  std::atomic<void (*)(void* address, int64_t size)> tensor = nullptr;
+  // Null until the recorder has started, and in flight mode. It may be called under a pool's lock.
+  std::atomic<void (*)(const BlockReport&)> block = nullptr;
 };
 
 // These are the shim's.

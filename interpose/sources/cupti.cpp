@@ -160,13 +160,8 @@ void watch_for_unreported_calls(const Cupti& cupti, CUpti_SubscriberHandle subsc
     cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
 }
 
-void on_tensor(void* address, int64_t size) {
-  the_recorder->guarded([&] {
-    the_recorder->block(
-        {size < 0 ? Block::Event::freed : Block::Event::made,
-         Pool::pytorch_rounded,
-         {Address{reinterpret_cast<uintptr_t>(address)}, static_cast<uint64_t>(std::abs(size))}});
-  });
+void on_block(const BlockReport& report) {
+  the_recorder->guarded([&] { the_recorder->block(report); });
 }
 
 void say_unused_rules() {
@@ -205,7 +200,7 @@ void start_recording(ShimHooks& hooks) {
   std::atexit([] { the_recorder->code().begin_exit(); });
   if (the_recorder->injector() != nullptr) std::atexit(say_unused_rules);
   if (the_recorder->window() != nullptr) std::atexit(say_if_window_never_opened);
-  if (the_recorder->saves_code()) hooks.tensor = on_tensor;
+  if (the_recorder->saves_code()) hooks.block = on_block;
 }
 
 }  // namespace

@@ -99,6 +99,7 @@ constexpr auto timing_events = [](Call& call, const auto& p) {
 };
 
 void set_capturing(const Call& call, CUstream handle, bool capturing) {
+  call.recorder.streams().set_capturing(key_of(call, handle), capturing);
   if (CaptureWindow* window = call.recorder.window()) window->set_capturing(key_of(call, handle), capturing);
 }
 
