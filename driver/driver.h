@@ -13,7 +13,7 @@
 #define CULPRIT_DRIVER_FUNCTIONS(X) \
   X(cuInit) X(cuDriverGetVersion) X(cuDeviceGet) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetUuid) \
   X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuCtxGetDevice) X(cuCtxGetFlags) \
-  X(cuCtxSetLimit) X(cuCtxSynchronize) X(cuThreadExchangeStreamCaptureMode) \
+  X(cuCtxGetCurrent) X(cuCtxSetLimit) X(cuCtxSynchronize) X(cuThreadExchangeStreamCaptureMode) \
   X(cuModuleLoadData) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleGetFunctionCount) \
   X(cuModuleEnumerateFunctions) X(cuLibraryGetModule) X(cuKernelGetFunction) X(cuFuncGetModule) \
   X(cuFuncGetName) X(cuFuncGetParamInfo) X(cuFuncSetAttribute) X(cuLaunchKernelEx) \

@@ -322,6 +322,7 @@ EXPORT cuDeviceGet(CUdevice* device, int ordinal) {
 }
 EXPORT cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) { return answer(context, the_context()); }
 EXPORT cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
+EXPORT cuCtxGetCurrent(CUcontext* context) { return answer(context, the_context()); }
 EXPORT cuCtxGetFlags(unsigned* flags) { return answer(flags, 0); }
 EXPORT cuStreamGetFlags(CUstream, unsigned* flags) { return answer(flags, 0); }
 EXPORT cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* status) {
