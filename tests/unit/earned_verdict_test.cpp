@@ -1,77 +1,10 @@
 // Programs that must not be called clean, and others that must, on the pretend GPU.
 
-#include "checks.h"
-#include "pretend_gpu.h"
+#include "earned.h"
 #include "replay/prove/fuzz.h"
-#include "replay/prove/replay.h"
-#include "report/text_report.h"
 
 namespace culprit::testing {
 namespace {
-
-class Earned : public ::testing::Test, protected PretendGpu {
- protected:
-  OpId produce(uint32_t value = 7) {
-    return run_kernel(one, "produce", [=, this](Thread& thread) { thread.fill(data, value); });
-  }
-  OpId consume(const Region& into) {
-    return run_kernel(other, "consume",
-                      [=, this](Thread& thread) { thread.store(into, 0, thread.digest(data)); });
-  }
-  // A float sum by atomics: its last bits differ in every run.
-  OpId sum_noisily(StreamId stream, const Region& from, const Region& into) {
-    return run_kernel(stream, "sum", [=](Thread& thread) {
-      thread.store(into, 0, thread.digest(from) / 2 + thread.chance() % 100);
-    });
-  }
-  OpId lack_barrier(const Region& into) {
-    return run_kernel(one, "racy",
-                      [=](Thread& thread) { thread.store(into, 0, thread.loses_race() ? 1 : 2); });
-  }
-
-  // The host reads an id that atomics chose, and gives a later kernel a table that fits only that id.
-  void decide_on_an_id(bool with_checkpoint, uint32_t ids = UINT32_MAX) {
-    run_kernel(one, "insert", [=, this](Thread& thread) {
-      thread.store(aside, 0, thread.chance() % ids);
-      if (runs == 0) recorded_id = thread.load(aside, 0);
-    });
-    read_back(one, aside);
-    if (with_checkpoint) take_checkpoint();
-    run_kernel(one, "look_up", [this](Thread& thread) {
-      if (thread.load(aside, 0) != recorded_id) Thread::fault();
-    });
-    sync_context();
-  }
-
-  Report reported(const CheckScope& scope = {}) { return worded(model().trace(), checked(scope)); }
-  std::string text_of(const Report& report) {
-    Symbolizer symbols(model().trace(), {});
-    return text_report(model().trace(), symbols, report);
-  }
-
-  // Its plan must show it again.
-  Finding expect_found(FindingKind kind, std::string_view proof) {
-    const Report report = reported();
-    EXPECT_EQ(report.findings.size(), 1U) << text_of(report);
-    const Finding& finding = report.findings.at(0);
-    EXPECT_EQ(name_of(finding.kind), name_of(kind));
-    EXPECT_TRUE(has(finding.facts.back().text, proof));
-    EXPECT_EQ(judge(replay(bench(), read_plan(finding.plan))), Verdict::found);
-    return finding;
-  }
-  void expect(Verdict verdict, std::string_view words) {
-    const Report report = reported();
-    EXPECT_EQ(name_of(report.verdict), name_of(verdict)) << text_of(report);
-    EXPECT_TRUE(has(text_of(report), words));
-  }
-
-  StreamId one = stream();
-  StreamId other = stream();
-  Region data = zeroed();
-  Region result = zeroed();
-  Region aside = zeroed();
-  uint32_t recorded_id = 0;
-};
 
 TEST_F(Earned, ARaceWhoseResultVariesThroughAtomicsIsFound) {
   produce();
@@ -194,79 +127,6 @@ TEST_F(Earned, AKernelThatFaultsOnStaleSharedMemoryIsNotClean) {
   expect(Verdict::inconclusive, "may use shared memory that it has not written");
 }
 
-TEST_F(Earned, AVolatileCounterThatIsReadAsVolatileRacesOnPurpose) {
-  run_kernel(one, "work", [&](Thread& thread) { thread.store_volatile(data, 0, 7); });
-  run_kernel(other, "watch", [&](Thread& thread) { thread.store(result, 0, thread.load_volatile(data, 0)); });
-  read_back(other, result);
-  read_back(other, part(data, 0, 4));
-  expect(Verdict::clean, "race on purpose");
-  EXPECT_EQ(judge(fuzz(bench(), {.runs = 4})), Verdict::clean);
-}
-
-TEST_F(Earned, OneVolatileSideIsNotEnough) {
-  run_kernel(one, "work", [&](Thread& thread) { thread.store_volatile(data, 0, 7); });
-  consume(result);
-  read_back(other, result);
-  expect_found(FindingKind::race, "a different readback");
-}
-
-TEST_F(Earned, AVolatileWordDoesNotExcuseAPlainOneBesideIt) {
-  run_kernel(one, "work", [&](Thread& thread) {
-    thread.store_volatile(data, 0, 7);
-    thread.store(data, 1, 7);
-  });
-  run_kernel(other, "watch", [&](Thread& thread) {
-    thread.store(result, 0, thread.load_volatile(data, 0) + thread.load_volatile(data, 1));
-  });
-  read_back(other, result);
-  expect_found(FindingKind::race, "a different readback");
-}
-
-TEST_F(Earned, ACountThatIsCopiedOnceWithNoWaitIsFound) {
-  run_kernel(one, "count", [&](Thread& thread) { thread.add_atomically(data, 0, 5); });
-  read_back(other, part(data, 0, 4));
-  expect_found(FindingKind::race, "reach the readback");
-}
-
-TEST_F(Earned, ACountThatIsCopiedAgainAndAgainIsPolled) {
-  run_kernel(one, "count", [&](Thread& thread) { thread.add_atomically(data, 0, 5); });
-  for (int poll = 0; poll < 2; ++poll) read_back(other, part(data, 0, 4));
-  expect(Verdict::clean, "race on purpose");
-}
-
-TEST_F(Earned, ARaceThatSpoiltTheRecordedRunIsSaidToHaveDoneSo) {
-  produce();
-  run_kernel(other, "consume",
-             [&](Thread& thread) { thread.store(result, 0, thread.digest(data) + (runs == 0 ? 1 : 0)); });
-  const OpId readback = read_back(other, result);
-  expect(Verdict::found, std::format("the bug struck in the recorded run: #{} ", readback));
-}
-
-TEST_F(Earned, AReadbackThatDiffersForAnotherReasonIsNotLaidAtARacesDoor) {
-  produce();
-  consume(result);
-  read_back(other, result);
-  run_kernel(other, "clock", [&](Thread& thread) { thread.store(aside, 0, runs == 0 ? 1 : 2); });
-  read_back(other, aside);
-  const Report report = reported();
-  EXPECT_EQ(report.verdict, Verdict::found);
-  EXPECT_FALSE(has(text_of(report), "the bug struck"));
-}
-
-TEST_F(Earned, AFaultNamesTheLastWriterOfItsBadIndexWhicheverErrorThePointerGave) {
-  const OpId scratch = run_kernel(one, "scratch", [&](Thread& thread) { thread.fill(data, 1 << 30); });
-  run_kernel(one, "bystander", [&](Thread& thread) { thread.fill(aside, 1); });
-  run_kernel(one, "gather",
-             [&](Thread& thread) {
-               if (thread.load(data, 0) != 0) Thread::fault();
-             },
-             {data.address, aside.address});
-  fail(sync(one), invalid_address_space);
-  const Report report = reported();
-  ASSERT_EQ(report.findings.size(), 1U) << text_of(report);
-  EXPECT_EQ(with_role(report.findings[0], Role::writer), scratch);
-}
-
 TEST_F(Earned, AChangeAmongNoiseIsRefutedIfAllOfThatDiesOut) {
   const Region unwritten = alloc();
   produce();
@@ -332,54 +192,6 @@ TEST_F(Earned, AFaultThatNoiseMayHaveCausedProvesNothing) {
   expect(Verdict::inconclusive, "lost among results that vary");
 }
 
-TEST_F(Earned, WithNoCheckpointADecisionOnAnIdFromAtomicsCannotBeReplayed) {
-  decide_on_an_id(false);
-  expect(Verdict::inconclusive, "the replay is not faithful");
-}
-
-TEST_F(Earned, ACheckpointBringsTheReplayBack) {
-  decide_on_an_id(true);
-  expect(Verdict::clean, "restored at each checkpoint");
-  EXPECT_EQ(judge(replay(bench(), {.order = Order::seeded, .seed = 1})), Verdict::clean);
-  EXPECT_EQ(judge(replay(bench(), control_of(model().plain_plan()))), Verdict::clean);
-}
-
-TEST_F(Earned, ARaceBehindACheckpointIsFoundAndShownAgain) {
-  decide_on_an_id(true);
-  produce();
-  consume(result);
-  read_back(other, result);
-  expect_found(FindingKind::race, "a different readback");
-}
-
-TEST_F(Earned, ARaceThatACheckpointWipesOutIsNotClean) {
-  produce();
-  consume(result);
-  decide_on_an_id(true);
-  read_back(other, result);
-  expect(Verdict::inconclusive, "lost among results that vary");
-}
-
-TEST_F(Earned, AWriteOfZerosIsNotClearedByTheZerosOfACheckpoint) {
-  data = alloc();
-  decide_on_an_id(true);
-  produce(0);
-  consume(result);
-  read_back(other, result);
-  EXPECT_NE(reported().verdict, Verdict::clean);
-}
-
-TEST_F(Earned, CheckpointsThatDoNotHelpAreLeftOut) {
-  produce();
-  consume(result);
-  take_checkpoint();
-  read_back(other, result);
-  run_kernel(other, "lost", [&](Thread&) {
-    if (runs != 0) Thread::fault();
-  });
-  expect_found(FindingKind::race, "reach the readback");
-}
-
 TEST_F(Earned, ANoisyReaderOnTheSideDoesNotSpoilAProof) {
   produce();
   sum_noisily(other, data, result);
@@ -387,16 +199,6 @@ TEST_F(Earned, ANoisyReaderOnTheSideDoesNotSpoilAProof) {
              [&](Thread& thread) { thread.store(aside, 0, thread.load(result, 0) + thread.chance()); });
   read_back(other, result);
   expect_found(FindingKind::race, "reach the readback");
-}
-
-TEST_F(Earned, AControlThatFaultsOnlySometimesCostsOnlyWhatFollows) {
-  produce();
-  consume(result);
-  read_back(other, result);
-  decide_on_an_id(false, 2);
-  const Report report = reported();
-  EXPECT_EQ(report.verdict, Verdict::found);
-  EXPECT_TRUE(has(text_of(report), "in some runs only"));
 }
 
 TEST_F(Earned, ARaceIsFoundThoughTheReplayLaterGoesItsOwnWay) {
@@ -423,23 +225,6 @@ TEST_F(Earned, AnOverrunThatAFrozenSizeCausesIsRefutedOnlyByTheRecordedResult) {
   expect(Verdict::clean, "not with the results that the host had read");
   saves_readbacks = false;
   expect(Verdict::inconclusive, "had left the program's path");
-}
-
-TEST_F(Earned, ARaceThatFaultsIsNotClearedByASmallCopyToPinnedMemory) {
-  produce();
-  copy(one, part(aside, 0, 4), alloc(MemoryKind::pinned, 4));
-  run_kernel(other, "gather", [&](Thread& thread) {
-    if (thread.load(data, 0) != 7) Thread::fault();
-  });
-  expect(Verdict::inconclusive, "gives cudaErrorIllegalAddress, but the host may order them by polling");
-}
-
-TEST_F(Earned, AFlagThatAStreamWritesOrdersARace) {
-  produce();
-  call("cuStreamWriteValue32", Memset{alloc(MemoryKind::pinned, 4), 1, 4, CallMode::async}, one);
-  consume(result);
-  read_back(other, result);
-  expect(Verdict::clean, "raises a flag");
 }
 
 TEST_F(Earned, ASuspectThatMattersOnlyInOneInstanceOfManyIsFound) {
@@ -616,16 +401,6 @@ TEST_F(Earned, ARaceWithTheSameFixAsASuppressedOneIsNotLost) {
   ASSERT_EQ(ledger.entries.size(), 2U);
   ledger.entries.front().suppressed = true;
   EXPECT_EQ(judge(ledger), Verdict::inconclusive);
-}
-
-TEST_F(Earned, AFlagAfterOneWriteDoesNotOrderALaterOne) {
-  produce(1);
-  call("cuStreamWriteValue32", Memset{alloc(MemoryKind::pinned, 4), 1, 4, CallMode::async}, one);
-  const OpId unordered = run_kernel(one, "change", [&](Thread& thread) { thread.fill(data, 7); });
-  run_kernel(one, "again", [&](Thread& thread) { thread.fill(data, 7); });
-  sum_noisily(other, data, result);
-  read_back(other, result);
-  EXPECT_EQ(with_role(expect_found(FindingKind::race, "reach the readback"), Role::first), unordered);
 }
 
 TEST_F(Earned, AKernelThatFaultsOnlyBecauseItRunsAgainIsNotAccused) {
