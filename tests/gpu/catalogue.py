@@ -1,6 +1,6 @@
 """The samples, and what culprit must say of each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,18 @@ class Bug:
     says: str = ""  # Somewhere in the report.
     note: str = ""  # The start of a note.
     bystander: str = ""  # A kernel that the finding must leave out.
+
+
+@dataclass(frozen=True)
+class Script:
+    """A bug in a Python sample, whose plain run passes."""
+
+    name: str
+    shape: str
+    kind: str
+    ranges: dict[str, str] = field(default_factory=dict)  # By role: its NVTX range, or "" for any or none.
+    lines: dict[str, str] = field(default_factory=dict)  # By role: text of a line in its stack.
+    kernel: str = ""  # In the name of the access.
 
 
 RACE = ("race",)
@@ -241,6 +253,111 @@ HIDDEN = [
 NEEDLE = Bug(
     "needle", "Missing wait", RACE, {"first": Launch("fill"), "second": Launch("twice")}, bystander="tick"
 )
+
+# Each stray access here stays inside live allocations.
+IN_LIVE_MEMORY = [
+    Bug(
+        "nvtx_pool_overrun",
+        "Overrun inside a pool",
+        OUT_OF_BOUNDS,
+        {"access": Launch("fill"), "allocation": Call("", "NvtxPool::take")},
+    ),
+    Bug(
+        "nvtx_pool_dangling",
+        "Dangling pointer inside a pool",
+        USE_AFTER_FREE,
+        {
+            "access": Launch("twice"),
+            "free": Call("", "NvtxPool::give_back"),
+            "allocation": Call("", "NvtxPool::take"),
+        },
+    ),
+    Bug(
+        "overrun_into_neighbour",
+        "Overrun into a neighbour",
+        OUT_OF_BOUNDS,
+        {"access": Launch("fill"), "allocation": Call("cuMemAlloc")},
+    ),
+]
+
+# Two kernels stray in the same way, and either may come first.
+OFFSET_WRAPS = Bug("offset_wraps", "Jump into another allocation", OUT_OF_BOUNDS, {})
+
+SCRIPTS = [
+    Script("torch_missing_wait_stream", "Missing wait", "race", {"first": "produce", "second": "consume"}),
+    Script(
+        "torch_missing_record_stream",
+        "Pool reuse",
+        "race",
+        {"first": "consume", "second": "reuse", "allocation": "produce", "free": "release", "reuse": "reuse"},
+    ),
+    Script("torch_pinned_rewritten", "Host source reused", "host-buffer-race", {"copy": "send"}),
+    Script(
+        "torch_graph_input_freed",
+        "Stale pointer in a graph",
+        "use-after-free",
+        {"access": "", "allocation": "produce", "free": "release"},
+    ),
+]
+
+# Apart from the rest, because it trains a real model.
+PREFETCH = Script("torch_prefetch", "Pool reuse", "race")
+
+UNMASKED_STORE = Script(
+    "torch_unmasked_store",
+    "Overrun inside a pool",
+    "out-of-bounds",
+    lines={"access": "swiglu[", "allocation": "out = torch.empty("},
+    kernel="swiglu",
+)
+
+SCRIPTS_IN_POOLS = [
+    Script(
+        "torch_empty_read",
+        "Unwritten memory inside a pool",
+        "uninitialized-read",
+        lines={"access": "totals.add_(", "allocation": "torch.empty("},
+    ),
+    UNMASKED_STORE,
+    Script(
+        "torch_short_scratch",
+        "Overrun inside a pool",
+        "out-of-bounds",
+        lines={"access": "expand_rows[", "allocation": "scratch = torch.empty("},
+        kernel="expand_rows",
+    ),
+    Script(
+        "torch_wait_hidden_by_pool",
+        "Missing wait behind a query",
+        "race",
+        lines={"first": "master.add_(gradient)", "second": "weights.sub_(master)"},
+    ),
+    Script(
+        "torch_wait_hidden_by_pinned_pool",
+        "Missing wait behind a query",
+        "race",
+        lines={"first": "values.copy_(", "second": "total.add_(values)"},
+    ),
+    Script(
+        "torch_graph_workspace_regrown",
+        "Stale pointer in a graph",
+        "use-after-free",
+        lines={"access": "out=self.workspace", "allocation": "torch.empty(", "free": "torch.empty("},
+    ),
+    Script(
+        "torch_graph_input_reused",
+        "Stale pointer in a graph",
+        "use-after-free",
+        lines={"access": "torch.add(", "allocation": "bias = torch.zeros(", "free": "bias = torch.ones("},
+    ),
+    Script(
+        "cupy_overrun",
+        "Overrun inside a pool",
+        "out-of-bounds",
+        lines={"access": "square_rows((", "allocation": "cupy.empty("},
+        kernel="square_rows",
+    ),
+]
 
 CORRECT = [
     "atomic_append",

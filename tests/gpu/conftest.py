@@ -140,10 +140,15 @@ class Bench:
     def assert_found(self, report, bug):
         """Checks that the report has one finding, the one in the catalogue, and returns it."""
         assert report["verdict"] == "found"
-        (finding,) = report["findings"]
+        assert len(report["findings"]) == 1
+        return self.assert_found_first(report, bug)
+
+    def assert_found_first(self, report, bug):
+        """Checks that the report's first finding is the one in the catalogue, and returns it."""
+        finding = report["findings"][0]
         assert finding["kind"] in bug.kinds
         for role, expected in bug.operations.items():
-            (operation,) = (operation for operation in finding["operations"] if operation["role"] == role)
+            operation = self.with_role(finding, role)
             if isinstance(expected, Launch):
                 self.assert_launched_at(operation, expected.kernel, expected.function, f"{bug.name}.cu")
             elif isinstance(expected, Node):
@@ -159,6 +164,11 @@ class Bench:
         if bug.note:
             assert any(note.startswith(bug.note) for note in report["notes"])
         return finding
+
+    @staticmethod
+    def with_role(finding, role):
+        (operation,) = (operation for operation in finding["operations"] if operation["role"] == role)
+        return operation
 
     @staticmethod
     def place_of(text, source):

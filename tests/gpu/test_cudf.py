@@ -1,7 +1,9 @@
 """On real libcudf, hunt names bugs that later releases fixed, and calls the correct jobs clean."""
 
+import re
+
 import pytest
-from catalogue import HOST_BUFFER_RACE, INVALID_POINTER, OUT_OF_BOUNDS, UNINITIALIZED_READ, USE_AFTER_FREE
+from catalogue import HOST_BUFFER_RACE, INVALID_POINTER, OUT_OF_BOUNDS, UNINITIALIZED_READ
 from locations import CUDF
 
 PROGRAM = CUDF / "cudf_jobs"
@@ -18,12 +20,12 @@ BUGS = {
     "22284": ("pinned_view async own", HOST_BUFFER_RACE),
     "22332-pointers": ("contains_multiple async own", HOST_BUFFER_RACE),
     "22332-timestamps": ("timestamps async own", HOST_BUFFER_RACE),
-    # The overrun can land where a freed block lay.
-    "23105": ("top_k_partial cuda default", OUT_OF_BOUNDS + USE_AFTER_FREE),
-    "23109": ("top_k_empty cuda default", UNINITIALIZED_READ),
     "22147": ("flatten_empty cuda default", INVALID_POINTER),
     "host-mask": ("host_mask cuda default", INVALID_POINTER),
 }
+
+# With RMM's pool, these stay inside one allocation.
+TOP_K_BUGS = {"23105": ("top_k_partial", OUT_OF_BOUNDS), "23109": ("top_k_empty", UNINITIALIZED_READ)}
 
 CORRECT = [
     "concat cuda default",
@@ -42,6 +44,7 @@ CORRECT = [
     "shuffle async default",
     "sort cuda default",
 ]
+CORRECT_IN_POOL = [re.sub(" (cuda|async) ", " pool ", job) for job in CORRECT if " pool " not in job]
 
 
 def hunt(bench, record_property, job, exits):
@@ -60,7 +63,14 @@ def test_a_known_bug_is_named(bench, record_property, job, kinds):
     assert {finding["kind"] for finding in report["findings"]} & set(kinds)
 
 
-@pytest.mark.parametrize("job", CORRECT, ids=lambda job: job.replace(" ", "-"))
+@pytest.mark.parametrize("memory", ["cuda", "pool"])
+@pytest.mark.parametrize(("job", "kinds"), TOP_K_BUGS.values(), ids=TOP_K_BUGS)
+def test_a_bug_in_top_k_is_named_first(bench, record_property, job, kinds, memory):
+    report, _ = hunt(bench, record_property, f"{job} {memory} default", exits=1)
+    assert report["findings"][0]["kind"] in kinds
+
+
+@pytest.mark.parametrize("job", CORRECT + CORRECT_IN_POOL, ids=lambda job: job.replace(" ", "-"))
 def test_a_correct_job_is_clean(bench, record_property, job):
     report, passed = hunt(bench, record_property, job, exits=0)
     assert passed

@@ -4,26 +4,13 @@ import importlib.util
 import sys
 
 import pytest
+from catalogue import SCRIPTS
 
 pytestmark = pytest.mark.skipif(importlib.util.find_spec("torch") is None, reason="PyTorch is not installed")
 
-# A script, the kind of its bug, and the NVTX range of the operation in each role ("" for any or none).
-BUGS = [
-    ("torch_missing_wait_stream", "race", {"first": "produce", "second": "consume"}),
-    (
-        "torch_missing_record_stream",
-        "race",
-        {"first": "consume", "second": "reuse", "allocation": "produce", "free": "release", "reuse": "reuse"},
-    ),
-    ("torch_pinned_rewritten", "host-buffer-race", {"copy": "send"}),
-    ("torch_graph_input_freed", "use-after-free", {"access": "", "allocation": "produce", "free": "release"}),
-]
 
-
-@pytest.mark.parametrize(("script", "kind", "ranges"), BUGS, ids=[script for script, _, _ in BUGS])
-def test_the_bug_is_named_from_a_passing_run_and_then_seen_fixed(
-    bench, record_property, script, kind, ranges
-):
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
+def test_the_bug_is_named_from_a_passing_run_and_then_seen_fixed(bench, record_property, script):
     def command(marker, *arguments):
         # The marker shows that the recorded run passed, which spares a plain run.
         return [
@@ -32,7 +19,7 @@ def test_the_bug_is_named_from_a_passing_run_and_then_seen_fixed(
             '"$@" && touch "$0"',
             marker,
             sys.executable,
-            bench.samples / f"{script}.py",
+            bench.samples / f"{script.name}.py",
             *arguments,
         ]
 
@@ -43,10 +30,9 @@ def test_the_bug_is_named_from_a_passing_run_and_then_seen_fixed(
     assert (bench.folder / "twin passed").exists()
 
     (finding,) = report["findings"]
-    assert finding["kind"] == kind
-    for role, text in ranges.items():
-        (operation,) = (operation for operation in finding["operations"] if operation["role"] == role)
-        assert text in (operation.get("range") or "")
+    assert finding["kind"] == script.kind
+    for role, text in script.ranges.items():
+        assert text in (bench.with_role(finding, role).get("range") or "")
 
 
 def test_a_race_is_named_though_every_result_flows_from_atomics(bench, record_property):
