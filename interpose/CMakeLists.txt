@@ -8,7 +8,8 @@ culprit_layer(interpose
     alarm/alarm.cpp alarm/child.cpp alarm/health.cpp
     host/buffers.cpp host/memory.cpp host/watcher.cpp
     inject/injector.cpp inject/rulebook.cpp
-    pools/blocks.cpp
+    pools/blocks.cpp pools/library.cpp pools/pool_state.cpp pools/pytorch.cpp pools/pytorch_device.cpp
+    pools/pytorch_entry.cpp pools/pytorch_pinned.cpp
     snapshot/capture_window.cpp snapshot/checkpoints.cpp snapshot/page_reader.cpp snapshot/page_saver.cpp
     snapshot/snapshot.cpp
     sources/cupti_library.cpp sources/unreported_calls.cpp

@@ -15,7 +15,8 @@ std::optional<StreamKind> kind_of(CUstream handle) {
 }
 
 // What the stream would now make a new node follow is the node that this call added, if it added one.
-void name_captured_node(Recorder& recorder, CUstream handle) {
+void name_captured_node(const Call& call) {
+  CUstream handle = call.stream_key.handle;
   CUstreamCaptureStatus status{};
   const CUgraphNode* last = nullptr;
   const CUgraphEdgeData* edges = nullptr;
@@ -23,7 +24,7 @@ void name_captured_node(Recorder& recorder, CUstream handle) {
   if (cuda().cuStreamGetCaptureInfo(handle, &status, nullptr, nullptr, &last, &edges, &count) ==
           CUDA_SUCCESS &&
       count == 1) {
-    recorder.graphs().name_node(*last, recorder.current_stack().id);
+    call.recorder.graphs().set_origin(*last, {call.recorder.current_stack().id, call.operation.entered});
   }
 }
 
@@ -61,7 +62,7 @@ void CallStreams::use(Call& call, CUstream handle) const {
   if (captures_expected_ && is_capturing(call.stream_key.handle)) {
     call.keep = Call::Keep::never;
     call.at_return = [&call](bool succeeded) {
-      if (succeeded) name_captured_node(call.recorder, call.stream_key.handle);
+      if (succeeded) name_captured_node(call);
     };
     return;
   }

@@ -47,6 +47,11 @@ bool may_leave_breadcrumb(const Operation& operation) {
   });
 }
 
+bool is_unknown_layout(const Operation& operation) {
+  const auto* block = operation.as<Block>();
+  return block != nullptr && block->event == Block::Event::unknown_layout;
+}
+
 // Sets the operation's result, and gives the program's.
 Result settle_result(Call& call, Result real) {
   const Tampering& tampering = call.tampering;
@@ -71,7 +76,7 @@ Recorder::Recorder(Settings settings, const Process& process, std::vector<Driver
       waits_for_work_(settings.sync),
       functions_(std::move(functions)),
       function_defined_(functions_.size()),
-      stacks_(writer_, settings.faults.any()),
+      stacks_(writer_, settings.faults.any(), [this](auto frames) { return pytorch_.caller_in(frames); }),
       handles_(writer_),
       code_(writer_),
       graphs_(writer_),
@@ -237,7 +242,8 @@ void Recorder::save_host_writes(Call& call, std::span<const Address> pointers,
 
 void Recorder::block(const BlockReport& report) {
   if (window_) enter_gate();
-  if (saves_data()) {
+  // A window that opens later must know of a pool that it cannot see into.
+  if (saves_data() || report.event == BlockReport::Event::unknown_layout) {
     ThreadState& thread = this_thread();
     const InRecorder guard(thread);
     record_now({.stack = current_stack().id, .body = block_of(report, *this, thread.id)});
@@ -324,6 +330,7 @@ void Recorder::finish(Call& call, const DriverFunction& function, const Callback
   commit(call.thread, operation);
   if (window_) window_->recorded(call, function);
   if (operation.succeeded() && saves_data()) record_gap(call);
+  if (operation.succeeded()) pytorch_.recorded(operation, stack_of(call).caller);
 }
 
 // The work stays recorded as queued, so that its breadcrumb tells it from what other threads were running.
@@ -362,7 +369,7 @@ void Recorder::commit(ThreadState& thread, Operation& operation) {
     if (window_) window_->keep_fault();
   } else if (!operation.succeeded()) {
     if (alloc != nullptr) live_objects_.add_failed_allocation(operation);
-  } else if (creates(operation) || operation.is<SetLimit>()) {
+  } else if (creates(operation) || operation.is<SetLimit>() || is_unknown_layout(operation)) {
     live_objects_.add(operation);
     if (alloc != nullptr && host_can_write(alloc->kind) && saves_data())
       host_watcher_.add(*alloc, operation.context);

@@ -13,6 +13,7 @@
 #include "interpose/inject/injector.h"
 #include "interpose/notices.h"
 #include "interpose/output_file.h"
+#include "interpose/pools/pytorch.h"
 #include "interpose/shim/hooks.h"
 #include "interpose/snapshot/capture_window.h"
 #include "interpose/snapshot/checkpoints.h"
@@ -20,6 +21,7 @@
 #include "interpose/state/graphs.h"
 #include "interpose/state/live_objects.h"
 #include "interpose/state/physical_memory.h"
+#include "interpose/state/polls.h"
 
 namespace culprit {
 
@@ -108,6 +110,9 @@ class Recorder {
   HostWatcher& host_watcher() { return host_watcher_; }
   Graphs& graphs() { return graphs_; }
   PhysicalMemory& physical_memory() { return physical_memory_; }
+  Polls<EventId>& event_polls() { return event_polls_; }
+  Polls<StreamId>& stream_polls() { return stream_polls_; }
+  PyTorch& pytorch() { return pytorch_; }
   // Null if nothing is to be injected.
   Injector* injector() { return injector_ ? &*injector_ : nullptr; }
   // Null if the whole run is recorded alike.
@@ -155,6 +160,7 @@ class Recorder {
   alignas(64) std::atomic<uint32_t> last_thread_ = 0;
 
   CallStreams streams_;
+  PyTorch pytorch_{*this};
   Stacks stacks_;
   Handles handles_;
   LiveObjects live_objects_;
@@ -163,6 +169,8 @@ class Recorder {
   HostWatcher host_watcher_;
   Graphs graphs_;
   PhysicalMemory physical_memory_;
+  Polls<EventId> event_polls_;
+  Polls<StreamId> stream_polls_;
   const ShimHooks& hooks_;
 
   std::atomic<bool> failed_ = false;

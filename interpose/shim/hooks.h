@@ -28,6 +28,8 @@ struct ShimHooks {
   const char* (*nvtx_range)() = nullptr;
   // Null until the recorder has started, and in flight mode. It may be called under a pool's lock.
   std::atomic<void (*)(const BlockReport&)> block = nullptr;
+  // Likewise. What PyTorch's device allocator tells its profiler; the size is negative for a free.
+  std::atomic<void (*)(const void* address, int64_t size)> pytorch_report = nullptr;
 };
 
 // These are the shim's.

@@ -27,11 +27,9 @@ __attribute__((visibility("default"))) void reportMemoryUsageToProfiler(void* ad
     original = reinterpret_cast<Function>(dlsym(library != nullptr ? library : RTLD_NEXT,
                                                 "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"));
   }
-  if (const auto record = culprit::shim_hooks().block.load();
+  if (const auto record = culprit::shim_hooks().pytorch_report.load();
       record != nullptr && device.type == cuda_device) {
-    using Report = culprit::BlockReport;
-    record({size < 0 ? Report::Event::freed : Report::Event::made, Report::Pool{}, address,
-            static_cast<uint64_t>(size < 0 ? -size : size)});
+    record(address, size);
   }
   if (const Function next = original) next(address, size, allocated, reserved, device);
 }

@@ -90,23 +90,10 @@ void CaptureWindow::profiler_switched(bool on) {
     (on ? snapshot_due_ : close_due_) = true;
 }
 
-void CaptureWindow::set_capturing(const StreamKey& stream, bool capturing) {
-  const std::scoped_lock lock(mutex_);
-  if (capturing) {
-    capturing_.insert(stream);
-  } else {
-    capturing_.erase(stream);
-  }
-}
-
-bool CaptureWindow::is_capturing() {
-  const std::scoped_lock lock(mutex_);
-  return !capturing_.empty();
-}
-
+// Waiting for the GPU would break a capture, so a snapshot is put off until there is none.
 void CaptureWindow::snapshot_if_due(Call& call) {
   if (!snapshot_due_ || faulted_ || call.context == nullptr || call.context_handle == nullptr ||
-      is_capturing() || taking_snapshot_.exchange(true))
+      call.recorder.streams().any_capture() || taking_snapshot_.exchange(true))
     return;
   try {
     take_snapshot(call);
@@ -131,7 +118,7 @@ void CaptureWindow::take_snapshot(Call& call) {
   snapshots_.prepare(call);
   Gate::Closing closing(gate_);
   if (!closing.wait_until_alone(paused + settings_.max_pause)) throw_pause_too_long();
-  if (faulted_ || is_capturing() || !writer_.saves_code()) return;
+  if (faulted_ || call.recorder.streams().any_capture() || !writer_.saves_code()) return;
   const auto [held, written] = snapshots_.take(call, paused + settings_.max_pause);
 
   // Room for one that shares nothing with this, and half of the rest; but not so much that they come at once.

@@ -25,8 +25,6 @@ class CaptureWindow {
   // A snapshot would reclaim the fault.
   void keep_fault() { faulted_ = true; }
   void profiler_switched(bool on);
-  // Waiting for the GPU would break a capture, so a snapshot is put off until there is none.
-  void set_capturing(const StreamKey& stream, bool capturing);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -40,7 +38,6 @@ class CaptureWindow {
   bool has_passed(const std::optional<Trigger>& amount, const Milestone& since) const;
   bool has_left_range(const Call& call, std::string_view nvtx_ranges);
   bool is_launch_of(const std::optional<Trigger>& trigger, const Call& call);
-  bool is_capturing();
   void snapshot_if_due(Call& call);
   void take_snapshot(Call& call);
 
@@ -63,7 +60,6 @@ class CaptureWindow {
 
   // Guards all below.
   std::mutex mutex_;
-  std::set<StreamKey> capturing_;
   // Why no snapshot could be faithful.
   std::string lasting_gap_;
   KernelGlobs kernel_globs_;

@@ -164,6 +164,10 @@ void on_block(const BlockReport& report) {
   the_recorder->guarded([&] { the_recorder->block(report); });
 }
 
+void on_pytorch_report(const void* address, int64_t size) {
+  the_recorder->guarded([&] { the_recorder->pytorch().device_pool().reported(address, size); });
+}
+
 void say_unused_rules() {
   the_recorder->guarded([] {
     for (const std::string& note : the_recorder->injector()->rules().unused_rules()) say(note);
@@ -197,6 +201,10 @@ void start_recording(ShimHooks& hooks) {
   if (core_dumps_are_configured())
     say("GPU core dumps are configured, but the driver writes none while culprit records");
   enable_callbacks(cupti, subscriber, *the_recorder);
+  if (the_recorder->saves_code()) {
+    the_recorder->pytorch().start();
+    hooks.pytorch_report = on_pytorch_report;
+  }
   std::atexit([] { the_recorder->code().begin_exit(); });
   if (the_recorder->injector() != nullptr) std::atexit(say_unused_rules);
   if (the_recorder->window() != nullptr) std::atexit(say_if_window_never_opened);

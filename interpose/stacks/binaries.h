@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // Which loaded binary holds an address. These take the loader's lock, so none of the recorder's may be held.
@@ -19,10 +21,22 @@ struct Located {
   bool operator==(const Located&) const = default;
 };
 
+inline std::string_view file_name(const Located& frame) {
+  return std::string_view(frame.name).substr(frame.name.rfind('/') + 1);
+}
+
 std::vector<Located> locate(std::span<void* const> addresses);
 
 // How many binaries the process has unloaded so far.
 uint64_t count_unloads();
+
+// What the kernel says of the mapping that holds an address.
+struct MappedArea {
+  bool writable = false;
+  // Empty for memory that is no file's.
+  std::string path;
+};
+std::optional<MappedArea> mapped_area_at(uintptr_t address);
 
 // Of the frame's binary. This one takes no lock.
 std::string absolute_path(const Located& frame);

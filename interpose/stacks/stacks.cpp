@@ -19,10 +19,12 @@ constexpr size_t most_walks_kept = 4096;
 constexpr uint64_t cycles_between_counts = uint64_t{1} << 14;
 constexpr const char* sampled_mark = "(the frames below are from an earlier call)";
 
+bool is_culprits(const Located& frame) { return file_name(frame).starts_with("libculprit"); }
+
 // These frames differ between a call's entry and its return, and say nothing of the program.
 bool leads_to_recorder(const Located& frame) {
-  const std::string_view file = std::string_view(frame.name).substr(frame.name.rfind('/') + 1);
-  return file.starts_with("libculprit") || file.starts_with("libcupti.so") || file.starts_with("libcuda.so");
+  const std::string_view file = file_name(frame);
+  return is_culprits(frame) || file.starts_with("libcupti.so") || file.starts_with("libcuda.so");
 }
 
 // Paths may be temporary and addresses random, so neither goes into it.
@@ -43,7 +45,8 @@ StackKey lasting_key(std::span<const Located> frames, std::span<const SourceLine
 
 }  // namespace
 
-Stacks::Stacks(TraceWriter& writer, bool exact) : writer_(writer), exact_(exact) {
+Stacks::Stacks(TraceWriter& writer, bool exact, FindCaller find_caller)
+    : writer_(writer), exact_(exact), find_caller_(std::move(find_caller)) {
   Unwinder::prepare_process();
   for (const auto find : {find_java, find_python}) {
     if (auto runtime = find()) runtimes_.push_back(std::move(runtime));
@@ -162,6 +165,9 @@ KnownStack Stacks::intern(const NativeStack& native, ManagedRuntime* runtime, co
 KnownStack Stacks::define(Hash key, std::span<void* const> addresses, std::vector<SourceLine> managed) {
   std::vector<Located> frames = locate(addresses);
   frames.erase(frames.begin(), std::ranges::find_if_not(frames, leads_to_recorder));
+  // A hook that passes a pool's call on must not change the stack, or its key.
+  std::erase_if(frames, is_culprits);
+  const Caller caller = find_caller_(frames);
   Stack stack{.key = lasting_key(frames, managed)};
   stack.managed = std::move(managed);
   for (uint32_t index = 0; const Located& frame : frames) {
@@ -177,7 +183,7 @@ KnownStack Stacks::define(Hash key, std::span<void* const> addresses, std::vecto
   if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second.known;
   stack.id = StackId{++last_id_};
   writer_.define(stack);
-  Interned& interned = stacks_[key] = {{stack.id, stack.key}};
+  Interned& interned = stacks_[key] = {{stack.id, stack.key, caller}};
   for (const Frame frame : stack.frames) {
     if (!contains(interned.binaries, frame.binary)) interned.binaries.push_back(frame.binary);
   }

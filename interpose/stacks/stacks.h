@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <shared_mutex>
 #include <unordered_map>
@@ -13,9 +14,23 @@
 
 namespace culprit {
 
+// Whose call a stack is.
+enum class Caller : uint8_t {
+  program,
+  pytorch_device_pool,
+  // That pool, while it allocates.
+  pytorch_device_malloc,
+  // Code that it has called then, which is not its own.
+  under_pytorch_malloc,
+  pytorch_pinned_pool,
+  // A libtorch_cuda in which the pinned pool's functions have no names.
+  nameless_pytorch,
+};
+
 struct KnownStack {
   StackId id;
   StackKey key;
+  Caller caller{};
 };
 
 // Unwinds the calling thread, and writes each distinct stack, binary and NVTX range to the trace once.
@@ -43,8 +58,10 @@ class Stacks {
     std::chrono::steady_clock::time_point walks_paid_until;
   };
 
+  using FindCaller = std::function<Caller(std::span<const Located> frames)>;
+
   // With `exact`, no frames are sampled: rules that name a site need the same key every time.
-  Stacks(TraceWriter& writer, bool exact);
+  Stacks(TraceWriter& writer, bool exact, FindCaller find_caller);
   [[gnu::noinline]] KnownStack current(PerThread& thread);
   // None for empty text.
   NvtxId nvtx_range(std::string_view text);
@@ -73,6 +90,7 @@ class Stacks {
 
   TraceWriter& writer_;
   bool exact_;
+  FindCaller find_caller_;
   std::vector<std::unique_ptr<ManagedRuntime>> runtimes_;
 
   std::shared_mutex mutex_;

@@ -21,7 +21,8 @@ Indices flatten(const std::vector<LiveNode>& nodes, const Indices& entry, Graph&
       is_followed[earlier] = true;
     }
     if (node.enabled && !std::holds_alternative<BareCall>(node.body)) {
-      graph.nodes.push_back({node.stack, {after.begin(), after.end()}, node.body});
+      graph.nodes.push_back(
+          {node.origin.stack, {after.begin(), after.end()}, node.body, node.origin.captured});
       after = {static_cast<uint32_t>(graph.nodes.size() - 1)};
     }
     ends[index++] = flatten(node.children, after, graph);
@@ -70,21 +71,26 @@ void take_work(std::vector<LiveNode>& nodes, std::vector<LiveNode> from) {
     return;
   }
   for (size_t index = 0; index < nodes.size(); ++index) {
-    nodes[index].stack = from[index].stack;
+    nodes[index].origin = from[index].origin;
     nodes[index].body = std::move(from[index].body);
     take_work(nodes[index].children, std::move(from[index].children));
   }
 }
 
-void Graphs::name_node(CUgraphNode node, StackId stack) {
+void Graphs::set_origin(CUgraphNode node, NodeOrigin origin) {
   const std::scoped_lock lock(mutex_);
-  stacks_[node] = stack;
+  origins_[node] = origin;
 }
 
-StackId Graphs::stack_of(CUgraphNode node) {
+NodeOrigin Graphs::origin_of(CUgraphNode node) {
   const std::scoped_lock lock(mutex_);
-  const auto found = stacks_.find(node);
-  return found == stacks_.end() ? StackId{} : found->second;
+  const auto found = origins_.find(node);
+  return found == origins_.end() ? NodeOrigin{} : found->second;
+}
+
+void Graphs::forget_origin(CUgraphNode node) {
+  const std::scoped_lock lock(mutex_);
+  origins_.erase(node);
 }
 
 void Graphs::add(CUgraphExec handle, std::vector<LiveNode> nodes) {

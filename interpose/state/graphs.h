@@ -10,10 +10,16 @@
 
 namespace culprit {
 
+// The line that made a node, and when the node was last given its arguments.
+struct NodeOrigin {
+  StackId stack;
+  Tick captured;
+};
+
 // A node of an executable graph, as last set. Its body is a BareCall if it does nothing.
 struct LiveNode {
   CUgraphNode handle = nullptr;
-  StackId stack;
+  NodeOrigin origin;
   // Indices among its siblings, which come before it.
   std::vector<uint32_t> after;
   Body body;
@@ -36,9 +42,11 @@ class Graphs {
  public:
   explicit Graphs(TraceWriter& writer) : writer_(writer) {}
 
-  // Remembers the line that made a node of a graph.
-  void name_node(CUgraphNode node, StackId stack);
-  StackId stack_of(CUgraphNode node);
+  // For the nodes of graphs that are not executable.
+  void set_origin(CUgraphNode node, NodeOrigin origin);
+  NodeOrigin origin_of(CUgraphNode node);
+  // The driver gives its handle to a later node.
+  void forget_origin(CUgraphNode node);
 
   void add(CUgraphExec handle, std::vector<LiveNode> nodes);
   void remove(CUgraphExec handle);
@@ -59,7 +67,7 @@ class Graphs {
 
   TraceWriter& writer_;
   std::mutex mutex_;
-  std::unordered_map<CUgraphNode, StackId> stacks_;
+  std::unordered_map<CUgraphNode, NodeOrigin> origins_;
   std::unordered_map<CUgraphExec, Exec> execs_;
   uint32_t last_exec_ = 0;
   uint32_t last_version_ = 0;

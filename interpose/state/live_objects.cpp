@@ -18,6 +18,8 @@ void LiveObjects::add(const Operation& creation) {
   if (const auto* call = creation.as<EventCall>()) key = {Kind::event, call->event.value};
   if (const auto* global = creation.as<Global>()) key = {Kind::global, global->range.begin.value};
   if (const auto* set = creation.as<SetLimit>()) key = {Kind::limit, set->limit};
+  if (const auto* block = creation.as<Block>())
+    key = {Kind::unknown_pool, static_cast<uint64_t>(block->pool)};
   const std::scoped_lock lock(mutex_);
   Operation& kept = objects_[key];
   device_bytes_ += device_bytes_of(creation) - device_bytes_of(kept);

@@ -12,7 +12,7 @@
 namespace culprit {
 
 // The operation that created each live allocation, stream, event, known global and limit, for segments to
-// open with.
+// open with. A pool whose layout is unknown counts too.
 class LiveObjects {
  public:
   // Before the operation is appended, so that it is in the next segment or in that segment's opening.
@@ -31,7 +31,7 @@ class LiveObjects {
   uint64_t device_bytes() const { return device_bytes_; }
 
  private:
-  enum class Kind { stream, allocation, global, limit, event };
+  enum class Kind { stream, allocation, global, limit, event, unknown_pool };
 
   std::optional<Operation> remove(Kind kind, uint64_t key);
 

@@ -1,7 +1,9 @@
 #include "interpose/translate/graph_nodes.h"
 
+#include <algorithm>
 #include <queue>
 
+#include "base/log.h"
 #include "interpose/translate/launches.h"
 #include "interpose/translate/regions.h"
 
@@ -100,21 +102,26 @@ std::vector<uint32_t> in_dependency_order(const std::vector<std::vector<uint32_t
   return order;
 }
 
-std::vector<LiveNode> read_nodes(Call& call, CUgraph graph) {
+std::vector<CUgraphNode> nodes_of(CUgraph graph) {
   size_t count = 0;
   check(cuda().cuGraphGetNodes(graph, nullptr, &count), reading);
   std::vector<CUgraphNode> handles(count);
   if (count != 0) check(cuda().cuGraphGetNodes(graph, handles.data(), &count), reading);
+  return handles;
+}
+
+std::vector<LiveNode> read_nodes(Call& call, CUgraph graph) {
+  const std::vector<CUgraphNode> handles = nodes_of(graph);
   const std::vector<std::vector<uint32_t>> after = read_edges(graph, handles);
 
   std::vector<LiveNode> nodes;
-  std::vector<uint32_t> places(count);
+  std::vector<uint32_t> places(handles.size());
   for (const uint32_t index : in_dependency_order(after)) {
     CUgraphNode handle = handles[index];
     const CUgraphNodeType type = ask(cuda().cuGraphNodeGetType, handle);
     places[index] = static_cast<uint32_t>(nodes.size());
     LiveNode& node = nodes.emplace_back(
-        LiveNode{handle, call.recorder.graphs().stack_of(handle), {}, work_of(call, handle, type)});
+        LiveNode{handle, call.recorder.graphs().origin_of(handle), {}, work_of(call, handle, type)});
     for (const uint32_t earlier : after[index]) node.after.push_back(places[earlier]);
     std::ranges::sort(node.after);
     if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
@@ -124,7 +131,52 @@ std::vector<LiveNode> read_nodes(Call& call, CUgraph graph) {
   return nodes;
 }
 
+// Each node's type and edges.
+auto shape_of(CUgraph graph, const std::vector<CUgraphNode>& handles) {
+  std::vector<std::pair<CUgraphNodeType, std::vector<uint32_t>>> shape;
+  for (std::vector<uint32_t>& after : read_edges(graph, handles)) {
+    std::ranges::sort(after);
+    shape.emplace_back(ask(cuda().cuGraphNodeGetType, handles[shape.size()]), std::move(after));
+  }
+  return shape;
+}
+
 }  // namespace
+
+CUgraph child_graph_of(CUgraphNode node) {
+  CUgraphNodeType type{};
+  CUgraph child = nullptr;
+  if (cuda().cuGraphNodeGetType(node, &type) == CUDA_SUCCESS && type == CU_GRAPH_NODE_TYPE_GRAPH)
+    cuda().cuGraphChildGraphNodeGetGraph(node, &child);
+  return child;
+}
+
+void copy_origins(Graphs& graphs, CUgraph original, CUgraph copy) {
+  try {
+    const std::vector<CUgraphNode> from = nodes_of(original);
+    const std::vector<CUgraphNode> to = nodes_of(copy);
+    if (shape_of(original, from) != shape_of(copy, to)) return;
+    for (size_t index = 0; index < to.size(); ++index) {
+      graphs.set_origin(to[index], graphs.origin_of(from[index]));
+      if (CUgraph child = child_graph_of(to[index])) copy_origins(graphs, child_graph_of(from[index]), child);
+    }
+  } catch (const DriverError& problem) {
+    debug_log("a copy of a graph has no origins: {}", problem.what());
+  }
+}
+
+void forget_origins(Graphs& graphs, CUgraph graph) {
+  try {
+    for (CUgraphNode node : nodes_of(graph)) forget_origins(graphs, node);
+  } catch (const DriverError& problem) {
+    debug_log("a graph cannot be read before it is destroyed: {}", problem.what());
+  }
+}
+
+void forget_origins(Graphs& graphs, CUgraphNode node) {
+  graphs.forget_origin(node);
+  if (CUgraph child = child_graph_of(node)) forget_origins(graphs, child);
+}
 
 std::vector<LiveNode> read_graph(Call& call, CUgraph graph) {
   try {

@@ -8,8 +8,38 @@ namespace culprit {
 namespace {
 
 constexpr auto added_node = [](Call& call, const auto& p) {
-  call.recorder.graphs().name_node(*p.phGraphNode, call.recorder.stack_of(call).id);
+  call.recorder.graphs().set_origin(*p.phGraphNode,
+                                    {call.recorder.stack_of(call).id, call.operation.entered});
 };
+
+void added_child(Call& call, const cuGraphAddChildGraphNode_params& p) {
+  copy_origins(call.recorder.graphs(), p.childGraph, child_graph_of(*p.phGraphNode));
+}
+
+constexpr auto added_any = [](Call& call, const auto& p) {
+  added_node(call, p);
+  if (CUgraph child = child_graph_of(*p.phGraphNode))
+    copy_origins(call.recorder.graphs(), p.nodeParams->graph.graph, child);
+};
+
+void cloned(Call& call, const cuGraphClone_params& p) {
+  copy_origins(call.recorder.graphs(), p.originalGraph, *p.phGraphClone);
+}
+
+constexpr auto gave_arguments = [](Call& call, const auto& p) {
+  Graphs& graphs = call.recorder.graphs();
+  graphs.set_origin(p.hNode, {graphs.origin_of(p.hNode).stack, call.operation.entered});
+};
+
+void destroying_graph(Call& call, const cuGraphDestroy_params& p) {
+  call.keep = Call::Keep::if_fatal;
+  forget_origins(call.recorder.graphs(), p.hGraph);
+}
+
+void destroying_node(Call& call, const cuGraphDestroyNode_params& p) {
+  call.keep = Call::Keep::if_fatal;
+  forget_origins(call.recorder.graphs(), p.hNode);
+}
 
 constexpr auto instantiated = [](Call& call, const auto& p) {
   call.recorder.graphs().add(*p.phGraphExec, read_graph(call, p.hGraph));
@@ -32,6 +62,7 @@ void set_work(Call& call, const auto& p, Body work) {
       launch->attributes = former->attributes;
     }
     node.body = std::move(work);
+    node.origin.captured = call.operation.entered;
   });
 }
 
@@ -139,8 +170,17 @@ constexpr std::array table{
     CULPRIT_ON_BOTH(cuGraphAddMemsetNode, keep_if_fatal, added_node),
     CULPRIT_ON_BOTH(cuGraphAddMemAllocNode, keep_if_fatal, added_node),
     CULPRIT_ON_BOTH(cuGraphAddMemFreeNode, keep_if_fatal, added_node),
-    CULPRIT_ON_BOTH(cuGraphAddNode, keep_if_fatal, added_node),
-    CULPRIT_ON_BOTH(cuGraphAddNode_v2, keep_if_fatal, added_node),
+    CULPRIT_ON_BOTH(cuGraphAddNode, keep_if_fatal, added_any),
+    CULPRIT_ON_BOTH(cuGraphAddNode_v2, keep_if_fatal, added_any),
+    CULPRIT_ON_BOTH(cuGraphAddChildGraphNode, keep_if_fatal, added_child),
+    CULPRIT_ON_BOTH(cuGraphClone, keep_if_fatal, cloned),
+    CULPRIT_ON_BOTH(cuGraphKernelNodeSetParams, keep_if_fatal, gave_arguments),
+    CULPRIT_ON_BOTH(cuGraphKernelNodeSetParams_v2, keep_if_fatal, gave_arguments),
+    CULPRIT_ON_BOTH(cuGraphMemcpyNodeSetParams, keep_if_fatal, gave_arguments),
+    CULPRIT_ON_BOTH(cuGraphMemsetNodeSetParams, keep_if_fatal, gave_arguments),
+    CULPRIT_ON_BOTH(cuGraphNodeSetParams, keep_if_fatal, gave_arguments),
+    CULPRIT_ON_ENTRY(cuGraphDestroy, destroying_graph),
+    CULPRIT_ON_ENTRY(cuGraphDestroyNode, destroying_node),
     CULPRIT_ON_BOTH(cuGraphInstantiate, keep_if_fatal, instantiated),
     CULPRIT_ON_BOTH(cuGraphInstantiate_v2, keep_if_fatal, instantiated),
     CULPRIT_ON_BOTH(cuGraphInstantiateWithFlags, keep_if_fatal, instantiated),

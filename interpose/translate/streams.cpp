@@ -32,6 +32,7 @@ void destroying_stream(Call& call, const cuStreamDestroy_v2_params& p) {
     call.operation.stream = stream->id;
     call.recorder.handles().forget_stream(key);
     call.recorder.live_objects().remove(stream->id);
+    call.recorder.stream_polls().forget(stream->id);
   }
 }
 
@@ -40,6 +41,33 @@ constexpr auto syncing_stream = [](Call& call, const auto& p) {
   call.at_return = nullptr;
   call.operation.body = Sync{SyncScope::stream};
 };
+
+// Gives a query its basis when it returns. A flight trace, which is never checked for races, goes without.
+template <class Id>
+void ask_about(Call& call, Polls<Id>& polls, Id id) {
+  if (!call.recorder.saves_code() || call.keep == Call::Keep::never) return;
+  call.at_return = [&call, &polls, id](bool ready) {
+    const ThreadId thread = call.thread.id;
+    if (!ready) return polls.not_ready(id, thread);
+    auto* sync = std::get_if<Sync>(&call.operation.body);
+    if (sync == nullptr) return;
+    sync->basis = polls.was_not_ready(id, thread) ? Sync::Basis::polled : Sync::Basis::first_query;
+    if (call.recorder.pytorch().records_blocks_of(call.recorder.stack_of(call).caller))
+      sync->basis = Sync::Basis::pools_query;
+    // The next question is about later work.
+    if constexpr (std::is_same_v<Id, StreamId>) polls.forget(id, thread);
+  };
+}
+
+void querying_stream(Call& call, const cuStreamQuery_params& p) {
+  syncing_stream(call, p);
+  ask_about(call, call.recorder.stream_polls(), call.operation.stream);
+}
+
+void waiting_for_stream(Call& call, const cuStreamSynchronize_params& p) {
+  syncing_stream(call, p);
+  if (call.recorder.saves_code()) call.recorder.stream_polls().forget(call.operation.stream, call.thread.id);
+}
 
 // These change no bytes, but in the legacy stream they order the blocking streams as any work does.
 constexpr auto taking_place_in_stream = [](Call& call, const auto& p) {
@@ -69,6 +97,7 @@ void destroying_event(Call& call, const cuEventDestroy_v2_params& p) {
   call.operation.body = EventCall{Action::destroy, event};
   call.recorder.handles().forget_event(p.hEvent);
   call.recorder.live_objects().remove(event);
+  call.recorder.event_polls().forget(event);
 }
 
 template <Action action>
@@ -77,11 +106,13 @@ constexpr auto queuing_event = [](Call& call, const auto& p) {
   // A captured event adds no node, so its stack must not replace the last node's.
   call.at_return = nullptr;
   Handles& handles = call.recorder.handles();
-  call.operation.body = EventCall{action, handles.event(p.hEvent)};
+  const EventId event = handles.event(p.hEvent);
+  call.operation.body = EventCall{action, event};
   if (action == Action::wait) {
     if (handles.is_captured(p.hEvent)) call.keep = Call::Keep::never;
     return;
   }
+  if (call.recorder.saves_code()) call.recorder.event_polls().forget(event);
   bool captured = call.keep == Call::Keep::never;
   // An external record becomes a node, which records the event at each launch.
   if constexpr (requires { p.flags; }) captured &= (p.flags & CU_EVENT_RECORD_EXTERNAL) == 0;
@@ -92,15 +123,20 @@ constexpr auto syncing_event = [](Call& call, const auto& p) {
   call.operation.body = Sync{SyncScope::event, {call.recorder.handles().event(p.hEvent)}};
 };
 
+void querying_event(Call& call, const cuEventQuery_params& p) {
+  syncing_event(call, p);
+  ask_about(call, call.recorder.event_polls(), call.operation.as<Sync>()->events.front());
+}
+
 // It succeeds only when both events are complete.
 constexpr auto timing_events = [](Call& call, const auto& p) {
   const Handles& handles = call.recorder.handles();
   call.operation.body = Sync{SyncScope::event, {handles.event(p.hStart), handles.event(p.hEnd)}};
+  ask_about(call, call.recorder.event_polls(), call.operation.as<Sync>()->events.back());
 };
 
 void set_capturing(const Call& call, CUstream handle, bool capturing) {
   call.recorder.streams().set_capturing(key_of(call, handle), capturing);
-  if (CaptureWindow* window = call.recorder.window()) window->set_capturing(key_of(call, handle), capturing);
 }
 
 constexpr auto beginning_capture = [](Call& call, const auto&) {
@@ -126,8 +162,8 @@ constexpr std::array table{
     CULPRIT_ON_BOTH(cuStreamCreate, creating_stream, created_stream),
     CULPRIT_ON_BOTH(cuStreamCreateWithPriority, creating_with_priority, created_stream),
     CULPRIT_ON_ENTRY(cuStreamDestroy_v2, destroying_stream),
-    CULPRIT_ON_ENTRY(cuStreamSynchronize, syncing_stream),
-    CULPRIT_ON_ENTRY(cuStreamQuery, syncing_stream),
+    CULPRIT_ON_ENTRY(cuStreamSynchronize, waiting_for_stream),
+    CULPRIT_ON_ENTRY(cuStreamQuery, querying_stream),
     CULPRIT_ON_ENTRY(cuStreamAttachMemAsync, taking_place_in_stream),
     CULPRIT_ON_ENTRY(cuMemPrefetchAsync, taking_place_in_stream),
     CULPRIT_ON_ENTRY(cuMemPrefetchAsync_v2, taking_place_in_stream),
@@ -140,7 +176,7 @@ constexpr std::array table{
     CULPRIT_ON_ENTRY(cuEventRecordWithFlags, queuing_event<Action::record>),
     CULPRIT_ON_ENTRY(cuStreamWaitEvent, queuing_event<Action::wait>),
     CULPRIT_ON_ENTRY(cuEventSynchronize, syncing_event),
-    CULPRIT_ON_ENTRY(cuEventQuery, syncing_event),
+    CULPRIT_ON_ENTRY(cuEventQuery, querying_event),
     CULPRIT_ON_ENTRY(cuEventElapsedTime, timing_events),
     CULPRIT_ON_ENTRY(cuEventElapsedTime_v2, timing_events),
     CULPRIT_ON_BOTH(cuStreamBeginCapture, beginning_capture, began_capture),

@@ -5,6 +5,24 @@ add_library(stand_in_c10 SHARED stand_in_c10.cpp)
 target_link_libraries(stand_in_c10 PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(stand_in_c10 PROPERTIES OUTPUT_NAME c10 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+add_executable(list_trace list_trace.cpp)
+target_link_libraries(list_trace PRIVATE capture_format)
+
+# Each folder is a release of PyTorch, as far as its allocators go.
+foreach(release today moved unknown stripped)
+  foreach(library c10_cuda torch_cuda)
+    set(target stand_in_${library}_${release})
+    add_library(${target} SHARED stand_in_${library}.cpp)
+    target_compile_definitions(${target} PRIVATE RELEASE_${release})
+    target_compile_options(${target} PRIVATE -O0)
+    target_link_libraries(${target} PRIVATE stand_in_c10 stand_in_cuda)
+    target_link_options(${target} PRIVATE $<$<STREQUAL:${release},stripped>:-s>)
+    set_target_properties(${target} PROPERTIES
+      OUTPUT_NAME ${library} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/pytorch_${release})
+    add_dependencies(list_trace ${target})
+  endforeach()
+endforeach()
+
 foreach(program sanitized_program sanitized_with_defaults)
   add_executable(${program} sanitized_program.cpp)
   target_compile_options(${program} PRIVATE -fsanitize=address)

@@ -17,7 +17,7 @@
 #include <thread>
 #include <utility>
 
-#include "subscription.h"
+#include "callbacks.h"
 
 namespace stand_in {
 namespace {
@@ -45,49 +45,8 @@ Gpu& gpu() {
   return state;
 }
 
-std::atomic<bool> faulted = false;
-
-template <class Handle>
-Handle new_handle() {
-  static std::atomic<uintptr_t> last = 0x1000;
-  return reinterpret_cast<Handle>(last += 0x10);
-}
-
-CUcontext the_context() { return reinterpret_cast<CUcontext>(0x100); }
 const Kernel* kernel_of(CUfunction function) { return reinterpret_cast<const Kernel*>(function); }
 void* on_host(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
-
-template <class Value>
-CUresult answer(Value* place, std::type_identity_t<Value> value) {
-  if (place == nullptr) return CUDA_ERROR_INVALID_VALUE;
-  *place = value;
-  return CUDA_SUCCESS;
-}
-
-// As with the real CUPTI, the entry callback may change the parameters, and the exit callback the result.
-template <CUpti_CallbackId id, class Parameters>
-CUresult with_callbacks(Parameters parameters, auto work, const char* symbol = nullptr) {
-  static_assert(callback_name(id) != nullptr);
-  const CUpti_CallbackFunc callback = subscription().enabled[id] ? subscription().callback.load() : nullptr;
-  CUresult result = CUDA_SUCCESS;
-  uint64_t correlation = 0;
-  const auto fire = [&](CUpti_ApiCallbackSite site) {
-    if (callback == nullptr) return;
-    const CUpti_CallbackData data{.callbackSite = site,
-                                  .functionName = callback_name(id),
-                                  .functionParams = std::is_empty_v<Parameters> ? nullptr : &parameters,
-                                  .functionReturnValue = &result,
-                                  .symbolName = symbol,
-                                  .context = the_context(),
-                                  .contextUid = 1,
-                                  .correlationData = &correlation};
-    callback(subscription().user_data, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
-  };
-  fire(CUPTI_API_ENTER);
-  result = faulted ? CUDA_ERROR_ILLEGAL_ADDRESS : work(parameters);
-  fire(CUPTI_API_EXIT);
-  return result;
-}
 
 CUresult launch(const auto& shape, CUfunction function, void** arguments) {
   if (function == nullptr) return CUDA_ERROR_INVALID_HANDLE;
@@ -153,8 +112,6 @@ Subscription& subscription() {
 
 using namespace stand_in;
 
-#define EXPORT extern "C" __attribute__((visibility("default"))) CUresult
-
 // NOLINTBEGIN(readability-identifier-naming)
 
 // The calls that fire callbacks.
@@ -165,6 +122,14 @@ EXPORT cuMemAlloc(CUdeviceptr* address, size_t size) {
 
 EXPORT cuMemFree(CUdeviceptr address) {
   return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2>(cuMemFree_v2_params{address}, release);
+}
+
+EXPORT cuMemHostAlloc(void** memory, size_t size, unsigned flags) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuMemHostAlloc>(
+      cuMemHostAlloc_params{memory, size, flags}, [](const auto& p) {
+        return p.bytesize > total_memory ? CUDA_ERROR_OUT_OF_MEMORY
+                                         : answer(p.pp, std::calloc(1, p.bytesize));
+      });
 }
 
 EXPORT cuMemGetInfo(size_t* free, size_t* total) {
@@ -325,9 +290,6 @@ EXPORT cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
 EXPORT cuCtxGetCurrent(CUcontext* context) { return answer(context, the_context()); }
 EXPORT cuCtxGetFlags(unsigned* flags) { return answer(flags, 0); }
 EXPORT cuStreamGetFlags(CUstream, unsigned* flags) { return answer(flags, 0); }
-EXPORT cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* status) {
-  return answer(status, CU_STREAM_CAPTURE_STATUS_NONE);
-}
 EXPORT cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode*) { return CUDA_SUCCESS; }
 EXPORT cuMemHostRegister(void*, size_t, unsigned) { return CUDA_SUCCESS; }
 EXPORT cuMemHostGetDevicePointer(CUdeviceptr* address, void* memory, unsigned) {

@@ -36,6 +36,21 @@ constexpr const char* callback_name(CUpti_CallbackId id) {
     STAND_IN_NAME(cuMemsetD8_v2);
     STAND_IN_NAME(cuStreamCreate);
     STAND_IN_NAME(cuStreamSynchronize);
+    STAND_IN_NAME(cuEventCreate);
+    STAND_IN_NAME(cuEventQuery);
+    STAND_IN_NAME(cuEventRecord);
+    STAND_IN_NAME(cuStreamQuery);
+    STAND_IN_NAME(cuMemHostAlloc);
+    STAND_IN_NAME(cuMemsetD8Async);
+    STAND_IN_NAME(cuStreamBeginCapture_v2);
+    STAND_IN_NAME(cuStreamEndCapture);
+    STAND_IN_NAME(cuGraphAddChildGraphNode);
+    STAND_IN_NAME(cuGraphClone);
+    STAND_IN_NAME(cuGraphExecMemsetNodeSetParams);
+    STAND_IN_NAME(cuGraphExecUpdate_v2);
+    STAND_IN_NAME(cuGraphInstantiateWithFlags);
+    STAND_IN_NAME(cuGraphLaunch);
+    STAND_IN_NAME(cuGraphMemsetNodeSetParams);
     default: return nullptr;
   }
 #undef STAND_IN_NAME

@@ -295,7 +295,7 @@ TEST(Unwinding, TheUnwindersPipeIsOpenBeforeAnyThreadNeedsIt) {
   };
   const ScratchFolder folder;
   TraceWriter writer = new_writer(folder / "app.culprit");
-  Stacks stacks(writer, false);
+  Stacks stacks(writer, false, [](auto) { return Caller::program; });
   const auto at_start = open_pipes();
   std::jthread([&] {
     Stacks::PerThread thread;

@@ -1,0 +1,43 @@
+// Prints a trace's blocks, queries and graph nodes with what `culprit show` leaves out, a line for each.
+
+#include <algorithm>
+#include <format>
+#include <iostream>
+
+#include "capture_format/trace.h"
+
+using namespace culprit;
+
+namespace {
+
+constexpr std::array events{"made", "held_back", "freed", "resized", "unknown_layout"};
+constexpr std::array bases{"waited", "polled", "first_query", "pools_query"};
+
+std::string describe(const Trace& trace, const Operation& operation, const Block& block) {
+  const Stack& stack = trace.stacks.at(operation.stack);
+  return std::format("block {} {} {} {} {} {:d} {}", events.at(static_cast<size_t>(block.event)),
+                     block.pool == Pool::pytorch ? "device" : "pinned", block.range.begin.value,
+                     block.range.size, block.stream.value, block.for_graph,
+                     stack.managed.empty() ? "?" : stack.managed.front().function);
+}
+
+// Time is told by the number of synchronisations so far.
+std::string describe(const Trace& trace, const Operation& node, const Memset& memset) {
+  const auto before = std::span(trace.operations).first(node.captured_before.value - 1);
+  return std::format("node {} {}", memset.value, std::ranges::count_if(before, [](const Operation& earlier) {
+                       return earlier.is<Sync>();
+                     }));
+}
+
+}  // namespace
+
+int main(int, char** argv) {
+  const Trace trace = read_trace(argv[1]);
+  for (const Operation& operation : trace.operations) {
+    if (const auto* block = operation.as<Block>()) std::cout << describe(trace, operation, *block) << '\n';
+    if (const auto* sync = operation.as<Sync>())
+      std::cout << "sync " << bases.at(static_cast<size_t>(sync->basis)) << '\n';
+    if (const auto* memset = operation.as<Memset>(); memset != nullptr && operation.captured_before)
+      std::cout << describe(trace, operation, *memset) << '\n';
+  }
+}
