@@ -1,6 +1,9 @@
 #include "interpose/pools/pytorch_pinned.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
+
+#include <utility>
 
 #include "base/search.h"
 #include "interpose/recorder.h"
@@ -84,10 +87,11 @@ void PyTorchPinnedPool::made(Allocated block, uint64_t size) noexcept {
     }
     if (!state_.is_recorded()) return;
     const std::scoped_lock lock(mutex_);
-    // The pool does not say when it takes back a block that it held, but it has by now.
-    if (returning_.erase(block.address) != 0)
+    // The pool does not say when it takes back a block that it held, and in some releases the compiler has
+    // bypassed the vtable for `free`. Either way the block has been freed by now.
+    const bool was_live = std::exchange(live_[block.handle], block.address) == block.address;
+    if (returning_.erase(block.address) != 0 || was_live)
       state_.record({.event = Event::freed, .address = block.address});
-    live_[block.handle] = block.address;
     state_.record({.event = Event::made, .address = block.address, .size = size});
   });
 }

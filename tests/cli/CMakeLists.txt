@@ -9,7 +9,7 @@ add_executable(list_trace list_trace.cpp)
 target_link_libraries(list_trace PRIVATE capture_format)
 
 # Each folder is a release of PyTorch, as far as its allocators go.
-foreach(release today moved unknown stripped)
+foreach(release today moved direct unknown stripped)
   foreach(library c10_cuda torch_cuda)
     set(target stand_in_${library}_${release})
     add_library(${target} SHARED stand_in_${library}.cpp)

@@ -1,5 +1,6 @@
 // As much of PyTorch's pinned allocator as the recorder meets. RELEASE_moved has other places for the virtual
-// functions, and in RELEASE_unknown `allocate` returns something else.
+// functions, RELEASE_direct calls `free` without the vtable, and in RELEASE_unknown `allocate` returns
+// something else.
 
 #include <cuda.h>
 
@@ -74,5 +75,9 @@ extern "C" EXPORT void* pin(size_t size) {
 
 extern "C" EXPORT void unpin(void* handle, CUstream other_user) {
   static_cast<at::cuda::Block*>(handle)->other_user = other_user;
+#ifdef RELEASE_direct
+  at::cuda::allocator->CUDACachingHostAllocatorImpl::free(handle);
+#else
   at::cuda::allocator->free(handle);
+#endif
 }

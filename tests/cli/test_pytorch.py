@@ -124,6 +124,12 @@ def test_a_pinned_tensor_is_freed_before_its_block_is_reused(stand_in, release):
     assert recording.queries == ["pools_query"]
 
 
+def test_a_pinned_free_that_is_not_seen_is_recorded_at_the_reuse(stand_in):
+    recording = Recording(stand_in, "unpin(pin(1000)); pin(5); pin(900)", "direct")
+    assert recording.fields("event", "size") == [("made", 1000), ("made", 5), ("freed", 0), ("made", 900)]
+    assert recording.blocks[2].address == recording.blocks[0].address
+
+
 BOTH_POOLS = "free(make(1000), side); make(5); unpin(pin(1000), side); pin(900)"
 
 
