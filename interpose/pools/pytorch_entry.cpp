@@ -14,8 +14,9 @@ namespace {
 uint8_t time_word(const EntryWords& entry, uint8_t after) {
   constexpr uint64_t a_few_seconds = uint64_t{1} << 34;
   const uint64_t now = __rdtsc();
-  for (uint8_t word = after + 1; word < entry.size(); ++word) {
-    if (entry[word] > UINT32_MAX && now + a_few_seconds - entry[word] < 2 * a_few_seconds) return word;
+  for (size_t word = after + 1U; word < entry.size(); ++word) {
+    if (entry[word] > UINT32_MAX && now + a_few_seconds - entry[word] < 2 * a_few_seconds)
+      return static_cast<uint8_t>(word);
   }
   return 0;
 }

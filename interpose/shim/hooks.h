@@ -12,7 +12,7 @@ struct BlockReport {
   enum class Pool { pytorch = 1, pytorch_pinned, rmm, cupy, nvtx };
 
   Event event{};
-  Pool pool{};
+  Pool pool = Pool::pytorch;
   const void* address = nullptr;
   // As the program asked for it.
   uint64_t size = 0;

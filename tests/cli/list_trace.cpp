@@ -1,8 +1,10 @@
 // Prints a trace's blocks, queries and graph nodes with what `culprit show` leaves out, a line for each.
 
 #include <algorithm>
+#include <array>
 #include <format>
 #include <iostream>
+#include <span>
 
 #include "capture_format/trace.h"
 
@@ -31,7 +33,7 @@ std::string describe(const Trace& trace, const Operation& node, const Memset& me
 
 }  // namespace
 
-int main(int, char** argv) {
+int main(int, char** argv) try {
   const Trace trace = read_trace(argv[1]);
   for (const Operation& operation : trace.operations) {
     if (const auto* block = operation.as<Block>()) std::cout << describe(trace, operation, *block) << '\n';
@@ -40,4 +42,7 @@ int main(int, char** argv) {
     if (const auto* memset = operation.as<Memset>(); memset != nullptr && operation.captured_before)
       std::cout << describe(trace, operation, *memset) << '\n';
   }
+} catch (const std::exception& problem) {
+  std::cerr << problem.what() << '\n';
+  return 1;
 }
