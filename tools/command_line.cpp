@@ -127,9 +127,13 @@ uint64_t require_count(const std::string& text, uint64_t least, uint64_t most) {
   return *number;
 }
 
+std::string with_unit(const std::string& time) {
+  const bool has_unit = !time.empty() && std::isalpha(static_cast<unsigned char>(time.back())) != 0;
+  return !has_unit && parse_duration(time + "s") ? time + "s" : time;
+}
+
 double require_seconds(const std::string& text) {
-  const bool has_unit = !text.empty() && std::isalpha(static_cast<unsigned char>(text.back())) != 0;
-  const auto time = parse_duration(has_unit ? text : text + "s");
+  const auto time = parse_duration(with_unit(text));
   if (!time || *time < std::chrono::milliseconds(1) || *time > std::chrono::days(100))
     throw BadInput(std::format("'{}' is not a time between 1ms and 100 days, such as 90, 30s or 5m", text));
   return std::chrono::duration<double>(*time).count();

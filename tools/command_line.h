@@ -36,6 +36,9 @@ class Flag {
   CLI::Option* option_;
 };
 
+// A time with no unit is in seconds. Any other text comes back as it is.
+std::string with_unit(const std::string& time);
+
 // These throw BadInput. The first also takes an operation's number, as in "#12"; the second, a time with no
 // unit.
 uint64_t require_count(const std::string& text, uint64_t least, uint64_t most);

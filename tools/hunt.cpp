@@ -162,11 +162,6 @@ int hunt_command(const HuntOptions& options) {
   return exit_code_for(report.verdict());
 }
 
-std::chrono::nanoseconds duration_or_seconds(const std::string& text) {
-  const auto in_seconds = parse_duration(text + "s");
-  return in_seconds && !parse_duration(text) ? *in_seconds : require_duration(text);
-}
-
 }  // namespace
 
 void add_hunt(CommandLine& line) {
@@ -175,9 +170,9 @@ void add_hunt(CommandLine& line) {
   flags.example("--budget 5m -- ./your-program");
   add_search_flags(flags, options);
   add_html_flag(flags, options.html);
-  flags.value("--for", "DURATION",
-              "End the command and all it started after this long, as the first Ctrl-C does",
-              [&time = options.run_for](const std::string& text) { time = duration_or_seconds(text); });
+  flags.value(
+      "--for", "DURATION", "End the command and all it started after this long, as the first Ctrl-C does",
+      [&time = options.run_for](const std::string& text) { time = require_duration(with_unit(text)); });
   flags
       .count("--until-fail", "N", "Run it up to this many times, and keep only the run that fails",
              options.until_fail, 1)
