@@ -24,37 +24,36 @@ void for_each_instruction(Bytes code, const auto& take) {
   }
 }
 
+bool any_instruction(Bytes code, const auto& matches) {
+  bool found = false;
+  for_each_instruction(code, [&](uint64_t, Instruction instruction) { found |= matches(instruction); });
+  return found;
+}
+
 }  // namespace
 
 bool has_bulk_copies(Bytes instructions) {
   // UTMALDG, UTMASTG, UTMAREDG, UBLKCP and UBLKRED.
   constexpr std::array<uint64_t, 5> opcodes{0x1b4, 0x1b5, 0x1b6, 0x1ba, 0x1bb};
-  bool found = false;
-  for_each_instruction(instructions, [&](uint64_t, Instruction instruction) {
-    found |= contains(opcodes, instruction.opcode());
-  });
-  return found;
+  return any_instruction(instructions,
+                         [&](Instruction instruction) { return contains(opcodes, instruction.opcode()); });
 }
 
 bool has_system_fence(Bytes instructions) {
   constexpr uint64_t membar = 0x192;
   constexpr uint64_t system_scope = 3;
-  bool found = false;
-  for_each_instruction(instructions, [&](uint64_t, Instruction instruction) {
-    found |= instruction.opcode() == membar && (instruction.high >> 12 & 7) == system_scope;
+  return any_instruction(instructions, [&](Instruction instruction) {
+    return instruction.opcode() == membar && (instruction.high >> 12 & 7) == system_scope;
   });
-  return found;
 }
 
 bool has_ordering_atomics(Bytes instructions) {
   // ATOM and ATOMG on integers, each also as compare-and-swap.
   constexpr std::array<uint64_t, 4> opcodes{0x18a, 0x18b, 0x1a8, 0x1a9};
   constexpr uint64_t no_register = 0xff;
-  bool found = false;
-  for_each_instruction(instructions, [&](uint64_t, Instruction instruction) {
-    found |= contains(opcodes, instruction.opcode()) && (instruction.low >> 16 & 0xff) != no_register;
+  return any_instruction(instructions, [&](Instruction instruction) {
+    return contains(opcodes, instruction.opcode()) && (instruction.low >> 16 & 0xff) != no_register;
   });
-  return found;
 }
 
 std::vector<StrongAccess> strong_accesses_in(Bytes instructions, uint32_t compute_capability) {

@@ -5,7 +5,7 @@
 #include "capture_format/ids.h"
 
 // What culprit reads from machine code. NVIDIA does not document the encoding: these are the bits that nvcc
-// emits for sm_80 to sm_120.
+// emits for sm_75 to sm_120.
 
 namespace culprit {
 
