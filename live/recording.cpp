@@ -105,8 +105,6 @@ std::string why_not_runnable(const std::string& program) {
   return "there is no such executable";
 }
 
-}  // namespace
-
 void require_runnable(const std::string& program) {
   const char* variable = std::getenv("PATH");
   // With no PATH, the C library looks in these.
@@ -119,6 +117,8 @@ void require_runnable(const std::string& program) {
   throw BadInput(std::format("cannot run {}: {}", program, why_not_runnable(program)));
 }
 
+}  // namespace
+
 Settings checked_settings(const RecordOptions& options) {
   Settings settings;
   for (const Setting& setting : setting_table()) {
@@ -130,6 +130,7 @@ Settings checked_settings(const RecordOptions& options) {
     }
   }
   check_together(settings);
+  require_runnable(options.command.front());
   return settings;
 }
 
@@ -139,7 +140,6 @@ std::string trace_pattern_in(const fs::path& folder, const RecordOptions& option
 
 Recording record_program(const RecordOptions& options, StopPolicy policy, const Redirections& files) {
   FaultSettings faults = checked_settings(options).faults;
-  require_runnable(options.command.front());
   std::map<std::string, std::string> variables = preload_variables();
   variables.insert(options.settings.begin(), options.settings.end());
   for (const Setting& setting : setting_table()) {

@@ -32,8 +32,7 @@ Recording record_program(const RecordOptions& options, StopPolicy policy = {},
 // The output setting for a trace in this folder that is named after the program.
 std::string trace_pattern_in(const std::filesystem::path& folder, const RecordOptions& options);
 
-// These throw BadInput, as record_program would.
-void require_runnable(const std::string& program);
+// Throws BadInput, as record_program would, if a setting is bad or the command cannot be run.
 Settings checked_settings(const RecordOptions& options);
 
 // A trace that cannot be compressed stays as it is, and that is said.

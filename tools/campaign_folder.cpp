@@ -64,7 +64,6 @@ CampaignFiles prepare_campaign(const LiveOptions& options, std::string_view name
     }
   }
   checked_settings(options.record);
-  require_runnable(options.record.command.front());
   const bool is_new = !options.folder.empty() && create_folder(options.folder);
   try {
     CampaignFiles files{options.folder, JsonOutput(options.json), ResultFile("--html", html)};
