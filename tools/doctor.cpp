@@ -196,8 +196,8 @@ class Doctor {
     const Ledger ledger = search_on_gpu(model, seconds_for_a_try, Deadline::max(), [&](const Bench& bench) {
       Ledger replayed = replay(bench, model.plain_plan());
       no_sanitizer =
-          measure(bench, {.trace = model.trace().id, .order = Order::sync, .task = task::Measure{}})
-              .footprints.without_sanitizer;
+          footprints_under(bench, {.trace = model.trace().id, .order = Order::sync, .task = task::Measure{}})
+              .without_sanitizer;
       return replayed;
     });
     const Report report = worded(model.trace(), ledger);
