@@ -10,6 +10,7 @@ culprit_layer(interpose
     inject/injector.cpp inject/rulebook.cpp
     pools/blocks.cpp pools/library.cpp pools/pool_state.cpp pools/pytorch.cpp pools/pytorch_device.cpp
     pools/pytorch_entry.cpp pools/pytorch_pinned.cpp
+    pools/cupy.cpp pools/loaded_library.cpp pools/nvtx_regions.cpp pools/pool_finder.cpp pools/rmm.cpp
     snapshot/capture_window.cpp snapshot/checkpoints.cpp snapshot/page_reader.cpp snapshot/page_saver.cpp
     snapshot/snapshot.cpp
     sources/cupti_library.cpp sources/unreported_calls.cpp
@@ -24,7 +25,7 @@ add_library(culprit_recorder MODULE sources/cupti.cpp)
 target_link_libraries(culprit_recorder PRIVATE interpose)
 set_target_properties(culprit_recorder PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${culprit_private})
 
-add_library(culprit_shim MODULE shim/shim.cpp shim/nvtx.cpp shim/pytorch.cpp)
+add_library(culprit_shim MODULE shim/shim.cpp shim/nvtx.cpp shim/nvtx_memory.cpp shim/pytorch.cpp)
 target_include_directories(culprit_shim PRIVATE ${PROJECT_BINARY_DIR}/layers/interpose)
 target_compile_options(culprit_shim PRIVATE ${culprit_warnings} -fno-exceptions)
 target_link_libraries(culprit_shim PRIVATE cuda_headers ${CMAKE_DL_LIBS})

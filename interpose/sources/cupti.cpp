@@ -3,10 +3,12 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 
 #include "base/log.h"
 #include "base/search.h"
+#include "interpose/pools/pool_finder.h"
 #include "interpose/recorder.h"
 #include "interpose/sources/cupti_library.h"
 #include "interpose/sources/unreported_calls.h"
@@ -18,6 +20,12 @@ namespace {
 Recorder* the_recorder = nullptr;
 // Null unless libcupti is too old for the driver. Like the recorder, it is never destroyed.
 const UnreportedCalls* unreported_calls = nullptr;
+// Null in flight mode.
+std::atomic<PoolFinder*> pool_finder = nullptr;
+
+void look_for_pools() {
+  if (PoolFinder* finder = pool_finder) finder->look();
+}
 
 // Both versions of the call begin with these parameters.
 void on_entry_point_found(Recorder& recorder, const cuGetProcAddress_params& p) {
@@ -30,6 +38,7 @@ constexpr std::array<CUpti_CallbackId, 2> finds_entry_points{CUPTI_DRIVER_TRACE_
 void on_driver_call(Recorder& recorder, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   const Callback callback{ApiId{id}, const_cast<void*>(data.functionParams), data.context, data.symbolName};
   if (data.callbackSite == CUPTI_API_ENTER) {
+    if (!recorder.functions()[id].queues_work) look_for_pools();
     recorder.entered(callback);
     return;
   }
@@ -40,7 +49,11 @@ void on_driver_call(Recorder& recorder, CUpti_CallbackId id, const CUpti_Callbac
   if (shown != Result{result}) result = static_cast<CUresult>(shown.value);
 }
 
+// CuPy makes this call with the GIL held, before each pool's first block. It need not reach the driver.
+constexpr CUpti_CallbackId counts_devices = CUPTI_RUNTIME_TRACE_CBID_cudaGetDeviceCount_v3020;
+
 void on_runtime_call(Recorder& recorder, CUpti_CallbackId id, const CUpti_CallbackData& data) {
+  if (id == counts_devices) look_for_pools();
   const std::string_view name = data.functionName;
   recorder.in_runtime_call(
       data.callbackSite == CUPTI_API_ENTER ? ApiName{name.substr(0, name.find('_')), name, id} : ApiName{});
@@ -168,6 +181,12 @@ void on_pytorch_report(const void* address, int64_t size) {
   the_recorder->guarded([&] { the_recorder->pytorch().device_pool().reported(address, size); });
 }
 
+void watch_for_pools(const Cupti& cupti, CUpti_SubscriberHandle subscriber, ShimHooks& hooks) {
+  pool_finder = new PoolFinder(*the_recorder, hooks);
+  the_recorder->guarded(look_for_pools);
+  cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, counts_devices);
+}
+
 void say_unused_rules() {
   the_recorder->guarded([] {
     for (const std::string& note : the_recorder->injector()->rules().unused_rules()) say(note);
@@ -204,6 +223,7 @@ void start_recording(ShimHooks& hooks) {
   if (the_recorder->saves_code()) {
     the_recorder->pytorch().start();
     hooks.pytorch_report = on_pytorch_report;
+    watch_for_pools(cupti, subscriber, hooks);
   }
   std::atexit([] { the_recorder->code().begin_exit(); });
   if (the_recorder->injector() != nullptr) std::atexit(say_unused_rules);

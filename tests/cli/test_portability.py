@@ -90,6 +90,7 @@ def test_only_the_entries_are_exported(prefix):
         "__asan_default_options",
         "InitializeInjection",
         "InitializeInjectionNvtx2",
+        "InitializeInjectionNvtxExtension",
         "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE",
     }
 

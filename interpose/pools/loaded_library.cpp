@@ -1,0 +1,122 @@
+#include "interpose/pools/loaded_library.h"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/range.h"
+#include "base/search.h"
+
+namespace culprit {
+
+LoadedLibrary::LoadedLibrary(const dl_phdr_info& binary)
+    : name_(binary.dlpi_name), load_bias_(binary.dlpi_addr), segments_(binary.dlpi_phdr, binary.dlpi_phnum) {}
+
+bool LoadedLibrary::holds(const void* address) const {
+  return std::ranges::any_of(segments_, [&](const ElfW(Phdr) & segment) {
+    return segment.p_type == PT_LOAD &&
+           reinterpret_cast<uintptr_t>(address) - load_bias_ - segment.p_vaddr < segment.p_memsz;
+  });
+}
+
+uint64_t LoadedLibrary::dynamic_value(int64_t tag) const {
+  const auto* segment = first_with(segments_, uint32_t{PT_DYNAMIC}, &ElfW(Phdr)::p_type);
+  if (segment == nullptr) return 0;
+  for (const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(load_bias_ + segment->p_vaddr);
+       entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == tag) return entry->d_un.d_val;
+  }
+  return 0;
+}
+
+template <class Entry>
+std::span<const Entry> LoadedLibrary::table(int64_t address_tag, uint64_t bytes) const {
+  const uint64_t address = dynamic_value(address_tag);
+  if (address == 0) return {};
+  // The loader adds the bias itself, except where the dynamic section is read-only.
+  return {reinterpret_cast<const Entry*>(address < load_bias_ ? address + load_bias_ : address),
+          bytes / sizeof(Entry)};
+}
+
+std::vector<std::string> LoadedLibrary::symbols_with(std::string_view text) const {
+  const auto bytes = table<char>(DT_STRTAB, dynamic_value(DT_STRSZ));
+  const std::string_view names(bytes.data(), bytes.size());
+  std::vector<std::string> found;
+  for (size_t at = names.find(text); at != std::string_view::npos; at = names.find(text, at + 1))
+    found.emplace_back(&names[names.rfind('\0', at) + 1]);
+  return found;
+}
+
+std::vector<CallSlot> LoadedLibrary::call_slots() const {
+  const char* names = table<char>(DT_STRTAB, 0).data();
+  const auto* symbols = table<ElfW(Sym)>(DT_SYMTAB, 0).data();
+  std::vector<CallSlot> slots;
+  // Code that was compiled with -fno-plt has its slots in the second table.
+  for (const auto relocations : {table<ElfW(Rela)>(DT_JMPREL, dynamic_value(DT_PLTRELSZ)),
+                                 table<ElfW(Rela)>(DT_RELA, dynamic_value(DT_RELASZ))}) {
+    for (const ElfW(Rela) & relocation : relocations) {
+      const auto type = ELF64_R_TYPE(relocation.r_info);
+      if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) continue;
+      slots.push_back({names + symbols[ELF64_R_SYM(relocation.r_info)].st_name,
+                       reinterpret_cast<void**>(load_bias_ + relocation.r_offset)});
+    }
+  }
+  return slots;
+}
+
+std::vector<void**> LoadedLibrary::variables_holding(const void* value) const {
+  std::vector<void**> found;
+  for (const ElfW(Phdr) & segment : segments_) {
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
+    const Range data = rounded_out({Address{load_bias_ + segment.p_vaddr}, segment.p_memsz}, sizeof(void*));
+    for (void*& word : std::span(reinterpret_cast<void**>(data.begin.value), data.size / sizeof(void*))) {
+      if (word == value) found.push_back(&word);
+    }
+  }
+  return found;
+}
+
+void* LoadedLibrary::pin() const {
+  return dlopen(name_.empty() ? nullptr : name_.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+}
+
+bool LoadedLibrary::overwrite(void** slot, void* value) const {
+  const auto page_size = static_cast<uintptr_t>(getpagesize());
+  const auto page_of = [&](uintptr_t address) { return address / page_size * page_size; };
+  const uintptr_t page = page_of(reinterpret_cast<uintptr_t>(slot));
+  // The loader leaves the last page of that segment writable, unless the segment fills it.
+  const auto* sealed = first_with(segments_, uint32_t{PT_GNU_RELRO}, &ElfW(Phdr)::p_type);
+  const bool read_only = sealed != nullptr && page >= page_of(load_bias_ + sealed->p_vaddr) &&
+                         page < page_of(load_bias_ + sealed->p_vaddr + sealed->p_memsz);
+  if (read_only && mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ | PROT_WRITE) != 0)
+    return false;
+  std::atomic_ref<void*>{*slot}.store(value);
+  if (read_only) mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ);
+  return true;
+}
+
+void for_each_library(const std::function<void(const LoadedLibrary&)>& visit) {
+  auto* visitor = &visit;
+  dl_iterate_phdr(
+      [](dl_phdr_info* binary, size_t, void* erased) {
+        (**static_cast<decltype(visitor)*>(erased))(LoadedLibrary(*binary));
+        return 0;
+      },
+      static_cast<void*>(&visitor));
+}
+
+uint64_t count_loads() {
+  uint64_t count = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* binary, size_t, void* result) {
+        *static_cast<uint64_t*>(result) = binary->dlpi_adds;
+        return 1;
+      },
+      &count);
+  return count;
+}
+
+}  // namespace culprit
