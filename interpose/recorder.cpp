@@ -126,6 +126,12 @@ ThreadState& Recorder::this_thread() {
   return thread != nullptr ? *thread : add_thread();
 }
 
+// Asking must not give the thread a number.
+bool Recorder::is_calling_driver() const {
+  const auto* thread = static_cast<ThreadState*>(pthread_getspecific(thread_key_));
+  return thread != nullptr && thread->in_recorder;
+}
+
 ThreadState& Recorder::add_thread() {
   auto* thread = new ThreadState{*this, ThreadId{++last_thread_}, TraceWriter::Appender(writer_)};
   pthread_setspecific(thread_key_, thread);

@@ -100,7 +100,7 @@ class Recorder {
   // For a thread of the recorder's own, whose calls are not the program's.
   void hide_this_thread() { this_thread().in_recorder = true; }
   // Whether the call that this thread is in is one of the recorder's own.
-  bool is_calling_driver() { return this_thread().in_recorder; }
+  bool is_calling_driver() const;
 
   std::span<const DriverFunction> functions() const { return functions_; }
   CallStreams& streams() { return streams_; }

@@ -202,8 +202,8 @@ bool redirect(const LoadedLibrary& library) {
   state->own_hooks = reinterpret_cast<Object* (*)(int)>(get);
   state->current_stream = reinterpret_cast<intptr_t (*)()>(
       python.exported("cupy_backends.cuda.stream", "get_current_stream_ptr", "intptr_t (void)"));
-  return library.overwrite(get_variables[0], reinterpret_cast<void*>(all_hooks)) &&
-         library.overwrite(has_variables[0], reinterpret_cast<void*>(has_hooks));
+  return overwrite_slot(get_variables[0], reinterpret_cast<void*>(all_hooks)) &&
+         overwrite_slot(has_variables[0], reinterpret_cast<void*>(has_hooks));
 }
 
 }  // namespace

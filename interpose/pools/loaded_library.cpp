@@ -9,6 +9,7 @@
 
 #include "base/range.h"
 #include "base/search.h"
+#include "interpose/stacks/binaries.h"
 
 namespace culprit {
 
@@ -83,18 +84,13 @@ void* LoadedLibrary::pin() const {
   return dlopen(name_.empty() ? nullptr : name_.c_str(), RTLD_LAZY | RTLD_NOLOAD);
 }
 
-bool LoadedLibrary::overwrite(void** slot, void* value) const {
+bool overwrite_slot(void** slot, void* function) {
   const auto page_size = static_cast<uintptr_t>(getpagesize());
-  const auto page_of = [&](uintptr_t address) { return address / page_size * page_size; };
-  const uintptr_t page = page_of(reinterpret_cast<uintptr_t>(slot));
-  // The loader leaves the last page of that segment writable, unless the segment fills it.
-  const auto* sealed = first_with(segments_, uint32_t{PT_GNU_RELRO}, &ElfW(Phdr)::p_type);
-  const bool read_only = sealed != nullptr && page >= page_of(load_bias_ + sealed->p_vaddr) &&
-                         page < page_of(load_bias_ + sealed->p_vaddr + sealed->p_memsz);
-  if (read_only && mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ | PROT_WRITE) != 0)
-    return false;
-  std::atomic_ref<void*>{*slot}.store(value);
-  if (read_only) mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ);
+  void* page = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(slot) / page_size * page_size);
+  const auto before = mapped_area_at(reinterpret_cast<uintptr_t>(slot));
+  if (mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return false;
+  std::atomic_ref(*slot).store(function);
+  if (before && !before->writable) mprotect(page, page_size, PROT_READ);
   return true;
 }
 
@@ -106,17 +102,6 @@ void for_each_library(const std::function<void(const LoadedLibrary&)>& visit) {
         return 0;
       },
       static_cast<void*>(&visitor));
-}
-
-uint64_t count_loads() {
-  uint64_t count = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* binary, size_t, void* result) {
-        *static_cast<uint64_t*>(result) = binary->dlpi_adds;
-        return 1;
-      },
-      &count);
-  return count;
 }
 
 }  // namespace culprit

@@ -33,8 +33,6 @@ class LoadedLibrary {
 
   // Waits until the library is wholly loaded, and keeps it so for ever. Gives a handle for dlsym, or null.
   void* pin() const;
-  // Works also where the loader has made the slot read-only. False if the system does not allow that.
-  bool overwrite(void** slot, void* value) const;
 
  private:
   uint64_t dynamic_value(int64_t tag) const;
@@ -50,7 +48,8 @@ class LoadedLibrary {
 // loader.
 void for_each_library(const std::function<void(const LoadedLibrary&)>& visit);
 
-// How many binaries the process has loaded so far.
-uint64_t count_loads();
+// For a slot of a vtable or a global offset table, which the loader may have made read-only. False if the
+// system does not allow it.
+bool overwrite_slot(void** slot, void* function);
 
 }  // namespace culprit

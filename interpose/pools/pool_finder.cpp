@@ -6,6 +6,7 @@
 #include "interpose/pools/cupy.h"
 #include "interpose/pools/nvtx_regions.h"
 #include "interpose/pools/rmm.h"
+#include "interpose/stacks/binaries.h"
 
 namespace culprit {
 

@@ -1,11 +1,9 @@
 #include "interpose/pools/pytorch_pinned.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <utility>
 
 #include "base/search.h"
+#include "interpose/pools/loaded_library.h"
 #include "interpose/recorder.h"
 
 namespace culprit {
@@ -18,16 +16,6 @@ std::atomic<PyTorchPinnedPool*> the_pool = nullptr;
 // What this thread's present call of the allocator has asked of the driver.
 constinit thread_local Range new_memory;
 constinit thread_local bool recorded_event = false;
-
-// A vtable is read-only once its library is loaded, unless that was linked without RELRO.
-void replace(void** slot, void* function) {
-  const auto page_size = static_cast<uintptr_t>(getpagesize());
-  void* page = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(slot) / page_size * page_size);
-  const auto before = mapped_area_at(reinterpret_cast<uintptr_t>(slot));
-  if (mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return;
-  std::atomic_ref(*slot).store(function);
-  if (before && !before->writable) mprotect(page, page_size, PROT_READ);
-}
 
 }  // namespace
 
@@ -43,8 +31,8 @@ void PyTorchPinnedPool::found(const Library& torch_cuda) {
   the_pool = this;
   real_allocate_ = reinterpret_cast<decltype(&allocate)>(*allocating);
   real_free_ = reinterpret_cast<decltype(&free)>(*freeing);
-  replace(freeing, reinterpret_cast<void*>(&free));
-  replace(allocating, reinterpret_cast<void*>(&allocate));
+  overwrite_slot(freeing, reinterpret_cast<void*>(&free));
+  overwrite_slot(allocating, reinterpret_cast<void*>(&allocate));
 }
 
 void PyTorchPinnedPool::called_driver(const Operation& operation) {

@@ -72,14 +72,14 @@ struct Redirection {
 // One library's copy of the class. A process may have several, of different releases.
 class Buffers {
  public:
-  Buffers(Recorder& recorder, LoadedLibrary library, Redirection allocate, Redirection deallocate)
-      : recorder_(recorder), library_(std::move(library)), allocate_(allocate), deallocate_(deallocate) {}
+  Buffers(Recorder& recorder, Redirection allocate, Redirection deallocate)
+      : recorder_(recorder), allocate_(allocate), deallocate_(deallocate) {}
 
   // A thread that was binding a slot lazily may undo this, so each hook repeats it.
   bool redirect() {
     const std::scoped_lock lock(mutex_);
     return std::ranges::all_of(std::array{deallocate_, allocate_}, [&](const Redirection& call) {
-      return std::atomic_ref(*call.slot) == call.hook || library_.overwrite(call.slot, call.hook);
+      return std::atomic_ref(*call.slot) == call.hook || overwrite_slot(call.slot, call.hook);
     });
   }
 
@@ -137,7 +137,6 @@ class Buffers {
   }
 
   Recorder& recorder_;
-  const LoadedLibrary library_;
   const Redirection allocate_;
   const Redirection deallocate_;
 
@@ -196,7 +195,7 @@ bool redirect(Recorder& recorder, const LoadedLibrary& library, void* handle) {
   const auto deallocate =
       redirection(library, handle, deallocate_suffix, reinterpret_cast<void*>(pair.deallocate));
   if (!allocate || !deallocate) return false;
-  *unused = new Buffers(recorder, library, *allocate, *deallocate);
+  *unused = new Buffers(recorder, *allocate, *deallocate);
   return (*unused)->redirect();
 }
 

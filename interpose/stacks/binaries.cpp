@@ -56,6 +56,18 @@ int locate_in(dl_phdr_info* binary, size_t, void* frames) {
   return 0;
 }
 
+template <auto Counter>
+uint64_t loader_count() {
+  uint64_t count = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* binary, size_t, void* result) {
+        *static_cast<uint64_t*>(result) = binary->*Counter;
+        return 1;
+      },
+      &count);
+  return count;
+}
+
 }  // namespace
 
 std::vector<Located> locate(std::span<void* const> addresses) {
@@ -65,16 +77,9 @@ std::vector<Located> locate(std::span<void* const> addresses) {
   return frames;
 }
 
-uint64_t count_unloads() {
-  uint64_t count = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* binary, size_t, void* result) {
-        *static_cast<uint64_t*>(result) = binary->dlpi_subs;
-        return 1;
-      },
-      &count);
-  return count;
-}
+uint64_t count_loads() { return loader_count<&dl_phdr_info::dlpi_adds>(); }
+
+uint64_t count_unloads() { return loader_count<&dl_phdr_info::dlpi_subs>(); }
 
 std::optional<MappedArea> mapped_area_at(uintptr_t address) {
   std::ifstream maps("/proc/self/maps");

@@ -27,7 +27,8 @@ inline std::string_view file_name(const Located& frame) {
 
 std::vector<Located> locate(std::span<void* const> addresses);
 
-// How many binaries the process has unloaded so far.
+// How many binaries the process has loaded so far, and unloaded.
+uint64_t count_loads();
 uint64_t count_unloads();
 
 // What the kernel says of the mapping that holds an address.
