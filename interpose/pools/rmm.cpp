@@ -177,10 +177,11 @@ std::optional<Redirection> redirection(const LoadedLibrary& library, void* handl
   std::vector<CallSlot> slots = library.call_slots();
   std::erase_if(slots, [&](const CallSlot& slot) { return !is_member(slot.symbol, suffix); });
   if (slots.size() != 1) return std::nullopt;
+  const std::string name(slots[0].symbol);
   void* original = *slots[0].address;
   // Until its first call a lazy slot leads to the loader, which would look in these two places.
-  if (symbol_at(original) == nullptr) original = dlsym(RTLD_DEFAULT, slots[0].symbol.data());
-  if (original == nullptr) original = dlsym(handle, slots[0].symbol.data());
+  if (symbol_at(original) == nullptr) original = dlsym(RTLD_DEFAULT, name.c_str());
+  if (original == nullptr) original = dlsym(handle, name.c_str());
   // A weak function comes from a header, as in old releases, and some of its calls were inlined.
   const auto* symbol = symbol_at(original);
   if (symbol == nullptr || ELF64_ST_BIND(symbol->st_info) != STB_GLOBAL) return std::nullopt;

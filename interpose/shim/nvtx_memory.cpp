@@ -82,6 +82,7 @@ void unregister_regions(nvtxDomainHandle_t, const nvtxMemRegionsUnregisterBatch_
 }  // namespace culprit
 
 // Each library calls this once for each extension of NVTX that it uses.
+// NOLINTNEXTLINE(readability-identifier-naming): NVTX's name
 extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtxExtension(
     nvtxExtModuleInfo_t* extension) {
   using namespace culprit;

@@ -36,9 +36,9 @@ class __attribute__((visibility("default"))) device_buffer {
   size_t size_ = 0;
   size_t capacity_ = 0;
 #endif
-  CUstream stream_;
+  [[maybe_unused]] CUstream stream_;
   void* (*allocate_)(size_t);
-  int device_ = 0;
+  [[maybe_unused]] int device_ = 0;
 };
 
 LINKAGE device_buffer::~device_buffer() { deallocate_async(); }
