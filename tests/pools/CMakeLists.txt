@@ -1,6 +1,7 @@
 # Programs and stand-ins for tests/cli/test_pools.py. Their memory comes from the stand-in driver.
 
-add_compile_options(${culprit_warnings} -g)
+# The optimiser would remove the calls and symbols that tell the stand-ins apart.
+add_compile_options(${culprit_warnings} -g -O0)
 link_libraries(stand_in_cuda)
 
 add_executable(nvtx_regions nvtx_regions.cpp)
@@ -17,7 +18,6 @@ foreach(release IN LISTS releases)
   target_link_libraries(${release} PRIVATE scenarios)
 endforeach()
 set_target_properties(rmm_in_headers PROPERTIES VISIBILITY_INLINES_HIDDEN OFF)
-target_compile_options(rmm_in_headers PRIVATE -fno-inline)
 target_compile_options(rmm_later PRIVATE -fplt)
 target_link_options(rmm_later PRIVATE LINKER:-z,lazy)
 target_compile_options(rmm_rearranged PRIVATE -fno-plt)
