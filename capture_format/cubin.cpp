@@ -7,9 +7,8 @@
 #include <optional>
 #include <set>
 
+#include "base/elf.h"
 #include "base/search.h"
-
-// libelf would do this too, but it would be one more library inside every recorded process.
 
 namespace culprit {
 namespace {
@@ -20,47 +19,6 @@ constexpr unsigned cuda_object = STT_LOPROC;
 constexpr uint32_t cuda_call_graph = SHT_LOPROC + 1;
 // In a call graph, the step from whatever calls through a pointer to whatever a pointer may lead to.
 constexpr uint32_t any_pointer = UINT32_MAX;
-
-template <class Entry>
-std::optional<Entry> entry_at(Bytes bytes, uint64_t offset, uint64_t index) {
-  if (offset > bytes.size() || index >= (bytes.size() - offset) / sizeof(Entry)) return std::nullopt;
-  Entry entry;
-  std::memcpy(&entry, bytes.data() + offset + index * sizeof(Entry), sizeof entry);
-  return entry;
-}
-
-Bytes contents(Bytes file, const std::optional<Elf64_Shdr>& section) {
-  if (!section || section->sh_offset > file.size() || section->sh_size > file.size() - section->sh_offset) {
-    return {};
-  }
-  return file.subspan(section->sh_offset, section->sh_size);
-}
-
-std::optional<Elf64_Shdr> section_at(Bytes file, uint64_t index) {
-  const auto header = entry_at<Elf64_Ehdr>(file, 0, 0);
-  if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return std::nullopt;
-  return entry_at<Elf64_Shdr>(file, header->e_shoff, index);
-}
-
-std::optional<Elf64_Shdr> section_of_type(Bytes file, uint32_t type) {
-  for (uint64_t index = 0; const auto section = section_at(file, index); ++index) {
-    if (section->sh_type == type) return section;
-  }
-  return std::nullopt;
-}
-
-// Gives `take` each symbol with its index and its name.
-void for_each_symbol(Bytes file, const auto& take) {
-  const auto table = section_of_type(file, SHT_SYMTAB);
-  if (!table) return;
-  const Bytes names = contents(file, section_at(file, table->sh_link));
-  const std::string_view text(reinterpret_cast<const char*>(names.data()), names.size());
-  for (uint32_t index = 0; const auto symbol = entry_at<Elf64_Sym>(contents(file, table), 0, index);
-       ++index) {
-    if (symbol->st_name >= text.size()) continue;
-    take(index, *symbol, text.substr(symbol->st_name, text.find('\0', symbol->st_name) - symbol->st_name));
-  }
-}
 
 }  // namespace
 

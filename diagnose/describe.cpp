@@ -107,7 +107,9 @@ std::string details(const Trace& trace, const Operation& operation) {
             if (is_graph_edge(call.event)) return std::string("wait for the graph's earlier launches");
             return std::format("{} event {}", name_of(call.action), call.event);
           },
-          [](const Sync& sync) { return sync_details(sync); },
+          [](const Sync& sync) {
+            return sync_details(sync) + (sync.basis == Sync::Basis::pools_query ? ", asked by a pool" : "");
+          },
           [](const Global& global) {
             return std::format("{}, {} at {:#x}", demangle(global.name), format_size(global.range.size),
                                global.range.begin);

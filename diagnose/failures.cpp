@@ -6,7 +6,7 @@
 
 #include "base/search.h"
 #include "base/units.h"
-#include "capture_format/memory/allocations.h"
+#include "capture_format/memory/timeline.h"
 #include "diagnose/describe.h"
 
 namespace culprit {
@@ -44,12 +44,12 @@ std::string knock_on_note(const Trace& trace) {
   const Operation* starved = first_where(trace.operations, ran_out_of_device_memory);
   const Operation* fault = trace.first_fatal_error();
   if (starved == nullptr || (fault != nullptr && fault->returned < starved->returned)) return {};
-  AllocationMap memory;
+  const std::span earlier(trace.operations.data(), starved);
+  const MemoryTimeline memory(earlier);
   std::map<ThreadId, std::map<Site, OpId>> latest;
   std::map<OpId, OpId> failure_after;
   std::set<Site> repeated{site_of(*starved)};
-  for (const Operation& operation : std::span(trace.operations.data(), starved)) {
-    memory.apply(operation);
+  for (const Operation& operation : earlier) {
     if (!operation.succeeded()) {
       for (const auto [site, alloc] : std::exchange(latest[operation.thread], {}))
         failure_after[alloc] = operation.id;
@@ -57,13 +57,13 @@ std::string knock_on_note(const Trace& trace) {
       latest[operation.thread][site_of(operation)] = operation.id;
     }
   }
-  for (const Allocation& allocation : memory.all()) {
-    if (allocation.freed_by) repeated.insert(site_of(trace[allocation.made_by]));
+  for (const Allocation& allocation : memory.allocations().all()) {
+    if (allocation.ended_by) repeated.insert(site_of(trace[allocation.made_by]));
   }
   uint64_t left = 0;
   OpId first;
-  for (const Allocation& allocation : memory.all()) {
-    if (allocation.freed_by || !failure_after.contains(allocation.made_by) ||
+  for (const Allocation& allocation : memory.allocations().all()) {
+    if (allocation.ended_by || !failure_after.contains(allocation.made_by) ||
         !repeated.contains(site_of(trace[allocation.made_by]))) {
       continue;
     }

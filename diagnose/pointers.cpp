@@ -18,14 +18,13 @@ uint64_t distance(Address address, Range range) {
 }  // namespace
 
 PointerCheck::PointerCheck(const Trace& trace, const Precedence& precedence, Tick fault)
-    : trace_(trace), precedence_(precedence) {
+    : trace_(trace), precedence_(precedence), fault_(fault), memory_(trace.operations) {
   for (const Operation& operation : trace.operations) {
-    if (operation.entered < fault) final_memory_.apply(operation);
     if (const auto* global = operation.as<Global>()) globals_.push_back(global->range);
   }
 }
 
-BadPointer PointerCheck::worst_of(OpId operation) {
+BadPointer PointerCheck::worst_of(OpId operation) const {
   BadPointer worst = check_launch(trace_[operation]);
   for (const Operation& node : std::span(trace_.operations).subspan(operation.value)) {
     if (node.in_graph != operation) break;
@@ -36,10 +35,9 @@ BadPointer PointerCheck::worst_of(OpId operation) {
   return worst;
 }
 
-BadPointer PointerCheck::check_launch(const Operation& launch) {
+BadPointer PointerCheck::check_launch(const Operation& launch) const {
   const auto* body = launch.as<Launch>();
   if (body == nullptr) return {};
-  for (; applied_ + 1 < launch.id.value; ++applied_) memory_.apply(trace_.operations[applied_]);
   const std::vector<Parameter>& parameters = trace_.kernels.at(body->kernel).parameters;
   BadPointer worst;
   for (uint32_t offset = 0; const Address word : argument_words(*body)) {
@@ -51,26 +49,25 @@ BadPointer PointerCheck::check_launch(const Operation& launch) {
 }
 
 BadPointer PointerCheck::check_word(const Operation& launch, Address word, bool whole_parameter) const {
-  const Allocation* allocation = memory_.last_at(word);
-  if (allocation == nullptr) return check_unknown(word, whole_parameter);
+  const Tenants::View allocations = memory_.allocations().before(launch.id);
+  const Allocation* allocation = allocations.last_at(word);
+  if (allocation == nullptr) return check_unknown(allocations, word, whole_parameter);
   const std::string points =
       std::format("its argument {:#x} points into allocation #{}", word, allocation->made_by);
-  if (allocation->freed_by) {
-    return {BadPointer::Kind::freed, std::format("{}, which #{} had freed", points, allocation->freed_by)};
-  }
-  const auto& all = final_memory_.all();
-  const auto later = std::ranges::lower_bound(all, allocation->made_by, {}, &Allocation::made_by);
-  const OpId free = later != all.end() ? later->freed_by : OpId{};
-  if (!free || precedence_.ordered(launch.id, free)) return {};
+  const OpId free = allocation->ended_by;
+  if (!allocation->is_live_before(launch.id))
+    return {BadPointer::Kind::freed, std::format("{}, which #{} had freed", points, free)};
+  if (!free || trace_[free].entered >= fault_ || precedence_.ordered(launch.id, free)) return {};
   return {BadPointer::Kind::freed_in_flight,
           std::format("{}, which #{} freed without waiting for it", points, free)};
 }
 
 // A struct's padding holds whatever was on the host's stack, so only a whole parameter counts as a host
 // pointer.
-BadPointer PointerCheck::check_unknown(Address word, bool whole_parameter) const {
+BadPointer PointerCheck::check_unknown(const Tenants::View& allocations, Address word,
+                                       bool whole_parameter) const {
   const auto holds = [&](Range range) { return range.contains(word); };
-  const Allocation* nearest = memory_.nearest_live(word);
+  const Allocation* nearest = allocations.nearest_live(word);
   // One past the end is an iterator.
   if (std::ranges::any_of(globals_, holds) || (nearest != nullptr && nearest->range.end() == word)) return {};
   if (std::ranges::any_of(trace_.host_memory.ranges, holds, &HostRange::range)) {

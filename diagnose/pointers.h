@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture_format/memory/allocations.h"
+#include "capture_format/memory/timeline.h"
 #include "capture_format/order/precedence.h"
 
 namespace culprit {
@@ -18,20 +18,17 @@ class PointerCheck {
  public:
   PointerCheck(const Trace& trace, const Precedence& precedence, Tick fault);
 
-  // Takes operations in the order of issue.
-  BadPointer worst_of(OpId operation);
+  BadPointer worst_of(OpId operation) const;
 
  private:
-  BadPointer check_launch(const Operation& launch);
+  BadPointer check_launch(const Operation& launch) const;
   BadPointer check_word(const Operation& launch, Address word, bool whole_parameter) const;
-  BadPointer check_unknown(Address word, bool whole_parameter) const;
+  BadPointer check_unknown(const Tenants::View& allocations, Address word, bool whole_parameter) const;
 
   const Trace& trace_;
   const Precedence& precedence_;
-  // As each launch was issued, and at the fault.
-  AllocationMap memory_;
-  AllocationMap final_memory_;
-  size_t applied_ = 0;
+  Tick fault_;
+  MemoryTimeline memory_;
   std::vector<Range> globals_;
 };
 

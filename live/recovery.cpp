@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "base/units.h"
-#include "capture_format/memory/allocations.h"
+#include "capture_format/memory/timeline.h"
 #include "diagnose/names.h"
 
 namespace culprit {
@@ -20,12 +20,11 @@ struct Held {
 std::vector<Held> device_allocations(const LiveRun& run) {
   std::vector<Held> all;
   for (const Trace& trace : run.traces) {
-    AllocationMap memory;
-    for (const Operation& operation : trace.operations) memory.apply(operation);
-    for (const Allocation& allocation : memory.all()) {
+    const MemoryTimeline memory(trace.operations);
+    for (const Allocation& allocation : memory.allocations().all()) {
       if (is_host_memory(allocation.kind)) continue;
       // The end of its context frees everything, and so shows nothing.
-      const bool freed = allocation.freed_by && trace[allocation.freed_by].is<Free>();
+      const bool freed = allocation.ended_by && trace[allocation.ended_by].is<Free>();
       all.push_back({site_key(trace, trace[allocation.made_by]), allocation.range.size, freed});
     }
   }

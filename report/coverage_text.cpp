@@ -24,6 +24,8 @@ std::string blind_spot_text(const BlindSpot& spot) {
     case BlindSpot::Kind::before_snapshot: return "what preceded the snapshot";
     case BlindSpot::Kind::outside_only: return "what --only leaves out";
     case BlindSpot::Kind::pool: return "the blocks of " + counted(spot.count, "pool", "pools");
+    case BlindSpot::Kind::unknown_pool:
+      return std::format("the blocks of {} (an unknown release)", spot.name);
     case BlindSpot::Kind::hidden_accesses: return "the exact accesses of " + launches;
     case BlindSpot::Kind::global_memory_races: return "kernel-races in global memory";
     case BlindSpot::Kind::launches_not_jittered: break;
@@ -33,10 +35,9 @@ std::string blind_spot_text(const BlindSpot& spot) {
 
 std::string pool_note(const BlindSpot& pools) {
   return std::format(
-      "allocation #{} {}: races inside were checked, but bounds and lifetimes were not; for those, run "
-      "without it "
-      "(PyTorch: PYTORCH_NO_CUDA_MEMORY_CACHING=1; CuPy: cupy.cuda.set_allocator(None); RMM: "
-      "cuda_async_memory_resource)",
+      "allocation #{} {}: races inside were checked, but bounds and lifetimes were not; for those, "
+      "name its blocks through NVTX's memory API, or record with LD_PRELOAD if it is that of PyTorch, RMM or "
+      "CuPy",
       pools.first,
       pools.count == 1 ? "looks like a pool" : std::format("and {} more look like pools", pools.count - 1));
 }

@@ -75,10 +75,11 @@ Json coverage_json(std::span<const Coverage> processes) {
         name_of(std::ranges::min(processes | std::views::transform(state_in)));
   }
   for (const Coverage& coverage : processes) {
-    for (const auto& [kind, count, first] : coverage.blind_spots) {
+    for (const auto& [kind, count, first, name] : coverage.blind_spots) {
       Json& spot = json["blind_spots"].emplace_back(Json{{"kind", name_of(kind)}});
       if (count != 0) spot["count"] = count;
       if (first) spot["first"] = first.value;
+      if (!name.empty()) spot["name"] = name;
     }
   }
   return json;

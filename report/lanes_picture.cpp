@@ -24,8 +24,8 @@ struct Point {
 std::string label_of(const Trace& trace, const Operation& operation) {
   std::string name = unqualified_name(trace, operation);
   if (operation.is<EventCall>()) name = details(trace, operation);
-  if (const auto* tensor = operation.as<Block>())
-    name = (tensor->event != Block::Event::made) ? "tensor freed" : "tensor made";
+  if (const auto* block = operation.as<Block>())
+    name = std::format("{} {}", kind_name(operation), block->event == Block::Event::made ? "made" : "freed");
   const std::string label = std::format("#{} {}", operation.id, name);
   return label.size() <= longest_label ? label : label.substr(0, longest_label - 1) + "…";
 }

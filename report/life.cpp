@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "capture_format/memory/timeline.h"
+
 namespace culprit {
 namespace {
 
@@ -22,19 +24,14 @@ std::optional<Life> life_in(const Trace& trace, const Finding& finding) {
   for (const Fact& fact : finding.facts) {
     if (!life.made) life.made = fact.at;
   }
-  if (!life.made || !trace[life.made].is<Alloc, Block>()) return std::nullopt;
-  const auto* alloc = trace[life.made].as<Alloc>();
-  const Range range = alloc != nullptr ? alloc->range : trace[life.made].as<Block>()->range;
+  if (!life.made) return std::nullopt;
+  const MemoryTimeline memory(trace.operations);
+  const Allocation* allocation = memory.made_by(life.made);
+  if (allocation == nullptr) return std::nullopt;
+  life.freed = allocation->released_by;
   for (const Operation& operation : std::span(trace.operations).subspan(life.made.value)) {
-    if (!operation.succeeded()) continue;
-    const auto* free = operation.as<Free>();
-    const auto* tensor = alloc == nullptr ? operation.as<Block>() : nullptr;
-    if ((free != nullptr && free->address == range.begin) ||
-        (tensor != nullptr && (tensor->event != Block::Event::made) && tensor->range.begin == range.begin)) {
-      life.freed = operation.id;
-      break;
-    }
-    if (names(operation, range)) life.uses.push_back(operation.id);
+    if (operation.id == life.freed) break;
+    if (operation.succeeded() && names(operation, allocation->range)) life.uses.push_back(operation.id);
   }
   return life;
 }

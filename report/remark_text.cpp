@@ -104,6 +104,11 @@ std::string remark_text(const Trace& trace, SearchKind search, const Remark& rem
           check);
     case injected:
       return std::format("faults at {}, the first at #{}", counted(count, "operation", "operations"), at);
+    case ordered_by_luck:
+      return std::format(
+          "{} ordered only by a query that succeeded at once, the first at {}; that is a race unless the "
+          "program would have waited for that answer, which `hunt --live N` can settle",
+          counted(count, "conflict is", "conflicts are"), mention(trace, at));
     case live_runs_stopped: return "the live runs stopped at the suppressed finding";
   }
   return detail;

@@ -13,9 +13,11 @@ std::string warps_delayed(uint64_t nanoseconds) {
 }
 
 // What the experiment did to a suspect of this kind.
-std::string change_text(FindingKind kind, const proof::Local& local) {
+std::string change_text(const Finding& finding, const proof::Local& local) {
+  const FindingKind kind = finding.kind;
   const Effect& effect = local.effect;
   if (effect.nanoseconds != 0) return "with " + warps_delayed(effect.nanoseconds);
+  if (with_role(finding, Role::victim) && !local.poisoned) return "with those bytes as their owner left them";
   if (kind == FindingKind::race) return "with the bytes of the other order";
   if (kind == FindingKind::host_buffer_race)
     return local.poisoned ? "with poison in the bytes that changed" : "with the later bytes";
@@ -103,7 +105,7 @@ void describe_proof(const Trace& trace, const Proved& proved, Finding& finding) 
       },
       [](const proof::Probe& probe) { return probe_text(probe); },
       [&](const proof::Local& local) {
-        return std::format("from the same state, {0}: {1}, in {2} of {3}", change_text(finding.kind, local),
+        return std::format("from the same state, {0}: {1}, in {2} of {3}", change_text(finding, local),
                            effect_text(trace, local.effect), local.runs,
                            counted(static_cast<uint64_t>(local.runs), "pass", "passes"));
       },

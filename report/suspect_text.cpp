@@ -35,17 +35,26 @@ class Describer {
     return std::format("{} {} {}", name(suspect_.operation), name_of(suspect_.access),
                        format_size(suspect_.size()));
   }
-  Range allocation() const {
-    const Operation& made = trace_[suspect_.allocation];
-    return made.is<Block>() ? made.as<Block>()->range : made.as<Alloc>()->range;
+  Range range_of(OpId made) const {
+    return trace_[made].is<Block>() ? trace_[made].as<Block>()->range : trace_[made].as<Alloc>()->range;
+  }
+  Range allocation() const { return range_of(suspect_.allocation); }
+  // What its users call the thing that the operation made.
+  std::string_view noun(OpId made) const {
+    const auto* block = trace_[made].as<Block>();
+    if (block == nullptr) return "allocation";
+    if (holds_tensors(block->pool)) return "tensor";
+    return block->pool == Pool::rmm ? "buffer" : block->pool == Pool::cupy ? "array" : "block";
+  }
+  std::string title(OpId made) const {
+    return std::format("{} #{} ({})", noun(made), made, format_size(range_of(made).size));
   }
 
   std::string place() const {
     const Address address = suspect_.first_byte();
     if (!suspect_.allocation) return std::format("at {:#x}", address);
     const Range range = allocation();
-    const std::string which =
-        std::format("allocation #{} ({})", suspect_.allocation, format_size(range.size));
+    const std::string which = title(suspect_.allocation);
     if (range.contains(address)) return std::format("at offset {} of {}", address - range.begin, which);
     if (address < range.begin) {
       return std::format("at {:#x}, {} before {}", address, format_size(range.begin - address), which);
@@ -90,26 +99,31 @@ class Describer {
     finding_.summary = std::format("{} that {} {}, and nothing orders them", access(), name(first),
                                    trace_[first].is<Alloc>() ? "allocates" : name_of(suspect_.other_access));
     finding_.facts.push_back(memory());
-    if (const OpId reused = with_role(finding_, Role::reuse)) {
-      finding_.facts.push_back(
-          {"tensor",
-           std::format(
-               "the tensor allocated at #{} was freed at #{} and reused at #{}, while #{} could still be "
-               "using it; record_stream on it would hold the block back",
-               with_role(finding_, Role::allocation), with_role(finding_, Role::free), reused, first)});
-    }
+    if (!suspect_.release) return;
+    const std::string_view thing = noun(suspect_.allocation);
+    finding_.facts.push_back(
+        {std::string(thing),
+         std::format("the {} allocated at #{} was freed at #{} and reused at #{}, while #{} could still be "
+                     "using it{}",
+                     thing, suspect_.allocation, suspect_.release, suspect_.neighbour, first,
+                     thing == "tensor" ? "; record_stream on it would hold the block back" : "")});
   }
 
   void use_after_free() {
     const OpId free = suspect_.other;
-    if (trace_[free].is<Block>()) {
+    const std::string_view thing = noun(suspect_.allocation);
+    const bool is_block = trace_[suspect_.allocation].is<Block>();
+    const std::string_view article = thing == "array" ? "an" : "a";
+    if (is_block && trace_[suspect_.operation].in_graph) {
       at_allocation(
-          std::format("in a graph, {} of a tensor that was freed before the graph was launched", access()),
-          "keep a reference to the tensor for as long as the graph may be replayed");
-    } else if (suspect_.seen) {
+          std::format("in a graph, {} of {} {} that was freed before the graph was launched", access(),
+                      article, thing),
+          std::format("keep a reference to the {} for as long as the graph may be replayed", thing));
+    } else if (is_block || suspect_.seen) {
       at_allocation(
-          std::format("{} that {} has freed", access(), name(free)),
-          std::format("free the allocation after #{}, or stop using its pointer", suspect_.operation));
+          is_block ? std::format("{} of {} {} that has been freed", access(), article, thing)
+                   : std::format("{} that {} has freed", access(), name(free)),
+          std::format("free the {} after #{}, or stop using its pointer", thing, suspect_.operation));
     } else {
       at_allocation(std::format("{} that {} frees, and nothing makes the free wait", access(), name(free)),
                     wait_advice(free, suspect_.operation));
@@ -147,7 +161,9 @@ class Describer {
   // The allocation is among the finding's operations, so its place need not be told again.
   void at_allocation(std::string summary, std::string fix) {
     finding_.summary = std::move(summary);
-    finding_.facts.push_back({"memory", memory().text});
+    const std::string landing = suspect_.neighbour ? ", where " + title(suspect_.neighbour) + " lies" : "";
+    finding_.facts.push_back({"memory", memory().text + landing});
+    remark_on(Role::victim, "it reads those bytes as its own");
     finding_.fix = std::move(fix);
   }
 
@@ -158,9 +174,13 @@ class Describer {
 
   void out_of_bounds() {
     const bool before = suspect_.first_byte() < allocation().begin;
-    at_allocation(
-        std::format("{} {} its allocation", access(), before ? "before the start of" : "past the end of"),
-        "keep the index within the allocation, or allocate what is used");
+    const std::string_view thing = noun(suspect_.allocation);
+    // An access that has left a temporary of an unseen pool is known only by the pool's allocation.
+    const std::string_view side = before ? "before the start of" : "past the end of";
+    at_allocation(allocation().contains(suspect_.first_byte())
+                      ? access() + " outside its part of a pool"
+                      : std::format("{} {} its {}", access(), side, thing),
+                  std::format("keep the index within the {}, or allocate what is used", thing));
   }
 
   void invalid_pointer() {

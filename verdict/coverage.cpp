@@ -51,7 +51,8 @@ std::optional<CheckClass> class_of(FindingKind kind) {
 }
 
 bool hides(BlindSpot::Kind kind, CheckClass check) {
-  return (kind == BlindSpot::Kind::pool || kind == BlindSpot::Kind::hidden_accesses) &&
+  return (kind == BlindSpot::Kind::pool || kind == BlindSpot::Kind::unknown_pool ||
+          kind == BlindSpot::Kind::hidden_accesses) &&
          (check == CheckClass::lifetimes || check == CheckClass::bounds || check == CheckClass::unwritten);
 }
 

@@ -28,6 +28,7 @@ struct BlindSpot {
     before_snapshot,
     outside_only,
     pool,
+    unknown_pool,
     hidden_accesses,
     global_memory_races,
     launches_not_jittered,
@@ -35,10 +36,12 @@ struct BlindSpot {
   Kind kind{};
   uint64_t count = 0;
   OpId first;
+  // Of an unknown pool.
+  std::string_view name;
 };
 constexpr auto names_of(BlindSpot::Kind) {
-  return names("before-snapshot", "outside-only", "pool", "hidden-accesses", "global-memory-races",
-               "launches-not-jittered");
+  return names("before-snapshot", "outside-only", "pool", "unknown-pool", "hidden-accesses",
+               "global-memory-races", "launches-not-jittered");
 }
 
 // Whether it can hide a whole bug of this class, such that a fix cannot be told from a miss.

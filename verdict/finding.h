@@ -40,6 +40,7 @@ enum class Role {
   copy,
   injected,
   delayed,
+  victim,
   // Those that only surround it, and that a fix may well move or remove.
   surfaced,
   echo,
@@ -49,10 +50,12 @@ enum class Role {
   witness,
   reuse,
   writer,
+  neighbour,
 };
 constexpr auto names_of(Role) {
   return names("first", "second", "guilty", "candidate", "readback", "access", "copy", "injected", "delayed",
-               "surfaced", "echo", "free", "allocation", "carrier", "witness", "reuse", "writer");
+               "victim", "surfaced", "echo", "free", "allocation", "carrier", "witness", "reuse", "writer",
+               "neighbour");
 }
 inline bool is_essential(Role role) { return role < Role::surfaced; }
 

@@ -66,6 +66,7 @@ struct Remark {
     tool_sees_pages,
     // `count` operations, the first of them `at`.
     injected,
+    ordered_by_luck,
     live_runs_stopped,
   };
   Reason reason{};

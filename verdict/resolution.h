@@ -87,8 +87,7 @@ struct Refuted {
     // Both sides are volatile or atomic.
     on_purpose,
     // The unwritten bytes only fill out words, and poison there shows neither in the launch's noisy output
-    // nor
-    // in a whole replay.
+    // nor in a whole replay.
     partial_words,
     // The access stays in bounds once the results that the host had read are as it read them.
     recorded_readbacks,

@@ -23,13 +23,22 @@ struct Suspect {
   // The first of a race, the free, the carrier of a wild pointer, or the call that saw a source changed.
   OpId other;
   AccessKind other_access{};
-  // The allocation that the bytes are in, or nearest to.
+  // The block or allocation that the bytes are in, or that the access has left.
   OpId allocation;
   std::vector<Span> bytes;
   // The probe saw the access outside live memory, which needs no other proof.
   bool seen = false;
   // For a race within a kernel: what racecheck says of it.
   std::vector<RacecheckAccess> hazards;
+  // The bytes are not the operation's own, which counts only if an experiment shows harm.
+  bool is_trespass = false;
+  // The other block or allocation that has them; for a race, the one that has them by its second operation.
+  OpId neighbour;
+  // For such a race, the free of the first block.
+  OpId release;
+  // For a trespass that writes: the first rightful reader of what it wrote, and the bytes that this reads.
+  OpId victim;
+  std::vector<Span> spoilt_bytes;
 
   uint64_t size() const;
   Address first_byte() const;

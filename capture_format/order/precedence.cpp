@@ -4,8 +4,8 @@
 
 namespace culprit {
 
-Precedence::Precedence(std::span<const Operation> operations)
-    : operations_(operations), nodes_(operations.size()) {
+Precedence::Precedence(std::span<const Operation> operations, Sync::Basis weakest)
+    : operations_(operations), weakest_(weakest), nodes_(operations.size()) {
   sequence_host();
   find_host_function_ends();
   Ordering ordering;
@@ -49,6 +49,7 @@ void Precedence::find_host_function_ends() {
 }
 
 void Precedence::issue(Ordering& ordering, const Operation& operation) {
+  if (const auto* sync = operation.as<Sync>(); sync != nullptr && sync->basis > weakest_) return;
   Ordering::Issue issued = ordering.issue(operation);
   Node& node = nodes_[operation.id];
   node.awaited = std::move(issued.awaited);
@@ -110,6 +111,12 @@ bool Precedence::ordered(OpId first, OpId second) const {
 OpId Precedence::finished_by(Breadcrumb crumb) const {
   const auto found = by_breadcrumb_.find(crumb.returned);
   return found != by_breadcrumb_.end() && at(found->second).stream == crumb.stream ? found->second : OpId{};
+}
+
+bool has_sync_on(std::span<const Operation> operations, Sync::Basis basis) {
+  return std::ranges::any_of(operations, [&](const Operation& operation) {
+    return operation.is<Sync>() && operation.as<Sync>()->basis == basis;
+  });
 }
 
 }  // namespace culprit

@@ -16,8 +16,9 @@ struct HostStep {
 // The ordering rules applied to a whole trace: what precedes what, in every run that CUDA allows.
 class Precedence {
  public:
-  // Takes a trace's operations, or a prefix of them, which must outlive this.
-  explicit Precedence(std::span<const Operation> operations);
+  // Takes a trace's operations, or a prefix of them, which must outlive this. A sync on a weaker basis than
+  // `weakest` orders nothing.
+  explicit Precedence(std::span<const Operation> operations, Sync::Basis weakest = Sync::Basis::pools_query);
 
   // Whether `first` always completes before `second` starts, or, if `second` is not queued, before it
   // returns.
@@ -68,11 +69,14 @@ class Precedence {
   void find_release(const Operation& queued);
 
   std::span<const Operation> operations_;
+  Sync::Basis weakest_;
   PerOperation<Node> nodes_;
   std::vector<HostStep> host_sequence_;
   std::map<StreamId, std::vector<OpId>> streams_;
   std::unordered_map<Tick, OpId> by_breadcrumb_;
   HostHolds holds_;
 };
+
+bool has_sync_on(std::span<const Operation> operations, Sync::Basis basis);
 
 }  // namespace culprit

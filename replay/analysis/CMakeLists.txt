@@ -1,3 +1,5 @@
 culprit_layer(replay_analysis
-  SOURCES analysis.cpp data_flow.cpp host_buffers.cpp lifetimes.cpp pools.cpp races.cpp suspects.cpp tensors.cpp wild_pointers.cpp
+  SOURCES
+    analysis.cpp bounds.cpp data_flow.cpp freed_blocks.cpp host_buffers.cpp lifetimes.cpp pools.cpp races.cpp
+    suspects.cpp trespasses.cpp wild_pointers.cpp
   USES replay_model)

@@ -1,9 +1,10 @@
 #include "replay/analysis/analysis.h"
 
+#include "replay/analysis/bounds.h"
+#include "replay/analysis/freed_blocks.h"
 #include "replay/analysis/host_buffers.h"
 #include "replay/analysis/lifetimes.h"
 #include "replay/analysis/races.h"
-#include "replay/analysis/tensors.h"
 #include "replay/analysis/wild_pointers.h"
 
 namespace culprit {
@@ -11,6 +12,21 @@ namespace {
 
 void lower(OpId& first, OpId other) {
   if (other && (!first || other < first)) first = other;
+}
+
+// A pool's query orders nothing but the reuse of the blocks that the pool held back for it.
+void forget_former_owner(const Model& model, const Operation& operation, RaceFinder& races) {
+  if (const auto* alloc = operation.as<Alloc>()) races.forget(alloc->range);
+  const auto* block = operation.as<Block>();
+  if (block == nullptr) return;
+  const auto is_complete = [&](OpId use) {
+    return model.precedence().known_complete_at(use) < operation.entered;
+  };
+  if (block->event == Block::Event::made && block->pool == Pool::pytorch_pinned)
+    races.forget_if(block->range, is_complete);
+  if (block->event != Block::Event::freed) return;
+  const Allocation* freed = model.memory().blocks().before(operation.id).live_at(block->range.begin);
+  if (freed != nullptr && freed->released_by < operation.id) races.forget_if(freed->range, is_complete);
 }
 
 void find_divergence(const Model& model, const Footprints& footprints, const std::vector<bool>& unstable,
@@ -35,35 +51,48 @@ bool Analysis::is_on_path(OpId operation) const {
 
 Analysis analyze(const Model& model, const Footprints& footprints, const std::vector<bool>& unstable) {
   SuspectList suspects(model.trace());
-  AllocationMap memory;
-  RaceFinder races(model);
-  LifetimeFinder lifetimes(model, memory, suspects);
-  FreedTensorFinder tensors(memory, suspects);
-  DataFlow flow(model, footprints, memory, suspects);
+  Analysis analysis;
+  std::optional<Precedence> without_luck;
+  if (has_sync_on(model.operations(), Sync::Basis::first_query))
+    without_luck.emplace(model.operations(), Sync::Basis::polled);
+  RaceFinder races(without_luck ? *without_luck : model.guarantees());
+  LifetimeFinder lifetimes(model, suspects);
+  RoundedTensorFinder rounded_tensors(model);
+  Trespasses trespasses(model);
+  DataFlow flow(model, footprints, suspects);
 
   for (const Operation& operation : model.operations().first(footprints.last_measured.value)) {
     if (!model.runs(operation.id)) continue;
     const std::vector<Access> accesses = footprints.accesses_of(model, operation);
-    if (const auto* alloc = operation.as<Alloc>()) races.forget(alloc->range);
+    forget_former_owner(model, operation, races);
     for (Suspect& race : accesses.empty() ? std::vector<Suspect>{} : races.add(operation, accesses)) {
-      if (const Allocation* allocation = memory.last_at(race.first_byte())) {
-        race.allocation = allocation->made_by;
+      if (model.guarantees().ordered(race.other, race.operation)) {
+        analysis.ordered_by_luck.push_back(race.operation);
+      } else {
+        suspects.add(with_owners(model.memory(), std::move(race)));
       }
-      suspects.add(std::move(race));
     }
-    lifetimes.add(operation, accesses);
-    tensors.add(operation, accesses);
-    flow.add(operation);
+    // One wrong pointer should give one suspect, so the plainest account of it comes first.
+    const bool has_left_live_memory = lifetimes.add(operation, accesses);
+    if (!accesses.empty() && !has_left_live_memory &&
+        !find_stale_pointers(model, operation, accesses, trespasses)) {
+      std::vector<Visit> visits = visits_of(model, operation, accesses);
+      find_overruns(model, footprints, operation, visits, trespasses);
+      find_uses_of_freed_blocks(model, operation, visits, trespasses);
+    }
+    rounded_tensors.add(operation, accesses, trespasses);
+    flow.add(operation, trespasses.current_bytes());
+    trespasses.follow(operation, accesses);
     if (operation.id == footprints.faulted && operation.is<Launch>() && !footprints.foreign.empty()) {
-      suspects.add(classify_foreign(model, memory, operation.id, footprints.foreign));
+      suspects.add(classify_foreign(model, operation.id, footprints.foreign));
     }
-    memory.apply(operation);
   }
+  std::move(trespasses).move_to(suspects);
   find_changed_sources(model, footprints, suspects);
 
-  Analysis analysis{.suspects = std::move(suspects).groups(),
-                    .first_unrecorded_read = flow.first_unrecorded_read(),
-                    .varying_launches = flow.varying_launches()};
+  analysis.suspects = std::move(suspects).groups();
+  analysis.first_unrecorded_read = flow.first_unrecorded_read();
+  analysis.varying_launches = flow.varying_launches();
   for (const Readback& readback : model.readbacks()) analysis.readbacks.push_back(flow.of_readback(readback));
   find_divergence(model, footprints, unstable, analysis);
   return analysis;

@@ -11,6 +11,9 @@ struct Analysis {
   // One for each of the model's readbacks.
   std::vector<Taint> readbacks;
 
+  // The later operations of the conflicts that only a first query orders.
+  std::vector<OpId> ordered_by_luck;
+
   // The first kernel that read pinned memory which only the host had written. Those bytes were not recorded.
   OpId first_unrecorded_read;
   // From this operation on, the measured run may have left the program's path: a readback had differed, so

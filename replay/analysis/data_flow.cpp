@@ -1,5 +1,7 @@
 #include "replay/analysis/data_flow.h"
 
+#include "replay/model/territories.h"
+
 namespace culprit {
 
 void Taint::add(const Taint& other) {
@@ -34,12 +36,16 @@ void DataFlow::return_to_host(Tick now) {
   }
 }
 
-void DataFlow::add(const Operation& operation) {
+void DataFlow::add(const Operation& operation, const SpanMap<bool>& trespassed) {
   return_to_host(operation.entered);
   if (const auto* alloc = operation.as<Alloc>()) {
     set({alloc->range}, host_can_write(alloc->kind) ? Taint{.unrecorded = true} : Taint{.unwritten = true});
   } else if (const auto* free = operation.as<Free>()) {
-    if (const Allocation* allocation = memory_.last_at(free->address)) set({allocation->range}, {});
+    if (const Allocation* allocation =
+            model_.memory().allocations().before(operation.id).last_at(free->address))
+      set({allocation->range}, {});
+  } else if (const auto* block = operation.as<Block>()) {
+    change_owner(operation, *block);
   } else if (const auto* copy = operation.as<Copy>()) {
     for (uint32_t index = 0; index < copy->transfers.size(); ++index) transfer(operation, index);
   } else if (const auto* written = operation.as<HostWrite>()) {
@@ -53,13 +59,24 @@ void DataFlow::add(const Operation& operation) {
   } else if (operation.is<Memset>()) {
     for (const Access& access : footprints_.accesses_of(model_, operation)) write(operation, access.span, {});
   } else if (operation.is<Launch>()) {
-    launch(operation);
+    launch(operation, trespassed);
   }
 }
 
-void DataFlow::launch(const Operation& operation) {
+void DataFlow::change_owner(const Operation& operation, const Block& block) {
+  if (const Allocation* made = unwritten_block_made_by(model_, operation))
+    set({made->range}, {.unwritten = true});
+  // Its next owner may go past the hook, and so be taken for this one.
+  if (block.event != Block::Event::freed || shows_every_block(block.pool)) return;
+  const Allocation* freed = model_.memory().blocks().before(operation.id).live_at(block.range.begin);
+  if (freed != nullptr && unwritten_block_made_by(model_, model_.trace()[freed->made_by]) != nullptr)
+    set({freed->range}, {});
+}
+
+void DataFlow::launch(const Operation& operation, const SpanMap<bool>& trespassed) {
   const Footprint& footprint = footprints_.of(operation.id);
   Taint input{.may_vary = footprint.may_vary};
+  Territories territories(model_, operation);
   std::map<OpId, Suspect> unwritten_reads;
   for (const Access& access : footprint.accesses) {
     if (!reads(access.kind)) continue;
@@ -69,15 +86,18 @@ void DataFlow::launch(const Operation& operation) {
       if (is_assumed(access.kind)) return;
       input.from_unwritten |= taint.unwritten;
       if (taint.unrecorded && !first_unrecorded_read_) first_unrecorded_read_ = operation.id;
-      const Allocation* allocation = taint.unwritten ? memory_.last_at(common.first()) : nullptr;
-      if (allocation == nullptr || host_can_write(allocation->kind)) return;
-      const Suspect fresh{.kind = FindingKind::uninitialized_read,
-                          .operation = operation.id,
-                          .access = access.kind,
-                          .allocation = allocation->made_by};
-      if (const auto inside = intersection(common, {allocation->range})) {
-        unwritten_reads.try_emplace(allocation->made_by, fresh).first->second.bytes.push_back(*inside);
-      }
+      if (!taint.unwritten) return;
+      territories.for_each(common, [&](const Territory& territory, const Span& bytes) {
+        const Allocation* owner = territory.owner;
+        if (owner == nullptr || host_can_write(owner->kind) || territory.kind == Territory::Kind::padding ||
+            trespassed.has_any(bytes))
+          return;
+        const Suspect fresh{.kind = FindingKind::uninitialized_read,
+                            .operation = operation.id,
+                            .access = access.kind,
+                            .allocation = owner->made_by};
+        unwritten_reads.try_emplace(owner->made_by, fresh).first->second.bytes.push_back(bytes);
+      });
     });
   }
   if (input != Taint{}) varying_launches_.insert(varying_launches_.end(), operation.id);

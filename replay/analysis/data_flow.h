@@ -25,11 +25,11 @@ struct Taint {
 // Follows taint through kernels and copies, in the order of issue.
 class DataFlow {
  public:
-  DataFlow(const Model& model, const Footprints& footprints, const AllocationMap& memory,
-           SuspectList& suspects)
-      : model_(model), footprints_(footprints), memory_(memory), suspects_(suspects) {}
+  DataFlow(const Model& model, const Footprints& footprints, SuspectList& suspects)
+      : model_(model), footprints_(footprints), suspects_(suspects) {}
 
-  void add(const Operation& operation);
+  // `trespassed` are the bytes that it has no right to, and that so need no second suspect.
+  void add(const Operation& operation, const SpanMap<bool>& trespassed);
 
   // Of the bytes that a copy brought to the host.
   Taint of_readback(const Readback& readback) const;
@@ -39,7 +39,8 @@ class DataFlow {
   OpId first_unrecorded_read() const { return first_unrecorded_read_; }
 
  private:
-  void launch(const Operation& operation);
+  void launch(const Operation& operation, const SpanMap<bool>& trespassed);
+  void change_owner(const Operation& operation, const Block& block);
   void transfer(const Operation& copy, uint32_t index);
   void set(const Span& span, const Taint& taint);
   void write(const Operation& writer, const Span& span, const Taint& taint);
@@ -47,7 +48,6 @@ class DataFlow {
 
   const Model& model_;
   const Footprints& footprints_;
-  const AllocationMap& memory_;
   SuspectList& suspects_;
   // Clean bytes have no entry.
   SpanMap<Taint> taints_;

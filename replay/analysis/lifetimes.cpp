@@ -1,9 +1,16 @@
 #include "replay/analysis/lifetimes.h"
 
-namespace culprit {
+#include "replay/analysis/bounds.h"
 
-LifetimeFinder::LifetimeFinder(const Model& model, const AllocationMap& memory, SuspectList& suspects)
-    : model_(model), memory_(memory), suspects_(suspects) {
+namespace culprit {
+namespace {
+
+constexpr uint64_t allocation_alignment = 256;
+
+}  // namespace
+
+LifetimeFinder::LifetimeFinder(const Model& model, SuspectList& suspects)
+    : model_(model), allocations_(model.memory().allocations()), suspects_(suspects) {
   for (const Allocation& allocation : model.allocations()) {
     if (allocation.kind != MemoryKind::registered) {
       dead_.assign({rounded_out(allocation.range, gpu_page_size)}, true);
@@ -15,19 +22,30 @@ LifetimeFinder::LifetimeFinder(const Model& model, const AllocationMap& memory, 
   }
 }
 
-void LifetimeFinder::add(const Operation& operation, std::span<const Access> accesses) {
+bool LifetimeFinder::add(const Operation& operation, std::span<const Access> accesses) {
   if (const auto* alloc = operation.as<Alloc>()) dead_.erase({alloc->range});
   if (const auto* global = operation.as<Global>()) dead_.erase({global->range});
   if (const auto* freed = operation.as<Free>()) free(operation, *freed);
 
-  find_stray(operation, accesses);
+  if (accesses.empty()) return false;
+
+  const bool strays = find_stray(operation, accesses);
+  const Tenants::View memory = allocations_.before(operation.id);
+  Holding latest;
   for (const Access& access : accesses) {
-    if (access.kind == AccessKind::assumed_write) continue;
-    for (const Allocation* allocation : memory_.last_within(access.span.range)) {
-      const auto common = intersection(access.span, {allocation->range});
-      if (common && !allocation->freed_by) use(operation, {*common, access.kind}, *allocation);
+    const Range range = access.span.range;
+    // One use of each allocation is enough, and a scattered footprint has many.
+    if (access.kind == AccessKind::assumed_write ||
+        (latest.range.contains(range.begin) && range.end() <= latest.range.end()))
+      continue;
+    for (const Holding held : memory.live_within(range)) {
+      const auto common = intersection(access.span, {held.range});
+      if (!common) continue;
+      use(operation, {*common, access.kind}, *held.owner);
+      latest = held;
     }
   }
+  return strays;
 }
 
 void LifetimeFinder::use(const Operation& operation, const Access& access, const Allocation& allocation) {
@@ -48,8 +66,8 @@ void LifetimeFinder::use(const Operation& operation, const Access& access, const
 }
 
 void LifetimeFinder::free(const Operation& operation, const Free& free) {
-  const Allocation* allocation = memory_.last_at(free.address);
-  if (allocation == nullptr || allocation->freed_by) return;
+  const Allocation* allocation = allocations_.before(operation.id).live_at(free.address);
+  if (allocation == nullptr) return;
   dead_.assign({allocation->range}, true);
   const auto uses = last_uses_.extract(allocation->made_by);
   if (!uses) return;
@@ -65,7 +83,7 @@ void LifetimeFinder::free(const Operation& operation, const Free& free) {
   }
 }
 
-void LifetimeFinder::find_stray(const Operation& operation, std::span<const Access> accesses) {
+bool LifetimeFinder::find_stray(const Operation& operation, std::span<const Access> accesses) {
   // A stray write says more than the read that went with it.
   for (const AccessKind kind : {AccessKind::write, AccessKind::atomic, AccessKind::read}) {
     std::vector<Span> bytes;
@@ -74,10 +92,18 @@ void LifetimeFinder::find_stray(const Operation& operation, std::span<const Acce
         dead_.for_each(access.span, [&](const Span& common, bool) { bytes.push_back(common); });
       }
     }
+    std::erase_if(bytes, [&](const Span& stray) {
+      const Allocation* below = allocations_.before(operation.id).live_around(stray.first()).first.owner;
+      const auto word = below != nullptr && stray.range.size < sizeof(uint32_t)
+                            ? rest_of_atomic_word(*below, accesses)
+                            : std::nullopt;
+      return word && word->range.contains(stray.last());
+    });
     if (bytes.empty()) continue;
     suspects_.add(classify_stray(operation, accesses, kind, std::move(bytes)));
-    return;
+    return true;
   }
+  return false;
 }
 
 Suspect LifetimeFinder::classify_stray(const Operation& operation, std::span<const Access> accesses,
@@ -88,22 +114,27 @@ Suspect LifetimeFinder::classify_stray(const Operation& operation, std::span<con
                   .bytes = std::move(bytes),
                   .seen = true};
   const Address address = suspect.first_byte();
-  const Allocation* former = memory_.last_at(address);
-  const Allocation* nearest = memory_.nearest_live(address);
+  const Tenants::View memory = allocations_.before(operation.id);
+  const Allocation* former = memory.freed_at(address);
+  const Allocation* nearest = memory.nearest_live(address);
 
-  // Running off the end of a live allocation is an overrun, whatever lay beyond it once.
-  const bool runs_on =
-      nearest != nullptr && address == nearest->range.end() &&
-      std::ranges::any_of(accesses, [&](const Access& access) {
-        return access.kind == kind && intersection(access.span, {{Address{address.value - 1}, 1}});
-      });
-  const auto* launch = operation.as<Launch>();
-  const bool given = former != nullptr && launch != nullptr &&
-                     std::ranges::any_of(argument_words(*launch),
-                                         [&](Address word) { return former->range.contains(word); });
-  if (former != nullptr && former->freed_by && (given || !runs_on)) {
+  // An access just past a live allocation that the operation uses is an overrun, whatever lay there once,
+  // unless the operation was given a pointer to that.
+  const auto uses_nearest = [&](const Access& access) {
+    return intersection(access.span, {nearest->range}).has_value();
+  };
+  const bool runs_on = nearest != nullptr && address >= nearest->range.end() &&
+                       address - nearest->range.end() < allocation_alignment &&
+                       std::ranges::any_of(accesses, uses_nearest);
+  const auto is_given = [&](Address pointer) {
+    // One past the end is an iterator, unless a buffer may begin there.
+    const bool is_end =
+        nearest != nullptr && pointer == nearest->range.end() && pointer != former->range.begin;
+    return !is_end && memory.freed_at(pointer) == former;
+  };
+  if (former != nullptr && (!runs_on || std::ranges::any_of(pointers_of(operation), is_given))) {
     suspect.kind = FindingKind::use_after_free;
-    suspect.other = former->freed_by;
+    suspect.other = former->ended_by;
     suspect.allocation = former->made_by;
   } else if (nearest != nullptr) {
     suspect.allocation = nearest->made_by;

@@ -8,16 +8,15 @@ namespace culprit {
 // Finds accesses that are outside live memory, or not ordered between their allocation and its free.
 class LifetimeFinder {
  public:
-  // `memory` follows the same operations, and has each one applied after this has seen it.
-  LifetimeFinder(const Model& model, const AllocationMap& memory, SuspectList& suspects);
+  LifetimeFinder(const Model& model, SuspectList& suspects);
 
-  // Takes operations in the order of issue.
-  void add(const Operation& operation, std::span<const Access> accesses);
+  // Takes operations in the order of issue. Gives whether this one has left live memory.
+  bool add(const Operation& operation, std::span<const Access> accesses);
 
  private:
   void use(const Operation& operation, const Access& access, const Allocation& allocation);
   void free(const Operation& operation, const Free& free);
-  void find_stray(const Operation& operation, std::span<const Access> accesses);
+  bool find_stray(const Operation& operation, std::span<const Access> accesses);
   Suspect classify_stray(const Operation& operation, std::span<const Access> accesses, AccessKind kind,
                          std::vector<Span> bytes) const;
 
@@ -27,7 +26,7 @@ class LifetimeFinder {
   };
 
   const Model& model_;
-  const AllocationMap& memory_;
+  const Tenants& allocations_;
   SuspectList& suspects_;
   // The bytes of mapped pages that no live allocation or variable holds.
   SpanMap<bool> dead_;

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "replay/model/model.h"
+#include "replay/model/footprints.h"
 
 namespace culprit {
 
-// Allocations that the program seems to carve up itself: large, and used at several aligned places within.
-std::vector<OpId> find_pools(const Model& model);
+// Allocations that the program seems to carve up itself, and whose blocks the trace does not have: large,
+// used at several aligned places within, and not as one array.
+std::vector<OpId> find_pools(const Model& model, const Footprints& footprints);
 
 }  // namespace culprit

@@ -5,12 +5,20 @@
 namespace culprit {
 
 void SuspectList::add(Suspect suspect) {
-  // Which call happened to notice a changed source says nothing about the bug.
-  const OpId second_site = suspect.kind == FindingKind::host_buffer_race ? OpId{}
-                           : suspect.other                               ? suspect.other
-                                                                         : suspect.allocation;
-  SuspectGroup& group = groups_[{suspect.kind, suspect.seen, site_of(trace_[suspect.operation]),
-                                 second_site ? site_of(trace_[second_site]) : Site{}}];
+  OpId first_site = suspect.operation;
+  OpId second_site = suspect.other ? suspect.other : suspect.allocation;
+  const bool is_in_block = suspect.allocation && trace_[suspect.allocation].is<Block>();
+  // Which call happened to notice a changed source says nothing about the bug, and one kernel's wrong index
+  // leaves every tensor that it is given.
+  if (suspect.kind == FindingKind::host_buffer_race ||
+      (suspect.kind == FindingKind::out_of_bounds && is_in_block))
+    second_site = {};
+  // Every node that was captured with a block is stale for the same reason.
+  if (suspect.kind == FindingKind::use_after_free && suspect.is_trespass &&
+      trace_[suspect.operation].in_graph)
+    first_site = {};
+  const auto site = [&](OpId id) { return id ? site_of(trace_[id]) : Site{}; };
+  SuspectGroup& group = groups_[{suspect.kind, suspect.seen, site(first_site), site(second_site)}];
   group.instances.push_back(std::move(suspect));
 }
 

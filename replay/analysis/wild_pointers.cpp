@@ -48,8 +48,7 @@ const HostRange* host_range_at(const Trace& trace, Address address) {
                      [&](const HostRange& host) { return host.range.contains(address); });
 }
 
-Suspect classify_foreign(const Model& model, const AllocationMap& memory, OpId launch,
-                         std::span<const Access> foreign) {
+Suspect classify_foreign(const Model& model, OpId launch, std::span<const Access> foreign) {
   const auto address_of = [](const Access& access) { return access.span.range.begin; };
   // The driver's own buffers are foreign too. A host address is surely not one of those.
   const auto on_host = std::ranges::find_if(foreign, [&](const Access& access) {
@@ -63,10 +62,10 @@ Suspect classify_foreign(const Model& model, const AllocationMap& memory, OpId l
                   .access = access.kind,
                   .bytes = {access.span},
                   .seen = true};
-  const Allocation* former = memory.last_at(address);
-  if (former != nullptr && former->freed_by) {
+  const Tenants::View memory = model.memory().allocations().before(launch);
+  if (const Allocation* former = memory.freed_at(address)) {
     suspect.kind = FindingKind::use_after_free;
-    suspect.other = former->freed_by;
+    suspect.other = former->ended_by;
     suspect.allocation = former->made_by;
   } else if (const HostRange* host = host_range_at(model.trace(), address)) {
     suspect.other = carrier_of(model, launch, address, host->range);

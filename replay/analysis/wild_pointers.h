@@ -9,7 +9,6 @@ const HostRange* host_range_at(const Trace& trace, Address address);
 
 // What to make of the addresses that a faulting launch touched outside all recorded memory.
 // `memory` is as it was when the launch was issued.
-Suspect classify_foreign(const Model& model, const AllocationMap& memory, OpId launch,
-                         std::span<const Access> foreign);
+Suspect classify_foreign(const Model& model, OpId launch, std::span<const Access> foreign);
 
 }  // namespace culprit

@@ -335,6 +335,18 @@ Outcome run_plan(const Model& model, Machine& machine, const Plan& plan) {
   return Run(model, machine, plan).finish(steps);
 }
 
+Outcome run_provenance(const Model& model, Machine& machine, const Plan& plan, Footprints footprints) {
+  std::vector<Step> steps = steps_of(model, plan);
+  Run run(model, machine, plan);
+  const OpId last = machine.probe->begin_tracing(footprints);
+  const auto is_past_the_last = [&](Step step) { return step.operation > last; };
+  steps.erase(std::ranges::find_if(steps, is_past_the_last), steps.end());
+  Outcome outcome = std::move(run).finish(steps);
+  machine.probe->end_tracing(outcome.fault);
+  outcome.footprints = serialize(footprints, model);
+  return outcome;
+}
+
 Outcome run_experiments(const Model& model, Machine& machine, const Plan& plan,
                         const Footprints& footprints) {
   const std::vector<Step> steps = steps_of(model, plan);

@@ -9,5 +9,7 @@ namespace culprit {
 Outcome run_plan(const Model& model, Machine& machine, const Plan& plan);
 // The same for a plan with experiments, which takes an instrumented machine.
 Outcome run_experiments(const Model& model, Machine& machine, const Plan& plan, const Footprints& footprints);
+// Its outcome's footprints are these, with their jumps.
+Outcome run_provenance(const Model& model, Machine& machine, const Plan& plan, Footprints footprints);
 
 }  // namespace culprit

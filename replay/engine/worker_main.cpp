@@ -33,13 +33,14 @@ void run_plans(Channel& channel, const Model& model, const std::optional<Instrum
   while (const auto request = channel.receive()) {
     const Plan plan = parse_plan(*request);
     // They follow the first plan that needs them.
-    if (plan.is<task::Experiments>() && !footprints) {
+    if (plan.needs_footprints() && !footprints) {
       const std::string sent = channel.receive().value_or("");
       footprints = deserialize(std::as_bytes(std::span(sent)), model);
-      ensure(footprints.has_value(), "experiments follow a measurement");
+      ensure(footprints.has_value(), "a measurement comes first");
     }
-    Outcome outcome = plan.is<task::Experiments>() ? run_experiments(model, *machine, plan, *footprints)
-                                                   : run_plan(model, *machine, plan);
+    Outcome outcome = plan.is<task::Experiments>()  ? run_experiments(model, *machine, plan, *footprints)
+                      : plan.is<task::Provenance>() ? run_provenance(model, *machine, plan, *footprints)
+                                                    : run_plan(model, *machine, plan);
     if (machine->probe && machine->probe->has_crowded_out() && !outcome.fault && !lasts_one_run)
       outcome = run_plan(model, *machine, plan);
     outcome.spent_worker |= lasts_one_run;

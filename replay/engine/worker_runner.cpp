@@ -46,7 +46,7 @@ Reply WorkerRunner::ask(const Plan& plan) {
   debug_log("worker {} runs the plan {:.400}", worker.id(), request);
   count_replay();
   worker.channel().send(request);
-  if (plan.is<task::Experiments>() && !std::exchange(worker.has_footprints, true))
+  if (plan.needs_footprints() && !std::exchange(worker.has_footprints, true))
     worker.channel().send(footprints_[plan.memory.restore_checkpoints]);
   const auto limit = options_.time_limit *
                      (plan.is_instrumented() || !options_.launcher.empty() ? instrumented_slowdown : 1);

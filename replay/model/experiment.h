@@ -15,6 +15,8 @@ struct Experiment {
     later_bytes,
     // After the operation, `bytes` hold what `other` wrote there, and not what it wrote itself.
     other_write,
+    // `bytes` are as they were before `other`, whatever has written them since.
+    undone_writes,
     // `bytes` hold `poison`. Poison that is only copied about is padding, and does not count.
     unwritten,
     // `bytes` hold `poison`, which counts wherever it goes.
@@ -35,10 +37,13 @@ struct Experiment {
   // Experiments with the same number ask the same question, so one that does harm ends the others.
   uint64_t group = 0;
 
+  // Whether it takes them from `other`.
+  bool takes_bytes() const { return change <= Change::undone_writes; }
   bool operator==(const Experiment&) const = default;
 };
 constexpr auto names_of(Experiment::Change) {
-  return names("earlier-bytes", "later-bytes", "other-write", "unwritten", "freed", "late-source", "jitter");
+  return names("earlier-bytes", "later-bytes", "other-write", "undone-writes", "unwritten", "freed",
+               "late-source", "jitter");
 }
 
 // The first is not a number as a float, and -1 or a wild index as an integer. The second is large and

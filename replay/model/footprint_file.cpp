@@ -24,6 +24,7 @@ struct WordWriter {
   void word(const Value& value, uint64_t /*most*/ = 0) {
     words.push_back(static_cast<uint64_t>(value));
   }
+  static bool has_ended() { return false; }
   void size(const auto& list) { words.push_back(list.size()); }
   void optional(const std::optional<Hash>& hash) {
     words.insert(words.end(), {hash ? 1U : 0U, hash.value_or(Hash{}).low, hash.value_or(Hash{}).high});
@@ -42,6 +43,7 @@ struct WordReader {
     if (raw > most) throw BadInput("out of range");
     value = static_cast<Value>(raw);
   }
+  bool has_ended() const { return rest.empty(); }
   void size(auto& list) {
     size_t count = 0;
     word(count, rest.size() / sizeof(uint64_t));
@@ -82,6 +84,16 @@ void walk(auto& io, auto& footprints, const Model& model) {
     io.word(footprint.may_vary);
     io.word(footprint.partly_blind);
     walk_accesses(io, footprint.accesses);
+  }
+  // Packs from before 0.4.0 end here.
+  if (io.has_ended()) return;
+  for (auto& footprint : footprints.launches) {
+    io.size(footprint.jumps);
+    for (auto& jump : footprint.jumps) {
+      io.word(jump.into.begin.value, uint64_t{1} << 60);
+      io.word(jump.into.size, uint64_t{1} << 60);
+      io.word(jump.from.value);
+    }
   }
 }
 

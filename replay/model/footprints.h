@@ -5,6 +5,13 @@
 
 namespace culprit {
 
+// A launch touched memory that none of its pointers leads to, on leaving some that one does.
+struct Jump {
+  Range into;
+  Address from;
+  bool operator==(const Jump&) const = default;
+};
+
 // What one launch touched.
 struct Footprint {
   std::vector<Access> accesses;
@@ -12,6 +19,8 @@ struct Footprint {
   // Atomics or traffic between blocks: what it writes may depend on how its threads were scheduled.
   bool may_vary = false;
   bool partly_blind = false;
+  // From a pass of their own.
+  std::vector<Jump> jumps;
   bool operator==(const Footprint&) const = default;
 };
 

@@ -12,7 +12,8 @@ namespace {
 
 class Chooser {
  public:
-  Chooser(const Trace& trace, Matcher matcher) : trace_(trace), matcher_(std::move(matcher)) {}
+  Chooser(const Model& model, Matcher matcher)
+      : trace_(model.trace()), allocations_(model.memory().allocations()), matcher_(std::move(matcher)) {}
 
   void take(const Operation& operation) {
     const auto* graph = operation.as<GraphLaunch>();
@@ -45,30 +46,30 @@ class Chooser {
         injections_.refused.insert(operation.id);
       }
       if (fault.kind != Fault::Kind::bit_flip) continue;
-      const auto flip =
-          choose_bit(operation, fault.draw, [&](Address address) { return live_at(address) != nullptr; });
+      const auto flip = choose_bit(operation, fault.draw,
+                                   [&](Address address) { return live_at(operation, address) != nullptr; });
       if (flip) injections_.flips.emplace(operation.id, *flip);
     }
   }
 
-  const Allocation* live_at(Address address) const {
-    const Allocation* allocation = memory_.last_at(address);
-    return allocation != nullptr && !allocation->freed_by ? allocation : nullptr;
+  // The trace has the allocations that this replay refuses, and so never makes.
+  const Allocation* live_at(const Operation& user, Address address) const {
+    const Allocation* allocation = allocations_.before(user.id).live_at(address);
+    return allocation != nullptr && !injections_.refused.contains(allocation->made_by) ? allocation : nullptr;
   }
 
   void follow_memory(const Operation& operation) {
     if (const auto* alloc = operation.as<Alloc>(); alloc != nullptr && is_device_memory(alloc->kind)) {
       device_bytes_ += alloc->range.size;
     } else if (const auto* free = operation.as<Free>()) {
-      const Allocation* freed = live_at(free->address);
+      const Allocation* freed = live_at(operation, free->address);
       if (freed != nullptr && is_device_memory(freed->kind)) device_bytes_ -= freed->range.size;
     }
-    memory_.apply(operation);
   }
 
   const Trace& trace_;
+  const Tenants& allocations_;
   Matcher matcher_;
-  AllocationMap memory_;
   uint64_t device_bytes_ = 0;
   Injections injections_;
 };
@@ -79,7 +80,7 @@ Injections choose_injections(const Model& model, const Plan& plan) {
   if (plan.changes.inject.empty()) return {};
   std::vector<Rule> rules;
   std::ranges::transform(plan.changes.inject, std::back_inserter(rules), parse_rule_for_replay);
-  Chooser chooser(model.trace(), Matcher(std::move(rules), plan.seed));
+  Chooser chooser(model, Matcher(std::move(rules), plan.seed));
   for (const Operation& operation : model.operations()) {
     if (model.runs(operation.id)) chooser.take(operation);
   }

@@ -12,18 +12,14 @@ namespace {
 // Walks the trace, and says of each operation why it cannot be replayed, if it cannot.
 class Obstacles {
  public:
-  explicit Obstacles(const Trace& trace) : trace_(trace) {}
+  Obstacles(const Trace& trace, const MemoryTimeline& memory) : trace_(trace), memory_(memory) {}
 
   std::string check(const Operation& operation) {
-    memory_.apply(operation);
     if (const auto* gap = operation.as<Gap>()) return gap->reason;
     if ((is_work(operation) || operation.is<Alloc>()) && operation.context) {
       const Gpu& used = trace_.contexts.at(operation.context).gpu;
       if (gpu_ == nullptr) gpu_ = &used;
       if (gpu_->uuid != used.uuid) return "work on a second GPU cannot be replayed";
-    }
-    if (const auto* global = operation.as<Global>(); global != nullptr && global->code) {
-      globals_[global->range.begin] = global->range;
     }
     if (const auto* launch = operation.as<Launch>();
         launch != nullptr && !trace_.kernels.at(launch->kernel).code) {
@@ -38,10 +34,11 @@ class Obstacles {
 
  private:
   bool uses_known_memory(const Operation& operation) const {
+    const auto is_known = [&](const Region& region) { return is_known_before(operation.id, region); };
     if (const auto* memset = operation.as<Memset>()) return is_known(memset->to);
     if (const auto* write = operation.as<HostWrite>()) {
       return std::ranges::all_of(write->changed, [&](const SavedPiece& piece) {
-        const Allocation* allocation = memory_.last_at(piece.address);
+        const Allocation* allocation = memory_.allocations().before(operation.id).last_at(piece.address);
         return allocation != nullptr && host_can_write(allocation->kind) &&
                piece.address + trace_.blobs.size_of(piece.contents) <= allocation->range.end();
       });
@@ -53,19 +50,17 @@ class Obstacles {
            });
   }
 
-  bool is_known(const Region& region) const {
+  bool is_known_before(OpId user, const Region& region) const {
     if (region.bytes() == 0) return true;
-    if (const Allocation* allocation = memory_.last_at(region.address)) {
+    if (const Allocation* allocation = memory_.allocations().before(user).last_at(region.address)) {
       if (!region.on_host()) return true;
       return is_host_memory(allocation->kind) && region.extent().end() <= allocation->range.end();
     }
-    const auto* global = last_up_to(globals_, region.address);
-    return !region.on_host() && global != nullptr && global->second.contains(region.address);
+    return !region.on_host() && memory_.variables().before(user).live_at(region.address) != nullptr;
   }
 
   const Trace& trace_;
-  AllocationMap memory_;
-  std::map<Address, Range> globals_;
+  const MemoryTimeline& memory_;
   const Gpu* gpu_ = nullptr;
 };
 
@@ -88,10 +83,12 @@ Model::Model(Trace trace)
       reaches_host_memory_(follow_memory()),
       host_sources_(trace_, operations_, precedence_, reaches_host_memory_),
       host_writes_(trace_, operations_, precedence_, runs_) {
+  if (has_sync_on(operations_, Sync::Basis::pools_query) && !memory_.has_left_out_blocks())
+    guarantees_.emplace(operations_, Sync::Basis::first_query);
   reuse_waits_.insert(host_writes_.waits().begin(), host_writes_.waits().end());
   find_readbacks();
   find_checkpoints();
-  for (const Allocation& allocation : memory_.all()) {
+  for (const Allocation& allocation : allocations()) {
     if (is_host_memory(allocation.kind)) host_ranges_.push_back(allocation.range);
     if (allocation.kind == MemoryKind::managed) managed_ranges_.push_back(allocation.range);
   }
@@ -118,7 +115,7 @@ std::span<const Operation> Model::find_replayable() {
       trace_.operations[fatal->id.value - 1].result = {};
     }
   }
-  Obstacles obstacles(trace_);
+  Obstacles obstacles(trace_, memory_);
   size_t count = 0;
   for (; count < trace_.operations.size() && issued_at(trace_.operations[count]) <= end_; ++count) {
     const Operation& operation = trace_.operations[count];
@@ -158,9 +155,9 @@ PerOperation<bool> Model::follow_memory() {
   PerOperation<bool> reaches_host(operations_.size());
   for (const Operation& operation : operations_) {
     if (const auto* alloc = operation.as<Alloc>(); alloc != nullptr && runs_[operation.id]) {
-      for (const Allocation* former : memory_.last_within(alloc->range)) {
-        const OpId free = former->freed_by;
-        if (!free || !runs_[free]) continue;
+      for (const Holding former : memory_.allocations().before(operation.id).freed_within(alloc->range)) {
+        const OpId free = former.owner->ended_by;
+        if (!runs_[free]) continue;
         if (is_queued(trace_[free])) {
           reuse_waits_[operation.id].push_back(free);
         } else if (trace_[free].returned > operation.returned) {
@@ -170,12 +167,12 @@ PerOperation<bool> Model::follow_memory() {
         }
       }
     } else if (const auto* launch = operation.as<Launch>()) {
+      const Tenants::View allocations = memory_.allocations().before(operation.id);
       reaches_host[operation.id] = std::ranges::any_of(argument_words(*launch), [&](Address word) {
-        const Allocation* allocation = memory_.last_at(word);
-        return allocation != nullptr && is_host_memory(allocation->kind) && !allocation->freed_by;
+        const Allocation* allocation = allocations.live_at(word);
+        return allocation != nullptr && is_host_memory(allocation->kind);
       });
     }
-    memory_.apply(operation);
   }
   return reaches_host;
 }
@@ -221,6 +218,11 @@ bool Model::is_recorded_fault(Result fault, std::span<const OpId> running) const
   return running.empty() || sites_in_flight_.empty() || std::ranges::any_of(running, [&](OpId id) {
            return sites_in_flight_.contains(site_of(trace_[id]));
          });
+}
+
+std::span<const Allocation> Model::allocations() const {
+  const std::span<const Allocation> all = memory_.allocations().all();
+  return {all.begin(), std::ranges::upper_bound(all, OpId{operations_.size()}, {}, &Allocation::made_by)};
 }
 
 bool Model::is_host_address(Address address) const { return any_contains(host_ranges_, address); }

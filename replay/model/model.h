@@ -3,7 +3,7 @@
 #include <optional>
 #include <set>
 
-#include "capture_format/memory/allocations.h"
+#include "capture_format/memory/timeline.h"
 #include "capture_format/order/precedence.h"
 #include "replay/model/host_sources.h"
 #include "replay/model/host_writes.h"
@@ -47,7 +47,10 @@ class Model {
   // Null if no context was used.
   const Gpu* gpu() const { return gpu_; }
 
+  // Every order that the recorded run had, which a replay keeps.
   const Precedence& precedence() const { return precedence_; }
+  // The orders that the program can rely on. A pool's query that happened to succeed is none.
+  const Precedence& guarantees() const { return guarantees_ ? *guarantees_ : precedence_; }
   std::span<const HostStep> host_sequence() const { return host_sequence_; }
   // False for a failed call, and for queued work behind a host function that never ended.
   bool runs(OpId operation) const { return operation.value <= operations_.size() && runs_[operation]; }
@@ -57,7 +60,9 @@ class Model {
   // a replay has to, but a program cannot rely on it. Likewise, what a host write must not overtake.
   std::span<const OpId> reuse_waits(OpId alloc) const;
 
-  const std::vector<Allocation>& allocations() const { return memory_.all(); }
+  const MemoryTimeline& memory() const { return memory_; }
+  // CUDA's own, as far as the trace can be replayed.
+  std::span<const Allocation> allocations() const;
   // Whether it is pinned at any time in the trace.
   bool is_host_address(Address address) const;
   // The same, for pinned or managed.
@@ -90,7 +95,7 @@ class Model {
   std::vector<Range> managed_ranges_;
   const Gpu* gpu_ = nullptr;
   Tick end_ = Precedence::never;
-  AllocationMap memory_;
+  MemoryTimeline memory_{trace_.operations};
   std::unordered_map<OpId, std::vector<OpId>> reuse_waits_;
   std::vector<Readback> readbacks_;
   std::set<OpId> checkpoints_;
@@ -98,6 +103,7 @@ class Model {
   // Each of these is computed from those before it.
   std::span<const Operation> operations_;
   Precedence precedence_;
+  std::optional<Precedence> guarantees_;
   std::span<const HostStep> host_sequence_;
   PerOperation<bool> runs_;
   PerOperation<bool> reaches_host_memory_;

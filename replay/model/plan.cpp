@@ -28,7 +28,8 @@ constexpr auto keys = std::to_array<std::string_view>({"version",       "trace",
                                                        "control_waits", "control_fill",
                                                        "peek",          "restore_readbacks",
                                                        "experiments",   "restore_checkpoints",
-                                                       "shared_fill",   "probe_plain_only"});
+                                                       "shared_fill",   "probe_plain_only",
+                                                       "provenance"});
 constexpr auto peek_keys = std::to_array<std::string_view>({"before", "ranges"});
 constexpr auto wait_keys = std::to_array<std::string_view>({"operation", "after"});
 constexpr auto overwrite_keys =
@@ -166,7 +167,8 @@ TraceId read_trace_id(const Json& value) {
 
 void set_task(Plan& plan, auto task) {
   if (!plan.is<task::Replay>())
-    throw BadInput("a plan has only one of 'experiments', 'peek', 'probe' and 'probe_plain_only'");
+    throw BadInput(
+        "a plan has only one of 'experiments', 'peek', 'probe', 'probe_plain_only' and 'provenance'");
   plan.task = std::move(task);
 }
 
@@ -194,6 +196,7 @@ void read_field(Plan& plan, std::string_view key, const Json& value) {
   if (key == "experiments" && !as_list(value).empty()) set_task(plan, read_list(value, read_experiment));
   if (key == "probe" && truth(value)) set_task(plan, task::Measure{});
   if (key == "probe_plain_only" && truth(value)) set_task(plan, task::Measure{.plain_only = true});
+  if (key == "provenance" && truth(value)) set_task(plan, task::Provenance{});
   if (key == "control_waits") plan.control.waits = read_list(value, read_wait);
   if (key == "control_fill") plan.control.fill = read_byte(value);
 }
@@ -246,6 +249,7 @@ std::string to_json(const Plan& plan) {
   if (plan.memory.ignored_byte != 0) json["ignored_byte"] = plan.memory.ignored_byte;
   if (const auto* measure = plan.as<task::Measure>())
     json[measure->plain_only ? "probe_plain_only" : "probe"] = true;
+  if (plan.is<task::Provenance>()) json["provenance"] = true;
   if (const auto* peek = plan.as<task::Peek>())
     json["peek"] = {{"before", peek->before.value}, {"ranges", written(peek->ranges)}};
   if (plan.changes.restore_readbacks) json["restore_readbacks"] = true;

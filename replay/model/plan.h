@@ -86,6 +86,11 @@ struct Measure {
   bool operator==(const Measure&) const = default;
 };
 
+// Finds out which launches jump into memory that nothing leads them to. It needs the footprints.
+struct Provenance {
+  bool operator==(const Provenance&) const = default;
+};
+
 // Ends the pass when the operation's turn comes, and gives what these ranges then hold.
 struct Peek {
   OpId before;
@@ -115,7 +120,7 @@ struct Plan {
   std::vector<Wait> waits;
   MemorySetup memory;
   Changes changes;
-  std::variant<task::Replay, task::Measure, task::Peek, task::Experiments> task;
+  std::variant<task::Replay, task::Measure, task::Provenance, task::Peek, task::Experiments> task;
   ControlSetup control;
 
   // Null if it has another task.
@@ -127,8 +132,9 @@ struct Plan {
   bool is() const {
     return as<Task>() != nullptr;
   }
+  bool needs_footprints() const { return is<task::Provenance>() || is<task::Experiments>(); }
   bool is_instrumented() const {
-    return is<task::Measure>() || is<task::Experiments>() || !changes.jitter.launches.empty();
+    return is<task::Measure>() || needs_footprints() || !changes.jitter.launches.empty();
   }
   bool operator==(const Plan&) const = default;
 };

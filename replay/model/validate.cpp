@@ -37,7 +37,9 @@ void validate_overwrite(const Model& model, const Overwrite& overwrite) {
     return allocation.range.contains(range.begin) && range.end() <= allocation.range.end() &&
            !is_host_memory(allocation.kind);
   };
-  if (std::ranges::none_of(model.allocations(), holds_it)) {
+  // A block may lie across several mappings.
+  if (std::ranges::none_of(model.allocations(), holds_it) &&
+      std::ranges::none_of(model.memory().blocks().all(), holds_it)) {
     reject("overwrites", std::format("the bytes at {:#x} are not within one device allocation", range.begin));
   }
 }
@@ -62,7 +64,7 @@ void validate_experiment(const Model& model, const Experiment& experiment) {
   require(model, key, experiment.at, work, is_work);
   if (experiment.change == jitter) require_launch(model, key, experiment.at);
   if (experiment.change == late_source) require_changed_source(model, key, experiment.at);
-  if (experiment.change <= other_write) require(model, key, experiment.other, work, is_work);
+  if (experiment.takes_bytes()) require(model, key, experiment.other, work, is_work);
 }
 
 }  // namespace
@@ -74,6 +76,7 @@ void validate(const Model& model, const Plan& plan) {
                                 trace.path.string(), trace.id));
   }
   if (plan.is<task::Peek>()) reject("peek", "it is for `culprit minimize` alone");
+  if (plan.is<task::Provenance>()) reject("provenance", "it is for `culprit check` alone");
   validate_waits(model, "waits", plan.waits);
   validate_waits(model, "control_waits", plan.control.waits);
   for (const Overwrite& overwrite : plan.changes.overwrites) validate_overwrite(model, overwrite);

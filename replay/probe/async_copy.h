@@ -6,11 +6,7 @@
 
 #include <cstdint>
 
-#ifdef __CUDACC__
-#define CULPRIT_HOST_AND_DEVICE __host__ __device__ __forceinline__
-#else
-#define CULPRIT_HOST_AND_DEVICE inline
-#endif
+#include "replay/probe/host_and_device.h"
 
 namespace culprit::probe {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/search.h"
 #include "capture_format/instructions.h"
 #include "replay/model/kernel_code.h"
+#include "replay/model/territories.h"
 
 namespace culprit {
 
@@ -16,32 +16,28 @@ BlindSpots::BlindSpots(const Model& model) : model_(model) {
   }
 }
 
-void BlindSpots::rewind() {
-  memory_ = {};
-  tensors_.clear();
-  known_operations_ = 0;
-}
-
-std::vector<Range> BlindSpots::ranges_of(const Operation& launch) {
-  for (; known_operations_ < launch.id.value; ++known_operations_) {
-    const Operation& operation = model_.operations()[known_operations_];
-    memory_.apply(operation);
-    if (const auto* tensor = operation.as<Block>()) {
-      tensors_.erase(tensor->range.begin);
-      if (tensor->event == Block::Event::made) tensors_[tensor->range.begin] = tensor->range;
-    }
-  }
+std::vector<Range> BlindSpots::ranges_of(const Operation& launch) const {
+  const Tenants::View allocations = model_.memory().allocations().before(launch.id);
+  const Tenants::View blocks_now = model_.memory().blocks().before(launch.id);
+  const Tenants::View blocks_when_captured =
+      launch.captured_before ? model_.memory().blocks().before(launch.captured_before) : blocks_now;
+  const auto is_mapped = [&](Range range) {
+    return allocations.live_at(range.begin) != nullptr &&
+           allocations.live_at(Address{range.end().value - 1}) != nullptr;
+  };
   std::vector<Range> ranges;
   for (const Address pointer : argument_words(*launch.as<Launch>())) {
-    const Allocation* allocation = memory_.last_at(pointer);
-    if (allocation == nullptr || allocation->freed_by) continue;
+    const Allocation* allocation = allocations.live_at(pointer);
+    if (allocation == nullptr) continue;
     Range range{pointer, allocation->range.end() - pointer};
-    if (const auto* last = last_up_to(tensors_, pointer); last != nullptr && last->second.contains(pointer)) {
-      // A tensor may lie across several mappings.
-      const Range tensor = last->second;
-      if (memory_.last_at(tensor.begin) != nullptr &&
-          memory_.last_at(Address{tensor.end().value - 1}) != nullptr)
-        range = tensor;
+    const auto [below, above] = blocks_when_captured.live_around(pointer);
+    // A private pool's blocks say nothing of what later work outside its graphs uses there.
+    const bool trusts_blocks = !is_private_to_graphs(*allocation) || launch.captured_before;
+    if (trusts_blocks && below && below.range.contains(pointer) && is_mapped(below.owner->range)) {
+      range = below.owner->range;
+    } else if (allocation->pool == Pool::rmm && above) {
+      // It is a temporary that went past the hook.
+      range.size = std::min(range.size, above.range.begin - pointer);
     }
     ranges.push_back(range);
   }

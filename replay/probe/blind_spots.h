@@ -13,17 +13,13 @@ class BlindSpots {
 
   bool hides_accesses(KernelId kernel) const { return with_bulk_copies_.contains(kernel); }
 
-  // For each pointer among the arguments, tensor maps included: its tensor, or else all from there to the end
-  // of its allocation. The ranges are disjoint. Launches must be asked about in the order of issue.
-  std::vector<Range> ranges_of(const Operation& launch);
-  void rewind();
+  // For each pointer among the arguments, tensor maps included: its block, or else all from there to the next
+  // block or the end of its allocation. The ranges are disjoint.
+  std::vector<Range> ranges_of(const Operation& launch) const;
 
  private:
   const Model& model_;
   std::set<KernelId> with_bulk_copies_;
-  AllocationMap memory_;
-  std::map<Address, Range> tensors_;
-  size_t known_operations_ = 0;
 };
 
 }  // namespace culprit

@@ -1,5 +1,7 @@
 #include "replay/probe/device_buffer.h"
 
+#include <bit>
+
 #include "base/error.h"
 #include "base/units.h"
 
@@ -23,6 +25,14 @@ DeviceBuffer::~DeviceBuffer() {
   } else {
     cuda().cuMemFreeHost(as<void>());
   }
+}
+
+const uint64_t* send(std::span<const uint64_t> words, std::optional<DeviceBuffer>& buffer, CUstream stream) {
+  if (!buffer || buffer->size() < words.size_bytes()) buffer.emplace(std::bit_ceil(words.size_bytes()));
+  check(cuda().cuMemcpyAsync(buffer->address(), reinterpret_cast<CUdeviceptr>(words.data()),
+                             words.size_bytes(), stream),
+        "measuring footprints");
+  return buffer->as<uint64_t>();
 }
 
 }  // namespace culprit

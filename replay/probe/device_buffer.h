@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <span>
+
 #include "driver/driver.h"
 
 namespace culprit {
@@ -26,5 +29,8 @@ class DeviceBuffer {
   Where where_;
   CUdeviceptr address_ = 0;
 };
+
+// Queues a copy of the words into the buffer, which grows to hold them, and gives their place there.
+const uint64_t* send(std::span<const uint64_t> words, std::optional<DeviceBuffer>& buffer, CUstream stream);
 
 }  // namespace culprit

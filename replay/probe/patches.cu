@@ -124,6 +124,35 @@ __device__ __forceinline__ void touch_unless_strong(State& state, uint64_t pc, u
   touch(state, address, size, plane);
 }
 
+// Logs each sighting of a launch once. Here `writers` is a set of their keys, each of which begins with the
+// launch's salt, so that what earlier launches left counts as empty.
+__device__ __forceinline__ void log_once(State& state, uint64_t instruction, uint32_t territory) {
+  constexpr int hash_bits = 40;
+  const Word key =
+      Word{state.launch.salt} << hash_bits | mixed(mixed(instruction) + territory) >> (64 - hash_bits);
+  for (uint64_t tried = 0, slot = mixed(key); tried < 64; ++tried, ++slot) {
+    Word& entry = state.writers[slot % writer_slots];
+    Word seen = fresh(entry);
+    if (seen >> hash_bits != key >> hash_bits) {
+      const Word stale = seen;
+      seen = atomicCAS(&entry, stale, key);
+      if (seen == stale) break;
+    }
+    if (seen == key) return;
+  }
+  const Tracing& tracing = state.launch.tracing;
+  if (const Word place = atomicAdd(&tracing.log->count, 1); place < most_sightings)
+    tracing.log->entries[place] = {instruction, territory, tracing.launch};
+}
+
+__device__ __forceinline__ void trace(State& state, uint64_t pc, uint64_t address, uint32_t size,
+                                      bool loads) {
+  trace_access(
+      state.launch.tracing.table, pc, address, size, loads,
+      [](uint64_t place) { return fresh(*reinterpret_cast<const uint64_t*>(place)); },
+      [&](uint64_t instruction, uint32_t territory) { log_once(state, instruction, territory); });
+}
+
 __device__ __forceinline__ bool is_jitter_site(const LaunchState& launch, uint64_t offset) {
   for (uint32_t site = 0; site < launch.jitter_sites; ++site) {
     if (launch.jitter_offsets[site] == offset) return true;
@@ -167,7 +196,9 @@ extern "C" __device__ __noinline__ SanitizerPatchResult culprit_global_access(vo
   } else if ((flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) == 0) {
     plane = read_plane;
   }
-  if (state->launch.measuring == every_access) {
+  if (state->launch.measuring == provenance) {
+    trace(*state, pc, reinterpret_cast<uint64_t>(pointer), size, plane != write_plane);
+  } else if (state->launch.measuring == every_access) {
     touch(*state, reinterpret_cast<uint64_t>(pointer), size, plane);
   } else if (plane != atomic_plane) {
     touch_unless_strong(*state, pc, reinterpret_cast<uint64_t>(pointer), size);
@@ -184,7 +215,13 @@ extern "C" __device__ __noinline__ SanitizerPatchResult culprit_async_copy(void*
   // A copy that reads nothing, and only fills, has no source.
   if (size == 0 || source == nullptr) return SANITIZER_PATCH_SUCCESS;
   const BytesRead read = bytes_read(state->launch.zero_fill, pc, reinterpret_cast<uint64_t>(source), size);
-  touch(*state, read.address, read.size, read_plane);
+  if (state->launch.measuring == provenance) {
+    // A copy that only fills may have any address, and reading there would fault.
+    const TerritoryTable& table = state->launch.tracing.table;
+    trace(*state, pc, read.address, read.size, territory_at(table, read.address) != table.territory_count);
+  } else {
+    touch(*state, read.address, read.size, read_plane);
+  }
   return SANITIZER_PATCH_SUCCESS;
 }
 

@@ -18,14 +18,6 @@ constexpr uint32_t bulk_copy_unit = 16;
 
 Address page_of(const Access& access) { return rounded_out(access.span.range, gpu_page_size).begin; }
 
-const uint64_t* send(std::span<const uint64_t> words, std::optional<DeviceBuffer>& buffer, CUstream stream) {
-  if (!buffer || buffer->size() < words.size_bytes()) buffer.emplace(std::bit_ceil(words.size_bytes()));
-  check(cuda().cuMemcpyAsync(buffer->address(), reinterpret_cast<CUdeviceptr>(words.data()),
-                             words.size_bytes(), stream),
-        "measuring footprints");
-  return buffer->as<uint64_t>();
-}
-
 }  // namespace
 
 Probe::Probe(const Model& model, const SanitizerApi* sanitizer, std::string why_not,
@@ -55,15 +47,27 @@ void Probe::begin_run(const Plan& plan) {
       .launches = std::vector<Footprint>(plan.is<task::Measure>() ? model_.operations().size() + 1 : 0)};
   accesses_kept_ = 0;
   has_crowded_out_ = false;
-  blind_spots_.rewind();
   last_begun_ = {};
   shadow_.begin_launch({}, nullptr);
   wait_for_gpu();
 }
 
+OpId Probe::begin_tracing(Footprints& footprints) {
+  return tracer_.emplace(model_, footprints).last_launch();
+}
+
+void Probe::end_tracing(Result fault) {
+  if (tracer_) tracer_->finish(static_cast<bool>(fault));
+  tracer_.reset();
+}
+
 void Probe::launch(const Operation& operation, CUstream stream, const std::function<void()>& queue_it) {
   if (plan_.is<task::Measure>()) {
     measure(operation, stream, queue_it);
+  } else if (const auto tracing = tracer_ ? tracer_->begin_launch(operation, stream) : std::nullopt) {
+    shadow_.begin_launch({.salt = ++salt_, .measuring = probe::provenance, .tracing = *tracing}, stream);
+    queue_it();
+    shadow_.begin_launch({}, stream);
   } else if (std::ranges::binary_search(plan_.changes.jitter.launches, operation.id)) {
     jitter(operation, {plan_.changes.jitter.nanoseconds, plan_.seed, plan_.changes.jitter.offsets}, stream,
            queue_it);
@@ -97,7 +101,7 @@ probe::ZeroFillTable Probe::send_zero_fill_table(const Operation& operation, CUs
   const KernelId kernel = operation.as<Launch>()->kernel;
   const std::vector<uint64_t>* whole_copies = zero_fills_.whole_copies_of(kernel);
   if (sanitizer_ == nullptr || whole_copies == nullptr) return {};
-  std::vector<uint64_t> words = zero_fills_.ends_at(operation.id);
+  std::vector<uint64_t> words = zero_fills_.ends_at(operation);
   if (words.empty()) return {};
   const auto end_count = static_cast<uint32_t>(words.size());
   const uint64_t first_pc = first_pc_of(kernel);

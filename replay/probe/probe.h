@@ -6,6 +6,7 @@
 #include "replay/probe/sanitizer_api.h"
 #include "replay/probe/shadow_memory.h"
 #include "replay/probe/strong_accesses.h"
+#include "replay/probe/tracer.h"
 #include "replay/probe/zero_fill.h"
 
 namespace culprit {
@@ -24,6 +25,9 @@ class Probe {
         const std::unordered_map<KernelId, LoadedKernel>& kernels, std::vector<WatchedRange> ranges);
 
   void begin_run(const Plan& plan);
+  // Between these two, launches answer the inquiries that the footprints raise. Gives the last that will.
+  OpId begin_tracing(Footprints& footprints);
+  void end_tracing(Result fault);
   void launch(const Operation& operation, CUstream stream, const std::function<void()>& queue_it);
   void jitter(const Operation& operation, const Sleep& sleep, CUstream stream,
               const std::function<void()>& queue_it);
@@ -71,6 +75,7 @@ class Probe {
   std::optional<DeviceBuffer> zero_fill_table_;
   std::optional<StrongInstructions> strong_instructions_;
   std::optional<DeviceBuffer> strong_table_;
+  std::optional<Tracer> tracer_;
   std::vector<Pending> pending_;
   uint64_t expected_edges_ = 0;
   bool has_crowded_out_ = false;

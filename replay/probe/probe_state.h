@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "replay/probe/async_copy.h"
+#include "replay/probe/territory_table.h"
 
 namespace culprit::probe {
 
@@ -68,7 +69,7 @@ struct LaunchResult {
   uint32_t has_ended;
 };
 
-enum Measuring : uint32_t { no_access, every_access, plain_accesses };
+enum Measuring : uint32_t { no_access, every_access, plain_accesses, provenance };
 
 // The addresses of a kernel's volatile and atomic loads and stores, sorted. That of a load which may as well
 // be __ldcg has its lowest bit set.
@@ -94,6 +95,7 @@ struct LaunchState {
   uint32_t jitter_offsets[most_jitter_sites];
   ZeroFillTable zero_fill;
   StrongAccesses strong;
+  Tracing tracing;
 };
 
 struct State {

@@ -9,7 +9,7 @@
 
 namespace culprit {
 
-ZeroFills::ZeroFills(const Model& model) {
+ZeroFills::ZeroFills(const Model& model) : blocks_(model.memory().blocks()) {
   const auto fills = [](const CubinFunction& function) {
     return !async_copies_in(function.code).with_zero_fill.empty();
   };
@@ -22,19 +22,24 @@ ZeroFills::ZeroFills(const Model& model) {
     return allocation.kind != MemoryKind::registered &&
            allocation.range.end().value % probe::largest_async_copy != 0;
   });
-  std::ranges::sort(uneven_, {}, [](const Allocation& allocation) { return allocation.range.end(); });
 }
 
 const std::vector<uint64_t>* ZeroFills::whole_copies_of(KernelId kernel) const {
   return value_at(whole_copies_, kernel);
 }
 
-std::vector<uint64_t> ZeroFills::ends_at(OpId launch) const {
+std::vector<uint64_t> ZeroFills::ends_at(const Operation& launch) const {
   std::vector<uint64_t> ends;
   for (const Allocation& allocation : uneven_) {
-    if (allocation.made_by < launch && (!allocation.freed_by || launch < allocation.freed_by))
-      ends.push_back(allocation.range.end().value);
+    if (allocation.is_live_before(launch.id)) ends.push_back(allocation.range.end().value);
   }
+  const Tenants::View blocks = blocks_.before(launch.captured_before ? launch.captured_before : launch.id);
+  for (const Address pointer : argument_words(*launch.as<Launch>())) {
+    const Allocation* block = blocks.live_at(pointer);
+    if (block != nullptr && block->range.end().value % probe::largest_async_copy != 0)
+      ends.push_back(block->range.end().value);
+  }
+  std::ranges::sort(ends);
   return ends;
 }
 

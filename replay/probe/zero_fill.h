@@ -15,11 +15,12 @@ class ZeroFills {
   // The offsets of the kernel's copies that never fill. Null if none of its copies does.
   const std::vector<uint64_t>* whole_copies_of(KernelId kernel) const;
   // Sorted.
-  std::vector<uint64_t> ends_at(OpId launch) const;
+  std::vector<uint64_t> ends_at(const Operation& launch) const;
 
  private:
+  const Tenants& blocks_;
   std::map<KernelId, std::vector<uint64_t>> whole_copies_;
-  // Those whose last copy would be a partial one, in the order of their ends.
+  // Those whose last copy would be a partial one.
   std::vector<Allocation> uneven_;
 };
 

@@ -81,6 +81,7 @@ class Checker {
     }
     // A free on the wrong stream also shows as a race with the block's next owner, so it goes first.
     try_each(FindingKind::use_after_free, between_operations);
+    try_each(FindingKind::out_of_bounds, between_operations);
     try_each(FindingKind::race, between_operations);
     try_each(FindingKind::host_buffer_race, between_operations);
     try_each(FindingKind::uninitialized_read, std::views::reverse(between_operations));
@@ -118,7 +119,9 @@ class Checker {
         settle_pair(investigation_, suspect);
     } else if (suspect.kind == FindingKind::host_buffer_race) {
       prove_host_buffer_race(investigation_, local.open, count);
-    } else if (suspect.kind == FindingKind::uninitialized_read || model_.trace()[suspect.other].is<Block>()) {
+    } else if (suspect.is_trespass) {
+      prove_trespass(investigation_, local.open, count);
+    } else if (suspect.kind == FindingKind::uninitialized_read) {
       prove_uninitialized_read(investigation_, local.open, count);
     } else {
       prove_order(investigation_, local.open, count);

@@ -1,19 +1,22 @@
 #include "replay/prove/findings.h"
 
-#include "replay/analysis/tensors.h"
 #include "replay/analysis/wild_pointers.h"
 
 namespace culprit {
 namespace {
 
-std::vector<Involved> parts_in_race(const Trace& trace, const Suspect& race) {
+std::vector<Involved> parts_in_race(const Suspect& race) {
   std::vector<Involved> parts{{Role::first, race.other}, {Role::second, race.operation}};
-  if (race.bytes.empty()) return parts;
-  if (const auto reuse = tensor_reuse(trace, race.first_byte(), race.other, race.operation)) {
+  if (race.release)
     parts.insert(
         parts.end(),
-        {{Role::allocation, reuse->allocated}, {Role::free, reuse->freed}, {Role::reuse, reuse->reused}});
-  }
+        {{Role::allocation, race.allocation}, {Role::free, race.release}, {Role::reuse, race.neighbour}});
+  return parts;
+}
+
+std::vector<Involved> with_those_harmed(std::vector<Involved> parts, const Suspect& suspect) {
+  if (suspect.neighbour) parts.push_back({Role::neighbour, suspect.neighbour});
+  if (suspect.victim) parts.push_back({Role::victim, suspect.victim});
   return parts;
 }
 
@@ -21,15 +24,16 @@ std::vector<Involved> parts_in(const Trace& trace, const Suspect& suspect) {
   const Involved access{Role::access, suspect.operation};
   const Involved allocation{Role::allocation, suspect.allocation};
   switch (suspect.kind) {
-    case FindingKind::race: return parts_in_race(trace, suspect);
-    case FindingKind::use_after_free: return {access, {Role::free, suspect.other}, allocation};
+    case FindingKind::race: return parts_in_race(suspect);
+    case FindingKind::use_after_free:
+      return with_those_harmed({access, {Role::free, suspect.other}, allocation}, suspect);
     case FindingKind::host_buffer_race:
       return {{Role::copy, suspect.operation}, {Role::witness, suspect.other}};
     case FindingKind::kernel_race: return {{Role::guilty, suspect.operation}};
     case FindingKind::invalid_pointer:
       if (!suspect.other || host_range_at(trace, suspect.first_byte()) == nullptr) return {access};
       return {access, {Role::carrier, suspect.other}};
-    default: return {access, allocation};
+    default: return with_those_harmed({access, allocation}, suspect);
   }
 }
 

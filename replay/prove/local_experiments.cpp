@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "base/timings.h"
+#include "replay/analysis/freed_blocks.h"
 #include "replay/prove/pairs.h"
 #include "replay/prove/passes.h"
 #include "replay/prove/touched.h"
@@ -52,7 +53,7 @@ class LocalSearch {
  private:
   bool needs_no_experiment(const Suspect& suspect, LocalResult& result) {
     // A program that faulted may have done so for want of the very order that it seems not to need.
-    if (!suspect.other || model_.trace()[suspect.other].is<Block>() || model_.recorded_fault()) return false;
+    if (!suspect.other || suspect.is_trespass || model_.recorded_fault()) return false;
     const auto [first, second] = pair_of(suspect);
     if (const Signal signal = investigation_.signal_between(first, second); signal.is_flag) {
       result.refuted = {.by = Refuted::By::flag, .signal = signal.operation};
@@ -69,6 +70,13 @@ class LocalSearch {
 
   Range block_of(const Suspect& suspect) const {
     return model_.trace()[suspect.allocation].as<Alloc>()->range;
+  }
+
+  // CUDA's own allocation, also where the suspect is in a block of it.
+  OpId allocation_under(const Suspect& suspect) const {
+    const Allocation* under =
+        model_.memory().allocations().before(suspect.operation).last_at(suspect.first_byte());
+    return under != nullptr ? under->made_by : OpId{};
   }
 
   void add(Instance& instance, Experiment experiment) {
@@ -88,9 +96,16 @@ class LocalSearch {
     if (suspect.kind == FindingKind::host_buffer_race) return plan_changed_source(instance);
     if (suspect.kind == FindingKind::uninitialized_read)
       return add_poison(instance, Change::unwritten, suspect.bytes);
-    const Operation& other = model_.trace()[suspect.other];
-    if (other.is<Block>()) return add_poison(instance, Change::freed, suspect.bytes);
-    other.is<Alloc, Free>() ? plan_use_out_of_lifetime(instance) : plan_race(instance);
+    if (suspect.is_trespass) return plan_trespass(instance);
+    model_.trace()[suspect.other].is<Alloc, Free>() ? plan_use_out_of_lifetime(instance)
+                                                    : plan_race(instance);
+  }
+
+  void plan_trespass(Instance& instance) {
+    const Suspect& suspect = *instance.suspect;
+    instance.writes_unowned = writes(suspect.access);
+    if (reads(suspect.access)) add_poison(instance, Change::freed, suspect.bytes);
+    add(instance, {suspect.victim, Change::undone_writes, suspect.operation, suspect.spoilt_bytes});
   }
 
   void plan_changed_source(Instance& instance) {
@@ -134,7 +149,7 @@ class LocalSearch {
 
   // A checkpoint puts the recording's bytes also where nothing has written yet.
   bool is_poison_wiped_out(const Suspect& suspect) const {
-    const auto checkpoint = model_.checkpoints().upper_bound(suspect.allocation);
+    const auto checkpoint = model_.checkpoints().upper_bound(allocation_under(suspect));
     return investigation_.control().plan().memory.restore_checkpoints &&
            checkpoint != model_.checkpoints().end() && *checkpoint < suspect.operation;
   }
@@ -170,8 +185,8 @@ class LocalSearch {
       Instance& instance = instances_[index];
       const Suspect& suspect = *instance.suspect;
       const bool is_race = suspect.kind == FindingKind::race && is_work(model_.trace()[suspect.other]);
-      const bool is_early_free =
-          suspect.kind == FindingKind::use_after_free && model_.trace()[suspect.other].is<Free>();
+      const bool is_early_free = suspect.kind == FindingKind::use_after_free && !suspect.is_trespass &&
+                                 model_.trace()[suspect.other].is<Free>();
       if (!(is_race || is_early_free) || open_groups.contains(instance.group)) continue;
       if (is_race) plan_race(instance, true);
       for (Suspect& earlier : earlier_accesses(instance)) {
@@ -194,7 +209,8 @@ class LocalSearch {
     const Precedence& precedence = model_.precedence();
     std::map<Site, Suspect> by_site;
     // Before the allocation, the same addresses were other memory.
-    for (OpId id = precedence.previous(first); id > suspect.allocation && !precedence.ordered(id, second);
+    const OpId allocated = allocation_under(suspect);
+    for (OpId id = precedence.previous(first); id > allocated && !precedence.ordered(id, second);
          id = precedence.previous(id)) {
       if (++steps_back_ > most_steps_back) {
         instance.effect = {Reach::too_large, suspect.operation};
@@ -206,6 +222,7 @@ class LocalSearch {
         earlier = is_race ? Suspect{suspect.kind, second, later, id, kind, suspect.allocation, {bytes}}
                           : Suspect{suspect.kind, id, kind, second, later, suspect.allocation, {bytes}};
       });
+      if (earlier && is_race) earlier = with_owners(model_.memory(), std::move(*earlier));
       if (earlier) by_site.insert_or_assign(site_of(model_.trace()[id]), std::move(*earlier));
     }
     const auto found = std::views::values(by_site);

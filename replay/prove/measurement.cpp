@@ -6,8 +6,24 @@
 #include "base/timings.h"
 #include "replay/analysis/pools.h"
 #include "replay/model/footprint_file.h"
+#include "replay/model/provenance.h"
 
 namespace culprit {
+namespace {
+
+// The worker asks about the first footprints that were measured, so only the answers are taken from it.
+void add_jumps(const Bench& bench, Plan plan, Footprints& footprints) {
+  if (!Inquiries(bench.model, footprints).last()) return;
+  plan.task = task::Provenance{};
+  Footprints traced = footprints_under(bench, plan);
+  for (size_t index = 0; index < footprints.launches.size(); ++index) {
+    footprints.launches[index].jumps = std::move(traced.launches[index].jumps);
+    footprints.launches[index].partly_blind |= traced.launches[index].partly_blind;
+  }
+}
+
+}  // namespace
+
 // With freed memory left in place, the probe sees what a use of it touches, and goes on.
 Plan probe_plan(const Plan& like) {
   return {.trace = like.trace,
@@ -17,8 +33,9 @@ Plan probe_plan(const Plan& like) {
 }
 
 Footprints footprints_under(const Bench& bench, const Plan& plan) {
-  bench.progress("measuring what each kernel touches");
-  const Phase phase("measuring");
+  const bool traces = plan.is<task::Provenance>();
+  bench.progress(traces ? "following pointers" : "measuring what each kernel touches");
+  const Phase phase(traces ? "following pointers" : "measuring");
   const Outcome outcome = bench.runner.run(plan);
   if (outcome.timed_out) {
     throw CannotTell("the instrumented replay did not finish in time; --timeout may be too short");
@@ -30,6 +47,7 @@ Footprints footprints_under(const Bench& bench, const Plan& plan) {
 
 Measurement measure(const Bench& bench, const Plan& plan, const std::vector<bool>& unstable) {
   Footprints footprints = footprints_under(bench, plan);
+  add_jumps(bench, plan, footprints);
   bench.progress("looking for suspects");
   const Phase analysing("analysis");
   Analysis analysis = analyze(bench.model, footprints, unstable);
@@ -48,7 +66,16 @@ void note_limits(const Model& model, const Measurement& measurement, Ledger& led
     if (footprints.of(operation.id).partly_blind) blind.push_back(operation.id);
   }
   if (footprints.without_sanitizer.empty()) add(BlindSpot::Kind::hidden_accesses, blind);
-  add(BlindSpot::Kind::pool, find_pools(model));
+  add(BlindSpot::Kind::pool, find_pools(model, footprints));
+  for (const Operation& operation : model.operations()) {
+    const auto* block = operation.as<Block>();
+    if (block != nullptr && block->event == Block::Event::unknown_layout)
+      coverage.blind_spots.push_back(
+          {.kind = BlindSpot::Kind::unknown_pool, .first = operation.id, .name = name_of(block->pool)});
+  }
+  if (const std::vector<OpId>& lucky = measurement.analysis.ordered_by_luck; !lucky.empty())
+    ledger.notes.push_back(
+        {.reason = Remark::Reason::ordered_by_luck, .at = lucky.front(), .count = lucky.size()});
 
   if (const auto varying = std::ranges::count_if(measurement.analysis.readbacks, &Taint::may_vary)) {
     ledger.notes.push_back(

@@ -21,9 +21,17 @@ Plan flip_plan(const Investigation& investigation, const Suspect& suspect) {
 
 // Whether the waits that are settled so far order it, and the program's own do not.
 bool is_mended(const Investigation& investigation, const Suspect& suspect) {
-  const auto [first, second] = pair_of(suspect);
+  const Pair pair = pair_of(suspect);
   const Model& model = investigation.model();
-  return !schedule(model, flip_plan(investigation, suspect)) && schedule(model, {.waits = {{first, second}}});
+  if (schedule(model, {.waits = {{pair.first, pair.second}}}))
+    return !schedule(model, flip_plan(investigation, suspect));
+  // A replay keeps the luck of the recording, so it has no other order for this pair with any waits.
+  const auto leads_to = [&](OpId one, OpId other) {
+    return one == other || model.guarantees().ordered(one, other);
+  };
+  return std::ranges::any_of(investigation.base().waits, [&](Wait wait) {
+    return leads_to(pair.first, wait.after) && leads_to(wait.operation, pair.second);
+  });
 }
 
 std::optional<Resolution> excuse_for_atomics(Investigation& investigation, const Suspect& race,

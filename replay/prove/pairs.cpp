@@ -43,11 +43,11 @@ std::vector<Wait> waits_between_sites(const Model& model, OpId first, OpId secon
     const Site site = site_of(operation);
     if (site == second_site) {
       std::erase_if(pending, [&](const auto& entry) {
-        return model.precedence().known_complete_at(entry.second) < operation.entered;
+        return model.guarantees().known_complete_at(entry.second) < operation.entered;
       });
       for (const auto [stream, earlier] : pending) {
         const Wait wait{operation.id, earlier};
-        if (wait != waits.front() && !model.precedence().ordered(earlier, operation.id)) {
+        if (wait != waits.front() && !model.guarantees().ordered(earlier, operation.id)) {
           waits.push_back(wait);
         }
       }

@@ -13,8 +13,13 @@ namespace culprit {
 void prove_order(Investigation& investigation, std::span<const Tried> open, uint64_t count);
 // Runs the copy with the later bytes.
 void prove_host_buffer_race(Investigation& investigation, std::span<const Tried> open, uint64_t count);
-// Two fill bytes, two outcomes. That also proves a read of a freed tensor.
+// Two fill bytes, two outcomes.
 void prove_uninitialized_read(Investigation& investigation, std::span<const Tried> open, uint64_t count);
+// Poisons what is read beyond a block or after its free, or undoes such a write before the owner reads.
+void prove_trespass(Investigation& investigation, std::span<const Tried> open, uint64_t count);
+
+// Poisons the suspect's bytes at their allocation, or at their free. Gives whether it became a finding.
+bool prove_by_filling(Investigation& investigation, const Suspect& suspect, uint64_t count);
 
 // For an instance that no whole replay has shown. Gives whether it became a finding.
 bool conclude_locally(Investigation& investigation, const Tried& tried, uint64_t count);

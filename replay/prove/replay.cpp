@@ -119,7 +119,7 @@ void look_for_strays(const Bench& bench, const Plan& plan, Ledger& ledger) {
 
 // The experiments need the footprints, which the runner keeps from measuring.
 void repeat_experiments(const Bench& bench, const Plan& plan, Ledger& ledger) {
-  measure(bench, probe_plan(plan));
+  footprints_under(bench, probe_plan(plan));
   bench.progress("running the experiment");
   const Outcome outcome = bench.runner.run(plan);
   ledger.search = SearchKind::experiments;

@@ -46,29 +46,40 @@ bool is_partial_word_in_noise(const Tried& tried) {
          reads_only_partial_words(tried.suspect);
 }
 
+// Clears `is_quiet` if poison changes anything on which the controls agree.
+bool try_fills(Investigation& investigation, const Suspect& suspect, uint64_t count, bool& is_quiet) {
+  for (const uint8_t value : poisons) {
+    // Filling just before the launch shows that this reader is one that matters.
+    const Plan at_launch = filling(investigation, suspect, suspect.operation, value);
+    const Outcome outcome = investigation.run(at_launch);
+    is_quiet &= !outcome.timed_out && !investigation.shows(at_launch, outcome, Trust::agreed);
+    if (!investigation.shows(at_launch, outcome)) continue;
+    // Filling at the allocation, or at the free, is the proof: a write that the probe missed would undo it.
+    const auto proof = investigation.prove(
+        filling(investigation, suspect, suspect.other ? suspect.other : suspect.allocation, value));
+    if (!proof || proof->mends) continue;
+    investigation.add(entry_for(investigation.model().trace(), suspect, count), *proof,
+                      proof::Fill{value, proof->symptom});
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
 
+bool prove_by_filling(Investigation& investigation, const Suspect& suspect, uint64_t count) {
+  bool is_quiet = true;
+  return try_fills(investigation, suspect, count, is_quiet);
+}
+
 void prove_uninitialized_read(Investigation& investigation, std::span<const Tried> open, uint64_t count) {
-  // Whether poison changes nothing on which the controls agree.
   bool is_quiet = investigation.control().is_sound();
   for (const Tried& tried : open) {
     const Suspect& suspect = tried.suspect;
     if (is_reported(investigation.ledger(), suspect)) {
       return investigation.leave(suspect, count, Undecided{Undecided::Why::behind_finding});
     }
-    for (const uint8_t value : poisons) {
-      // Filling just before the launch shows that this reader is one that matters.
-      const Plan at_launch = filling(investigation, suspect, suspect.operation, value);
-      const Outcome outcome = investigation.run(at_launch);
-      is_quiet &= !outcome.timed_out && !investigation.shows(at_launch, outcome, Trust::agreed);
-      if (!investigation.shows(at_launch, outcome)) continue;
-      // Filling at the allocation, or at the free, is the proof: a write that the probe missed would undo it.
-      const auto proof = investigation.prove(
-          filling(investigation, suspect, suspect.other ? suspect.other : suspect.allocation, value));
-      if (!proof || proof->mends) continue;
-      return investigation.add(entry_for(investigation.model().trace(), suspect, count), *proof,
-                               proof::Fill{value, proof->symptom});
-    }
+    if (try_fills(investigation, suspect, count, is_quiet)) return;
   }
   const bool has_every_open_one = open.size() < most_open || open.size() == count;
   if (is_quiet && has_every_open_one && std::ranges::all_of(open, is_partial_word_in_noise))

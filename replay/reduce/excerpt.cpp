@@ -78,6 +78,9 @@ class Definer {
 Excerpt::Excerpt(const Model& model, const Footprints& footprints, const Slice& slice,
                  std::span<const OpId> work, const Inputs& inputs, std::string_view peeked)
     : model_(&model), footprints_(&footprints), context_(model.trace()[slice.start].context) {
+  // A race that only luck hid in the recording would be gone if that luck became a wait.
+  const bool is_hidden = model.precedence().ordered(slice.needed.front(), slice.needed.back());
+  order_ = is_hidden ? &model.guarantees() : &model.precedence();
   std::set<OpId> kept = choose_setting(slice, work);
   kept.insert(work.begin(), work.end());
   bool restored = false;
@@ -125,19 +128,16 @@ std::set<OpId> Excerpt::choose_setting(const Slice& slice, std::span<const OpId>
   const Trace& trace = model_->trace();
   std::set<OpId> setting = slice.setting;
   const OpId last = std::max(work.back(), setting.empty() ? OpId{} : *setting.rbegin());
-  AllocationMap memory;
-  std::map<Address, OpId> variables;
-  const auto use = [&](Range range) {
-    for (const Allocation* allocation : memory.last_within(range)) setting.insert(allocation->made_by);
-    for (const auto [address, id] : variables) {
-      if (trace[id].as<Global>()->range.overlaps(range)) setting.insert(id);
-    }
-  };
+  const MemoryTimeline& memory = model_->memory();
   for (const Operation& operation : model_->operations().first(last.value)) {
     if (!model_->runs(operation.id)) continue;
+    const auto use = [&](Range range) {
+      for (const Tenants* tenants : {&memory.allocations(), &memory.blocks(), &memory.variables()}) {
+        for (const Holding held : tenants->before(operation.id).last_within(range))
+          setting.insert(held.owner->made_by);
+      }
+    };
     if (operation.is<SetLimit>()) setting.insert(operation.id);
-    if (const auto* global = operation.as<Global>(); global != nullptr && global->code)
-      variables[global->range.begin] = operation.id;
     if (const auto* free = operation.as<Free>(); free != nullptr && setting.contains(operation.id))
       use({free->address, 1});
     if (std::ranges::binary_search(work, operation.id)) {
@@ -147,11 +147,11 @@ std::set<OpId> Excerpt::choose_setting(const Slice& slice, std::span<const OpId>
         if (word.value < UINT64_MAX) use({word, 1});
       }
     }
-    memory.apply(operation);
   }
-  for (const Allocation& allocation : memory.all()) {
-    if (setting.contains(allocation.made_by) && allocation.freed_by && trace[allocation.freed_by].is<Free>())
-      setting.insert(allocation.freed_by);
+  for (const OpId made : std::set(setting)) {
+    const Allocation* allocation = memory.made_by(made);
+    const OpId end = allocation != nullptr ? allocation->ended_by : OpId{};
+    if (end && end <= last && model_->runs(end) && trace[end].is<Free, Block>()) setting.insert(end);
   }
   return setting;
 }
@@ -183,8 +183,8 @@ void Excerpt::restore(const Inputs& inputs, std::string_view peeked) {
 // However the program ordered two operations, an event does it here.
 void Excerpt::order_after_earlier(const Operation& original) {
   for (const auto& [stream, earlier] : kept_) {
-    const auto unordered = std::ranges::partition_point(
-        earlier, [&](OpId id) { return model_->precedence().ordered(id, original.id); });
+    const auto unordered =
+        std::ranges::partition_point(earlier, [&](OpId id) { return order_->ordered(id, original.id); });
     if (stream == original.stream || unordered == earlier.begin()) continue;
     const OpId leader = *std::prev(unordered);
     if (std::exchange(waits_[{original.stream, stream}], leader) == leader) continue;
@@ -221,18 +221,17 @@ void Excerpt::add_work(const Operation& original) {
 }
 
 void Excerpt::read_back(std::span<const OpId> work) {
-  AllocationMap memory;
-  for (Operation operation : operations_) {
-    operation.id = OpId{operation.entered.value};
-    memory.apply(operation);
-  }
+  std::vector<Operation> numbered = operations_;
+  for (Operation& operation : numbered) operation.id = OpId{operation.entered.value};
+  const MemoryTimeline memory(numbered);
+  const Tenants::View at_the_end = memory.allocations().before(OpId{ticks_});
   std::map<Address, Range> written;
   for (const OpId id : work) {
     for (const Access& access : footprints_->accesses_of(*model_, model_->trace()[id])) {
-      for (const Allocation* allocation : memory.last_within(access.span.range)) {
-        const auto inside = intersection(access.span, {allocation->range});
-        if (!inside || allocation->freed_by || !writes(access.kind)) continue;
-        Range& hull = written.try_emplace(allocation->range.begin, inside->range).first->second;
+      for (const Holding allocation : at_the_end.live_within(access.span.range)) {
+        const auto inside = intersection(access.span, {allocation.range});
+        if (!inside || !writes(access.kind)) continue;
+        Range& hull = written.try_emplace(allocation.range.begin, inside->range).first->second;
         const Address begin = std::min(hull.begin, inside->range.begin);
         hull = {begin, std::max(hull.end(), inside->range.end()) - begin};
       }

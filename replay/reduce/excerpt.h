@@ -36,6 +36,7 @@ class Excerpt {
 
   const Model* model_;
   const Footprints* footprints_;
+  const Precedence* order_ = nullptr;
   ContextId context_;
   uint64_t ticks_ = 0;
   std::vector<Operation> operations_;

@@ -199,7 +199,7 @@ class Exporter {
     if (!free.unmaps) line("finish();");
     const auto shares_pages = [&](const Allocation& other) {
       return std::ranges::any_of(model_.allocations(), [&](const Allocation& freed) {
-        return freed.freed_by == operation.id && other.made_by != freed.made_by &&
+        return freed.ended_by == operation.id && other.made_by != freed.made_by &&
                rounded_out(freed.range, gpu_page_size).overlaps(other.range);
       });
     };

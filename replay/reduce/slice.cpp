@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "replay/model/territories.h"
 
 namespace culprit {
 namespace {
@@ -10,15 +11,17 @@ namespace {
 // What memory holds just before an operation.
 class WrittenMemory {
  public:
-  WrittenMemory(const Model& model, const Footprints& footprints, OpId before) {
+  WrittenMemory(const Model& model, const Footprints& footprints, OpId before)
+      : allocations_(model.memory().allocations().before(before)),
+        variables_(model.memory().variables().before(before)) {
     for (const Operation& operation : model.operations().first(before.value - 1)) {
       if (!model.runs(operation.id)) continue;
-      allocations_.apply(operation);
       if (const auto* alloc = operation.as<Alloc>()) {
         host_can_write(alloc->kind) ? bytes_.assign({alloc->range}, true) : bytes_.erase({alloc->range});
       } else if (const auto* global = operation.as<Global>(); global != nullptr && global->code) {
         bytes_.assign({global->range}, true);
-        variables_[global->range.begin] = global->range;
+      } else if (const Allocation* block = unwritten_block_made_by(model, operation)) {
+        bytes_.erase({block->range});
       }
       for (const Access& access : footprints.accesses_of(model, operation)) {
         if (writes(access.kind) || is_assumed(access.kind)) bytes_.assign(access.span, true);
@@ -32,15 +35,13 @@ class WrittenMemory {
       if (const auto inside = intersection(wanted, {owner}))
         bytes_.for_each(*inside, [&](const Span& part, bool) { visit(owner, part); });
     };
-    for (const Allocation* allocation : allocations_.last_within(wanted.range)) {
-      if (!allocation->freed_by) within(allocation->range);
-    }
-    for (const auto& [address, variable] : variables_) within(variable);
+    for (const Holding allocation : allocations_.live_within(wanted.range)) within(allocation.range);
+    for (const Holding variable : variables_.live_within(wanted.range)) within(variable.range);
   }
 
  private:
-  AllocationMap allocations_;
-  std::map<Address, Range> variables_;
+  Tenants::View allocations_;
+  Tenants::View variables_;
   SpanMap<bool> bytes_;
 };
 

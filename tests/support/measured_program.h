@@ -27,6 +27,16 @@ class MeasuredProgram : public TraceBuilder {
   Region zeroed(uint64_t bytes = 256);
   // A new allocation at a former one's addresses.
   OpId reuse(const Region& region, MemoryKind kind, StreamId stream = {});
+  OpId change_block(Block::Event event, const Region& block, Pool pool = Pool::pytorch,
+                    bool for_graph = false) {
+    return call("", Block{event, pool, block.extent(), {}, for_graph});
+  }
+  OpId make_block(const Region& block, Pool pool = Pool::pytorch) {
+    return change_block(Block::Event::made, block, pool);
+  }
+  OpId free_block(const Region& block, Pool pool = Pool::pytorch) {
+    return change_block(Block::Event::freed, block, pool);
+  }
   // A copy to the host, whose bytes the recorder hashed.
   OpId read_back(StreamId stream, const Region& from);
 

@@ -4,7 +4,7 @@
 
 #include "analysed_program.h"
 #include "interpose/host/watcher.h"
-#include "replay/analysis/tensors.h"
+#include "replay/analysis/freed_blocks.h"
 #include "replay/model/schedule.h"
 #include "tests/support/files.h"
 
@@ -136,12 +136,8 @@ TEST_F(DirectWrites, APieceBeyondItsAllocationStopsTheReplay) {
 
 class Tensors : public AnalysedProgram {
  protected:
-  OpId make(const Region& region) {
-    return call("", Block{Block::Event::made, Pool::pytorch, region.extent()});
-  }
-  OpId drop(const Region& region) {
-    return call("", Block{Block::Event::freed, Pool::pytorch, region.extent()});
-  }
+  OpId make(const Region& region) { return make_block(region, Pool::pytorch_rounded); }
+  OpId drop(const Region& region) { return free_block(region, Pool::pytorch_rounded); }
   OpId node(const std::string& name, std::vector<Access> accesses) {
     const OpId id = kernel(one, name, std::move(accesses));
     (*this)[id].in_graph = launched;
@@ -193,12 +189,15 @@ TEST_F(Tensors, ReuseIsNamedOnlyWhenTheOwnerChangedBetweenTheTwo) {
   const OpId no_owner = launch(one);
   const OpId reused = make(part(segment, 0, 2048));
   const OpId second = launch(other);
-  const TensorReuse reuse = tensor_reuse(trace(), input.address, first, second).value_or(TensorReuse{});
-  EXPECT_EQ(std::tuple(reuse.allocated, reuse.freed, reuse.reused), std::tuple(made, freed, reused));
-  EXPECT_FALSE(tensor_reuse(trace(), input.address, first, same_owner).has_value());
-  EXPECT_FALSE(tensor_reuse(trace(), input.address, first, no_owner).has_value());
-  EXPECT_FALSE(tensor_reuse(trace(), input.address, no_owner, second).has_value());
-  EXPECT_FALSE(tensor_reuse(trace(), segment.address, first, second).has_value());
+  const auto race = [&](Address address, OpId earlier, OpId later) {
+    return with_owners(model().memory(), {.operation = later, .other = earlier, .bytes = {{{address, 1}}}});
+  };
+  const Suspect reuse = race(input.address, first, second);
+  EXPECT_EQ(std::tuple(reuse.allocation, reuse.release, reuse.neighbour), std::tuple(made, freed, reused));
+  EXPECT_FALSE(race(input.address, first, same_owner).release);
+  EXPECT_FALSE(race(input.address, first, no_owner).release);
+  EXPECT_FALSE(race(input.address, no_owner, second).release);
+  EXPECT_FALSE(race(segment.address, first, second).release);
 }
 
 }  // namespace

@@ -93,7 +93,8 @@ TEST_P(KernelCode, ZeroFillStopsOnlyAtLiveAllocationsThatEndInsideACopy) {
   const OpId launch = program.launch(program.stream(), "copies_both_ways");
   program.free(live);
   program.alloc(MemoryKind::device, 100);
-  EXPECT_EQ(ZeroFills(model_of(program)).ends_at(launch), std::vector{live.extent().end().value});
+  const Model model = model_of(program);
+  EXPECT_EQ(ZeroFills(model).ends_at(model.trace()[launch]), std::vector{live.extent().end().value});
 }
 
 class AsyncCopy : public ::testing::Test {

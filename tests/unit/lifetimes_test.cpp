@@ -153,7 +153,7 @@ TEST_F(WildPointers, AHostAddressInTheArgumentsHasNoCarrier) {
 
 TEST_F(WildPointers, AFaultBesideAnAllocationIsOutOfBounds) {
   const Suspect suspect = expect_only(out_of_bounds, fault({writing(part(table, gpu_page_size + 8, 4))}));
-  EXPECT_EQ(suspect.allocation, model().allocations().at(0).made_by);
+  EXPECT_EQ(suspect.allocation, model().allocations().front().made_by);
 }
 
 TEST_F(WildPointers, AFaultFarFromAnyIsAnInvalidPointer) {

@@ -7,6 +7,7 @@
 #include "replay/model/footprint_file.h"
 #include "replay/model/schedule.h"
 #include "replay/model/validate.h"
+#include "replay/probe/tracer.h"
 
 namespace culprit::testing {
 namespace {
@@ -38,6 +39,9 @@ class PretendGpu::Running : public Thread {
 
   uint32_t load(const Region& region, uint64_t word) override {
     return get(touch(region, word, gpu_.has_sanitizer_api ? AccessKind::read : AccessKind::assumed_read));
+  }
+  void load_wide(const Region& region, uint64_t word) override {
+    touch(region, word, AccessKind::read, 2 * word_bytes);
   }
   void store(const Region& region, uint64_t word, uint32_t value) override {
     set(touch(region, word, AccessKind::write), value);
@@ -71,17 +75,29 @@ class PretendGpu::Running : public Thread {
 
   Footprint footprint;
   bool plain_only = false;
+  std::optional<Inquiry> inquiry;
+  std::vector<Contact> sightings;
 
  private:
-  Address touch(const Region& region, uint64_t word, AccessKind kind) {
+  Address touch(const Region& region, uint64_t word, AccessKind kind, uint32_t size = word_bytes) {
     const Address address = region.address + word * word_bytes;
+    if (inquiry) trace(region.address.value + (writes(kind) ? 1 : 0), address, size, reads(kind));
     std::vector<Access>& accesses = footprint.accesses;
     if (!accesses.empty() && accesses.back().kind == kind && accesses.back().span.range.end() == address) {
-      accesses.back().span.range.size += word_bytes;
+      accesses.back().span.range.size += size;
     } else {
-      accesses.push_back({{{address, word_bytes}}, kind});
+      accesses.push_back({{{address, size}}, kind});
     }
     return address;
+  }
+  void trace(uint64_t instruction, Address address, uint32_t size, bool loads) {
+    const PackedInquiry packed(inquiry.value_or(Inquiry{}));
+    probe::trace_access(
+        packed.table_at(packed.words().data()), instruction, address.value, size, loads,
+        [&](uint64_t place) {
+          return get(Address{place}) | uint64_t{get(Address{place + word_bytes})} << 32;
+        },
+        [&](uint64_t by, uint32_t territory) { sightings.push_back({by, territory}); });
   }
   uint32_t get(Address address) {
     uint32_t value = 0;
@@ -128,7 +144,7 @@ Outcome PretendGpu::run(const Plan& plan) {
   if (runs++ >= most_runs) throw OutOfTime();
   // The worker gets each plan as a file would hold it.
   EXPECT_EQ(parse_plan(to_json(plan)), plan);
-  if (!plan.is<task::Peek>()) validate(model(), plan);
+  if (!plan.is<task::Peek>() && !plan.is<task::Provenance>()) validate(model(), plan);
   if (!plan.is<task::Experiments>()) return run_pass(plan, nullptr);
 
   Experimenter experimenter(model(), first_footprints_.at(plan.memory.restore_checkpoints),
@@ -172,7 +188,7 @@ Outcome PretendGpu::run_pass(const Plan& plan, Experimenter* experimenter) {
     }
     if (outcome.fault || (experimenter != nullptr && experimenter->has_finished_pass())) break;
   }
-  if (!plan.is<task::Measure>()) return outcome;
+  if (!plan.is<task::Measure>() && !plan.is<task::Provenance>()) return outcome;
   measured_.readbacks = outcome.readbacks;
   outcome.footprints = serialize(measured_, model());
   first_footprints_.try_emplace(plan.memory.restore_checkpoints, measured_);
@@ -198,7 +214,11 @@ void PretendGpu::take(const Plan& plan, const Operation& operation, const Sleep&
                   sleep.nanoseconds != 0 || contains(plan.changes.jitter.launches, operation.id));
   running.plain_only = plan.is<task::Measure>() && plan.as<task::Measure>()->plain_only;
   shared_ = plan.memory.shared_fill.value_or(shared_);
+  if (plan.is<task::Provenance>())
+    running.inquiry =
+        Inquiries(model(), first_footprints_.at(plan.memory.restore_checkpoints)).about(operation);
   behaviours_.at(operation.id)(running);
+  if (running.inquiry) running.footprint.jumps = running.inquiry->jumps(running.sightings);
   measured_.launches[operation.id.value] = running.footprint;
 }
 

@@ -7,12 +7,15 @@
 
 namespace culprit::testing {
 
-// What a pretend kernel can do. Memory is in 32-bit words.
+// What a pretend kernel can do. Memory is in 32-bit words. Its loads through one region count as one
+// instruction, and so do its stores.
 class Thread {
  public:
   virtual ~Thread() = default;
 
   virtual uint32_t load(const Region& region, uint64_t word) = 0;
+  // Two words at once.
+  virtual void load_wide(const Region& region, uint64_t word) = 0;
   virtual void store(const Region& region, uint64_t word, uint32_t value) = 0;
   virtual void add_atomically(const Region& region, uint64_t word, uint32_t value) = 0;
   virtual uint32_t load_volatile(const Region& region, uint64_t word) = 0;

@@ -31,8 +31,7 @@ Footprints random_footprints(const Model& model, uint64_t seed) {
   for (const Operation& operation : model.operations()) {
     for (uint64_t count = operation.is<Launch>() ? dice.below(4) : 0; count != 0; --count) {
       footprints.launches[operation.id.value].accesses.push_back(
-          {dice.span_within(model.allocations().at(dice.below(3)).range),
-           kinds.at(dice.below(kinds.size()))});
+          {dice.span_within(model.allocations()[dice.below(3)].range), kinds.at(dice.below(kinds.size()))});
     }
   }
   return footprints;

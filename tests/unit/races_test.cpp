@@ -17,7 +17,7 @@ TEST_F(Races, NameTheSharedBytesAndTheirAllocation) {
   const Suspect race = expect_only(FindingKind::race, second, first);
   EXPECT_EQ(race.first_byte(), data.address + 60);
   EXPECT_EQ(race.size(), 40U);
-  EXPECT_EQ(race.allocation, model().allocations().at(0).made_by);
+  EXPECT_EQ(race.allocation, model().allocations().front().made_by);
 }
 
 TEST_F(Races, AlternateBytesAreNotShared) {
@@ -85,7 +85,24 @@ TEST_F(Pools, AreLargeAndUsedAtSeveralAlignedPlaces) {
   use_at(MemoryKind::device, 1 << 20, 516);
   use_at(MemoryKind::device, 1 << 19, 512);
   use_at(MemoryKind::pinned, 1 << 20, 512);
-  EXPECT_EQ(find_pools(model()), std::vector{pool});
+  EXPECT_EQ(find_pools(model(), footprints()), std::vector{pool});
+}
+
+TEST_F(Pools, APlainLargeBufferIsNone) {
+  constexpr uint64_t size = 4 << 20;
+  const Region sliced = alloc(MemoryKind::device, size);
+  for (uint64_t offset = 0; offset < size; offset += size / 4) launch(one, "use", {sliced.address + offset});
+  const Region matrix = alloc(MemoryKind::device, size);
+  copy(one, pageable(size), matrix);
+  launch(one, "use", {matrix.address + 512, matrix.address + 4096});
+  EXPECT_EQ(find_pools(model(), footprints()), std::vector<OpId>{});
+}
+
+TEST_F(Pools, OneWhoseBlocksAreKnownIsNoBlindSpot) {
+  const Region segment = alloc(MemoryKind::device, 4 << 20);
+  make_block(part(segment, 0, 100));
+  launch(one, "use", {segment.address, segment.address + 512});
+  EXPECT_EQ(find_pools(model(), footprints()), std::vector<OpId>{});
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "base/search.h"
 #include "replay/engine/transfers.h"
 #include "replay/model/kernel_code.h"
+#include "replay/model/territories.h"
 
 namespace culprit {
 namespace {
@@ -48,7 +49,7 @@ Experimenter::Experimenter(const Model& model, const Footprints& footprints,
     : model_(model),
       footprints_(footprints),
       lab_(lab),
-      trials_(experiments, model.precedence()),
+      trials_(experiments, model.guarantees()),
       heap_users_(kernels_using_heap(model)) {
   for (Trial& trial : trials_.all()) {
     if (size_of(*trial.experiment) > most_changed_bytes)
@@ -64,7 +65,6 @@ Experimenter::Experimenter(const Model& model, const Footprints& footprints,
 bool Experimenter::begin_pass() {
   if (pass_ == Pass::real) return false;
   pass_ = pass_ == Pass::none && last_to_rehearse_ ? Pass::rehearsal : Pass::real;
-  memory_ = {};
   return true;
 }
 
@@ -148,17 +148,18 @@ void Experimenter::run_for_real(const Operation& operation, const Work& work) {
   }
   for (auto& [trial, bytes] : before) {
     Delta after = bytes.current(lab_);
-    bytes.erase_equal(after);
-    keep(*trial, trial->experiment->change == Change::earlier_bytes ? std::move(bytes) : std::move(after));
+    const Change change = trial->experiment->change;
+    if (change != Change::undone_writes) bytes.erase_equal(after);
+    keep(*trial, change == Change::other_write ? std::move(after) : std::move(bytes));
   }
 }
 
 // Whether, in every order, a write between the two of a race hides the bytes that the experiment took from
 // the first.
 bool Experimenter::supersedes(OpId writer, const Experiment& experiment) const {
-  if (writer == experiment.at) return false;
-  return experiment.change == Change::earlier_bytes ? model_.precedence().ordered(writer, experiment.at)
-                                                    : model_.precedence().ordered(experiment.other, writer);
+  if (writer == experiment.at || experiment.change == Change::undone_writes) return false;
+  return experiment.change == Change::earlier_bytes ? model_.guarantees().ordered(writer, experiment.at)
+                                                    : model_.guarantees().ordered(experiment.other, writer);
 }
 
 void Experimenter::let_other_write_win(Trial& trial, const Operation& operation) {
@@ -195,7 +196,7 @@ std::vector<Experimenter::Reader> Experimenter::readers_of(const Operation& oper
 
   for (Trial* trial : trials_.starting_at(operation.id)) {
     const Experiment& experiment = *trial->experiment;
-    const bool takes_bytes = experiment.change <= Change::other_write;
+    const bool takes_bytes = experiment.takes_bytes();
     if (takes_bytes && !trial->has_bytes) {
       trials_.end(*trial, Reach::not_run, operation.id);
     } else if (experiment.change != Change::other_write &&
@@ -218,8 +219,9 @@ std::vector<Range> Experimenter::ranges_to_watch(const Operation& launch,
   for (const auto& [span, kind] : footprint.accesses) {
     if (is_assumed(kind) ? span.range.size <= reach_where_blind : writes(kind)) ranges.push_back(span.range);
   }
+  const Tenants::View allocations = model_.memory().allocations().before(launch.id);
   for (const Address pointer : argument_words(*launch.as<Launch>())) {
-    const Allocation* allocation = memory_.last_at(pointer);
+    const Allocation* allocation = allocations.last_at(pointer);
     if (allocation == nullptr) continue;
     const uint64_t reach = footprint.partly_blind ? reach_where_blind : reach_of_pointer;
     ranges.push_back({pointer, std::min(reach, allocation->range.end() - pointer)});
@@ -325,9 +327,9 @@ bool Experimenter::is_padding(const Trial& trial, const Delta& changed, Range wi
 
 bool Experimenter::reaches_host_memory(const Trial& trial, const Delta& bytes) const {
   for (const Range range : bytes.ranges()) {
-    for (const Allocation* allocation : memory_.last_within(range)) {
-      const Span visible{allocation->range};
-      if (host_can_write(allocation->kind) && bytes.overlaps(visible) &&
+    for (const Holding allocation : model_.memory().allocations().before(current_).last_within(range)) {
+      const Span visible{allocation.range};
+      if (host_can_write(allocation.owner->kind) && bytes.overlaps(visible) &&
           !is_padding(trial, bytes, visible.range))
         return true;
     }
@@ -370,18 +372,22 @@ void Experimenter::note_checkpoint(OpId call) {
   }
 }
 
+// A change ends with the allocation that it is in. In a pool it ends once the bytes have a new owner, to whom
+// they are unwritten.
 void Experimenter::note(const Operation& call) {
   const auto* free = call.as<Free>();
-  if (const Allocation* freed = free != nullptr ? memory_.last_at(free->address) : nullptr) {
-    const Access whole{{freed->range}, AccessKind::write};
-    for (Trial* trial : trials_.near({&whole, 1})) {
-      if (trial->stage != Stage::following) continue;
-      trial->left_unread |= trial->unread.overlaps(whole.span);
-      trial->delta.erase(whole.span);
-      if (trial->delta.empty()) trials_.end_quietly(*trial, call.id);
-    }
+  const Allocation* ended = free != nullptr
+                                ? model_.memory().allocations().before(call.id).last_at(free->address)
+                                : unwritten_block_made_by(model_, call);
+  if (ended == nullptr) return;
+  const Access whole{{ended->range}, AccessKind::write};
+  for (Trial* trial : trials_.near({&whole, 1})) {
+    if (trial->stage != Stage::following) continue;
+    trial->left_unread |= free != nullptr && trial->unread.overlaps(whole.span);
+    trial->delta.erase(whole.span);
+    trial->unread.erase(whole.span);
+    if (trial->delta.empty()) trials_.end_quietly(*trial, call.id);
   }
-  memory_.apply(call);
 }
 
 std::vector<Effect> Experimenter::effects(Result fault, bool hung) {

@@ -62,7 +62,6 @@ class Experimenter {
   std::set<KernelId> heap_users_;
   enum class Pass { none, rehearsal, real } pass_{};
   OpId last_to_rehearse_;
-  AllocationMap memory_;
   OpId current_;
   std::optional<RepeatedLaunch> launch_;
   Trial* trying_ = nullptr;

@@ -19,7 +19,7 @@ Trials::Trials(std::span<const Experiment> experiments, const Precedence& preced
     const Experiment& experiment = experiments[index++];
     trial.experiment = &experiment;
     by_start_.emplace(experiment.at, &trial);
-    if (experiment.change <= Experiment::Change::other_write) by_other_.emplace(experiment.other, &trial);
+    if (experiment.takes_bytes()) by_other_.emplace(experiment.other, &trial);
     if (experiment.group != 0) by_group_.emplace(experiment.group, &trial);
   }
 }
