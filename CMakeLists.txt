@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25...4.3)
-project(culprit VERSION 0.3.1 LANGUAGES CXX)
+project(culprit VERSION 0.4.0 LANGUAGES CXX)
 
 option(CULPRIT_TESTS "Build the samples and the tests" ON)
 option(CULPRIT_FUZZERS "Build the fuzzers, which need Clang" OFF)
