@@ -13,6 +13,7 @@ function(culprit_import target library header)
 endfunction()
 
 culprit_import(shared::dw libdw.so elfutils/libdwfl.h)
+culprit_import(shared::elf libelf.so libelf.h)
 culprit_import(shared::unwind libunwind.so libunwind.h)
 
 # The recorder lives in other people's processes, so what it uses is linked in and hidden.

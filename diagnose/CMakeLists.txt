@@ -4,4 +4,7 @@ culprit_layer(diagnose
   USES verdict)
 
 # Apart, so that only what prints source lines needs libdw.
-culprit_layer(diagnose_symbols SOURCES debug_info.cpp identity.cpp symbols.cpp USES diagnose PRIVATELY_USES shared::dw)
+culprit_layer(diagnose_symbols
+  SOURCES debug_info.cpp identity.cpp kernel_lines.cpp symbols.cpp
+  USES diagnose
+  PRIVATELY_USES shared::dw shared::elf)

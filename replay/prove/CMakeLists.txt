@@ -4,4 +4,4 @@ culprit_layer(replay_prove
     local_experiments.cpp measurement.cpp order_search.cpp orders.cpp pairs.cpp passes.cpp plan_store.cpp
     on_purpose.cpp racecheck.cpp replay.cpp sanitize.cpp shrink.cpp signals.cpp strays.cpp trespasses.cpp
     unwritten.cpp
-  USES replay_analysis replay_engine)
+  USES diagnose_symbols replay_analysis replay_engine)

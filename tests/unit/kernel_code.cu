@@ -66,3 +66,21 @@ extern "C" __global__ void loads_past_the_cache(const int* from, int* to) { *to 
 extern "C" __global__ void sums_atomically(int* sum) { atomicAdd(sum + threadIdx.x, 1); }
 extern "C" __global__ void appends(int* count, int* list) { list[atomicAdd(count + threadIdx.x, 1)] = 1; }
 extern "C" __global__ void inserts(int* slot, int* winner) { *winner = atomicCAS(slot, 0, 1); }
+
+// The comments mark lines for kernel_lines_test.cpp.
+__device__ __forceinline__ void raise_flag(volatile int* flag) {
+  *flag = 1;  // inlined store
+}
+__device__ __noinline__ void lower_flag(volatile int* flag) {
+  *flag = 0;  // called store
+}
+extern "C" __global__ void has_lines(volatile int* flags) {
+  const int seen = flags[1];  // first load
+  flags[2] = seen;            // first store
+  raise_flag(flags);
+}
+extern "C" __global__ void uses_toolkit(int* counts) {
+  counts[9] = 0;
+  atomicAdd(counts + threadIdx.x, 1);  // toolkit's atomic
+}
+extern "C" __global__ void calls_out(volatile int* flag) { lower_flag(flag); }
