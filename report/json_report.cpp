@@ -3,6 +3,7 @@
 #include "diagnose/describe.h"
 #include "diagnose/identity.h"
 #include "diagnose/names.h"
+#include "replay/model/instruction_json.h"
 #include "report/text_report.h"
 
 namespace culprit {
@@ -33,6 +34,7 @@ Json finding_json(const Trace& trace, Symbolizer& symbols, const Finding& findin
           {"command", finding.command},
           {"plan", text_or_null(finding.plan)},
           {"operations", std::move(operations)},
+          {"instructions", instructions_json(finding.instructions)},
           {"facts", std::move(facts)}};
 }
 

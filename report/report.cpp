@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "diagnose/explain.h"
 #include "report/coverage_text.h"
+#include "report/instruction_text.h"
 #include "report/remark_text.h"
 #include "report/resolution_text.h"
 #include "report/suspect_text.h"
@@ -33,6 +34,7 @@ Finding finding_in_words(const Trace& trace, const Entry& entry) {
   } else if (finding.summary.empty()) {
     finding.summary = symptom_summary(trace, finding);
   }
+  describe_instructions(trace, finding);
   for (Involved& involved : finding.operations) {
     if (involved.role == Role::writer)
       involved.remark =

@@ -4,6 +4,7 @@
 
 #include "diagnose/names.h"
 #include "replay/prove/check.h"
+#include "replay/prove/locate.h"
 #include "verdict/judge.h"
 
 namespace culprit {
@@ -35,12 +36,14 @@ Ledger check_model(const Model& model, Symbolizer& symbols, const SearchLimits& 
                             "`culprit show --stacks`",
                             only))}};
   }
-  Ledger ledger = search_on_gpu(model, timeout_seconds, deadline,
-                                [&](const Bench& bench) { return check(bench, {in_scope, limits.checks}); });
-  if (ledger.coverage && !only.empty())
-    ledger.coverage->blind_spots.push_back({BlindSpot::Kind::outside_only});
-  if (limits.strict) make_strict(ledger);
-  return ledger;
+  return search_on_gpu(model, timeout_seconds, deadline, [&](const Bench& bench) {
+    Ledger ledger = check(bench, {in_scope, limits.checks});
+    if (ledger.coverage && !only.empty())
+      ledger.coverage->blind_spots.push_back({BlindSpot::Kind::outside_only});
+    if (limits.strict) make_strict(ledger);
+    locate_accesses(bench, ledger);
+    return ledger;
+  });
 }
 
 std::vector<std::string> notes_on_unused(const Suppressions& suppressions) {

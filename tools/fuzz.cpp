@@ -4,6 +4,7 @@
 #include "diagnose/explain.h"
 #include "live/shaker.h"
 #include "replay/prove/fuzz.h"
+#include "replay/prove/locate.h"
 #include "tools/campaign_folder.h"
 #include "tools/commands.h"
 #include "tools/gpu_command.h"
@@ -20,7 +21,11 @@ struct LiveFuzzOptions : LiveOptions {
 
 int replay_fuzz_command(const ReplayFuzzOptions& options) {
   try {
-    return run_on_gpu(options, [&](const Bench& bench) { return fuzz(bench, options); });
+    return run_on_gpu(options, [&](const Bench& bench) {
+      Ledger ledger = fuzz(bench, options);
+      locate_accesses(bench, ledger);
+      return ledger;
+    });
   } catch (const BadInput& problem) {
     const std::filesystem::path& path = options.trace;
     const bool is_program = path.extension() != ".culprit" && access(path.c_str(), X_OK) == 0 &&

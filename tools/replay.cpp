@@ -3,6 +3,7 @@
 #include "base/enum_names.h"
 #include "base/units.h"
 #include "replay/model/injections.h"
+#include "replay/prove/locate.h"
 #include "replay/prove/sanitize.h"
 #include "tools/commands.h"
 #include "tools/gpu_command.h"
@@ -45,8 +46,10 @@ int replay_command(const ReplayOptions& options) {
     if (options.seed) plan.seed = *options.seed;
     if (options.fill) plan.memory.fill = plan.memory.ignored_byte = *options.fill;
     plan.changes.inject.insert(plan.changes.inject.end(), rules.begin(), rules.end());
-    if (options.sanitizer.empty()) return replay(bench, plan);
-    return replay_under_sanitizer(bench, plan, options.sanitizer);
+    if (!options.sanitizer.empty()) return replay_under_sanitizer(bench, plan, options.sanitizer);
+    Ledger ledger = replay(bench, plan);
+    locate_accesses(bench, ledger, plan);
+    return ledger;
   });
 }
 

@@ -7,6 +7,7 @@
 #include "base/enum_names.h"
 #include "capture_format/ids.h"
 #include "capture_format/result.h"
+#include "verdict/instruction.h"
 
 namespace culprit {
 
@@ -87,6 +88,8 @@ struct Finding {
   // The saved plan's path, and a command that shows the finding or narrows it.
   std::string plan;
   std::string command;
+  // What makes the access, within the launches among its operations.
+  std::vector<Instruction> instructions;
 };
 
 // The first operation with that role, if there is one.

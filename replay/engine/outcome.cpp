@@ -2,9 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "replay/model/instruction_json.h"
+
 namespace culprit {
 
-using Json = nlohmann::json;
+using json_fields::Json;
 
 std::string encode_reply(const Reply& reply) {
   Json json;
@@ -20,6 +22,9 @@ std::string encode_reply(const Reply& reply) {
     for (const auto& [reach, at, bytes, error, nanoseconds, varies] : outcome.effects) {
       json["effects"].push_back({reach, at.value, bytes, error.value, nanoseconds, varies});
     }
+    json["instructions"] = Json::array();
+    for (const auto& answers : outcome.instructions)
+      json["instructions"].push_back(instructions_json(answers));
     for (const auto& hash : outcome.readbacks) {
       json["readbacks"].push_back(hash ? Json{hash->low, hash->high} : Json());
     }
@@ -45,6 +50,7 @@ Reply decode_reply(std::string_view message) {
     outcome.effects.push_back({effect[0], OpId{effect[1].get<uint64_t>()}, effect[2],
                                Result{effect[3].get<int32_t>()}, effect[4], effect[5]});
   }
+  for (const Json& answers : json["instructions"]) outcome.instructions.push_back(read_instructions(answers));
   for (const Json& hash : json["readbacks"]) {
     outcome.readbacks.push_back(hash.is_null() ? std::nullopt : std::optional(Hash{hash[0], hash[1]}));
   }

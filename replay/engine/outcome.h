@@ -8,6 +8,7 @@
 #include "capture_format/result.h"
 #include "replay/model/plan.h"
 #include "verdict/effect.h"
+#include "verdict/instruction.h"
 
 namespace culprit {
 
@@ -28,6 +29,8 @@ struct Outcome {
   std::vector<Effect> effects;
   // The run left state behind that its process cannot undo, so the next needs a new worker.
   bool spent_worker = false;
+  // For a plan that locates: the answers to each query.
+  std::vector<std::vector<Instruction>> instructions;
 };
 
 // The budget of the whole command ran out.

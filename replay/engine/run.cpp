@@ -40,6 +40,7 @@ class Run {
     for (const Overwrite& overwrite : plan.changes.overwrites)
       overwrites_.emplace(overwrite.before, &overwrite);
     machine.reset(plan);
+    if (const auto* queries = plan.as<task::Locate>()) locator_.emplace(*queries);
   }
 
   Outcome finish(const std::vector<Step>& steps) && {
@@ -71,6 +72,7 @@ class Run {
       footprints.readbacks = outcome_.readbacks;
       outcome_.footprints = serialize(footprints, model_);
     }
+    if (locator_) outcome_.instructions = locator_->answers();
     return std::move(outcome_);
   }
 
@@ -131,6 +133,8 @@ class Run {
     };
     if (sleep.nanoseconds != 0) {
       machine_.probe->jitter(operation, sleep, stream, queue_it);
+    } else if (locator_ && locator_->asks_about(operation.id)) {
+      machine_.probe->watch(operation, *locator_, std::cref(relocations_), stream, queue_it);
     } else if (machine_.probe) {
       machine_.probe->launch(operation, stream, queue_it);
     } else {
@@ -305,6 +309,7 @@ class Run {
   const Plan& plan_;
   Experimenter* experimenter_;
   Injections injections_;
+  std::optional<Locator> locator_;
   std::multimap<OpId, const Overwrite*> overwrites_;
   std::set<OpId> late_sources_{plan_.changes.late_sources.begin(), plan_.changes.late_sources.end()};
   // Indices of the model's readbacks. Pinned memory is hashed when the recorder hashed it.
@@ -331,7 +336,10 @@ std::vector<Step> steps_of(const Model& model, const Plan& plan) {
 }  // namespace
 
 Outcome run_plan(const Model& model, Machine& machine, const Plan& plan) {
-  const std::vector<Step> steps = steps_of(model, plan);
+  std::vector<Step> steps = steps_of(model, plan);
+  if (const auto* queries = plan.as<task::Locate>()) {
+    while (!steps.empty() && !contains(*queries, steps.back().operation, &Query::launch)) steps.pop_back();
+  }
   return Run(model, machine, plan).finish(steps);
 }
 

@@ -29,7 +29,8 @@ constexpr auto keys = std::to_array<std::string_view>({"version",       "trace",
                                                        "peek",          "restore_readbacks",
                                                        "experiments",   "restore_checkpoints",
                                                        "shared_fill",   "probe_plain_only",
-                                                       "provenance"});
+                                                       "provenance",    "locate"});
+constexpr auto query_keys = names("launch", "sought", "bytes");
 constexpr auto peek_keys = std::to_array<std::string_view>({"before", "ranges"});
 constexpr auto wait_keys = std::to_array<std::string_view>({"operation", "after"});
 constexpr auto overwrite_keys =
@@ -52,14 +53,21 @@ Json written(const Overwrite& overwrite) {
 
 Json written(Range range) { return {range.begin.value, range.size}; }
 
+Json written(const Span& span) { return {span.range.begin.value, span.range.size, span.mask}; }
+
 Json written(const Experiment& experiment) {
   Json json{{"at", experiment.at.value}, {"change", name_of(experiment.change)}};
   if (experiment.other) json["other"] = experiment.other.value;
-  for (const auto [range, mask] : experiment.bytes)
-    json["bytes"].push_back({range.begin.value, range.size, mask});
+  for (const Span& span : experiment.bytes) json["bytes"].push_back(written(span));
   if (experiment.poison != 0) json["poison"] = experiment.poison;
   if (!experiment.offsets.empty()) json["offsets"] = experiment.offsets;
   if (experiment.group != 0) json["group"] = experiment.group;
+  return json;
+}
+
+Json written(const Query& query) {
+  Json json{{"launch", query.launch.value}, {"sought", name_of(query.sought)}};
+  for (const Span& span : query.bytes) json["bytes"].push_back(written(span));
   return json;
 }
 
@@ -130,6 +138,16 @@ Experiment read_experiment(const Json& item) {
   return experiment;
 }
 
+Query read_query(const Json& item) {
+  Query query;
+  for_each_field(item, query_keys, [&](std::string_view key, const Json& value) {
+    if (key == "launch") query.launch = read_id(value);
+    if (key == "sought") query.sought = enum_named<Query::Sought>(text(value), "a sort of access");
+    if (key == "bytes") query.bytes = read_list(value, read_span);
+  });
+  return query;
+}
+
 Jitter read_jitter(const Json& object) {
   Jitter jitter;
   for_each_field(object, jitter_keys, [&](std::string_view key, const Json& value) {
@@ -168,7 +186,8 @@ TraceId read_trace_id(const Json& value) {
 void set_task(Plan& plan, auto task) {
   if (!plan.is<task::Replay>())
     throw BadInput(
-        "a plan has only one of 'experiments', 'peek', 'probe', 'probe_plain_only' and 'provenance'");
+        "a plan has only one of 'experiments', 'locate', 'peek', 'probe', 'probe_plain_only' and "
+        "'provenance'");
   plan.task = std::move(task);
 }
 
@@ -197,6 +216,7 @@ void read_field(Plan& plan, std::string_view key, const Json& value) {
   if (key == "probe" && truth(value)) set_task(plan, task::Measure{});
   if (key == "probe_plain_only" && truth(value)) set_task(plan, task::Measure{.plain_only = true});
   if (key == "provenance" && truth(value)) set_task(plan, task::Provenance{});
+  if (key == "locate") set_task(plan, read_list(value, read_query));
   if (key == "control_waits") plan.control.waits = read_list(value, read_wait);
   if (key == "control_fill") plan.control.fill = read_byte(value);
 }
@@ -250,6 +270,7 @@ std::string to_json(const Plan& plan) {
   if (const auto* measure = plan.as<task::Measure>())
     json[measure->plain_only ? "probe_plain_only" : "probe"] = true;
   if (plan.is<task::Provenance>()) json["provenance"] = true;
+  if (const auto* queries = plan.as<task::Locate>()) json["locate"] = written(*queries);
   if (const auto* peek = plan.as<task::Peek>())
     json["peek"] = {{"before", peek->before.value}, {"ranges", written(peek->ranges)}};
   if (plan.changes.restore_readbacks) json["restore_readbacks"] = true;

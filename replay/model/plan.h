@@ -72,6 +72,16 @@ struct Changes {
   bool operator==(const Changes&) const = default;
 };
 
+// Asks which instructions of a launch make an access of this sort.
+struct Query {
+  enum class Sought { bytes, wild_address, misaligned_address };
+  OpId launch;
+  Sought sought{};
+  std::vector<Span> bytes;
+  bool operator==(const Query&) const = default;
+};
+constexpr auto names_of(Query::Sought) { return names("bytes", "wild-address", "misaligned-address"); }
+
 // What a pass is for. Each gives its fault and its readbacks, and all but the first give more.
 namespace task {
 
@@ -98,6 +108,9 @@ struct Peek {
   bool operator==(const Peek&) const = default;
 };
 
+// Ends the pass after the last launch that is asked about.
+using Locate = std::vector<Query>;
+
 // These need the order of issue, and no other change.
 using Experiments = std::vector<Experiment>;
 
@@ -120,7 +133,8 @@ struct Plan {
   std::vector<Wait> waits;
   MemorySetup memory;
   Changes changes;
-  std::variant<task::Replay, task::Measure, task::Provenance, task::Peek, task::Experiments> task;
+  std::variant<task::Replay, task::Measure, task::Provenance, task::Peek, task::Locate, task::Experiments>
+      task;
   ControlSetup control;
 
   // Null if it has another task.
@@ -134,7 +148,8 @@ struct Plan {
   }
   bool needs_footprints() const { return is<task::Provenance>() || is<task::Experiments>(); }
   bool is_instrumented() const {
-    return is<task::Measure>() || needs_footprints() || !changes.jitter.launches.empty();
+    return is<task::Measure>() || is<task::Locate>() || needs_footprints() ||
+           !changes.jitter.launches.empty();
   }
   bool operator==(const Plan&) const = default;
 };

@@ -77,6 +77,7 @@ void validate(const Model& model, const Plan& plan) {
   }
   if (plan.is<task::Peek>()) reject("peek", "it is for `culprit minimize` alone");
   if (plan.is<task::Provenance>()) reject("provenance", "it is for `culprit check` alone");
+  if (plan.is<task::Locate>()) reject("locate", "it is for culprit's own use");
   validate_waits(model, "waits", plan.waits);
   validate_waits(model, "control_waits", plan.control.waits);
   for (const Overwrite& overwrite : plan.changes.overwrites) validate_overwrite(model, overwrite);

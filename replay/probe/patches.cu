@@ -2,6 +2,7 @@
 
 #include <sanitizer_patching.h>
 
+#include "replay/probe/log_hit.cuh"
 #include "replay/probe/shadow_slots.cuh"
 
 namespace culprit::probe {
@@ -153,6 +154,20 @@ __device__ __forceinline__ void trace(State& state, uint64_t pc, uint64_t addres
       [&](uint64_t instruction, uint32_t territory) { log_once(state, instruction, territory); });
 }
 
+// Not inlined, so that it takes no registers from measuring.
+__device__ __noinline__ void watch(State& state, uint64_t pc, uint64_t address, uint32_t size, Plane plane) {
+  const WatchList& list = state.launch.watch_list;
+  const auto is_wild = [&](uint64_t place) {
+    const ShadowedRange& range = range_near(state, place);
+    return place < range.begin || place >= range.end;
+  };
+  for (uint32_t index = 0; index < list.count; ++index) {
+    const uint32_t query = list.watches[index].query;
+    if (is_watched(list.watches[index], address, size, is_wild))
+      log_hit(list, mixed(mixed(pc) + query), pc, address, query, plane);
+  }
+}
+
 __device__ __forceinline__ bool is_jitter_site(const LaunchState& launch, uint64_t offset) {
   for (uint32_t site = 0; site < launch.jitter_sites; ++site) {
     if (launch.jitter_offsets[site] == offset) return true;
@@ -198,6 +213,8 @@ extern "C" __device__ __noinline__ SanitizerPatchResult culprit_global_access(vo
   }
   if (state->launch.measuring == provenance) {
     trace(*state, pc, reinterpret_cast<uint64_t>(pointer), size, plane != write_plane);
+  } else if (state->launch.measuring == watched_accesses) {
+    watch(*state, pc, reinterpret_cast<uint64_t>(pointer), size, plane);
   } else if (state->launch.measuring == every_access) {
     touch(*state, reinterpret_cast<uint64_t>(pointer), size, plane);
   } else if (plane != atomic_plane) {
@@ -219,6 +236,8 @@ extern "C" __device__ __noinline__ SanitizerPatchResult culprit_async_copy(void*
     // A copy that only fills may have any address, and reading there would fault.
     const TerritoryTable& table = state->launch.tracing.table;
     trace(*state, pc, read.address, read.size, territory_at(table, read.address) != table.territory_count);
+  } else if (state->launch.measuring == watched_accesses) {
+    if (read.size != 0) watch(*state, pc, read.address, read.size, read_plane);
   } else {
     touch(*state, read.address, read.size, read_plane);
   }

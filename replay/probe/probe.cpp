@@ -4,7 +4,9 @@
 #include <bit>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/search.h"
+#include "capture_format/cubin.h"
 
 namespace culprit {
 namespace {
@@ -95,6 +97,37 @@ void Probe::jitter(const Operation& operation, const Sleep& sleep, CUstream stre
 
 uint64_t Probe::first_pc_of(KernelId kernel) const {
   return sanitizer_->first_pc(kernels_.at(kernel).module, model_.trace().kernels.at(kernel).name);
+}
+
+std::vector<LoadedCode> Probe::code_of(KernelId id) const {
+  const Trace& trace = model_.trace();
+  const Kernel& kernel = trace.kernels.at(id);
+  std::vector<LoadedCode> loaded;
+  for (const auto& [name, code] :
+       CallGraph(trace.blobs.get(trace.code.at(kernel.code).cubin)).reached_from(kernel.name)) {
+    if (code.empty()) continue;
+    try {
+      Range pcs = sanitizer_->pcs_of(kernels_.at(id).module, std::string(name));
+      // The kernel's section also holds the compiler's private copies of what it calls.
+      pcs.size = name == kernel.name ? code.size() : std::min<uint64_t>(pcs.size, code.size());
+      loaded.push_back({std::string(name), pcs});
+    } catch (const SanitizerUnavailable& problem) {
+      debug_log("accesses in {} get no line: {}", name, problem.what());
+    }
+  }
+  return loaded;
+}
+
+void Probe::watch(const Operation& operation, Locator& locator, const Relocate& relocate, CUstream stream,
+                  const std::function<void()>& queue_it) {
+  if (sanitizer_ == nullptr) return queue_it();
+  shadow_.begin_launch({.measuring = probe::watched_accesses,
+                        .zero_fill = send_zero_fill_table(operation, stream),
+                        .watch_list = locator.begin_launch(
+                            operation.id, code_of(operation.as<Launch>()->kernel), relocate, stream)},
+                       stream);
+  queue_it();
+  shadow_.begin_launch({}, stream);
 }
 
 probe::ZeroFillTable Probe::send_zero_fill_table(const Operation& operation, CUstream stream) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "replay/probe/blind_spots.h"
+#include "replay/probe/locator.h"
 #include "replay/probe/sanitizer_api.h"
 #include "replay/probe/shadow_memory.h"
 #include "replay/probe/strong_accesses.h"
@@ -31,6 +32,9 @@ class Probe {
   void launch(const Operation& operation, CUstream stream, const std::function<void()>& queue_it);
   void jitter(const Operation& operation, const Sleep& sleep, CUstream stream,
               const std::function<void()>& queue_it);
+  // For a launch that the locator asks about.
+  void watch(const Operation& operation, Locator& locator, const Relocate& relocate, CUstream stream,
+             const std::function<void()>& queue_it);
   // `running` is what was running when the fault came, if one did.
   Footprints end_run(Result fault, std::span<const OpId> running);
   // Whether the latest run lost a footprint because a launch had far more edges than the earlier ones of its
@@ -55,6 +59,8 @@ class Probe {
   probe::StrongAccesses send_strong_accesses(KernelId kernel, CUstream stream);
   void measure(const Operation& operation, CUstream stream, const std::function<void()>& queue_it);
   uint64_t first_pc_of(KernelId kernel) const;
+  // The kernel, then the functions that it may call.
+  std::vector<LoadedCode> code_of(KernelId id) const;
   probe::ZeroFillTable send_zero_fill_table(const Operation& operation, CUstream stream);
   // Gives those that there was room for.
   std::vector<Range> save_copies(const std::vector<Range>& ranges, CUstream stream);

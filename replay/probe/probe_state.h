@@ -10,6 +10,7 @@
 
 #include "replay/probe/async_copy.h"
 #include "replay/probe/territory_table.h"
+#include "replay/probe/watch_list.h"
 
 namespace culprit::probe {
 
@@ -69,7 +70,7 @@ struct LaunchResult {
   uint32_t has_ended;
 };
 
-enum Measuring : uint32_t { no_access, every_access, plain_accesses, provenance };
+enum Measuring : uint32_t { no_access, every_access, plain_accesses, provenance, watched_accesses };
 
 // The addresses of a kernel's volatile and atomic loads and stores, sorted. That of a load which may as well
 // be __ldcg has its lowest bit set.
@@ -96,6 +97,7 @@ struct LaunchState {
   ZeroFillTable zero_fill;
   StrongAccesses strong;
   Tracing tracing;
+  WatchList watch_list;
 };
 
 struct State {

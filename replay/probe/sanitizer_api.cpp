@@ -83,11 +83,11 @@ void SanitizerApi::set_patch_data(CUfunction kernel, CUdeviceptr data) const {
   CULPRIT_CALL(sanitizerSetCallbackData, kernel, reinterpret_cast<const void*>(data));
 }
 
-uint64_t SanitizerApi::first_pc(CUmodule module, const std::string& kernel) const {
+Range SanitizerApi::pcs_of(CUmodule module, const std::string& function) const {
   uint64_t pc = 0;
   uint64_t size = 0;
-  CULPRIT_CALL(sanitizerGetFunctionPcAndSize, module, kernel.c_str(), &pc, &size);
-  return pc;
+  CULPRIT_CALL(sanitizerGetFunctionPcAndSize, module, function.c_str(), &pc, &size);
+  return {Address{pc}, size};
 }
 
 }  // namespace culprit

@@ -19,7 +19,10 @@ class SanitizerApi {
   void add_patches(const std::filesystem::path& fatbin, CUcontext context) const;
   void patch(CUmodule module) const;
   void set_patch_data(CUfunction kernel, CUdeviceptr data) const;
-  uint64_t first_pc(CUmodule module, const std::string& kernel) const;
+  Range pcs_of(CUmodule module, const std::string& function) const;
+  uint64_t first_pc(CUmodule module, const std::string& kernel) const {
+    return pcs_of(module, kernel).begin.value;
+  }
 
  private:
   template <class Function, class... Arguments>

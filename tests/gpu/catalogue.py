@@ -283,6 +283,23 @@ IN_LIVE_MEMORY = [
 # Two kernels stray in the same way, and either may come first.
 OFFSET_WRAPS = Bug("offset_wraps", "Jump into another allocation", OUT_OF_BOUNDS, {})
 
+# For some of the bugs: each access that the finding must name, with the file and the text of its line.
+FILL = ("write", "column.cuh", "void fill(")
+TWICE = ("read", "column.cuh", "void twice(")
+ACCESSES = {
+    "missing_wait": [("write", "lookup.cuh", "index[row] = "), ("read", "lookup.cuh", "values[index[row]]")],
+    "never_joined": [FILL],
+    "graph_missing_edge": [FILL, TWICE],
+    "dangling_pointer": [TWICE],
+    "free_on_wrong_stream": [TWICE],
+    "unwritten_tail": [("read", "unwritten_tail.cu", "so_far += ")],
+    "over_read": [("read", "over_read.cu", "const uint32_t word = ")],
+    "index_overflow": [("read", "index_overflow.cu", "partition[wanted - start]")],
+    "host_null_mask": [("read", "host_null_mask.cu", ".null_mask[row / 32]")],
+    "overrun_into_neighbour": [FILL],
+    "nvtx_pool_dangling": [TWICE],
+}
+
 SCRIPTS = [
     Script("torch_missing_wait_stream", "Missing wait", "race", {"first": "produce", "second": "consume"}),
     Script(

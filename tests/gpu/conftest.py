@@ -6,9 +6,10 @@ import shlex
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
-from catalogue import Launch, Node
+from catalogue import ACCESSES, Launch, Node
 from locations import PREFIX, SAMPLES
 
 TIMEOUT_SECONDS = 330
@@ -164,6 +165,25 @@ class Bench:
         if bug.note:
             assert any(note.startswith(bug.note) for note in report["notes"])
         return finding
+
+    def assert_accesses(self, finding, accesses):
+        """Checks that the finding's instructions are these: an access, a file and its line's text."""
+        found = {
+            (one["access"], f"{Path(one['file']).name}:{one['line']}") for one in finding["instructions"]
+        }
+        assert found == {(access, self.place_of(text, source)) for access, source, text in accesses}
+
+    def assert_located(self, finding, bug):
+        """Checks that each launch which touches the finding's bytes has an instruction with a line."""
+        roles = [
+            role
+            for role in ("access", "first", "second")
+            if isinstance(bug.operations.get(role), (Launch, Node))
+        ]
+        located = {one["operation"] for one in finding["instructions"] if one.get("line")}
+        assert located >= {self.with_role(finding, role)["id"] for role in roles}
+        if bug.name in ACCESSES:
+            self.assert_accesses(finding, ACCESSES[bug.name])
 
     @staticmethod
     def with_role(finding, role):

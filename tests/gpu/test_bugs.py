@@ -15,6 +15,10 @@ def test_the_bug_is_found_proved_and_then_seen_fixed(bench, record_property, bug
     assert (bench.folder / "passed").exists() == bug.passes
 
     finding = bench.assert_found(report, bug)
+    bench.assert_located(finding, bug)
+    if bug.name == "over_read":
+        # Only the last of the 251 words reaches past the text.
+        assert re.search(r"read at over_read\.cu:\d+, block \(0,0,0\) thread \(250,0,0\)", report["text"])
     if finding["kind"] == "race":
         assert "0 of 5" in finding["fix"]
     if finding["kind"] == "kernel-race":

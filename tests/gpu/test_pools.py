@@ -74,7 +74,9 @@ def test_a_correct_program_is_not_accused(bench, record_property, sample):
 @pytest.mark.parametrize("bug", IN_LIVE_MEMORY, ids=lambda bug: bug.name)
 def test_a_programs_bug_is_named_first_and_then_seen_fixed(bench, record_property, bug):
     report = hunt(bench, record_property, bug.name, exits=1)
-    bench.run("bash", "-c", bench.assert_found_first(report, bug)["command"], exits=1)
+    finding = bench.assert_found_first(report, bug)
+    bench.assert_located(finding, bug)
+    bench.run("bash", "-c", finding["command"], exits=1)
     assert set(bench.verify(report, f"{bug.name} --mended")) == {"fixed"}
 
 

@@ -49,6 +49,7 @@ def test_a_recorded_fault_is_reproduced(bench):
         fault = report["findings"][0]
         assert (fault["error"], fault["reproduced"]) == ("cudaErrorIllegalAddress", True)
         assert "reset_row" in report["text"]
+        bench.assert_accesses(fault, [("write", "late_error.cu", "totals[row] = 0")])
 
 
 def test_what_lies_before_a_gap_is_still_checked(bench):

@@ -11,6 +11,7 @@ def test_the_bug_is_found_shown_again_and_then_seen_fixed(bench, record_property
     report = bench.hunt(bug.name, exits=1)
     record_property("seconds", report["seconds"])
     finding = bench.assert_found(report, bug)
+    bench.assert_located(finding, bug)
     for _ in range(3):
         bench.run("bash", "-c", finding["command"], exits=1)
     assert bench.verify(report, f"{bug.name} --mended") == ["fixed"]

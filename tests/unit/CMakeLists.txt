@@ -28,8 +28,8 @@ foreach(architecture sm_80 sm_90 sm_120)
 endforeach()
 culprit_test_cubin(lines_debug -arch=sm_90 -G)
 culprit_test_cubin(lines_linked -arch=sm_90 -lineinfo -rdc=true --device-link)
-target_sources(unit_tests PRIVATE kernel_code_test.cpp kernel_lines_test.cpp)
-set_source_files_properties(kernel_code_test.cpp kernel_lines_test.cpp PROPERTIES COMPILE_DEFINITIONS
+target_sources(unit_tests PRIVATE kernel_code_test.cpp kernel_lines_test.cpp locate_test.cpp)
+set_source_files_properties(kernel_code_test.cpp kernel_lines_test.cpp locate_test.cpp PROPERTIES COMPILE_DEFINITIONS
   "CULPRIT_CUBINS=\"${CMAKE_CURRENT_BINARY_DIR}\";CULPRIT_KERNELS=\"${CMAKE_CURRENT_SOURCE_DIR}/kernel_code.cu\"")
 
 gtest_discover_tests(unit_tests TEST_PREFIX unit. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 120)

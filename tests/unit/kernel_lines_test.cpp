@@ -4,14 +4,13 @@
 
 #include <gtest/gtest.h>
 
-#include <algorithm>
 #include <format>
 #include <random>
 #include <set>
 
 #include "capture_format/cubin.h"
 #include "capture_format/instructions.h"
-#include "tests/support/files.h"
+#include "test_cubins.h"
 #include "tests/support/trace_builder.h"
 
 namespace culprit::testing {
@@ -19,22 +18,11 @@ namespace {
 
 constexpr KernelId only{1};
 
-std::string cubin_named(std::string_view name) {
-  return read_file(std::format(CULPRIT_CUBINS "/{}.cubin", name));
-}
-
 Trace launching(const std::string& kernel, std::string_view cubin) {
   TraceBuilder program;
   program.launch(program.stream(), kernel);
   for (auto& [id, code] : program.trace().code) code.cubin = program.blob(bytes_of(cubin));
   return program.build();
-}
-
-// The place of the line with this comment.
-std::string marked(const std::string& comment) {
-  const std::string source = read_file(CULPRIT_KERNELS);
-  const std::string before = source.substr(0, source.find("// " + comment));
-  return std::format("kernel_code.cu:{}", std::ranges::count(before, '\n') + 1);
 }
 
 class KernelLinesOf : public ::testing::TestWithParam<std::pair<const char*, uint32_t>> {

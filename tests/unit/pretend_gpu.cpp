@@ -13,6 +13,8 @@ namespace culprit::testing {
 namespace {
 
 constexpr uint64_t word_bytes = sizeof(uint32_t);
+// Where the instructions of every kernel lie.
+constexpr Range kernel_pcs{Address{0x5000}, 0x1000};
 
 struct Faulted : std::exception {};
 
@@ -72,16 +74,23 @@ class PretendGpu::Running : public Thread {
     gpu_.racy_kernels_.insert(name_);
     return is_jittered() || gpu_.unlucky_runs.contains(gpu_.runs);
   }
+  void at(uint64_t offset, Dimensions block, Dimensions thread) override {
+    hit_.pc = kernel_pcs.begin.value + offset;
+    std::ranges::copy(block, hit_.block);
+    std::ranges::copy(thread, hit_.thread);
+  }
 
   Footprint footprint;
   bool plain_only = false;
   std::optional<Inquiry> inquiry;
   std::vector<Contact> sightings;
+  std::vector<probe::Watch> watches;
 
  private:
   Address touch(const Region& region, uint64_t word, AccessKind kind, uint32_t size = word_bytes) {
     const Address address = region.address + word * word_bytes;
     if (inquiry) trace(region.address.value + (writes(kind) ? 1 : 0), address, size, reads(kind));
+    watch(address, size, kind);
     std::vector<Access>& accesses = footprint.accesses;
     if (!accesses.empty() && accesses.back().kind == kind && accesses.back().span.range.end() == address) {
       accesses.back().span.range.size += size;
@@ -99,6 +108,24 @@ class PretendGpu::Running : public Thread {
         },
         [&](uint64_t by, uint32_t territory) { sightings.push_back({by, territory}); });
   }
+  void watch(Address address, uint32_t size, AccessKind kind) {
+    const auto is_wild = [&](uint64_t place) {
+      return std::ranges::none_of(gpu_.model().allocations(), [&](const Allocation& allocation) {
+        return rounded_out(allocation.range, gpu_page_size).contains(Address{place});
+      });
+    };
+    for (const probe::Watch& watch : watches) {
+      hit_.address = address.value;
+      hit_.query = watch.query;
+      hit_.plane = static_cast<uint32_t>(kind);
+      const auto is_logged = [&](const probe::Hit& hit) {
+        return hit.pc == hit_.pc && hit.query == hit_.query && hit.plane == hit_.plane;
+      };
+      if (probe::is_watched(watch, address.value, size, is_wild) &&
+          std::ranges::none_of(gpu_.hits_, is_logged))
+        gpu_.hits_.push_back(hit_);
+    }
+  }
   uint32_t get(Address address) {
     uint32_t value = 0;
     std::memcpy(&value, gpu_.read({address, word_bytes}).data(), word_bytes);
@@ -109,6 +136,7 @@ class PretendGpu::Running : public Thread {
   PretendGpu& gpu_;
   std::string name_;
   bool jittered_;
+  probe::Hit hit_{.pc = kernel_pcs.begin.value, .is_whole = 1};
 };
 
 OpId PretendGpu::run_kernel(StreamId stream, const std::string& name, Behaviour behaviour,
@@ -144,7 +172,8 @@ Outcome PretendGpu::run(const Plan& plan) {
   if (runs++ >= most_runs) throw OutOfTime();
   // The worker gets each plan as a file would hold it.
   EXPECT_EQ(parse_plan(to_json(plan)), plan);
-  if (!plan.is<task::Peek>() && !plan.is<task::Provenance>()) validate(model(), plan);
+  if (!plan.is<task::Peek>() && !plan.is<task::Provenance>() && !plan.is<task::Locate>())
+    validate(model(), plan);
   if (!plan.is<task::Experiments>()) return run_pass(plan, nullptr);
 
   Experimenter experimenter(model(), first_footprints_.at(plan.memory.restore_checkpoints),
@@ -157,6 +186,7 @@ Outcome PretendGpu::run(const Plan& plan) {
 
 Outcome PretendGpu::run_pass(const Plan& plan, Experimenter* experimenter) {
   pages_.clear();
+  hits_.clear();
   shared_ = 0;
   fill_ = plan.memory.fill;
   measured_ = blank_footprints(model());
@@ -188,6 +218,10 @@ Outcome PretendGpu::run_pass(const Plan& plan, Experimenter* experimenter) {
     }
     if (outcome.fault || (experimenter != nullptr && experimenter->has_finished_pass())) break;
   }
+  if (const auto* queries = plan.as<task::Locate>()) {
+    outcome.instructions = answers_from(*queries, hits_, code_);
+    return std::get<Outcome>(decode_reply(encode_reply(outcome)));
+  }
   if (!plan.is<task::Measure>() && !plan.is<task::Provenance>()) return outcome;
   measured_.readbacks = outcome.readbacks;
   outcome.footprints = serialize(measured_, model());
@@ -217,6 +251,10 @@ void PretendGpu::take(const Plan& plan, const Operation& operation, const Sleep&
   if (plan.is<task::Provenance>())
     running.inquiry =
         Inquiries(model(), first_footprints_.at(plan.memory.restore_checkpoints)).about(operation);
+  if (const auto* queries = plan.as<task::Locate>(); queries != nullptr && has_sanitizer_api) {
+    running.watches = watches_for(*queries, operation.id, std::identity());
+    code_[operation.id] = {{model().trace().kernels.at(operation.as<Launch>()->kernel).name, kernel_pcs}};
+  }
   behaviours_.at(operation.id)(running);
   if (running.inquiry) running.footprint.jumps = running.inquiry->jumps(running.sightings);
   measured_.launches[operation.id.value] = running.footprint;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "replay/engine/experiments/experimenter.h"
+#include "replay/probe/locator.h"
 #include "replay/prove/check.h"
 #include "tests/support/files.h"
 #include "tests/support/measured_program.h"
@@ -28,6 +29,8 @@ class Thread {
   virtual bool is_jittered() = 0;
   // The same, and racecheck finds an error in the kernel.
   virtual bool loses_race() = 0;
+  // The accesses that follow are by this thread, and by the instruction at this offset into the kernel.
+  virtual void at(uint64_t offset, Dimensions block = {}, Dimensions thread = {}) = 0;
   [[noreturn]] static void fault();
 
   // A number that depends on every word.
@@ -90,6 +93,8 @@ class PretendGpu : public MeasuredProgram, public Runner, private Lab {
   uint64_t draws_ = 0;
   std::map<bool, Footprints> first_footprints_;
   Footprints measured_;
+  std::vector<probe::Hit> hits_;
+  std::map<OpId, std::vector<LoadedCode>> code_;
 
   uint8_t fill_ = 0;
   uint32_t shared_ = 0;

@@ -4,6 +4,7 @@
 #include "base/json_fields.h"
 #include "base/units.h"
 #include "diagnose/explain.h"
+#include "replay/model/instruction_json.h"
 
 namespace culprit {
 namespace {
@@ -29,6 +30,7 @@ Json written(const ProvedFinding& proved) {
     json["operations"].push_back({{"role", name_of(role)}, {"id", operation.value}, {"remark", remark}});
   for (const auto& [label, text, at] : finding.facts)
     json["facts"].push_back({{"label", label}, {"text", text}, {"at", at.value}});
+  json["instructions"] = instructions_json(finding.instructions);
   if (proved.plan) json["plan"] = to_json(*proved.plan);
   return json;
 }
@@ -46,6 +48,9 @@ ProvedFinding read(const Trace& trace, const Json& json, size_t number) {
   }
   for (const Json& fact : json.at("facts"))
     finding.facts.push_back({fact.at("label"), fact.at("text"), operation_in(trace, fact.at("at"), 0)});
+  finding.instructions = read_instructions(json.value("instructions", Json::array()));
+  for (const Instruction& instruction : finding.instructions)
+    operation_in(trace, instruction.launch.value, 1);
   if (!json.contains("plan")) return {finding};
   if (!trace.attachment(attached_no_data))
     finding.command = command_for("replay", trace, {"--finding", std::to_string(number)});
