@@ -99,6 +99,7 @@ class Describer {
     finding_.summary = std::format("{} that {} {}, and nothing orders them", access(), name(first),
                                    trace_[first].is<Alloc>() ? "allocates" : name_of(suspect_.other_access));
     finding_.facts.push_back(memory());
+    if (suspect_.is_before_wait) return race_in_chain();
     if (!suspect_.release) return;
     const std::string_view thing = noun(suspect_.allocation);
     finding_.facts.push_back(
@@ -107,6 +108,14 @@ class Describer {
                      "using it{}",
                      thing, suspect_.allocation, suspect_.release, suspect_.neighbour, first,
                      thing == "tensor" ? "; record_stream on it would hold the block back" : "")});
+  }
+
+  void race_in_chain() {
+    remark_on(Role::second, "a programmatic dependent launch; it gets there before any dependency wait");
+    finding_.fix = std::format(
+        "call cudaGridDependencySynchronize() in {} before that access, or launch it without programmatic "
+        "stream serialization",
+        name(suspect_.operation));
   }
 
   void use_after_free() {

@@ -30,6 +30,7 @@ struct BlindSpot {
     pool,
     unknown_pool,
     hidden_accesses,
+    chained_launches,
     global_memory_races,
     launches_not_jittered,
   };
@@ -41,7 +42,7 @@ struct BlindSpot {
 };
 constexpr auto names_of(BlindSpot::Kind) {
   return names("before-snapshot", "outside-only", "pool", "unknown-pool", "hidden-accesses",
-               "global-memory-races", "launches-not-jittered");
+               "chained-launches", "global-memory-races", "launches-not-jittered");
 }
 
 // Whether it can hide a whole bug of this class, such that a fix cannot be told from a miss.

@@ -39,6 +39,9 @@ struct Suspect {
   // For a trespass that writes: the first rightful reader of what it wrote, and the bytes that this reads.
   OpId victim;
   std::vector<Span> spoilt_bytes;
+  // For a race in one stream: the second is a chained launch, and touches the bytes before its dependency
+  // wait.
+  bool is_before_wait = false;
 
   uint64_t size() const;
   Address first_byte() const;

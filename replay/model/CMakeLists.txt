@@ -1,5 +1,6 @@
 culprit_layer(replay_model
   SOURCES
+    chains.cpp
     footprint_file.cpp footprints.cpp host_sources.cpp host_writes.cpp injections.cpp instruction_json.cpp
     kernel_code.cpp model.cpp plan.cpp provenance.cpp schedule.cpp territories.cpp validate.cpp
   USES diagnose faults

@@ -29,7 +29,8 @@ constexpr auto keys = std::to_array<std::string_view>({"version",       "trace",
                                                        "peek",          "restore_readbacks",
                                                        "experiments",   "restore_checkpoints",
                                                        "shared_fill",   "probe_plain_only",
-                                                       "provenance",    "locate"});
+                                                       "provenance",    "locate",
+                                                       "around_waits"});
 constexpr auto query_keys = names("launch", "sought", "bytes");
 constexpr auto peek_keys = std::to_array<std::string_view>({"before", "ranges"});
 constexpr auto wait_keys = std::to_array<std::string_view>({"operation", "after"});
@@ -215,6 +216,7 @@ void read_field(Plan& plan, std::string_view key, const Json& value) {
   if (key == "experiments" && !as_list(value).empty()) set_task(plan, read_list(value, read_experiment));
   if (key == "probe" && truth(value)) set_task(plan, task::Measure{});
   if (key == "probe_plain_only" && truth(value)) set_task(plan, task::Measure{.plain_only = true});
+  if (key == "around_waits") set_task(plan, task::Measure{.around_waits = read_list(value, read_id)});
   if (key == "provenance" && truth(value)) set_task(plan, task::Provenance{});
   if (key == "locate") set_task(plan, read_list(value, read_query));
   if (key == "control_waits") plan.control.waits = read_list(value, read_wait);
@@ -267,8 +269,11 @@ std::string to_json(const Plan& plan) {
                       {"offsets", jitter.offsets}};
   }
   if (plan.memory.ignored_byte != 0) json["ignored_byte"] = plan.memory.ignored_byte;
-  if (const auto* measure = plan.as<task::Measure>())
+  if (const auto* measure = plan.as<task::Measure>(); measure != nullptr && !measure->around_waits.empty()) {
+    json["around_waits"] = written(measure->around_waits);
+  } else if (measure != nullptr) {
     json[measure->plain_only ? "probe_plain_only" : "probe"] = true;
+  }
   if (plan.is<task::Provenance>()) json["provenance"] = true;
   if (const auto* queries = plan.as<task::Locate>()) json["locate"] = written(*queries);
   if (const auto* peek = plan.as<task::Peek>())

@@ -93,6 +93,8 @@ struct Replay {
 struct Measure {
   // Only the bytes that it touches with an access which is neither atomic nor volatile.
   bool plain_only = false;
+  // If there are any, only these chained launches, marked as probe::around_wait says. Sorted.
+  std::vector<OpId> around_waits;
   bool operator==(const Measure&) const = default;
 };
 

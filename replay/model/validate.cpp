@@ -78,6 +78,8 @@ void validate(const Model& model, const Plan& plan) {
   if (plan.is<task::Peek>()) reject("peek", "it is for `culprit minimize` alone");
   if (plan.is<task::Provenance>()) reject("provenance", "it is for `culprit check` alone");
   if (plan.is<task::Locate>()) reject("locate", "it is for culprit's own use");
+  if (plan.is<task::Measure>() && !plan.as<task::Measure>()->around_waits.empty())
+    reject("around_waits", "it is for `culprit check` alone");
   validate_waits(model, "waits", plan.waits);
   validate_waits(model, "control_waits", plan.control.waits);
   for (const Overwrite& overwrite : plan.changes.overwrites) validate_overwrite(model, overwrite);

@@ -125,6 +125,16 @@ __device__ __forceinline__ void touch_unless_strong(State& state, uint64_t pc, u
   touch(state, address, size, plane);
 }
 
+// The late loads go in the write plane, because that hides later marks in the others and nothing hides its
+// own.
+__device__ __forceinline__ void touch_around_wait(State& state, uint64_t pc, uint64_t address, uint32_t size,
+                                                  Plane plane) {
+  const bool is_early = plane != atomic_plane && entry_for(state.launch.strong, pc) != 0;
+  if (!is_early && plane == write_plane) return;
+  const Plane early_plane = plane == read_plane ? read_plane : atomic_plane;
+  touch(state, address, size, is_early ? early_plane : write_plane);
+}
+
 // Logs each sighting of a launch once. Here `writers` is a set of their keys, each of which begins with the
 // launch's salt, so that what earlier launches left counts as empty.
 __device__ __forceinline__ void log_once(State& state, uint64_t instruction, uint32_t territory) {
@@ -217,6 +227,8 @@ extern "C" __device__ __noinline__ SanitizerPatchResult culprit_global_access(vo
     watch(*state, pc, reinterpret_cast<uint64_t>(pointer), size, plane);
   } else if (state->launch.measuring == every_access) {
     touch(*state, reinterpret_cast<uint64_t>(pointer), size, plane);
+  } else if (state->launch.measuring == around_wait) {
+    touch_around_wait(*state, pc, reinterpret_cast<uint64_t>(pointer), size, plane);
   } else if (plane != atomic_plane) {
     touch_unless_strong(*state, pc, reinterpret_cast<uint64_t>(pointer), size);
   }
@@ -238,6 +250,8 @@ extern "C" __device__ __noinline__ SanitizerPatchResult culprit_async_copy(void*
     trace(*state, pc, read.address, read.size, territory_at(table, read.address) != table.territory_count);
   } else if (state->launch.measuring == watched_accesses) {
     if (read.size != 0) watch(*state, pc, read.address, read.size, read_plane);
+  } else if (state->launch.measuring == around_wait) {
+    touch_around_wait(*state, pc, read.address, read.size, read_plane);
   } else {
     touch(*state, read.address, read.size, read_plane);
   }

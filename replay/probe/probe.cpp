@@ -152,6 +152,14 @@ probe::StrongAccesses Probe::send_strong_accesses(KernelId kernel, CUstream stre
   return {send(words, strong_table_, stream), static_cast<uint32_t>(words.size())};
 }
 
+probe::StrongAccesses Probe::send_early_accesses(const Operation& operation, CUstream stream) {
+  std::vector<uint64_t> words = chains_.link_of(operation.id).early_offsets;
+  if (sanitizer_ == nullptr || words.empty()) return {};
+  const uint64_t first_pc = first_pc_of(operation.as<Launch>()->kernel);
+  for (uint64_t& word : words) word += first_pc;
+  return {send(words, strong_table_, stream), static_cast<uint32_t>(words.size())};
+}
+
 Probe::Shape Probe::shape_of(OpId launch) const {
   const Launch& body = *model_.trace()[launch].as<Launch>();
   return {body.kernel, body.grid, body.block};
@@ -159,6 +167,11 @@ Probe::Shape Probe::shape_of(OpId launch) const {
 
 void Probe::measure(const Operation& operation, CUstream stream, const std::function<void()>& queue_it) {
   last_begun_ = operation.id;
+  const std::vector<OpId>& around_waits = plan_.as<task::Measure>()->around_waits;
+  if (!around_waits.empty() && !std::ranges::binary_search(around_waits, operation.id)) {
+    shadow_.begin_launch({}, stream);
+    return queue_it();
+  }
   const KernelId kernel = operation.as<Launch>()->kernel;
   Pending& pending =
       pending_.emplace_back(Pending{.launch = operation.id,
@@ -168,12 +181,16 @@ void Probe::measure(const Operation& operation, CUstream stream, const std::func
   if (pending.is_blind) pending.compared = save_copies(pending.reached, stream);
 
   const bool plain_only = plan_.as<task::Measure>()->plain_only;
-  shadow_.begin_launch(
-      {.salt = salt_,
-       .measuring = plain_only ? probe::plain_accesses : probe::every_access,
-       .zero_fill = send_zero_fill_table(operation, stream),
-       .strong = plain_only ? send_strong_accesses(kernel, stream) : probe::StrongAccesses{}},
-      stream);
+  probe::LaunchState state{
+      .salt = salt_,
+      .measuring = plain_only ? probe::plain_accesses : probe::every_access,
+      .zero_fill = send_zero_fill_table(operation, stream),
+      .strong = plain_only ? send_strong_accesses(kernel, stream) : probe::StrongAccesses{}};
+  if (!around_waits.empty()) {
+    state.measuring = probe::around_wait;
+    state.strong = send_early_accesses(operation, stream);
+  }
+  shadow_.begin_launch(state, stream);
   queue_it();
   for (uint64_t offset = 0; const Range range : pending.compared) {
     shadow_.compare(range, saved_copies_->address() + offset, sanitizer_ != nullptr ? bulk_copy_unit : 1,

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "replay/model/chains.h"
 #include "replay/probe/blind_spots.h"
 #include "replay/probe/locator.h"
 #include "replay/probe/sanitizer_api.h"
@@ -57,6 +58,7 @@ class Probe {
   void collect();
   void keep(const Pending& pending, ShadowMemory::Harvest harvest);
   probe::StrongAccesses send_strong_accesses(KernelId kernel, CUstream stream);
+  probe::StrongAccesses send_early_accesses(const Operation& operation, CUstream stream);
   void measure(const Operation& operation, CUstream stream, const std::function<void()>& queue_it);
   uint64_t first_pc_of(KernelId kernel) const;
   // The kernel, then the functions that it may call.
@@ -78,6 +80,7 @@ class Probe {
   uint64_t accesses_kept_ = 0;
   BlindSpots blind_spots_;
   ZeroFills zero_fills_;
+  Chains chains_{model_};
   std::optional<DeviceBuffer> zero_fill_table_;
   std::optional<StrongInstructions> strong_instructions_;
   std::optional<DeviceBuffer> strong_table_;

@@ -70,7 +70,17 @@ struct LaunchResult {
   uint32_t has_ended;
 };
 
-enum Measuring : uint32_t { no_access, every_access, plain_accesses, provenance, watched_accesses };
+// With around_wait, the planes hold a chained launch's loads before its dependency wait (read), its stores
+// before that (atomic), and all its other loads and updates (write). `strong` then lists the instructions
+// before the wait.
+enum Measuring : uint32_t {
+  no_access,
+  every_access,
+  plain_accesses,
+  provenance,
+  watched_accesses,
+  around_wait
+};
 
 // The addresses of a kernel's volatile and atomic loads and stores, sorted. That of a load which may as well
 // be __ldcg has its lowest bit set.

@@ -85,7 +85,10 @@ class Checker {
     try_each(FindingKind::race, between_operations);
     try_each(FindingKind::host_buffer_race, between_operations);
     try_each(FindingKind::uninitialized_read, std::views::reverse(between_operations));
-    if (coverage_.wants(CheckClass::races)) try_orders();
+    if (coverage_.wants(CheckClass::races)) {
+      if (!investigation_.explains_control_fault()) find_races_in_chains(investigation_, scope_.has);
+      try_orders();
+    }
     // An access that faults may be only the symptom of a race.
     if (!investigation_.explains_control_fault()) try_strays(true);
     coverage_.mark_checked(CheckClass::races);

@@ -134,13 +134,18 @@ class LocalSearch {
     Experiment overtakes{second, Change::earlier_bytes, first};
     Experiment is_overtaken{first, Change::later_bytes, second};
     Experiment loses{second, Change::other_write, first};
-    Touched(accesses_of(second))
-        .for_each_shared(accesses_of(first), [&](const Span& bytes, AccessKind later, AccessKind earlier) {
-          if (!conflict(earlier, later)) return;
-          if (writes(earlier) && reads(later)) overtakes.bytes.push_back(bytes);
-          if (reads(earlier) && writes(later)) is_overtaken.bytes.push_back(bytes);
-          if (writes(earlier) && writes(later)) loses.bytes.push_back(bytes);
-        });
+    const auto contest = [&](const Span& bytes, AccessKind later, AccessKind earlier) {
+      if (!conflict(earlier, later)) return;
+      if (writes(earlier) && reads(later)) overtakes.bytes.push_back(bytes);
+      if (reads(earlier) && writes(later)) is_overtaken.bytes.push_back(bytes);
+      if (writes(earlier) && writes(later)) loses.bytes.push_back(bytes);
+    };
+    if (const Suspect& race = *instance.suspect; race.is_before_wait) {
+      // What else the two share is ordered by the wait.
+      for (const Span& bytes : race.bytes) contest(bytes, race.access, race.other_access);
+    } else {
+      Touched(accesses_of(second)).for_each_shared(accesses_of(first), contest);
+    }
     add(instance, std::move(overtakes));
     if (only_earlier_bytes) return;
     add(instance, std::move(is_overtaken));

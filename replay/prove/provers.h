@@ -24,6 +24,9 @@ bool prove_by_filling(Investigation& investigation, const Suspect& suspect, uint
 // For an instance that no whole replay has shown. Gives whether it became a finding.
 bool conclude_locally(Investigation& investigation, const Tried& tried, uint64_t count);
 
+// Tries what each chained launch touches before its dependency wait against the kernels that it may overtake.
+void find_races_in_chains(Investigation& investigation, const std::function<bool(OpId)>& in_scope);
+
 // Jitters the warps of kernels that use shared memory, and asks racecheck about those whose output changes.
 void find_kernel_races(Investigation& investigation, const std::function<bool(OpId)>& in_scope);
 

@@ -36,6 +36,7 @@ class Bug:
     says: str = ""  # Somewhere in the report.
     note: str = ""  # The start of a note.
     bystander: str = ""  # A kernel that the finding must leave out.
+    fix: str = "0 of 5"  # In the fix of a race; by default, that replays with it passed.
 
 
 @dataclass(frozen=True)
@@ -228,6 +229,21 @@ HIDDEN = [
         says="memory that the host reads",
     ),
     Bug(
+        "chained_without_wait",
+        "Programmatic launch",
+        RACE,
+        {"first": Launch("project"), "second": Call("activate(")},
+        fix="cudaGridDependencySynchronize",
+    ),
+    Bug(
+        "chained_load_before_wait",
+        "Programmatic launch",
+        RACE,
+        {"first": Launch("project"), "second": Call("add_bias(")},
+        says="reads 16 KiB",
+        fix="cudaGridDependencySynchronize",
+    ),
+    Bug(
         "lost_update",
         "Missing wait",
         RACE,
@@ -380,6 +396,7 @@ CORRECT = [
     "atomic_append",
     "atomics_from_two_streams",
     "block_reduction",
+    "chained_layers",
     "compacts_from_a_pool",
     "cub_scan",
     "device_heap_kept",

@@ -20,7 +20,7 @@ def test_the_bug_is_found_proved_and_then_seen_fixed(bench, record_property, bug
         # Only the last of the 251 words reaches past the text.
         assert re.search(r"read at over_read\.cu:\d+, block \(0,0,0\) thread \(250,0,0\)", report["text"])
     if finding["kind"] == "race":
-        assert "0 of 5" in finding["fix"]
+        assert bug.fix in finding["fix"]
     if finding["kind"] == "kernel-race":
         lines = " ".join(fact["text"] for fact in finding["facts"] if fact["label"] == "racecheck")
         assert re.search(rf"{bug.name}\.cu:\d+", lines)

@@ -19,7 +19,7 @@ def test_a_correct_program_is_not_accused(bench, record_property, sample):
         assert ["on purpose" in suspect["reason"] for suspect in report["unproved"]] == [True, True]
     if sample == "stale_shared_padding":
         assert report["readbacks"]["unstable"] == 1
-    if sample == "table_cleared_in_kernel":
+    if sample in ("chained_layers", "table_cleared_in_kernel"):
         assert report["unproved"] == []
     if sample in ALSO_FUZZED:
         (trace,) = report["folder"].glob("*.culprit")

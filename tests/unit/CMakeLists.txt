@@ -19,7 +19,7 @@ function(culprit_test_cubin name)
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --cubin ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/kernel_code.cu -o ${name}.cubin)
   target_sources(unit_tests PRIVATE ${name}.cubin)
 endfunction()
-foreach(architecture sm_80 sm_90 sm_120)
+foreach(architecture sm_80 sm_90 sm_100 sm_120)
   culprit_test_cubin(${architecture} -arch=${architecture})
 endforeach()
 culprit_test_cubin(linked -arch=sm_90 -rdc=true --device-link)
@@ -28,8 +28,9 @@ foreach(architecture sm_80 sm_90 sm_120)
 endforeach()
 culprit_test_cubin(lines_debug -arch=sm_90 -G)
 culprit_test_cubin(lines_linked -arch=sm_90 -lineinfo -rdc=true --device-link)
-target_sources(unit_tests PRIVATE kernel_code_test.cpp kernel_lines_test.cpp locate_test.cpp)
-set_source_files_properties(kernel_code_test.cpp kernel_lines_test.cpp locate_test.cpp PROPERTIES COMPILE_DEFINITIONS
+target_sources(unit_tests PRIVATE chained_launches_test.cpp kernel_code_test.cpp kernel_lines_test.cpp locate_test.cpp)
+set_source_files_properties(chained_launches_test.cpp kernel_code_test.cpp kernel_lines_test.cpp locate_test.cpp
+  PROPERTIES COMPILE_DEFINITIONS
   "CULPRIT_CUBINS=\"${CMAKE_CURRENT_BINARY_DIR}\";CULPRIT_KERNELS=\"${CMAKE_CURRENT_SOURCE_DIR}/kernel_code.cu\"")
 
 gtest_discover_tests(unit_tests TEST_PREFIX unit. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 120)

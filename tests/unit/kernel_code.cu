@@ -84,3 +84,78 @@ extern "C" __global__ void uses_toolkit(int* counts) {
   atomicAdd(counts + threadIdx.x, 1);  // toolkit's atomic
 }
 extern "C" __global__ void calls_out(volatile int* flag) { lower_flag(flag); }
+
+#if __CUDA_ARCH__ >= 900
+#define WAIT() asm volatile("griddepcontrol.wait;" ::: "memory")
+#define TRIGGER() asm volatile("griddepcontrol.launch_dependents;" ::: "memory")
+#else
+#define WAIT()
+#define TRIGGER()
+#endif
+
+extern "C" __global__ void triggers_first(const int* from, int* to) {
+  TRIGGER();
+  WAIT();
+  to[threadIdx.x] = from[threadIdx.x];
+}
+extern "C" __global__ void waits_then_triggers(const int* from, int* to) {
+  WAIT();
+  TRIGGER();
+  to[threadIdx.x] = from[threadIdx.x];
+}
+extern "C" __global__ void triggers_last(const int* from, int* to) {
+  to[threadIdx.x] = from[threadIdx.x];
+  TRIGGER();
+}
+extern "C" __global__ void fences_then_triggers(const int* from, int* to) {
+  to[threadIdx.x] = from[threadIdx.x];
+  __threadfence();
+  TRIGGER();
+}
+extern "C" __global__ void triggers_then_raises_flag(volatile int* flag) {
+  TRIGGER();
+  *flag = 1;
+}
+extern "C" __global__ void waits_if_bool(const int* from, int* to, bool waits) {
+  if (waits) WAIT();
+  const unsigned row = blockIdx.x * blockDim.x + threadIdx.x;
+  to[row] = from[row];
+}
+extern "C" __global__ void waits_if_int(const int* from, int* to, int waits, int rows) {
+  const int row = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+  if (row >= rows) return;
+  if (waits != 0) WAIT();
+  to[row] = from[row];
+}
+extern "C" __global__ void loads_then_waits(int* weights, int* from, int* to) {
+  const int weight = weights[threadIdx.x];
+  WAIT();
+  to[threadIdx.x] = weight * from[threadIdx.x];
+}
+extern "C" __global__ void waits_in_loop(int* first, int* values, int rounds) {
+  int sum = first[threadIdx.x];
+#pragma unroll 1
+  for (int round = 0; round < rounds; ++round) {
+    sum += values[round];
+    WAIT();
+  }
+  *first = sum;
+}
+extern "C" __global__ void waits_in_one_warp(int* from, int* to) {
+  if (threadIdx.x < 32) {
+    WAIT();
+    asm volatile("bar.arrive 1, 64;" ::: "memory");
+  } else {
+    asm volatile("bar.sync 1, 64;" ::: "memory");
+    to[threadIdx.x] = from[threadIdx.x];
+    WAIT();
+  }
+}
+extern "C" __global__ void waits_then_jumps(int* from, int* to) {
+  int value = from[threadIdx.x];
+  WAIT();
+  asm volatile(
+      "{ targets: .branchtargets one, two, three; brx.idx %0, targets;"
+      "one: st.u32 [%1], %0; two: st.u32 [%1 + 8], %0; three: }" ::"r"(value),
+      "l"(to));
+}

@@ -18,6 +18,10 @@ constexpr Range kernel_pcs{Address{0x5000}, 0x1000};
 
 struct Faulted : std::exception {};
 
+bool splits_at_waits(const Plan& plan) {
+  return plan.is<task::Measure>() && !plan.as<task::Measure>()->around_waits.empty();
+}
+
 }  // namespace
 
 void Thread::fault() { throw Faulted(); }
@@ -61,6 +65,7 @@ class PretendGpu::Running : public Thread {
   void store_volatile(const Region& region, uint64_t word, uint32_t value) override {
     plain_only ? set(region.address + word * word_bytes, value) : store(region, word, value);
   }
+  void wait_for_dependency() override { has_waited_ = true; }
   uint32_t& shared() override { return gpu_.shared_; }
   uint32_t chance() override {
     footprint.may_vary = gpu_.has_sanitizer_api;
@@ -82,6 +87,7 @@ class PretendGpu::Running : public Thread {
 
   Footprint footprint;
   bool plain_only = false;
+  bool around_wait = false;
   std::optional<Inquiry> inquiry;
   std::vector<Contact> sightings;
   std::vector<probe::Watch> watches;
@@ -91,6 +97,14 @@ class PretendGpu::Running : public Thread {
     const Address address = region.address + word * word_bytes;
     if (inquiry) trace(region.address.value + (writes(kind) ? 1 : 0), address, size, reads(kind));
     watch(address, size, kind);
+    if (around_wait) {
+      if (has_waited_ && kind == AccessKind::write) return address;
+      if (has_waited_ || kind == AccessKind::atomic) {
+        kind = AccessKind::write;
+      } else if (kind == AccessKind::write) {
+        kind = AccessKind::atomic;
+      }
+    }
     std::vector<Access>& accesses = footprint.accesses;
     if (!accesses.empty() && accesses.back().kind == kind && accesses.back().span.range.end() == address) {
       accesses.back().span.range.size += size;
@@ -137,6 +151,7 @@ class PretendGpu::Running : public Thread {
   std::string name_;
   bool jittered_;
   probe::Hit hit_{.pc = kernel_pcs.begin.value, .is_whole = 1};
+  bool has_waited_ = false;
 };
 
 OpId PretendGpu::run_kernel(StreamId stream, const std::string& name, Behaviour behaviour,
@@ -172,7 +187,8 @@ Outcome PretendGpu::run(const Plan& plan) {
   if (runs++ >= most_runs) throw OutOfTime();
   // The worker gets each plan as a file would hold it.
   EXPECT_EQ(parse_plan(to_json(plan)), plan);
-  if (!plan.is<task::Peek>() && !plan.is<task::Provenance>() && !plan.is<task::Locate>())
+  if (!plan.is<task::Peek>() && !plan.is<task::Provenance>() && !plan.is<task::Locate>() &&
+      !splits_at_waits(plan))
     validate(model(), plan);
   if (!plan.is<task::Experiments>()) return run_pass(plan, nullptr);
 
@@ -247,6 +263,7 @@ void PretendGpu::take(const Plan& plan, const Operation& operation, const Sleep&
   Running running(*this, model().trace().kernels.at(operation.as<Launch>()->kernel).name,
                   sleep.nanoseconds != 0 || contains(plan.changes.jitter.launches, operation.id));
   running.plain_only = plan.is<task::Measure>() && plan.as<task::Measure>()->plain_only;
+  running.around_wait = splits_at_waits(plan);
   shared_ = plan.memory.shared_fill.value_or(shared_);
   if (plan.is<task::Provenance>())
     running.inquiry =

@@ -21,6 +21,7 @@ class Thread {
   virtual void add_atomically(const Region& region, uint64_t word, uint32_t value) = 0;
   virtual uint32_t load_volatile(const Region& region, uint64_t word) = 0;
   virtual void store_volatile(const Region& region, uint64_t word, uint32_t value) = 0;
+  virtual void wait_for_dependency() = 0;
   // A word of shared memory, which holds what the launch before this one left.
   virtual uint32_t& shared() = 0;
   // Another number each time. Like the order of atomics, it makes the kernel one whose result may vary.
