@@ -249,7 +249,7 @@ void Recorder::save_host_writes(Call& call, std::span<const Address> pointers,
 void Recorder::block(const BlockReport& report) {
   if (window_) enter_gate();
   // A window that opens later must know of a pool that it cannot see into.
-  if (saves_data() || report.event == BlockReport::Event::unknown_layout) {
+  if (saves_data() || report.event == Block::Event::unknown_layout) {
     ThreadState& thread = this_thread();
     const InRecorder guard(thread);
     record_now({.stack = current_stack().id, .body = block_of(report, *this, thread.id)});

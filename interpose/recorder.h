@@ -13,6 +13,7 @@
 #include "interpose/inject/injector.h"
 #include "interpose/notices.h"
 #include "interpose/output_file.h"
+#include "interpose/pools/block_report.h"
 #include "interpose/pools/pytorch.h"
 #include "interpose/shim/hooks.h"
 #include "interpose/snapshot/capture_window.h"

@@ -26,6 +26,7 @@ std::string blind_spot_text(const BlindSpot& spot) {
     case BlindSpot::Kind::pool: return "the blocks of " + counted(spot.count, "pool", "pools");
     case BlindSpot::Kind::unknown_pool:
       return std::format("the blocks of {} (an unknown release)", spot.name);
+    case BlindSpot::Kind::private_pool: return "the blocks of private pools, outside graphs";
     case BlindSpot::Kind::hidden_accesses: return "the exact accesses of " + launches;
     case BlindSpot::Kind::chained_launches: return "what precedes the dependency wait in " + launches;
     case BlindSpot::Kind::global_memory_races: return "kernel-races in global memory";

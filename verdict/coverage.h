@@ -29,6 +29,7 @@ struct BlindSpot {
     outside_only,
     pool,
     unknown_pool,
+    private_pool,
     hidden_accesses,
     chained_launches,
     global_memory_races,
@@ -41,7 +42,7 @@ struct BlindSpot {
   std::string_view name;
 };
 constexpr auto names_of(BlindSpot::Kind) {
-  return names("before-snapshot", "outside-only", "pool", "unknown-pool", "hidden-accesses",
+  return names("before-snapshot", "outside-only", "pool", "unknown-pool", "private-pool", "hidden-accesses",
                "chained-launches", "global-memory-races", "launches-not-jittered");
 }
 

@@ -47,6 +47,11 @@ std::pair<Holding, Holding> Tenants::View::live_around(Address address) const {
   return {holding(below), holding(above)};
 }
 
+std::pair<Holding, Holding> Tenants::View::freed_around(Address address) const {
+  const auto [below, above] = tenants_->freed_.around(freed_, address);
+  return {holding(below), holding(above)};
+}
+
 const Allocation* Tenants::View::nearest_live(Address address) const {
   const auto [below, above] = live_around(address);
   const bool above_is_nearer = !below || (above && address >= below.range.end() &&
@@ -172,6 +177,9 @@ void MemoryTimeline::add_block(const Operation& operation, const Block& block) {
     made.context = under.context;
     if (!under.pool) under.pool = block.pool;
     under.for_graph |= block.for_graph;
+    // PyTorch gives a private pool segments of its own, and older releases do not say which blocks are in
+    // one.
+    made.for_graph |= under.for_graph && block.pool == Pool::pytorch;
   }
   blocks_.add(made);
 }

@@ -57,8 +57,9 @@ class Tenants {
     std::vector<Holding> freed_within(Range range) const;
     std::vector<Holding> last_within(Range range) const;
 
-    // The last live one that begins at or below the address, and the first that begins above it.
+    // The last one that begins at or below the address, and the first that begins above it.
     std::pair<Holding, Holding> live_around(Address address) const;
+    std::pair<Holding, Holding> freed_around(Address address) const;
     // The live one with a byte closest to the address; null if none is live.
     const Allocation* nearest_live(Address address) const;
 

@@ -3,21 +3,6 @@
 namespace culprit {
 namespace {
 
-using Reported = BlockReport::Event;
-
-constexpr Block::Event mirror(Reported event) { return static_cast<Block::Event>(event); }
-constexpr Pool mirror(BlockReport::Pool pool) { return static_cast<Pool>(pool); }
-
-static_assert(mirror(Reported::made) == Block::Event::made &&
-              mirror(Reported::held_back) == Block::Event::held_back &&
-              mirror(Reported::freed) == Block::Event::freed &&
-              mirror(Reported::resized) == Block::Event::resized &&
-              mirror(Reported::unknown_layout) == Block::Event::unknown_layout);
-static_assert(mirror(BlockReport::Pool::pytorch) == Pool::pytorch &&
-              mirror(BlockReport::Pool::pytorch_pinned) == Pool::pytorch_pinned &&
-              mirror(BlockReport::Pool::rmm) == Pool::rmm && mirror(BlockReport::Pool::cupy) == Pool::cupy &&
-              mirror(BlockReport::Pool::nvtx) == Pool::nvtx);
-
 // Only a default stream needs a context, and asking for it costs a driver call.
 StreamKey key_here(CUstream handle, const Handles& handles, ThreadId thread) {
   const StreamKey key = key_of(handle, {}, thread);
@@ -31,9 +16,7 @@ StreamKey key_here(CUstream handle, const Handles& handles, ThreadId thread) {
 }  // namespace
 
 Block block_of(const BlockReport& report, Recorder& recorder, ThreadId thread) {
-  Block block{mirror(report.event),
-              mirror(report.pool),
-              {Address{reinterpret_cast<uintptr_t>(report.address)}, report.size}};
+  Block block{report.event, report.pool, {Address{reinterpret_cast<uintptr_t>(report.address)}, report.size}};
   bool captured = recorder.streams().any_capture();
   if (report.stream) {
     const StreamKey key = key_here(static_cast<CUstream>(*report.stream), recorder.handles(), thread);
@@ -42,7 +25,7 @@ Block block_of(const BlockReport& report, Recorder& recorder, ThreadId thread) {
       captured = captured && is_capturing(key.handle);
     }
   }
-  block.for_graph = report.for_graph || (captured && report.event == Reported::made);
+  block.for_graph = report.for_graph || (captured && report.event == Block::Event::made);
   return block;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "interpose/pools/block_report.h"
 #include "interpose/recorder.h"
 
 namespace culprit {

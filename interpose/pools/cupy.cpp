@@ -99,8 +99,7 @@ State* state = nullptr;
 
 void give_up() {
   if (std::exchange(state->gave_up, true)) return;
-  state->recorder.guarded(
-      [] { state->recorder.block({BlockReport::Event::unknown_layout, BlockReport::Pool::cupy}); });
+  state->recorder.guarded([] { state->recorder.block({Block::Event::unknown_layout, Pool::cupy}); });
 }
 
 std::optional<void*> number(Object* keywords, const char* name) {
@@ -128,8 +127,8 @@ Object* on_malloc(Object*, Object*, Object* keywords) {
   const auto address = number(keywords, "mem_ptr");
   const auto size = number(keywords, "size");
   if (address && size && *address != nullptr && !state->gave_up) {
-    const BlockReport made{BlockReport::Event::made, BlockReport::Pool::cupy, *address,
-                           reinterpret_cast<uintptr_t>(*size), current_stream()};
+    const BlockReport made{Block::Event::made, Pool::cupy, *address, reinterpret_cast<uintptr_t>(*size),
+                           current_stream()};
     state->recorder.guarded([&] {
       state->live.insert(made.address);
       state->recorder.block(made);
@@ -141,8 +140,7 @@ Object* on_malloc(Object*, Object*, Object* keywords) {
 Object* on_free(Object*, Object*, Object* keywords) {
   const auto address = number(keywords, "mem_ptr");
   if (address && !state->gave_up && state->live.erase(*address) != 0) {
-    state->recorder.guarded(
-        [&] { state->recorder.block({BlockReport::Event::freed, BlockReport::Pool::cupy, *address}); });
+    state->recorder.guarded([&] { state->recorder.block({Block::Event::freed, Pool::cupy, *address}); });
   }
   return state->python.held(state->python.none);
 }

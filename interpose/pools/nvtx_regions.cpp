@@ -40,7 +40,7 @@ std::vector<BlockReport> NvtxRegions::apply(const RegionCall& call) {
 
 // An empty region is no block.
 void NvtxRegions::set_size(uintptr_t handle, uint64_t size, std::vector<BlockReport>& reports) {
-  using enum BlockReport::Event;
+  using enum Block::Event;
   Region* region = value_at(regions_, handle);
   if (region == nullptr || region->size == size || region->address == nullptr ||
       (region->heap & RegionCall::layout_heap) != 0) {
@@ -48,9 +48,9 @@ void NvtxRegions::set_size(uintptr_t handle, uint64_t size, std::vector<BlockRep
   }
   const uint64_t before = std::exchange(region->size, size);
   if (size == 0) {
-    reports.push_back({freed, BlockReport::Pool::nvtx, region->address, before});
+    reports.push_back({freed, Pool::nvtx, region->address, before});
   } else {
-    reports.push_back({before == 0 ? made : resized, BlockReport::Pool::nvtx, region->address, size});
+    reports.push_back({before == 0 ? made : resized, Pool::nvtx, region->address, size});
   }
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "interpose/pools/block_report.h"
 #include "interpose/shim/hooks.h"
 #include "interpose/shim/nvtx_memory.h"
 

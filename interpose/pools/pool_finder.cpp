@@ -24,7 +24,7 @@ void PoolFinder::look() {
   // The recorder may hold locks around its own calls, and the loader's must not be taken under those.
   if (recorder_.is_calling_driver()) return;
   if (hooks_.met_unknown_nvtx_memory && !told_of_unknown_nvtx_.exchange(true))
-    recorder_.block({BlockReport::Event::unknown_layout, BlockReport::Pool::nvtx});
+    recorder_.block({Block::Event::unknown_layout, Pool::nvtx});
   const uint64_t loads = count_loads();
   if (loads == loads_seen_ && !cupy_is_waiting_) return;
   // The thread that has the lock may be waiting for a library, whose constructor this call comes from.

@@ -11,7 +11,7 @@ void PoolState::begin() {
 
 void PoolState::give_up() {
   if (state_.exchange(State::given_up) != State::given_up)
-    recorder_.block({BlockReport::Event::unknown_layout, pool_});
+    recorder_.block({Block::Event::unknown_layout, pool_});
 }
 
 void PoolState::record(BlockReport report) const {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "interpose/pools/block_report.h"
 #include "interpose/shim/hooks.h"
 
 namespace culprit {
@@ -11,7 +12,7 @@ class Recorder;
 // Whether a pool's blocks go into the trace.
 class PoolState {
  public:
-  PoolState(Recorder& recorder, BlockReport::Pool pool) : recorder_(recorder), pool_(pool) {}
+  PoolState(Recorder& recorder, Pool pool) : recorder_(recorder), pool_(pool) {}
 
   Recorder& recorder() const { return recorder_; }
   bool is_undecided() const { return state_ == State::undecided; }
@@ -28,7 +29,7 @@ class PoolState {
   enum class State { undecided, recorded, given_up };
 
   Recorder& recorder_;
-  BlockReport::Pool pool_;
+  Pool pool_;
   std::atomic<State> state_ = State::undecided;
 };
 

@@ -10,7 +10,7 @@
 namespace culprit {
 namespace {
 
-using Event = BlockReport::Event;
+using Event = Block::Event;
 
 // What the tracker has told this thread since the last report to the profiler.
 struct Told {

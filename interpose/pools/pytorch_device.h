@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "interpose/pools/block_report.h"
 #include "interpose/pools/library.h"
 #include "interpose/pools/pool_state.h"
 #include "interpose/pools/pytorch_entry.h"
@@ -13,7 +14,7 @@ namespace culprit {
 // the profiler. That report has a fixed form, and so says what to look for in the tracker's entry.
 class PyTorchDevicePool {
  public:
-  explicit PyTorchDevicePool(Recorder& recorder) : state_(recorder, BlockReport::Pool::pytorch) {}
+  explicit PyTorchDevicePool(Recorder& recorder) : state_(recorder, Pool::pytorch) {}
   bool is_recorded() const { return state_.is_recorded(); }
 
   void found(const Library& c10_cuda);

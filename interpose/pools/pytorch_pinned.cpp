@@ -9,7 +9,7 @@
 namespace culprit {
 namespace {
 
-using Event = BlockReport::Event;
+using Event = Block::Event;
 
 std::atomic<PyTorchPinnedPool*> the_pool = nullptr;
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "capture_format/operation.h"
+#include "interpose/pools/block_report.h"
 #include "interpose/pools/library.h"
 #include "interpose/pools/pool_state.h"
 
@@ -14,7 +15,7 @@ namespace culprit {
 // virtual `allocate` and `free`, and passes each call on. A process has one.
 class PyTorchPinnedPool {
  public:
-  explicit PyTorchPinnedPool(Recorder& recorder) : state_(recorder, BlockReport::Pool::pytorch_pinned) {}
+  explicit PyTorchPinnedPool(Recorder& recorder) : state_(recorder, Pool::pytorch_pinned) {}
   bool is_recorded() const { return state_.is_recorded(); }
 
   void found(const Library& torch_cuda);

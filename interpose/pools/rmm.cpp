@@ -60,7 +60,7 @@ std::optional<Layout> layout_from(const Words& before, const Words& after, size_
 
 void report_unknown_layout(Recorder& recorder) {
   static std::atomic<bool> reported = false;
-  if (!reported.exchange(true)) recorder.block({BlockReport::Event::unknown_layout, BlockReport::Pool::rmm});
+  if (!reported.exchange(true)) recorder.block({Block::Event::unknown_layout, Pool::rmm});
 }
 
 struct Redirection {
@@ -108,7 +108,7 @@ class Buffers {
         report_unknown_layout(recorder_);
         return;
       }
-      const BlockReport made = report_of(BlockReport::Event::made, after);
+      const BlockReport made = report_of(Block::Event::made, after);
       live_.emplace(made.address, made.size);
       lock.unlock();
       recorder_.block(made);
@@ -120,7 +120,7 @@ class Buffers {
       redirect();
       std::unique_lock lock(mutex_);
       if (!layout_) return;
-      const BlockReport freed = report_of(BlockReport::Event::freed, words);
+      const BlockReport freed = report_of(Block::Event::freed, words);
       const auto known = live_.find({freed.address, freed.size});
       if (known == live_.end()) return;
       live_.erase(known);
@@ -129,8 +129,8 @@ class Buffers {
     });
   }
 
-  BlockReport report_of(BlockReport::Event event, const Words& words) const {
-    BlockReport report{event, BlockReport::Pool::rmm, reinterpret_cast<void*>(words[layout_->data]),
+  BlockReport report_of(Block::Event event, const Words& words) const {
+    BlockReport report{event, Pool::rmm, reinterpret_cast<void*>(words[layout_->data]),
                        words[layout_->capacity]};
     if (layout_->stream) report.stream = reinterpret_cast<void*>(words[*layout_->stream]);
     return report;

@@ -173,10 +173,6 @@ void watch_for_unreported_calls(const Cupti& cupti, CUpti_SubscriberHandle subsc
     cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
 }
 
-void on_block(const BlockReport& report) {
-  the_recorder->guarded([&] { the_recorder->block(report); });
-}
-
 void on_pytorch_report(const void* address, int64_t size) {
   the_recorder->guarded([&] { the_recorder->pytorch().device_pool().reported(address, size); });
 }
@@ -228,7 +224,6 @@ void start_recording(ShimHooks& hooks) {
   std::atexit([] { the_recorder->code().begin_exit(); });
   if (the_recorder->injector() != nullptr) std::atexit(say_unused_rules);
   if (the_recorder->window() != nullptr) std::atexit(say_if_window_never_opened);
-  if (the_recorder->saves_code()) hooks.block = on_block;
 }
 
 }  // namespace

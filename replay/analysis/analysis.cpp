@@ -14,6 +14,11 @@ void lower(OpId& first, OpId other) {
   if (other && (!first || other < first)) first = other;
 }
 
+bool is_within_one(std::span<const Holding> holdings, Range range) {
+  return holdings.size() == 1 && holdings[0].range.begin <= range.begin &&
+         range.end() <= holdings[0].range.end();
+}
+
 // A pool's query orders nothing but the reuse of the blocks that the pool held back for it.
 void forget_former_owner(const Model& model, const Operation& operation, RaceFinder& races) {
   if (const auto* alloc = operation.as<Alloc>()) races.forget(alloc->range);
@@ -22,10 +27,15 @@ void forget_former_owner(const Model& model, const Operation& operation, RaceFin
   const auto is_complete = [&](OpId use) {
     return model.precedence().known_complete_at(use) < operation.entered;
   };
-  if (block->event == Block::Event::made && block->pool == Pool::pytorch_pinned)
+  const Tenants::View blocks = model.memory().blocks().before(operation.id);
+  // The free of a pinned block may go unseen, and a block from before a snapshot has no known size.
+  if (block->event == Block::Event::made &&
+      (block->pool == Pool::pytorch_pinned ||
+       (model.trace().starts_from_snapshot &&
+        !is_within_one(blocks.freed_within(block->range), block->range))))
     races.forget_if(block->range, is_complete);
   if (block->event != Block::Event::freed) return;
-  const Allocation* freed = model.memory().blocks().before(operation.id).live_at(block->range.begin);
+  const Allocation* freed = blocks.live_at(block->range.begin);
   if (freed != nullptr && freed->released_by < operation.id) races.forget_if(freed->range, is_complete);
 }
 
@@ -57,7 +67,7 @@ Analysis analyze(const Model& model, const Footprints& footprints, const std::ve
     without_luck.emplace(model.operations(), Sync::Basis::polled);
   RaceFinder races(without_luck ? *without_luck : model.guarantees());
   LifetimeFinder lifetimes(model, suspects);
-  RoundedTensorFinder rounded_tensors(model);
+  GraphInputFinder graph_inputs(model);
   Trespasses trespasses(model);
   DataFlow flow(model, footprints, suspects);
 
@@ -80,7 +90,7 @@ Analysis analyze(const Model& model, const Footprints& footprints, const std::ve
       find_overruns(model, footprints, operation, visits, trespasses);
       find_uses_of_freed_blocks(model, operation, visits, trespasses);
     }
-    rounded_tensors.add(operation, accesses, trespasses);
+    graph_inputs.add(operation, accesses, trespasses);
     flow.add(operation, trespasses.current_bytes());
     trespasses.follow(operation, accesses);
     if (operation.id == footprints.faulted && operation.is<Launch>() && !footprints.foreign.empty()) {

@@ -53,7 +53,7 @@ class LaunchBounds {
       const Visit& visit = visits_[index];
       Overrun& overrun = by_home[homes_[index]];
       const bool runs_on = index != 0 && visit.runs_on_from(visits_[index - 1]);
-      for (const Access& access : beyond_atomic_word(visit)) {
+      for (const Access& access : beyond_atomic_word(visit, *homes_[index])) {
         overrun.accesses.push_back(access);
         overrun.is_certain |= writes(access.kind) && (runs_on || visit.territory.is_nobodys());
       }
@@ -75,7 +75,7 @@ class LaunchBounds {
     };
     if (visit.territory.kind == Kind::gap) {
       const bool runs_on =
-          before != nullptr && before->territory.kind != Kind::gap && visit.runs_on_from(*before);
+          before != nullptr && before->territory.kind == Kind::padding && visit.runs_on_from(*before);
       return runs_on && !visit.is_led && visit.territory.is_nobodys() ? home_before() : nullptr;
     }
     if (visit.territory.kind != Kind::padding) return nullptr;
@@ -88,12 +88,10 @@ class LaunchBounds {
     return is_underrun ? next->territory.owner : visit.territory.owner;
   }
 
-  std::vector<Access> beyond_atomic_word(const Visit& visit) const {
-    const auto word = visit.territory.kind == Kind::padding
-                          ? rest_of_atomic_word(*visit.territory.owner, visit.accesses)
-                          : std::nullopt;
+  static std::vector<Access> beyond_atomic_word(const Visit& visit, const Allocation& home) {
+    const auto word = rest_of_atomic_word(home, visit.accesses);
     if (!word) return visit.accesses;
-    const Span beyond{{word->range.end(), visit.territory.range.end() - word->range.end()}};
+    const Span beyond{{word->range.end(), UINT64_MAX - word->range.end().value}};
     std::vector<Access> accesses;
     for (const auto& [span, kind] : visit.accesses) {
       if (const auto bytes = intersection(span, beyond)) accesses.push_back({*bytes, kind});
@@ -108,16 +106,17 @@ class LaunchBounds {
   std::vector<const Allocation*> homes_;
 };
 
-// The driver checks a copy against its allocation, and knows nothing of blocks.
+// The driver checks a copy against its allocation, and knows nothing of blocks. Gives whether the
+// region needs no further check.
 bool check_region(const Model& model, const Operation& operation, const Region& region, AccessKind kind,
                   Trespasses& found) {
-  const Territory home = region.on_host() ? Territory{} : Territories(model, operation).at(region.address);
   const Range extent = region.extent();
-  if (home.kind != Kind::owned || !home.owner->pool || extent.end() <= home.owner->range.end()) return false;
   // A pool may clear or save all its memory at once.
   if (const Allocation* all = model.memory().allocations().before(operation.id).live_at(extent.begin);
-      all != nullptr && all->range == extent)
-    return false;
+      all != nullptr && all->pool && all->range == extent)
+    return true;
+  const Territory home = region.on_host() ? Territory{} : Territories(model, operation).at(region.address);
+  if (home.kind != Kind::owned || !home.owner->pool || extent.end() <= home.owner->range.end()) return false;
   const Address end = home.owner->range.end();
   const Range last_row = region.has_padding() ? region.row(region.height - 1) : extent;
   const Address first = std::max(end, last_row.begin);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/search.h"
-
 namespace culprit {
 namespace {
 
@@ -33,10 +31,12 @@ class Uses {
   std::map<std::pair<const Allocation*, AccessKind>, std::vector<Span>> bytes_;
 };
 
+bool may_be_private(const Allocation& block) {
+  return block.pool == Pool::pytorch_rounded || is_private_to_graphs(block);
+}
+
 bool is_stale(const Model& model, const Allocation& block, OpId node) {
-  if (block.is_live_before(node) || block.pool == Pool::pytorch_rounded || is_host_memory(block.kind) ||
-      is_private_to_graphs(block))
-    return false;
+  if (block.is_live_before(node) || may_be_private(block) || is_host_memory(block.kind)) return false;
   const auto* end = model.trace()[block.ended_by].as<Block>();
   return end == nullptr || end->event != Block::Event::resized;
 }
@@ -83,12 +83,10 @@ void find_uses_of_freed_blocks(const Model& model, const Operation& operation, s
   std::move(uses).report(operation, found);
 }
 
-RoundedTensorFinder::RoundedTensorFinder(const Model& model)
-    : model_(model),
-      has_any_(contains(model.memory().blocks().all(), Pool::pytorch_rounded, &Allocation::pool)) {}
+GraphInputFinder::GraphInputFinder(const Model& model)
+    : model_(model), has_any_(std::ranges::any_of(model.memory().blocks().all(), may_be_private)) {}
 
-void RoundedTensorFinder::add(const Operation& operation, std::span<const Access> accesses,
-                              Trespasses& found) {
+void GraphInputFinder::add(const Operation& operation, std::span<const Access> accesses, Trespasses& found) {
   if (!has_any_) return;
   const MemoryTimeline& memory = model_.memory();
   const Tenants::View blocks = memory.blocks().before(operation.id);
@@ -96,7 +94,8 @@ void RoundedTensorFinder::add(const Operation& operation, std::span<const Access
     stale_.erase({made->range});
   } else if (const auto* block = operation.as<Block>()) {
     const Allocation* freed = blocks.live_at(block->range.begin);
-    if (read_by_graph_.contains(freed)) stale_.assign({freed->range}, freed);
+    if (read_by_graph_.contains(freed) && freed->ended_by == operation.id && may_be_private(*freed))
+      stale_.assign({freed->range}, freed);
   }
   Uses uses;
   for (const Access& access : operation.in_graph ? accesses : std::span<const Access>{}) {

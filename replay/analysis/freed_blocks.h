@@ -18,11 +18,12 @@ bool find_stale_pointers(const Model& model, const Operation& node, std::span<co
 void find_uses_of_freed_blocks(const Model& model, const Operation& operation, std::span<const Visit> visits,
                                Trespasses& found);
 
-// A trace with rounded tensors does not say which are private to graphs, nor when a node was captured. There,
-// a node must read a tensor that an earlier launch read, and that nothing has written since its free.
-class RoundedTensorFinder {
+// A private pool frees blocks under its graphs by design, and a trace with rounded tensors does not say which
+// pools are private. There, a node must read a tensor that was live when an earlier launch read it, and that
+// nothing has written or taken since its free.
+class GraphInputFinder {
  public:
-  explicit RoundedTensorFinder(const Model& model);
+  explicit GraphInputFinder(const Model& model);
 
   // Takes operations in the order of issue.
   void add(const Operation& operation, std::span<const Access> accesses, Trespasses& found);

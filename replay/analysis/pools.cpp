@@ -1,5 +1,6 @@
 #include "replay/analysis/pools.h"
 
+#include <algorithm>
 #include <set>
 
 #include "replay/model/territories.h"
@@ -52,6 +53,19 @@ std::vector<OpId> find_pools(const Model& model, const Footprints& footprints) {
     if (allocation->pool || !is_one_array) pools.push_back(allocation->made_by);
   }
   return pools;
+}
+
+std::vector<OpId> private_pools_used_outside_graphs(const Model& model) {
+  if (std::ranges::none_of(model.allocations(), is_private_to_graphs)) return {};
+  std::set<OpId> used;
+  for (const Operation& operation : model.operations()) {
+    const Tenants::View allocations = model.memory().allocations().before(operation.id);
+    for (const Address pointer : operation.in_graph ? std::vector<Address>{} : pointers_of(operation)) {
+      const Allocation* allocation = allocations.live_at(pointer);
+      if (allocation != nullptr && is_private_to_graphs(*allocation)) used.insert(allocation->made_by);
+    }
+  }
+  return {used.begin(), used.end()};
 }
 
 }  // namespace culprit

@@ -8,4 +8,7 @@ namespace culprit {
 // used at several aligned places within, and not as one array.
 std::vector<OpId> find_pools(const Model& model, const Footprints& footprints);
 
+// The allocations of PyTorch's private pools that work outside graphs points into.
+std::vector<OpId> private_pools_used_outside_graphs(const Model& model);
+
 }  // namespace culprit

@@ -59,6 +59,14 @@ Territory Territories::at(Address address) const {
     begin = ends_there ? std::min(padded_end(*below.owner), end) : below.range.end();
     if (address < begin) return {padding, between(below.range.end(), begin), below.owner};
   }
+  if (trace_.starts_from_snapshot) {
+    // Blocks from before it are not in the trace, so only what has been freed since is known to be free.
+    const auto [freed, next_freed] = blocks_.freed_around(address);
+    if (!freed || !freed.range.contains(address))
+      return {unjudged, between(address, next_freed ? std::min(end, next_freed.range.begin) : end),
+              &allocation};
+    return {gap, between(std::max(begin, freed.range.begin), std::min(end, freed.range.end())), &allocation};
+  }
   // A temporary that the recorder did not see may go on into the next mapping.
   return {is_mapping && !shows_every_block(*allocation.pool) ? unjudged : gap, between(begin, end),
           &allocation};
@@ -71,12 +79,12 @@ bool shows_every_block(Pool pool) {
 // A graph's block may be made again over what an earlier launch of the graph has left there.
 const Allocation* unwritten_block_made_by(const Model& model, const Operation& operation) {
   const auto* body = operation.as<Block>();
-  if (body == nullptr || body->event != Block::Event::made || body->for_graph ||
-      body->pool == Pool::pytorch_rounded)
+  if (body == nullptr || body->event != Block::Event::made || body->pool == Pool::pytorch_rounded)
     return nullptr;
   const Allocation* block = model.memory().blocks().made_by(operation.id);
   // With no context, it lies in none of the trace's allocations.
-  return block != nullptr && block->context && is_device_memory(block->kind) ? block : nullptr;
+  return block != nullptr && !block->for_graph && block->context && is_device_memory(block->kind) ? block
+                                                                                                  : nullptr;
 }
 
 std::vector<Address> pointers_of(const Operation& operation) {

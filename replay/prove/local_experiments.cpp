@@ -215,7 +215,12 @@ class LocalSearch {
     std::map<Site, Suspect> by_site;
     // Before the allocation, the same addresses were other memory.
     const OpId allocated = allocation_under(suspect);
-    for (OpId id = precedence.previous(first); id > allocated && !precedence.ordered(id, second);
+    // A pool's query may have ordered what the block's earlier owners did, but not what this one does.
+    const auto is_ordered = [&](OpId id) {
+      const bool has_same_owner = is_race && !suspect.release && id > suspect.allocation;
+      return (has_same_owner ? model_.guarantees() : precedence).ordered(id, second);
+    };
+    for (OpId id = precedence.previous(first); id > allocated && !is_ordered(id);
          id = precedence.previous(id)) {
       if (++steps_back_ > most_steps_back) {
         instance.effect = {Reach::too_large, suspect.operation};

@@ -13,12 +13,19 @@ namespace {
 
 // The worker asks about the first footprints that were measured, so only the answers are taken from it.
 void add_jumps(const Bench& bench, Plan plan, Footprints& footprints) {
-  if (!Inquiries(bench.model, footprints).last()) return;
+  const Inquiries inquiries(bench.model, footprints);
+  if (!inquiries.last()) return;
   plan.task = task::Provenance{};
-  Footprints traced = footprints_under(bench, plan);
-  for (size_t index = 0; index < footprints.launches.size(); ++index) {
-    footprints.launches[index].jumps = std::move(traced.launches[index].jumps);
-    footprints.launches[index].partly_blind |= traced.launches[index].partly_blind;
+  bench.progress("following pointers");
+  const Phase phase("following pointers");
+  auto traced =
+      deserialize(std::as_bytes(std::span<const char>(bench.runner.run(plan).footprints)), bench.model);
+  for (const Operation& operation : bench.model.operations()) {
+    Footprint& footprint = footprints.launches[operation.id.value];
+    if (traced) footprint.jumps = std::move(traced->launches[operation.id.value].jumps);
+    // A pass that takes too long costs only these answers.
+    footprint.partly_blind |=
+        traced ? traced->of(operation.id).partly_blind : inquiries.about(operation).has_value();
   }
 }
 
@@ -33,9 +40,8 @@ Plan probe_plan(const Plan& like) {
 }
 
 Footprints footprints_under(const Bench& bench, const Plan& plan) {
-  const bool traces = plan.is<task::Provenance>();
-  bench.progress(traces ? "following pointers" : "measuring what each kernel touches");
-  const Phase phase(traces ? "following pointers" : "measuring");
+  bench.progress("measuring what each kernel touches");
+  const Phase phase("measuring");
   const Outcome outcome = bench.runner.run(plan);
   if (outcome.timed_out) {
     throw CannotTell("the instrumented replay did not finish in time; --timeout may be too short");
@@ -67,6 +73,7 @@ void note_limits(const Model& model, const Measurement& measurement, Ledger& led
   }
   if (footprints.without_sanitizer.empty()) add(BlindSpot::Kind::hidden_accesses, blind);
   add(BlindSpot::Kind::pool, find_pools(model, footprints));
+  add(BlindSpot::Kind::private_pool, private_pools_used_outside_graphs(model));
   for (const Operation& operation : model.operations()) {
     const auto* block = operation.as<Block>();
     if (block != nullptr && block->event == Block::Event::unknown_layout)

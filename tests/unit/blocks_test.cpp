@@ -43,6 +43,19 @@ TEST_F(Blocks, SoIsAReadWhoseResultCounts) {
   expect_found(use_after_free, "in those bytes");
 }
 
+TEST_F(Blocks, APoolMayClearAllItsMemoryAtOnce) {
+  pool = Pool::nvtx;
+  free_block(filled(0, 512), pool);
+  memset(one, segment);
+  expect(Verdict::clean, "no suspects");
+}
+
+TEST_F(Blocks, MemoryBetweenThemMayHoldOlderOnesAfterASnapshot) {
+  trace().starts_from_snapshot = true;
+  write_words(filled(0, 512), 256);
+  expect(Verdict::clean, "no suspects");
+}
+
 TEST_F(Blocks, APoolWhoseLayoutIsUnknownIsNamedInTheVerdict) {
   change_block(Block::Event::unknown_layout, {}, Pool::rmm);
   produce();
@@ -105,7 +118,17 @@ TEST_F(StaleGraphs, APrivatePoolReusesItsBlocksByDesign) {
   as_node(sum_words(temporary, 256));
   // torch.compile hands out a graph's outputs with no word to the allocator.
   sum_words(temporary, 256);
-  expect(Verdict::clean, "no suspects");
+  expect(Verdict::clean, "private pools, outside graphs");
+}
+
+TEST_F(StaleGraphs, EvenThereAnInputMustOutliveTheLaunchesThatFollowOne) {
+  const Region input = part(segment, 0, 512);
+  change_block(Block::Event::made, input, pool, true);
+  capture();
+  as_node(sum_words(input, 128));
+  free_block(input);
+  as_node(sum_words(input, 128));
+  expect_found(use_after_free, "in those bytes");
 }
 
 TEST_F(StaleGraphs, ANodeIsHeldToTheBoundsThatItsBlockHadWhenItWasCaptured) {
@@ -150,6 +173,15 @@ TEST_F(Luck, APoolsQueryHidesNoMissingWait) {
   expect_found(FindingKind::race, "with the bytes of the other order");
 }
 
+TEST_F(Luck, NorOneWhoseLastWriteChangesNothing) {
+  produce();
+  run_kernel(one, "clamp", [this](Thread& thread) { thread.fill(data, 7); });
+  query(one, Sync::Basis::pools_query);
+  consume(result);
+  read_back(other, result);
+  expect_found(FindingKind::race, "with the bytes of the other order");
+}
+
 TEST_F(Luck, OneMissingWaitBehindItIsOneFinding) {
   read_too_early(Sync::Basis::pools_query);
   run_kernel(other, "consume_again", [this](Thread& thread) { thread.store(aside, 0, thread.digest(data)); });
@@ -159,6 +191,17 @@ TEST_F(Luck, OneMissingWaitBehindItIsOneFinding) {
 
 TEST_F(Luck, APoolsQueryOrdersTheReuseOfABlockThatItHeldBack) {
   reuse_block(true);
+  expect(Verdict::clean, "no suspects");
+}
+
+TEST_F(Luck, AlsoOfOneFromBeforeASnapshot) {
+  trace().starts_from_snapshot = true;
+  const Region block = part(segment, 0, 512);
+  run_kernel(other, "use", [=, this](Thread& thread) { thread.store(result, 0, thread.digest(block)); });
+  query(other, Sync::Basis::pools_query);
+  free_block(block);
+  filled(0, 512, 6);
+  read_back(other, result);
   expect(Verdict::clean, "no suspects");
 }
 

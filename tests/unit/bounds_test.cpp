@@ -95,7 +95,9 @@ TEST_F(Bounds, AnAtomicOnTheWordThatHoldsTheLastByteIsInBounds) {
   make_block(block);
   memset(one, block);
   const Region allocation = zeroed(6);
-  for (const Region& bytes : {block, allocation})
+  const Region region = part(zeroed(), 0, 6);
+  make_block(region, Pool::nvtx);
+  for (const Region& bytes : {block, allocation, region})
     run_kernel(one, "count", [=](Thread& thread) { thread.add_atomically(bytes, 1, 1); }, {bytes.address});
   EXPECT_FALSE(
       contains(checked().entries, out_of_bounds, [](const Entry& entry) { return entry.finding.kind; }));
