@@ -32,6 +32,7 @@ std::string effect_text(const Trace& trace, const Effect& effect) {
     case Reach::same_output: return "the change leaves its output the same";
     case Reach::overwritten: return changed + ", and are overwritten unread";
     case Reach::unused: return changed + ", and no later result does";
+    case Reach::deferred:
     case Reach::not_run: return "the experiment could not be carried through";
     case Reach::timed_out: return "the experiment did not finish in time";
     case Reach::disturbed:

@@ -17,6 +17,8 @@ enum class Reach {
 
   // The pass never came to it, or ended before the change had died out.
   not_run,
+  // It made way for another of its group, and goes again in the next pass if that one does no harm.
+  deferred,
   timed_out,
   // Running the operation again changed a later result, so something that it writes was not put back.
   disturbed,

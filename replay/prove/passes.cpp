@@ -64,7 +64,8 @@ class Passes {
       const Effect& effect = outcome.effects[place++];
       if (is_harmful(effect.reach) || effect.reach == Reach::timed_out) {
         if (experiments_[index].group != 0) answered_groups_.insert(experiments_[index].group);
-      } else if (is_disturbed || (was_cut_short && effect.reach == Reach::not_run)) {
+      } else if (is_disturbed || effect.reach == Reach::deferred ||
+                 (was_cut_short && effect.reach == Reach::not_run)) {
         again.push_back(index);
         continue;
       }

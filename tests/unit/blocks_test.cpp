@@ -189,6 +189,26 @@ TEST_F(Luck, OneMissingWaitBehindItIsOneFinding) {
   expect_found(FindingKind::race, "with the bytes of the other order");
 }
 
+TEST_F(Luck, AnInstanceThatMadeWayForAHarmlessOneIsStillTried) {
+  for (const uint64_t word : {0U, 1U})
+    run_kernel(one, "accumulate", [=, this](Thread& thread) { thread.store(data, word, 7); });
+  query(one, Sync::Basis::pools_query);
+  Region from = data;
+  for (const uint64_t offset : {0U, 8U, 16U}) {
+    const Region to = part(aside, offset, 8);
+    run_kernel(other, "pass_on", [=](Thread& thread) {
+      for (const uint64_t word : {0U, 1U}) thread.store(to, word, thread.load(from, word));
+    });
+    from = to;
+  }
+  run_kernel(other, "pick", [=, this](Thread& thread) {
+    thread.store(result, 0, thread.load(from, 0) * 0 + thread.load(from, 1));
+  });
+  memset(other, aside);
+  read_back(other, result);
+  expect_found(FindingKind::race, "with the bytes of the other order");
+}
+
 TEST_F(Luck, APoolsQueryOrdersTheReuseOfABlockThatItHeldBack) {
   reuse_block(true);
   expect(Verdict::clean, "no suspects");

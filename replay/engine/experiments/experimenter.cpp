@@ -191,7 +191,7 @@ std::vector<Experimenter::Reader> Experimenter::readers_of(const Operation& oper
     for (const Access& access : accesses) {
       if (reads(access.kind)) reader.input.add(trial->delta, access.span);
     }
-    if (!reader.input.empty()) readers.push_back(std::move(reader));
+    if (!reader.input.empty() && !trials_.makes_way(*trial)) readers.push_back(std::move(reader));
   }
 
   for (Trial* trial : trials_.starting_at(operation.id)) {

@@ -88,6 +88,20 @@ void Trials::drop_races_with_the_same_fix(const Experiment& harmful) {
   }
 }
 
+// A change that has got this far is as a rule harmful, and then ends its group. Following the group's others
+// beside it would multiply the cost.
+bool Trials::makes_way(Trial& trial) {
+  constexpr uint64_t far = 2;
+  const Experiment& experiment = *trial.experiment;
+  if (trial.hops < far || experiment.group == 0 || !experiment.takes_bytes()) return false;
+  Trial*& leader = leaders_[experiment.group];
+  if (leader == nullptr || has_ended(leader)) leader = &trial;
+  if (leader == &trial) return false;
+  drop(trial);
+  trial.effect.reach = Reach::deferred;
+  return true;
+}
+
 void Trials::end(Trial& trial, Reach reach, OpId at) {
   if (has_ended(&trial)) return;
   if (trial.noise_from && !is_harmless(reach) && reach != Reach::timed_out) {

@@ -57,6 +57,9 @@ class Trials {
   // Those whose delta may have a byte of these, in a fixed order.
   std::set<Trial*> near(std::span<const Access> accesses);
 
+  // Whether the trial should wait for another pass, since one of its group is already being followed far.
+  bool makes_way(Trial& trial);
+
   bool have_ended_without_refuting() const { return ended_ == trials_.size() && !has_refuted_; }
   void end(Trial& trial, Reach reach, OpId at);
   // For one whose delta has died out, or is left when the pass ends.
@@ -74,6 +77,7 @@ class Trials {
   std::multimap<uint64_t, Trial*> by_group_;
   // By GPU page. Trials that have ended are dropped when they are next met.
   std::map<Address, std::set<Trial*>> by_page_;
+  std::map<uint64_t, Trial*> leaders_;
   std::map<uint64_t, int> open_questions_;
   uint64_t charged_ = 0;
   size_t ended_ = 0;
