@@ -20,6 +20,16 @@ FINDINGS = {
         "sum_columns reads 4 bytes at 0x5619811761fc, which is host heap",
         {"access": 14, "carrier": 13},
     ),
+    "nvtx_pool_overrun": (
+        "out-of-bounds",
+        "fill writes 1 KiB past the end of its block",
+        {"access": 5, "allocation": 3, "neighbour": 4},
+    ),
+    "overrun_into_neighbour": (
+        "out-of-bounds",
+        "fill writes 1 KiB past the end of its allocation",
+        {"access": 9, "allocation": 2, "neighbour": 6},
+    ),
     "over_read": (
         "out-of-bounds",
         "to_upper reads 3 bytes past the end of its allocation",
