@@ -29,7 +29,10 @@ std::string blind_spot_text(const BlindSpot& spot) {
     case BlindSpot::Kind::private_pool: return "the blocks of private pools, outside graphs";
     case BlindSpot::Kind::hidden_accesses: return "the exact accesses of " + launches;
     case BlindSpot::Kind::chained_launches: return "what precedes the dependency wait in " + launches;
-    case BlindSpot::Kind::global_memory_races: return "kernel-races in global memory";
+    case BlindSpot::Kind::global_memory_races: return "races between the threads of " + launches;
+    case BlindSpot::Kind::races_among_atomics:
+      return "the harm of races in " + counted(spot.count, "kernel", "kernels") +
+             " whose atomics may reorder the output";
     case BlindSpot::Kind::launches_not_jittered: break;
   }
   return "kernel-races in " + counted(spot.count, "repeated launch", "repeated launches");

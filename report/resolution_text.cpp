@@ -16,6 +16,9 @@ std::string warps_delayed(uint64_t nanoseconds) {
 std::string change_text(const Finding& finding, const proof::Local& local) {
   const FindingKind kind = finding.kind;
   const Effect& effect = local.effect;
+  if (effect.witness)
+    return effect.reach == Reach::not_atomic ? "with the two held back"
+                                             : "with the two in one order and then the other";
   if (effect.nanoseconds != 0) return "with " + warps_delayed(effect.nanoseconds);
   if (with_role(finding, Role::victim) && !local.poisoned) return "with those bytes as their owner left them";
   if (kind == FindingKind::race) return "with the bytes of the other order";
@@ -39,11 +42,15 @@ std::string effect_text(const Trace& trace, const Effect& effect) {
       return "running the operation again changes a later result, so an experiment shows nothing";
     case Reach::too_large: return "too much memory changes at " + at + " to follow";
     case Reach::noise: return "the change is lost among results that vary from run to run";
-    case Reach::reordered: return "the output changes, as atomics may rightly make it";
+    case Reach::reordered:
+      return effect.witness ? "its atomics may rightly reorder its output, which would hide any harm"
+                            : "the output changes, as atomics may rightly make it";
     case Reach::varies: return "the output changes, but it also varies by itself";
     case Reach::never_read: return changed + ", and nothing in the trace reads them";
     case Reach::spreads:
       return std::format("{}, and so does one reader's after another, up to {} and beyond", changed, at);
+    case Reach::not_atomic:
+      return "they are at their atomics at once, and one is atomic only within its block";
     case Reach::host_memory:
       return std::format("{}, and reach memory that the host reads, at {}", changed, at);
     case Reach::readback: return std::format("{}, and reach the readback at #{}", changed, effect.at);

@@ -150,7 +150,22 @@ class Describer {
         trace_[suspect_.operation].stream, suspect_.operation);
   }
 
+  void racing_threads(const Conflict& witness) {
+    const bool same_block = witness.first.block == witness.second.block;
+    finding_.summary = std::format("two threads of {} touch the same {} memory, and nothing orders them",
+                                   name(suspect_.operation), witness.is_shared ? "shared" : "global");
+    finding_.facts.push_back(witness.is_shared
+                                 ? Fact{"memory", std::format("the word at offset {} of shared memory",
+                                                              witness.address % shared_memory_stride)}
+                                 : memory());
+    finding_.fix = witness.lands_late ? "wait for the asynchronous copy before telling other threads of it"
+                   : same_block ? "put a __syncthreads() between the two, or make both atomic"
+                                : "order the two by a barrier over both blocks or by a second launch, or "
+                                  "make both atomic with the device's scope";
+  }
+
   void kernel_race() {
+    if (suspect_.witness) return racing_threads(*suspect_.witness);
     finding_.summary =
         std::format("the result of {} depends on the timing of its own warps", name(suspect_.operation));
     finding_.fix = "put a __syncthreads() between the write to shared memory and its use by other warps";

@@ -33,6 +33,7 @@ struct BlindSpot {
     hidden_accesses,
     chained_launches,
     global_memory_races,
+    races_among_atomics,
     launches_not_jittered,
   };
   Kind kind{};
@@ -43,7 +44,7 @@ struct BlindSpot {
 };
 constexpr auto names_of(BlindSpot::Kind) {
   return names("before-snapshot", "outside-only", "pool", "unknown-pool", "private-pool", "hidden-accesses",
-               "chained-launches", "global-memory-races", "launches-not-jittered");
+               "chained-launches", "global-memory-races", "races-among-atomics", "launches-not-jittered");
 }
 
 // Whether it can hide a whole bug of this class, such that a fix cannot be told from a miss.

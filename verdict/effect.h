@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
+
 #include "capture_format/result.h"
+#include "verdict/conflict.h"
 
 namespace culprit {
 
@@ -34,6 +37,8 @@ enum class Reach {
 
   // Reader after reader changed too, until the experiment stopped following them.
   spreads,
+  // Two blocks were at atomics on one word at once, and one of those is atomic only within its block.
+  not_atomic,
   host_memory,
   readback,
   fault,
@@ -53,6 +58,9 @@ struct Effect {
   uint64_t nanoseconds = 0;
   // Jitter changed only words that differ between plain runs too, as padding from stale shared memory does.
   bool varies_without_jitter = false;
+  // Two threads of the launch that were seen to be unordered.
+  std::optional<Conflict> witness;
+  bool has_untried_conflicts = false;
 
   bool operator==(const Effect&) const = default;
 };

@@ -9,7 +9,7 @@ bool is_open(const Entry& entry) { return !entry.suppressed && entry.as<Undecide
 bool is_certain(const Entry& entry) {
   if (!entry.suspect || entry.suspect->seen) return false;
   const Suspect& suspect = *entry.suspect;
-  if (suspect.kind == FindingKind::kernel_race) return !suspect.hazards.empty();
+  if (suspect.kind == FindingKind::kernel_race) return !suspect.hazards.empty() || suspect.witness;
   if (is_assumed(suspect.access) || is_assumed(suspect.other_access)) return false;
   if (const auto* refuted = entry.as<Refuted>())
     return refuted->by == Refuted::By::experiment || refuted->by == Refuted::By::partial_words;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "capture_format/memory/access.h"
+#include "verdict/conflict.h"
 #include "verdict/finding.h"
 
 namespace culprit {
@@ -30,6 +31,8 @@ struct Suspect {
   bool seen = false;
   // For a race within a kernel: what racecheck says of it.
   std::vector<RacecheckAccess> hazards;
+  // Or the two threads that were seen to be unordered.
+  std::optional<Conflict> witness;
   // The bytes are not the operation's own, which counts only if an experiment shows harm.
   bool is_trespass = false;
   // The other block or allocation that has them; for a race, the one that has them by its second operation.

@@ -68,7 +68,10 @@ Verified verify(const EarlierFinding& earlier, std::span<const CheckedAgain> pro
     for (size_t index = 0; const Entry& entry : process.ledger.entries) {
       if (!is_same(earlier.identity, process.identities.at(index++))) continue;
       if (entry.as<Proved>() != nullptr) return {Status::still_there};
-      is_suspect = true;
+      // A kernel is one suspect, and a mended one may well keep stores of one value.
+      const auto witness =
+          entry.suspect && entry.as<Refuted>() != nullptr ? entry.suspect->witness : std::nullopt;
+      is_suspect |= !witness || !witness->has_equal_values;
     }
   }
   return is_suspect ? Verified{.why = Why::still_a_suspect} : verify_gone(earlier, processes);

@@ -2,7 +2,7 @@ culprit_layer(replay_engine
   SOURCES
     address_space.cpp channel.cpp lanes.cpp machine.cpp modules.cpp outcome.cpp relocations.cpp run.cpp
     sanitizer_run.cpp shared_fill.cpp transfers.cpp worker.cpp worker_runner.cpp
-    experiments/delta.cpp experiments/experimenter.cpp experiments/gpu_lab.cpp experiments/repeated_launch.cpp
+    experiments/delta.cpp experiments/experimenter.cpp experiments/gpu_lab.cpp experiments/race_search.cpp experiments/repeated_launch.cpp
     experiments/trials.cpp
   USES replay_probe
   PRIVATELY_USES nlohmann_json::nlohmann_json)

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "replay/model/conflict_json.h"
 #include "replay/model/instruction_json.h"
 
 namespace culprit {
@@ -19,8 +20,9 @@ std::string encode_reply(const Reply& reply) {
             {"spent_worker", outcome.spent_worker}, {"peeked", outcome.peeked.size()}};
     for (const OpId id : outcome.running) json["running"].push_back(id.value);
     json["effects"] = Json::array();
-    for (const auto& [reach, at, bytes, error, nanoseconds, varies] : outcome.effects) {
-      json["effects"].push_back({reach, at.value, bytes, error.value, nanoseconds, varies});
+    for (const auto& [reach, at, bytes, error, nanoseconds, varies, witness, untried] : outcome.effects) {
+      json["effects"].push_back({reach, at.value, bytes, error.value, nanoseconds, varies,
+                                 witness ? conflict_json(*witness) : Json(), untried});
     }
     json["instructions"] = Json::array();
     for (const auto& answers : outcome.instructions)
@@ -47,8 +49,9 @@ Reply decode_reply(std::string_view message) {
                   .spent_worker = json["spent_worker"]};
   for (const Json& id : json["running"]) outcome.running.emplace_back(id.get<uint64_t>());
   for (const Json& effect : json["effects"]) {
-    outcome.effects.push_back({effect[0], OpId{effect[1].get<uint64_t>()}, effect[2],
-                               Result{effect[3].get<int32_t>()}, effect[4], effect[5]});
+    outcome.effects.push_back(
+        {effect[0], OpId{effect[1].get<uint64_t>()}, effect[2], Result{effect[3].get<int32_t>()}, effect[4],
+         effect[5], effect[6].is_null() ? std::nullopt : std::optional(read_conflict(effect[6])), effect[7]});
   }
   for (const Json& answers : json["instructions"]) outcome.instructions.push_back(read_instructions(answers));
   for (const Json& hash : json["readbacks"]) {

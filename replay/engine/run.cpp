@@ -358,7 +358,8 @@ Outcome run_provenance(const Model& model, Machine& machine, const Plan& plan, F
 Outcome run_experiments(const Model& model, Machine& machine, const Plan& plan,
                         const Footprints& footprints) {
   const std::vector<Step> steps = steps_of(model, plan);
-  Experimenter experimenter(model, footprints, *plan.as<task::Experiments>(), *machine.lab);
+  Experimenter experimenter(model, footprints, *plan.as<task::Experiments>(), *machine.lab,
+                            machine.probe->warps());
   Outcome outcome;
   while (!outcome.fault && !outcome.spent_worker && experimenter.begin_pass()) {
     outcome = Run(model, machine, plan, &experimenter).finish(steps);

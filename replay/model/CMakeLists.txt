@@ -1,7 +1,7 @@
 culprit_layer(replay_model
   SOURCES
     chains.cpp
-    footprint_file.cpp footprints.cpp host_sources.cpp host_writes.cpp injections.cpp instruction_json.cpp
+    conflict_json.cpp kernel_manners.cpp footprint_file.cpp footprints.cpp host_sources.cpp host_writes.cpp injections.cpp instruction_json.cpp
     kernel_code.cpp model.cpp plan.cpp provenance.cpp schedule.cpp territories.cpp validate.cpp
   USES diagnose faults
   PRIVATELY_USES nlohmann_json::nlohmann_json)

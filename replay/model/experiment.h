@@ -2,6 +2,7 @@
 
 #include "base/enum_names.h"
 #include "capture_format/memory/span.h"
+#include "verdict/conflict.h"
 
 namespace culprit {
 
@@ -26,6 +27,8 @@ struct Experiment {
     late_source,
     // The launch's warps sleep at shared-memory accesses; only at the code `offsets`, if there are any.
     jitter,
+    // Two of its threads that conflict go in one order and then in the other. `conflict` is tried first.
+    thread_order,
   };
 
   OpId at;
@@ -36,14 +39,17 @@ struct Experiment {
   std::vector<uint64_t> offsets;
   // Experiments with the same number ask the same question, so one that does harm ends the others.
   uint64_t group = 0;
+  std::optional<Conflict> conflict;
 
-  // Whether it takes them from `other`.
+  // Whether it changes the timing of the launch's threads, and no byte.
+  bool is_timing() const { return change >= Change::jitter; }
+  // Whether it takes bytes from `other`.
   bool takes_bytes() const { return change <= Change::undone_writes; }
   bool operator==(const Experiment&) const = default;
 };
 constexpr auto names_of(Experiment::Change) {
   return names("earlier-bytes", "later-bytes", "other-write", "undone-writes", "unwritten", "freed",
-               "late-source", "jitter");
+               "late-source", "jitter", "thread-order");
 }
 
 // The first is not a number as a float, and -1 or a wild index as an integer. The second is large and

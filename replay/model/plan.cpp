@@ -7,6 +7,7 @@
 #include "base/mapped_file.h"
 #include "base/spelling.h"
 #include "base/units.h"
+#include "replay/model/conflict_json.h"
 #include "replay/model/injections.h"
 
 namespace culprit {
@@ -36,7 +37,8 @@ constexpr auto peek_keys = std::to_array<std::string_view>({"before", "ranges"})
 constexpr auto wait_keys = std::to_array<std::string_view>({"operation", "after"});
 constexpr auto overwrite_keys =
     std::to_array<std::string_view>({"before", "address", "size", "mask", "value"});
-constexpr auto experiment_keys = names("at", "change", "other", "bytes", "poison", "offsets", "group");
+constexpr auto experiment_keys =
+    names("at", "change", "other", "bytes", "poison", "offsets", "group", "conflict");
 constexpr auto jitter_keys = std::to_array<std::string_view>({"launches", "nanoseconds", "offsets"});
 
 Json written(OpId id) { return id.value; }
@@ -62,6 +64,7 @@ Json written(const Experiment& experiment) {
   for (const Span& span : experiment.bytes) json["bytes"].push_back(written(span));
   if (experiment.poison != 0) json["poison"] = experiment.poison;
   if (!experiment.offsets.empty()) json["offsets"] = experiment.offsets;
+  if (experiment.conflict) json["conflict"] = conflict_json(*experiment.conflict);
   if (experiment.group != 0) json["group"] = experiment.group;
   return json;
 }
@@ -132,6 +135,7 @@ Experiment read_experiment(const Json& item) {
     if (key == "bytes") experiment.bytes = read_list(value, read_span);
     if (key == "poison") experiment.poison = read_byte(value);
     if (key == "offsets") experiment.offsets = read_offsets(value);
+    if (key == "conflict") experiment.conflict = read_conflict(value);
     if (key == "group") experiment.group = number(value);
     has_change |= key == "change";
   });

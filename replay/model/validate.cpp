@@ -62,7 +62,7 @@ void validate_experiment(const Model& model, const Experiment& experiment) {
   constexpr std::string_view key = "experiments";
   constexpr std::string_view work = "work that the replay runs";
   require(model, key, experiment.at, work, is_work);
-  if (experiment.change == jitter) require_launch(model, key, experiment.at);
+  if (experiment.is_timing()) require_launch(model, key, experiment.at);
   if (experiment.change == late_source) require_changed_source(model, key, experiment.at);
   if (experiment.takes_bytes()) require(model, key, experiment.other, work, is_work);
 }

@@ -2,7 +2,7 @@ find_path(sanitizer_headers sanitizer_patching.h REQUIRED
   HINTS ${CUDAToolkit_BIN_DIR}/../compute-sanitizer/include ${CUDAToolkit_LIBRARY_ROOT}/compute-sanitizer/include)
 
 culprit_layer(replay_probe
-  SOURCES blind_spots.cpp device_buffer.cpp locator.cpp probe.cpp sanitizer_api.cpp shadow_memory.cpp
+  SOURCES blind_spots.cpp device_buffer.cpp locator.cpp marshal.cpp probe.cpp sanitizer_api.cpp shadow_memory.cpp
     strong_accesses.cpp tracer.cpp zero_fill.cpp
   USES replay_model)
 target_include_directories(replay_probe SYSTEM PRIVATE ${sanitizer_headers})
@@ -17,8 +17,10 @@ function(culprit_fatbin name)
   set(fatbin ${culprit_private}/${name}.fatbin)
   add_custom_command(OUTPUT ${fatbin}
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --fatbin -std=c++20 ${generate_code} ${ARGN} -I${PROJECT_BINARY_DIR}/layers/replay_probe
+            -I${PROJECT_BINARY_DIR}/layers/verdict
             -I${sanitizer_headers} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu -o ${fatbin}
     DEPENDS ${name}.cu async_copy.h host_and_device.h output_words.h probe_state.h shadow_slots.cuh territory_table.h
+      hold.cuh meeting.h survey.cuh threads.cuh ${PROJECT_SOURCE_DIR}/verdict/conflict.h
       log_hit.cuh watch_list.h)
   add_custom_target(${name}_fatbin DEPENDS ${fatbin})
   install(FILES ${fatbin} DESTINATION lib/culprit)

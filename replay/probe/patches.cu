@@ -2,6 +2,7 @@
 
 #include <sanitizer_patching.h>
 
+#include "replay/probe/hold.cuh"
 #include "replay/probe/log_hit.cuh"
 #include "replay/probe/shadow_slots.cuh"
 
@@ -10,29 +11,21 @@ namespace {
 
 constexpr uint32_t update_flags = SANITIZER_MEMORY_DEVICE_FLAG_READ | SANITIZER_MEMORY_DEVICE_FLAG_WRITE;
 
-__device__ __forceinline__ uint64_t mixed(uint64_t value) {
-  value = (value ^ (value >> 31)) * 0x9e3779b97f4a7c15;
-  value = (value ^ (value >> 29)) * 0xbf58476d1ce4e5b9;
-  return value ^ (value >> 32);
+__device__ __forceinline__ Plane plane_of(uint32_t flags) {
+  if ((flags & update_flags) == update_flags || (flags & SANITIZER_MEMORY_DEVICE_FLAG_ATOMSYS) != 0)
+    return atomic_plane;
+  return (flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) != 0 ? write_plane : read_plane;
+}
+
+// Null unless the launch is being searched for races between its threads.
+__device__ __forceinline__ LaunchState* racing(void* data) {
+  auto* state = static_cast<State*>(data);
+  return state != nullptr && state->launch.measuring == racing_threads ? &state->launch : nullptr;
 }
 
 // A key for the address that no other launch has.
 __device__ __forceinline__ uint64_t salted(const State& state, uint64_t address) {
   return mixed(address + (uint64_t{state.launch.salt} << 48));
-}
-
-__device__ __forceinline__ uint32_t block_number() {
-  return (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
-}
-
-__device__ __forceinline__ uint32_t thread_number() {
-  return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
-}
-
-__device__ __forceinline__ uint64_t nanoseconds() {
-  uint64_t now = 0;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  return now;
 }
 
 // The last range that begins at or before the address, or else the first.
@@ -204,24 +197,22 @@ __device__ __forceinline__ void jitter(LaunchState& launch, uint64_t pc) {
 
 }  // namespace
 
-// The last argument is documented as a mask of the loaded bytes in use, but following it faults in CUB's
-// scan.
+// For a load, the last argument is documented as a mask of the loaded bytes in use, but following it faults
+// in CUB's scan.
 extern "C" __device__ __noinline__ SanitizerPatchResult culprit_global_access(void* data, uint64_t pc,
                                                                               void* pointer, uint32_t size,
-                                                                              uint32_t flags, const void*) {
+                                                                              uint32_t flags,
+                                                                              const void* value) {
   auto* state = static_cast<State*>(data);
   if (state == nullptr || state->launch.measuring == no_access ||
       (flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH) != 0) {
     return SANITIZER_PATCH_SUCCESS;
   }
-  Plane plane = write_plane;
-  if ((flags & update_flags) == update_flags || (flags & SANITIZER_MEMORY_DEVICE_FLAG_ATOMSYS) != 0) {
-    plane = atomic_plane;
-    observe(*state, any_atomic);
-  } else if ((flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) == 0) {
-    plane = read_plane;
-  }
-  if (state->launch.measuring == provenance) {
+  const Plane plane = plane_of(flags);
+  if (plane == atomic_plane) observe(*state, any_atomic);
+  if (state->launch.measuring == racing_threads) {
+    take_part(state->launch, {pc, reinterpret_cast<uint64_t>(pointer), size, plane, false, false, value});
+  } else if (state->launch.measuring == provenance) {
     trace(*state, pc, reinterpret_cast<uint64_t>(pointer), size, plane != write_plane);
   } else if (state->launch.measuring == watched_accesses) {
     watch(*state, pc, reinterpret_cast<uint64_t>(pointer), size, plane);
@@ -236,11 +227,15 @@ extern "C" __device__ __noinline__ SanitizerPatchResult culprit_global_access(vo
 }
 
 extern "C" __device__ __noinline__ SanitizerPatchResult culprit_async_copy(void* data, uint64_t pc,
-                                                                           void* source, uint32_t,
+                                                                           void* source, uint32_t destination,
                                                                            uint32_t size) {
   auto* state = static_cast<State*>(data);
   if (state == nullptr || state->launch.measuring == no_access) return SANITIZER_PATCH_SUCCESS;
   observe(*state, shared_write);
+  if (state->launch.measuring == racing_threads) {
+    take_part(state->launch, {pc, shared_place(destination, false), size, write_plane, true, true, nullptr});
+    return SANITIZER_PATCH_SUCCESS;
+  }
   // A copy that reads nothing, and only fills, has no source.
   if (size == 0 || source == nullptr) return SANITIZER_PATCH_SUCCESS;
   const BytesRead read = bytes_read(state->launch.zero_fill, pc, reinterpret_cast<uint64_t>(source), size);
@@ -258,15 +253,60 @@ extern "C" __device__ __noinline__ SanitizerPatchResult culprit_async_copy(void*
   return SANITIZER_PATCH_SUCCESS;
 }
 
-extern "C" __device__ __noinline__ SanitizerPatchResult culprit_shared_access(void* data, uint64_t pc, void*,
-                                                                              uint32_t, uint32_t flags,
-                                                                              const void*) {
+extern "C" __device__ __noinline__ SanitizerPatchResult culprit_shared_access(void* data, uint64_t pc,
+                                                                              void* pointer, uint32_t size,
+                                                                              uint32_t flags,
+                                                                              const void* value) {
   auto* state = static_cast<State*>(data);
   if (state == nullptr) return SANITIZER_PATCH_SUCCESS;
   if (state->launch.jitter_nanoseconds != 0) jitter(state->launch, pc);
   if (state->launch.measuring == no_access) return SANITIZER_PATCH_SUCCESS;
   if ((flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) != 0) observe(*state, shared_write);
   if ((flags & update_flags) == update_flags) observe(*state, any_atomic);
+  if (state->launch.measuring == racing_threads)
+    take_part(state->launch, {pc, shared_place(reinterpret_cast<uint64_t>(pointer), false), size,
+                              plane_of(flags), true, false, value});
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+extern "C" __device__ __noinline__ SanitizerPatchResult culprit_remote_access(void* data, uint64_t pc,
+                                                                              void* pointer, uint32_t size,
+                                                                              uint32_t flags,
+                                                                              const void* value) {
+  if (LaunchState* launch = racing(data))
+    take_part(*launch, {pc, shared_place(reinterpret_cast<uint64_t>(pointer), true), size, plane_of(flags),
+                        true, false, value});
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+// Each of the first eight lanes for each matrix names one row.
+extern "C" __device__ __noinline__ SanitizerPatchResult culprit_matrix_access(void* data, uint64_t pc,
+                                                                              uint32_t address, uint32_t size,
+                                                                              uint32_t flags, uint32_t count,
+                                                                              const void*) {
+  if (LaunchState* launch = racing(data); launch != nullptr && thread_number() % 32 < 8 * count)
+    take_part(*launch, {pc, shared_place(address, false), size, plane_of(flags), true, false, nullptr});
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+extern "C" __device__ __noinline__ SanitizerPatchResult culprit_bulk_load(void* data, uint64_t pc, uint64_t,
+                                                                          uint32_t destination, uint32_t,
+                                                                          uint32_t units_and_mask, uint32_t) {
+  if (LaunchState* launch = racing(data))
+    take_part(*launch, {pc, shared_place(destination, true), (units_and_mask & 0xffff) * 16, write_plane,
+                        true, false, nullptr});
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+extern "C" __device__ __noinline__ SanitizerPatchResult culprit_barrier(void* data, uint64_t, uint32_t,
+                                                                        uint32_t, uint32_t) {
+  if (const LaunchState* launch = racing(data); launch != nullptr && launch->meeting.tables != nullptr)
+    count_barrier(*launch->meeting.tables);
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+extern "C" __device__ __noinline__ SanitizerPatchResult culprit_copy_wait(void* data, uint64_t, uint32_t) {
+  if (LaunchState* launch = racing(data)) hold_before_wait(launch->meeting);
   return SANITIZER_PATCH_SUCCESS;
 }
 

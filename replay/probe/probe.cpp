@@ -66,6 +66,14 @@ void Probe::end_tracing(Result fault) {
 void Probe::launch(const Operation& operation, CUstream stream, const std::function<void()>& queue_it) {
   if (plan_.is<task::Measure>()) {
     measure(operation, stream, queue_it);
+  } else if (const auto meeting = marshal_.begin_launch(stream)) {
+    if (sanitizer_ == nullptr) throw CannotTell("racing threads needs the Sanitizer API: " + why_not_);
+    shadow_.begin_launch({.measuring = probe::racing_threads,
+                          .kernel_pc = first_pc_of(operation.as<Launch>()->kernel),
+                          .meeting = *meeting},
+                         stream);
+    queue_it();
+    shadow_.begin_launch({}, stream);
   } else if (const auto tracing = tracer_ ? tracer_->begin_launch(operation, stream) : std::nullopt) {
     shadow_.begin_launch({.salt = ++salt_, .measuring = probe::provenance, .tracing = *tracing}, stream);
     queue_it();

@@ -5,6 +5,7 @@
 #include "replay/model/chains.h"
 #include "replay/probe/blind_spots.h"
 #include "replay/probe/locator.h"
+#include "replay/probe/marshal.h"
 #include "replay/probe/sanitizer_api.h"
 #include "replay/probe/shadow_memory.h"
 #include "replay/probe/strong_accesses.h"
@@ -25,6 +26,8 @@ class Probe {
   Probe(const Model& model, const SanitizerApi* sanitizer, std::string why_not,
         const std::filesystem::path& private_files, CUcontext context,
         const std::unordered_map<KernelId, LoadedKernel>& kernels, std::vector<WatchedRange> ranges);
+
+  Warps& warps() { return marshal_; }
 
   void begin_run(const Plan& plan);
   // Between these two, launches answer the inquiries that the footprints raise. Gives the last that will.
@@ -85,6 +88,7 @@ class Probe {
   std::optional<StrongInstructions> strong_instructions_;
   std::optional<DeviceBuffer> strong_table_;
   std::optional<Tracer> tracer_;
+  Marshal marshal_;
   std::vector<Pending> pending_;
   uint64_t expected_edges_ = 0;
   bool has_crowded_out_ = false;

@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "replay/probe/async_copy.h"
+#include "replay/probe/meeting.h"
 #include "replay/probe/territory_table.h"
 #include "replay/probe/watch_list.h"
 
@@ -79,7 +80,8 @@ enum Measuring : uint32_t {
   plain_accesses,
   provenance,
   watched_accesses,
-  around_wait
+  around_wait,
+  racing_threads
 };
 
 // The addresses of a kernel's volatile and atomic loads and stores, sorted. That of a load which may as well
@@ -107,6 +109,7 @@ struct LaunchState {
   ZeroFillTable zero_fill;
   StrongAccesses strong;
   Tracing tracing;
+  Meeting meeting;
   WatchList watch_list;
 };
 

@@ -5,6 +5,8 @@
 
 #include <sstream>
 
+#include "base/log.h"
+
 namespace culprit {
 namespace {
 
@@ -72,9 +74,20 @@ void SanitizerApi::patch(CUmodule module) const {
       {SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS, "culprit_global_access"},
       {SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, "culprit_shared_access"},
       {SANITIZER_INSTRUCTION_MEMCPY_ASYNC, "culprit_async_copy"},
+      {SANITIZER_INSTRUCTION_BARRIER, "culprit_barrier"},
+      {SANITIZER_INSTRUCTION_PIPELINE_WAIT, "culprit_copy_wait"},
+      {SANITIZER_INSTRUCTION_REMOTE_SHARED_MEMORY_ACCESS, "culprit_remote_access"},
+      {SANITIZER_INSTRUCTION_MATRIX_MEMORY_ACCESS, "culprit_matrix_access"},
   });
   for (const auto& [instruction, function] : patches) {
     CULPRIT_CALL(sanitizerPatchInstructions, instruction, module, function);
+  }
+  try {
+    CULPRIT_CALL(sanitizerPatchInstructions, SANITIZER_INSTRUCTION_BULK_COPY_GLOBAL_TO_SHARED, module,
+                 "culprit_bulk_load");
+  } catch (const SanitizerUnavailable& problem) {
+    // Early libraries of CUDA 12 lack this one. Kernels with bulk copies count as partly blind in any case.
+    debug_log("bulk copies are not patched: {}", problem.what());
   }
   CULPRIT_CALL(sanitizerPatchModule, module);
 }

@@ -133,12 +133,14 @@ class Examination {
 }  // namespace
 
 void find_kernel_races(Investigation& investigation, const std::function<bool(OpId)>& in_scope) {
+  const std::set<KernelId> guilty = find_thread_races(investigation, in_scope);
   const Phase phase("jitter");
   const Model& model = investigation.model();
   const Footprints& footprints = investigation.control().measurement().footprints;
   std::vector<OpId> with_shared_memory;
   for (const Operation& operation : model.operations()) {
-    if (footprints.of(operation.id).uses_shared_memory && in_scope(operation.id))
+    if (footprints.of(operation.id).uses_shared_memory && in_scope(operation.id) &&
+        !guilty.contains(site_of(operation).kernel))
       with_shared_memory.push_back(operation.id);
   }
   std::vector<Experiment> experiments;
@@ -150,7 +152,6 @@ void find_kernel_races(Investigation& investigation, const std::function<bool(Op
                            .group = site_of(model.trace()[launch]).kernel.value});
   }
   std::vector<BlindSpot>& blind_spots = investigation.ledger().coverage->blind_spots;
-  blind_spots.push_back({BlindSpot::Kind::global_memory_races});
   if (const size_t rest = with_shared_memory.size() - experiments.size(); rest != 0) {
     blind_spots.push_back({BlindSpot::Kind::launches_not_jittered, rest});
   }

@@ -27,7 +27,11 @@ bool conclude_locally(Investigation& investigation, const Tried& tried, uint64_t
 // Tries what each chained launch touches before its dependency wait against the kernels that it may overtake.
 void find_races_in_chains(Investigation& investigation, const std::function<bool(OpId)>& in_scope);
 
-// Jitters the warps of kernels that use shared memory, and asks racecheck about those whose output changes.
+// Looks for two threads of a launch that nothing orders, and whose order matters. Gives the kernels that have
+// such.
+std::set<KernelId> find_thread_races(Investigation& investigation, const std::function<bool(OpId)>& in_scope);
+// Does that, and then jitters the warps of kernels that use shared memory, and asks racecheck about those
+// whose output changes.
 void find_kernel_races(Investigation& investigation, const std::function<bool(OpId)>& in_scope);
 
 // The first access outside live memory that is surely one that the program made too; null if none is.

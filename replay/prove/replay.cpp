@@ -128,8 +128,7 @@ void repeat_experiments(const Bench& bench, const Plan& plan, Ledger& ledger) {
     const Experiment& experiment = plan.as<task::Experiments>()->at(index++);
     Entry& entry = ledger.entries.emplace_back(
         Entry{{.kind = FindingKind::wrong_result, .operations = {{Role::guilty, experiment.at}}}});
-    const bool is_kernel_race =
-        experiment.change == Experiment::Change::jitter && effect.reach == Reach::never_read;
+    const bool is_kernel_race = experiment.is_timing() && effect.reach == Reach::never_read;
     if (is_harmless(effect.reach)) {
       entry.resolution = Refuted{Refuted::By::experiment, effect};
     } else if (!is_harmful(effect.reach) && !is_kernel_race) {

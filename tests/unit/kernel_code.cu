@@ -89,8 +89,8 @@ extern "C" __global__ void calls_out(volatile int* flag) { lower_flag(flag); }
 #define WAIT() asm volatile("griddepcontrol.wait;" ::: "memory")
 #define TRIGGER() asm volatile("griddepcontrol.launch_dependents;" ::: "memory")
 #else
-#define WAIT()
-#define TRIGGER()
+#define WAIT() static_cast<void>(0)
+#define TRIGGER() static_cast<void>(0)
 #endif
 
 extern "C" __global__ void triggers_first(const int* from, int* to) {
@@ -158,4 +158,14 @@ extern "C" __global__ void waits_then_jumps(int* from, int* to) {
       "{ targets: .branchtargets one, two, three; brx.idx %0, targets;"
       "one: st.u32 [%1], %0; two: st.u32 [%1 + 8], %0; three: }" ::"r"(value),
       "l"(to));
+}
+
+extern "C" __global__ void atomic_sum(int* values) { atomicAdd(values + threadIdx.x, 3); }
+extern "C" __global__ void atomic_sum_in_block(int* values) { atomicAdd_block(values + threadIdx.x, 3); }
+extern "C" __global__ void atomic_least(int* values) { atomicMin(values + threadIdx.x, 3); }
+extern "C" __global__ void atomic_bits(int* values) { atomicOr(values + threadIdx.x, 3); }
+extern "C" __global__ void atomic_swap_if(int* values) { atomicCAS(values + threadIdx.x, 0, 3); }
+extern "C" __global__ void atomic_float_sum(float* values) { atomicAdd(values + threadIdx.x, 3.0F); }
+extern "C" __global__ void atomic_ticket(int* values, int* tickets) {
+  tickets[threadIdx.x] = atomicAdd(values + threadIdx.x, 3);
 }

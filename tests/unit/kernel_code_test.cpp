@@ -4,7 +4,10 @@
 
 #include <array>
 
+#include "base/search.h"
+#include "capture_format/machine_instruction.h"
 #include "checks.h"
+#include "replay/model/kernel_manners.h"
 #include "replay/probe/async_copy.h"
 #include "replay/probe/strong_accesses.h"
 #include "replay/probe/zero_fill.h"
@@ -41,6 +44,39 @@ TEST_P(KernelCode, TheHeapIsInUseHoweverALaunchedKernelComesToAllocate) {
 
 TEST_P(KernelCode, AKernelThatIsOnlyInTheSameModuleDoesNotCount) {
   EXPECT_FALSE(uses_device_heap(launching("copies_whole")));
+}
+
+TEST_P(KernelCode, AnAtomicsScopeAndOperationDecideWhatAConflictWithItIs) {
+  // Of another block's access against the kernel's one atomic.
+  const auto standing = [](const std::string& kernel, AccessKind other) {
+    const Model model = launching(kernel);
+    const std::vector<CubinFunction> functions = code_of_launched_kernels(model).at(KernelId{1});
+    Party atomic{.kind = static_cast<uint32_t>(AccessKind::atomic)};
+    for_each_instruction(functions.front().code, [&](uint64_t offset, MachineInstruction instruction) {
+      if (contains(std::array{0x18eU, 0x1a8U, 0x1a9U}, instruction.opcode()))
+        atomic.offset = static_cast<uint32_t>(offset);
+    });
+    const Party rival{other == AccessKind::atomic ? atomic.offset : 0, static_cast<uint32_t>(other), 1};
+    return KernelManners(functions, 90).standing_of({atomic, rival});
+  };
+  EXPECT_EQ(standing("atomic_sum", AccessKind::atomic), Standing::on_purpose);
+  EXPECT_EQ(standing("atomic_sum_in_block", AccessKind::atomic), Standing::narrow_scope);
+  EXPECT_EQ(standing("atomic_sum", AccessKind::read), Standing::race);
+  for (const char* kernel : {"atomic_least", "atomic_bits", "atomic_swap_if"}) {
+    EXPECT_EQ(standing(kernel, AccessKind::read), Standing::benign) << kernel;
+    EXPECT_EQ(standing(kernel, AccessKind::write), Standing::race) << kernel;
+  }
+}
+
+TEST_P(KernelCode, OnlySomeAtomicsLetTheirOrderShow) {
+  const auto shows = [](const std::string& kernel) {
+    const Model model = launching(kernel);
+    return KernelManners(code_of_launched_kernels(model).at(KernelId{1}), 90).shows_order_of_atomics();
+  };
+  for (const char* kernel : {"atomic_ticket", "atomic_float_sum", "atomic_swap_if"})
+    EXPECT_TRUE(shows(kernel)) << kernel;
+  for (const char* kernel : {"atomic_sum", "atomic_least", "touches_plainly"})
+    EXPECT_FALSE(shows(kernel)) << kernel;
 }
 
 TEST_P(KernelCode, CopiesWithZeroFillAreToldFromWholeOnes) {

@@ -94,9 +94,9 @@ TEST(KernelLines, WithoutATableThePlaceIsTheOffset) {
 
 TEST(KernelLines, ADamagedCubinGivesALineOrTheOffset) {
   const std::string whole = cubin_named("lines_sm_90");
-  std::mt19937 random(1);
   std::set<bool> had_line;
-  for (int round = 0; round < 200; ++round) {
+  for (uint32_t seed = 0; seed < 200; ++seed) {
+    std::mt19937 random(seed);
     std::string cubin = whole;
     for (int flips = 0; flips < 100; ++flips) cubin[random() % cubin.size()] = static_cast<char>(random());
     had_line.insert(KernelLines(launching("has_lines", cubin)).place(only, 0x20) != "+0x20");

@@ -75,6 +75,12 @@ class PretendGpu::Running : public Thread {
     footprint.uses_shared_memory = gpu_.has_sanitizer_api;
     return jittered_;
   }
+  bool swaps(const Conflict& conflict, bool is_ordered) override {
+    gpu_.conflicts_.push_back(conflict);
+    if (is_ordered || !gpu_.held_ || gpu_.held_->first != conflict) return false;
+    gpu_.meetings_.back() = true;
+    return gpu_.held_->second == probe::Lead::second;
+  }
   bool loses_race() override {
     gpu_.racy_kernels_.insert(name_);
     return is_jittered() || gpu_.unlucky_runs.contains(gpu_.runs);
@@ -193,7 +199,7 @@ Outcome PretendGpu::run(const Plan& plan) {
   if (!plan.is<task::Experiments>()) return run_pass(plan, nullptr);
 
   Experimenter experimenter(model(), first_footprints_.at(plan.memory.restore_checkpoints),
-                            *plan.as<task::Experiments>(), *this);
+                            *plan.as<task::Experiments>(), *this, *this);
   Outcome outcome;
   while (!outcome.fault && experimenter.begin_pass()) outcome = run_pass(plan, &experimenter);
   outcome.effects = experimenter.effects(outcome.fault, false);
@@ -204,6 +210,7 @@ Outcome PretendGpu::run_pass(const Plan& plan, Experimenter* experimenter) {
   pages_.clear();
   hits_.clear();
   shared_ = 0;
+  held_.reset();
   fill_ = plan.memory.fill;
   measured_ = blank_footprints(model());
   if (!has_sanitizer_api) measured_.without_sanitizer = "it is not installed";
@@ -254,6 +261,11 @@ void PretendGpu::return_from(const Plan& plan, const Operation& call, Experiment
   if (experimenter != nullptr) experimenter->note(call);
 }
 
+void PretendGpu::hold_in_next_launch(const Conflict& conflict, probe::Lead lead) {
+  held_.emplace(conflict, lead);
+  meetings_.push_back(false);
+}
+
 void PretendGpu::take_checkpoint() { (*this)[sync_context()].checkpoint.resize(1); }
 
 void PretendGpu::take(const Plan& plan, const Operation& operation, const Sleep& sleep, Outcome& outcome) {
@@ -273,6 +285,7 @@ void PretendGpu::take(const Plan& plan, const Operation& operation, const Sleep&
     code_[operation.id] = {{model().trace().kernels.at(operation.as<Launch>()->kernel).name, kernel_pcs}};
   }
   behaviours_.at(operation.id)(running);
+  held_.reset();
   if (running.inquiry) running.footprint.jumps = running.inquiry->jumps(running.sightings);
   measured_.launches[operation.id.value] = running.footprint;
 }

@@ -32,6 +32,8 @@ class Thread {
   virtual bool loses_race() = 0;
   // The accesses that follow are by this thread, and by the instruction at this offset into the kernel.
   virtual void at(uint64_t offset, Dimensions block = {}, Dimensions thread = {}) = 0;
+  // Declares a conflict between two of its threads, and gives whether the second goes first.
+  virtual bool swaps(const Conflict& conflict, bool is_ordered = false) = 0;
   [[noreturn]] static void fault();
 
   // A number that depends on every word.
@@ -42,7 +44,7 @@ class Thread {
 // A program whose kernels are functions on the host, and a runner for it. It runs each plan's real schedule,
 // and its experiments through the real experimenter, so the tests see what culprit concludes. It shows
 // nothing about a GPU.
-class PretendGpu : public MeasuredProgram, public Runner, private Lab {
+class PretendGpu : public MeasuredProgram, public Runner, private Lab, private Warps {
  public:
   using Behaviour = std::function<void(Thread&)>;
 
@@ -85,6 +87,15 @@ class PretendGpu : public MeasuredProgram, public Runner, private Lab {
   void step(probe::OutputStep step) override;
   Comparison comparison() override { return comparison_; }
   bool wait(std::chrono::nanoseconds) override { return true; }
+
+  void survey_next_launch() override { conflicts_.clear(); }
+  Survey surveyed() override { return {conflicts_}; }
+  void hold_in_next_launch(const Conflict& conflict, probe::Lead lead) override;
+  std::vector<bool> meetings() override { return std::exchange(meetings_, {}); }
+
+  std::vector<Conflict> conflicts_;
+  std::optional<std::pair<Conflict, probe::Lead>> held_;
+  std::vector<bool> meetings_;
 
   ScratchFolder folder_;
   std::map<OpId, Behaviour> behaviours_;

@@ -2,6 +2,7 @@
 
 #include "capture_format/memory/timeline.h"
 
+#include <algorithm>
 #include <random>
 
 #include "checks.h"

@@ -45,10 +45,11 @@ uint64_t size_of(const Experiment& experiment) {
 }  // namespace
 
 Experimenter::Experimenter(const Model& model, const Footprints& footprints,
-                           std::span<const Experiment> experiments, Lab& lab)
+                           std::span<const Experiment> experiments, Lab& lab, Warps& warps)
     : model_(model),
       footprints_(footprints),
       lab_(lab),
+      warps_(warps),
       trials_(experiments, model.guarantees()),
       heap_users_(kernels_using_heap(model)) {
   for (Trial& trial : trials_.all()) {
@@ -202,7 +203,7 @@ std::vector<Experimenter::Reader> Experimenter::readers_of(const Operation& oper
     } else if (experiment.change != Change::other_write &&
                (takes_bytes || trials_.charge(*trial, size_of(experiment), operation.id))) {
       Delta input = starting_input(*trial);
-      if (input.empty() && experiment.change != Change::jitter && experiment.change != Change::late_source) {
+      if (input.empty() && !experiment.is_timing() && experiment.change != Change::late_source) {
         trials_.end(*trial, Reach::same_bytes, operation.id);
       } else {
         readers.push_back({trial, std::move(input)});
@@ -241,10 +242,17 @@ void Experimenter::launch(const Operation& operation, std::vector<Reader>& reade
     for (Reader& reader : readers) reader.output.too_large = true;
     return work({});
   }
+  Reader* racer = first_where(readers, [&](const Reader& reader) {
+    return reader.trial->experiment->change == Change::thread_order && reader.input.empty();
+  });
+  if (racer != nullptr && !race_threads(operation, *racer->trial, work)) {
+    if (readers.size() == 1) return;
+    lab_.step(probe::OutputStep::restore_before);
+  }
   launch_.emplace(lab_, footprints_.of(operation.id), work);
   for (Reader& reader : readers) {
     trying_ = reader.trial;
-    if (reader.trial->stage == Stage::ended) continue;
+    if (reader.trial->stage == Stage::ended || &reader == racer) continue;
     if (reader.input.empty()) {
       jitter(operation, reader);
     } else {
@@ -257,6 +265,20 @@ void Experimenter::launch(const Operation& operation, std::vector<Reader>& reade
   }
   launch_->finish();
   launch_.reset();
+  if (racer != nullptr && search_) racer->output = search_->changed_output();
+}
+
+// False if the launch has no conflict, and so has simply run.
+bool Experimenter::race_threads(const Operation& operation, Trial& trial, const Work& work) {
+  if (code_.empty()) code_ = code_of_launched_kernels(model_);
+  trying_ = &trial;
+  RaceSearch& search = search_.emplace(
+      lab_, warps_, manners_.emplace(code_[operation.as<Launch>()->kernel], model_.gpu()->compute_capability),
+      work, trial.effect);
+  const bool has_conflicts = search.survey(trial.experiment->conflict);
+  if (const auto reach = has_conflicts ? search.try_conflicts() : Reach::same_bytes)
+    trials_.end(trial, *reach, operation.id);
+  return has_conflicts;
 }
 
 void Experimenter::jitter(const Operation& operation, Reader& reader) {
@@ -391,7 +413,7 @@ void Experimenter::note(const Operation& call) {
 }
 
 std::vector<Effect> Experimenter::effects(Result fault, bool hung) {
-  if (launch_ && launch_->is_changed_run()) {
+  if ((launch_ && launch_->is_changed_run()) || (search_ && search_->is_holding())) {
     trying_->effect.error = fault;
     trials_.end(*trying_, hung ? Reach::timed_out : Reach::fault, current_);
   }

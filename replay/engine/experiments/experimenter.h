@@ -1,6 +1,6 @@
 #pragma once
 
-#include "replay/engine/experiments/repeated_launch.h"
+#include "replay/engine/experiments/race_search.h"
 #include "replay/engine/experiments/trials.h"
 
 namespace culprit {
@@ -11,7 +11,7 @@ namespace culprit {
 class Experimenter {
  public:
   Experimenter(const Model& model, const Footprints& footprints, std::span<const Experiment> experiments,
-               Lab& lab);
+               Lab& lab, Warps& warps);
 
   // False once no further pass is needed. The bytes of a later write come from a rehearsal: a plain pass
   // before the real one.
@@ -48,6 +48,7 @@ class Experimenter {
   void let_other_write_win(Trial& trial, const Operation& operation);
   void launch(const Operation& operation, std::vector<Reader>& readers, const Work& work);
   std::vector<Range> ranges_to_watch(const Operation& launch, std::span<const Reader> readers) const;
+  bool race_threads(const Operation& operation, Trial& trial, const Work& work);
   void jitter(const Operation& operation, Reader& reader);
   void copy(const Operation& operation, Reader& reader);
   Delta later_source(const Operation& copy, uint32_t transfer, uint8_t poison) const;
@@ -58,12 +59,16 @@ class Experimenter {
   const Model& model_;
   const Footprints& footprints_;
   Lab& lab_;
+  Warps& warps_;
+  std::map<KernelId, std::vector<CubinFunction>> code_;
   Trials trials_;
   std::set<KernelId> heap_users_;
   enum class Pass { none, rehearsal, real } pass_{};
   OpId last_to_rehearse_;
   OpId current_;
   std::optional<RepeatedLaunch> launch_;
+  std::optional<KernelManners> manners_;
+  std::optional<RaceSearch> search_;
   Trial* trying_ = nullptr;
 };
 

@@ -15,6 +15,10 @@ constexpr int longest_slowdown = 50;
 
 }  // namespace
 
+std::chrono::nanoseconds time_limit_for(std::chrono::nanoseconds plain) {
+  return least_time_limit + longest_slowdown * plain;
+}
+
 RepeatedLaunch::RepeatedLaunch(Lab& lab, const Footprint& footprint, const Work& work)
     : lab_(lab), footprint_(footprint), work_(work) {
   const auto started = std::chrono::steady_clock::now();
@@ -25,7 +29,7 @@ RepeatedLaunch::RepeatedLaunch(Lab& lab, const Footprint& footprint, const Work&
   // plain run.
   run_plainly(false);
   lab.wait(std::chrono::nanoseconds::max());
-  time_limit_ = least_time_limit + longest_slowdown * (std::chrono::steady_clock::now() - started);
+  time_limit_ = time_limit_for(std::chrono::steady_clock::now() - started);
 }
 
 // A run with changed input starts on an idle GPU. Blocks that take their work from a queue then arrive in

@@ -13,6 +13,9 @@ using Work = std::function<void(const Sleep&)>;
 // A changed run took far longer than the plain one. Only the end of the process stops it.
 struct Hung : std::exception {};
 
+// How long a changed run may take, given how long a plain one did.
+std::chrono::nanoseconds time_limit_for(std::chrono::nanoseconds plain);
+
 // What a launch wrote under a change.
 struct ChangedOutput {
   // The bytes that differ from the plain run's, with their changed values.
