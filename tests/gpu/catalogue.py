@@ -51,6 +51,15 @@ class Script:
     kernel: str = ""  # In the name of the access.
 
 
+@dataclass(frozen=True)
+class KernelRace:
+    """A race between the threads of one launch, whose plain run passes."""
+
+    name: str
+    kernel: str
+    accesses: tuple[str, str]  # Text of the line of each.
+
+
 RACE = ("race",)
 HOST_BUFFER_RACE = ("host-buffer-race",)
 USE_AFTER_FREE = ("use-after-free",)
@@ -315,6 +324,33 @@ ACCESSES = {
     "overrun_into_neighbour": [FILL],
     "nvtx_pool_dangling": [TWICE],
 }
+
+RACES_IN_KERNELS = [
+    KernelRace("group_barrier", "select_top", ("atomicAdd(&histogram[", "__ldcg(")),
+    KernelRace("nms_keep", "suppress_parallel", ("decided[better]", "keep[column::row()] = kept")),
+    KernelRace("changed_flag", "spread_labels", ("*again = spreads", "*again = spreads")),
+    KernelRace("total_not_atomic", "add_matches", ("*total += count", "*total += count")),
+    KernelRace("block_scope_atomic", "count_keys", ("atomicAdd_block(", "atomicAdd_block(")),
+    KernelRace("counter_zeroed_late", "count_matches", ("count = 0", "atomicAdd(&count")),
+    KernelRace(
+        "histogram_cleared_late", "weigh_bins", ("histogram[threadIdx.x] = 0", "atomicAdd(&histogram[")
+    ),
+    KernelRace("async_scales", "scaled_tile", ("__pipeline_memcpy_async(", "scale[slot]")),
+    KernelRace("bulk_buffer_reused", "add_tiles", ("(&values[step", "sum += tile[")),
+    KernelRace("stmatrix_missing_barrier", "swap_fragments", ("stmatrix.sync", "tile[slot]")),
+    KernelRace("cluster_missing_barrier", "swap_tables", ("remote[threadIdx.x] =", "table[slot]")),
+]
+
+# The threads of each of these share memory within a kernel, and do it rightly.
+CORRECT_SHARING = [
+    "async_copy_pipeline",
+    "bulk_copy_pipeline",
+    "cub_radix_sort",
+    "grid_barrier",
+    "labels_converge",
+    "last_block_sums",
+    "spin_lock",
+]
 
 SCRIPTS = [
     Script("torch_missing_wait_stream", "Missing wait", "race", {"first": "produce", "second": "consume"}),

@@ -22,7 +22,7 @@ def test_the_bug_is_found_proved_and_then_seen_fixed(bench, record_property, bug
     if finding["kind"] == "race":
         assert bug.fix in finding["fix"]
     if finding["kind"] == "kernel-race":
-        lines = " ".join(fact["text"] for fact in finding["facts"] if fact["label"] == "racecheck")
+        lines = " ".join(fact["text"] for fact in finding["facts"] if fact["label"] in ("line", "racecheck"))
         assert re.search(rf"{bug.name}\.cu:\d+", lines)
 
     assert finding["command"] in report["text"]
