@@ -1,5 +1,6 @@
 #include "base/timings.h"
 #include "replay/prove/findings.h"
+#include "replay/prove/first_shapes.h"
 #include "replay/prove/passes.h"
 #include "replay/prove/provers.h"
 #include "replay/prove/racecheck.h"
@@ -7,22 +8,17 @@
 namespace culprit {
 namespace {
 
-constexpr size_t most_shapes_per_site = 3;
-
 // At each call site: the first launch of each of its first few shapes, for which this gives true, and its
 // last launch.
 std::map<OpId, bool> launches_to_jitter(const Model& model, std::span<const OpId> with_shared_memory) {
   std::map<OpId, bool> chosen;
   std::map<Site, OpId> last;
-  std::map<Site, std::set<std::tuple<Dimensions, Dimensions, uint32_t>>> shapes;
+  std::map<Site, FirstShapes> shapes;
   for (const OpId id : with_shared_memory) {
     const Site site = site_of(model.trace()[id]);
     const Launch& launch = *model.trace()[id].as<Launch>();
     last[site] = id;
-    auto& seen = shapes[site];
-    if (seen.size() < most_shapes_per_site &&
-        seen.emplace(launch.grid, launch.block, launch.shared_bytes).second)
-      chosen[id] = true;
+    if (shapes[site].take(launch)) chosen[id] = true;
   }
   for (const auto& [site, id] : last) chosen.try_emplace(id, false);
   return chosen;

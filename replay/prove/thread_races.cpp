@@ -1,27 +1,24 @@
 #include "base/timings.h"
 #include "diagnose/kernel_lines.h"
 #include "replay/prove/findings.h"
+#include "replay/prove/first_shapes.h"
 #include "replay/prove/passes.h"
 #include "replay/prove/provers.h"
 
 namespace culprit {
 namespace {
 
-constexpr size_t most_shapes_per_kernel = 3;
-
 // For each kernel: the first launch of each of its first few shapes. Gives how many others there are.
 uint64_t choose_launches(const Model& model, const Footprints& footprints,
                          const std::function<bool(OpId)>& in_scope, std::vector<Experiment>& chosen) {
-  std::map<KernelId, std::set<std::tuple<Dimensions, Dimensions, uint32_t>>> shapes;
+  std::map<KernelId, FirstShapes> shapes;
   uint64_t others = 0;
   for (const Operation& operation : model.operations()) {
     const auto* launch = operation.as<Launch>();
     if (launch == nullptr || !model.runs(operation.id) || !footprints.has(operation.id) ||
         !in_scope(operation.id))
       continue;
-    auto& seen = shapes[launch->kernel];
-    if (seen.size() < most_shapes_per_kernel &&
-        seen.emplace(launch->grid, launch->block, launch->shared_bytes).second) {
+    if (shapes[launch->kernel].take(*launch)) {
       chosen.push_back(
           {.at = operation.id, .change = Experiment::Change::thread_order, .group = launch->kernel.value});
     } else {
