@@ -28,6 +28,13 @@ inline Bytes contents(Bytes file, const std::optional<Elf64_Shdr>& section) {
   return file.subspan(section->sh_offset, section->sh_size);
 }
 
+// An entry of a string table, or nothing if the offset lies outside it.
+inline std::optional<std::string_view> string_at(Bytes table, uint64_t offset) {
+  if (offset >= table.size()) return std::nullopt;
+  const std::string_view rest(reinterpret_cast<const char*>(table.data()) + offset, table.size() - offset);
+  return rest.substr(0, rest.find('\0'));
+}
+
 inline std::optional<Elf64_Shdr> section_at(Bytes file, uint64_t index) {
   const auto header = entry_at<Elf64_Ehdr>(file, 0, 0);
   if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return std::nullopt;
@@ -41,16 +48,23 @@ inline std::optional<Elf64_Shdr> section_of_type(Bytes file, uint32_t type) {
   return std::nullopt;
 }
 
+inline std::optional<Elf64_Shdr> section_named(Bytes file, std::string_view name) {
+  const auto header = entry_at<Elf64_Ehdr>(file, 0, 0);
+  const Bytes names = header ? contents(file, section_at(file, header->e_shstrndx)) : Bytes{};
+  for (uint64_t index = 0; const auto section = section_at(file, index); ++index) {
+    if (string_at(names, section->sh_name) == name) return section;
+  }
+  return std::nullopt;
+}
+
 // Gives `take` each symbol with its index and its name.
 void for_each_symbol(Bytes file, const auto& take) {
   const auto table = section_of_type(file, SHT_SYMTAB);
   if (!table) return;
   const Bytes names = contents(file, section_at(file, table->sh_link));
-  const std::string_view text(reinterpret_cast<const char*>(names.data()), names.size());
   for (uint32_t index = 0; const auto symbol = entry_at<Elf64_Sym>(contents(file, table), 0, index);
        ++index) {
-    if (symbol->st_name >= text.size()) continue;
-    take(index, *symbol, text.substr(symbol->st_name, text.find('\0', symbol->st_name) - symbol->st_name));
+    if (const auto name = string_at(names, symbol->st_name)) take(index, *symbol, *name);
   }
 }
 

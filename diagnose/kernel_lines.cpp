@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <format>
 #include <regex>
+#include <span>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -23,22 +24,16 @@ namespace {
 // addresses that no other has.
 uint64_t address_of(const Elf64_Sym& symbol) { return (uint64_t{symbol.st_shndx} << 32) + symbol.st_value; }
 
-bool is_line_table(Bytes cubin, const Elf64_Shdr& section) {
-  constexpr std::string_view name(".debug_line", sizeof ".debug_line");
-  const auto header = entry_at<Elf64_Ehdr>(cubin, 0, 0);
-  const Bytes names = header ? contents(cubin, section_at(cubin, header->e_shstrndx)) : Bytes{};
-  const std::string_view text(reinterpret_cast<const char*>(names.data()), names.size());
-  return section.sh_name < text.size() && text.substr(section.sh_name).starts_with(name);
-}
-
 // A copy of the cubin whose line table has those addresses, or nothing if it has no table. libdw cannot apply
 // NVIDIA's relocations itself.
 std::vector<std::byte> with_relocated_lines(Bytes cubin) {
+  const auto table = section_named(cubin, ".debug_line");
+  if (!table) return {};
   std::vector<std::byte> copy;
   for (uint64_t index = 0; const auto section = section_at(cubin, index); ++index) {
     if (section->sh_type != SHT_REL && section->sh_type != SHT_RELA) continue;
     const auto target = section_at(cubin, section->sh_info);
-    if (!target || !is_line_table(cubin, *target)) continue;
+    if (!target || target->sh_name != table->sh_name) continue;
     if (copy.empty()) copy.assign(cubin.begin(), cubin.end());
     const Bytes entries = contents(cubin, section);
     const Bytes symbols = contents(cubin, section_at(cubin, section->sh_link));
@@ -56,6 +51,17 @@ std::vector<std::byte> with_relocated_lines(Bytes cubin) {
     }
   }
   return copy;
+}
+
+// A table made by -lineinfo has no compilation unit, so libdw leaves its first folder null. libdw 0.194 then
+// crashes on a row that defines a file in that folder, and it has no call that names the folder.
+void name_compilation_folder(Dwarf_Files* files) {
+  const char* const* folders = nullptr;
+  size_t count = 0;
+  if (dwarf_getsrcdirs(files, &folders, &count) != 0) return;
+  for (const char*& folder : std::span(const_cast<const char**>(folders), count)) {
+    if (folder == nullptr) folder = ".";
+  }
 }
 
 // The toolkit as NVIDIA's installer, conda, PyPI and Debian lay it out, and the C++ library.
@@ -87,10 +93,16 @@ class KernelLines::Table {
     if (elf_) dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
     Dwarf_Off next = 0;
     Dwarf_CU* unit = nullptr;
-    Dwarf_Lines* lines = nullptr;
-    size_t count = 0;
-    while (dwarf_next_lines(dwarf_.get(), next, &next, &unit, nullptr, nullptr, &lines, &count) == 0)
-      read(lines, count);
+    Dwarf_Files* files = nullptr;
+    for (Dwarf_Off table = 0;
+         dwarf_next_lines(dwarf_.get(), table, &next, &unit, &files, nullptr, nullptr, nullptr) == 0;
+         table = next) {
+      name_compilation_folder(files);
+      Dwarf_Lines* lines = nullptr;
+      size_t count = 0;
+      if (dwarf_next_lines(dwarf_.get(), table, &next, &unit, nullptr, nullptr, &lines, &count) == 0)
+        read(lines, count);
+    }
     for_each_symbol(cubin, [&](uint32_t, const Elf64_Sym& symbol, std::string_view name) {
       if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
         functions_.emplace(name, symbol);

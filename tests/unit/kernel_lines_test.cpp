@@ -8,6 +8,7 @@
 #include <random>
 #include <set>
 
+#include "base/elf.h"
 #include "capture_format/cubin.h"
 #include "capture_format/instructions.h"
 #include "test_cubins.h"
@@ -102,6 +103,23 @@ TEST(KernelLines, ADamagedCubinGivesALineOrTheOffset) {
     had_line.insert(KernelLines(launching("has_lines", cubin)).place(only, 0x20) != "+0x20");
   }
   EXPECT_EQ(had_line, (std::set{false, true}));
+}
+
+// No compiler writes this row, but damage can.
+TEST(KernelLines, ARowThatDefinesAFileInTheCompilationFolderDoesNoHarm) {
+  constexpr std::string_view defines_file("\0\6\3a\0\0\0\0", 8);
+  const std::string whole = cubin_named("lines_sm_90");
+  const auto table = section_named(bytes_of(whole), ".debug_line").value_or(Elf64_Shdr{});
+  const std::string undamaged = KernelLines(launching("has_lines", whole)).place(only, 0x20);
+  std::set<std::string> places;
+  for (uint64_t offset = 0; offset + defines_file.size() <= table.sh_size; ++offset) {
+    std::string cubin = whole;
+    cubin.replace(table.sh_offset + offset, defines_file.size(), defines_file);
+    places.insert(KernelLines(launching("has_lines", cubin)).place(only, 0x20));
+  }
+  EXPECT_TRUE(undamaged.starts_with("kernel_code.cu:")) << undamaged;
+  EXPECT_TRUE(places.contains(undamaged));
+  EXPECT_TRUE(places.contains("+0x20"));
 }
 
 }  // namespace
