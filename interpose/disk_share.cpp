@@ -4,7 +4,6 @@
 
 #include <format>
 #include <fstream>
-#include <map>
 #include <set>
 #include <sstream>
 #include <vector>
@@ -54,21 +53,18 @@ std::vector<fs::path> files_that_may_be_live(const fs::path& folder) {
 }  // namespace
 
 uint64_t half_the_free_disk(const fs::path& trace) {
+  // The others grow meanwhile, and more may start. What they take before this line is added back below. Taken
+  // in the other order, such bytes would be missed, and each process that missed some would take a half more.
+  uint64_t free = fs::space(trace).available;
   struct stat own{};
   stat(trace.c_str(), &own);
-  std::map<ino_t, fs::path> live;
+  std::set<ino_t> counted;
   for (const fs::path& file : files_that_may_be_live(trace.parent_path())) {
     struct stat status{};
     if (file.extension() == ".culprit" && stat(file.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
-        status.st_dev == own.st_dev && is_being_written(file)) {
-      live[status.st_ino] = file;
+        status.st_dev == own.st_dev && is_being_written(file) && counted.insert(status.st_ino).second) {
+      free += static_cast<uint64_t>(status.st_size);
     }
-  }
-  // Read together, since the others are growing.
-  uint64_t free = fs::space(trace).available;
-  for (const auto& [inode, file] : live) {
-    std::error_code gone;
-    if (const uint64_t size = fs::file_size(file, gone); !gone) free += size;
   }
   return free / 2;
 }

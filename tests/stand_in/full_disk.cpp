@@ -1,5 +1,6 @@
 // Preloaded, this makes the disk full for any file that would grow past STAND_IN_DISK_BYTES. With
-// STAND_IN_FREE_BYTES, the disk says that it has that much free, less the files in the current folder.
+// STAND_IN_FREE_BYTES, the disk says that it has that much free, less the files in the current folder. With
+// STAND_IN_HOLD, a question about a path's disk waits until that named pipe has been opened and closed.
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -10,6 +11,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 
 namespace {
 
@@ -28,6 +30,7 @@ int shrink(int result, struct statvfs& disk) {
 
 extern "C" __attribute__((visibility("default"))) int statvfs(const char* path,
                                                               struct statvfs* disk) noexcept {
+  if (const char* pipe = std::getenv("STAND_IN_HOLD")) std::ifstream(pipe).get();
   return shrink(reinterpret_cast<int (*)(const char*, void*)>(dlsym(RTLD_NEXT, "statvfs"))(path, disk),
                 *disk);
 }
