@@ -19,5 +19,6 @@ culprit_layer(capture_format
     file/numbering.cpp file/writable_mapping.cpp
     memory/address_history.cpp memory/span.cpp memory/timeline.cpp
     order/graph_expansion.cpp order/host_holds.cpp order/ordering.cpp order/precedence.cpp
+    test_names.cpp
   USES base
   PRIVATELY_USES trace_schema static::zstd)

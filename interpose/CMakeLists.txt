@@ -16,6 +16,7 @@ culprit_layer(interpose
     sources/cupti_library.cpp sources/unreported_calls.cpp
     stacks/binaries.cpp stacks/java.cpp stacks/python.cpp stacks/stacks.cpp stacks/unwinder.cpp
     state/code.cpp state/graphs.cpp state/handles.cpp state/live_objects.cpp
+    test_runners/ctest.cpp test_runners/current_test.cpp test_runners/gtest.cpp test_runners/pytest.cpp
     translate/code.cpp translate/copies.cpp translate/graph_nodes.cpp translate/graphs.cpp
     translate/launches.cpp translate/memory.cpp translate/streams.cpp translate/virtual_memory.cpp
   USES interpose_settings diagnose

@@ -94,6 +94,7 @@ Recorder::Recorder(Settings settings, const Process& process, std::vector<Driver
   if (settings.window.any() && writer_.saves_code()) window_.emplace(std::move(settings.window), writer_);
   // A window reclaims the pages that its own snapshots do not use.
   if (settings.checkpoints && !window_ && saves_data()) checkpoints_.emplace(writer_);
+  if (saves_code()) current_test_.start();
   writer_.define(process);
 }
 
@@ -367,7 +368,8 @@ void Recorder::record_now(Operation operation) {
 void Recorder::commit(ThreadState& thread, Operation& operation) {
   operation.thread = thread.id;
   operation.nanoseconds = static_cast<uint64_t>((std::chrono::steady_clock::now() - started_).count());
-  operation.nvtx_range = stacks_.nvtx_range(hooks_.nvtx_range());
+  std::string ranges;
+  operation.nvtx_range = stacks_.nvtx_range(current_test_.around(hooks_.nvtx_range(), ranges));
   const auto* alloc = operation.as<Alloc>();
   if (is_fatal(operation)) {
     handles_.report_all_breadcrumbs(operation.finished);

@@ -23,6 +23,7 @@
 #include "interpose/state/live_objects.h"
 #include "interpose/state/physical_memory.h"
 #include "interpose/state/polls.h"
+#include "interpose/test_runners/current_test.h"
 
 namespace culprit {
 
@@ -165,6 +166,7 @@ class Recorder {
   CallStreams streams_;
   PyTorch pytorch_{*this};
   Stacks stacks_;
+  CurrentTest current_test_;
   Handles handles_;
   LiveObjects live_objects_;
   CodeRegistry code_;

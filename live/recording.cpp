@@ -18,6 +18,7 @@
 #include "interpose/shim/asan_option.h"
 #include "live/earlier_trace.h"
 #include "live/lookout.h"
+#include "live/test_runners.h"
 #include "live/trace_list.h"
 
 namespace culprit {
@@ -151,6 +152,8 @@ Recording record_program(const RecordOptions& options, StopPolicy policy, const 
   }
   const std::string pattern = variables[output_variable] = output_pattern(options);
   const fs::path path = expand_output_pattern(pattern);
+  const TestRunners runners(options.command);
+  variables.insert(runners.variables().begin(), runners.variables().end());
   const auto earlier = prepare_output(path, options);
   TraceList list(policy.on_interrupt ? path.parent_path() : "");
   variables.merge(list.variables());

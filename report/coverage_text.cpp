@@ -23,6 +23,7 @@ std::string blind_spot_text(const BlindSpot& spot) {
   switch (spot.kind) {
     case BlindSpot::Kind::before_snapshot: return "what preceded the snapshot";
     case BlindSpot::Kind::outside_only: return "what --only leaves out";
+    case BlindSpot::Kind::skipped: return std::format("what --skip '{}' leaves out", spot.name);
     case BlindSpot::Kind::pool: return "the blocks of " + counted(spot.count, "pool", "pools");
     case BlindSpot::Kind::unknown_pool:
       return std::format("the blocks of {} (an unknown release)", spot.name);

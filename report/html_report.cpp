@@ -6,6 +6,7 @@
 
 #include "base/printable.h"
 #include "base/units.h"
+#include "capture_format/test_names.h"
 #include "diagnose/describe.h"
 #include "diagnose/identity.h"
 #include "diagnose/names.h"
@@ -42,9 +43,8 @@ Html stacks_html(const Trace& trace, Symbolizer& symbols, const Finding& finding
     const std::vector<const SourceFrame*> shown = frames_to_show(stack);
     Html frames;
     for (const SourceFrame* frame : shown) frames += frame_html(*frame);
-    if (operation.nvtx_range)
-      frames += html("<p><span>in range</span> <span>{}</span></p>",
-                     trace.nvtx_ranges.at(operation.nvtx_range).text);
+    if (const auto ranges = ranges_of(trace, operation); !ranges.empty())
+      frames += html("<p><span>in range</span> <span>{}</span></p>", ranges);
     if (shown.size() < stack.size()) {
       Html all;
       for (const SourceFrame& frame : stack) all += frame_html(frame);

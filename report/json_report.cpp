@@ -1,10 +1,12 @@
 #include "report/json_report.h"
 
+#include "capture_format/test_names.h"
 #include "diagnose/describe.h"
 #include "diagnose/identity.h"
 #include "diagnose/names.h"
 #include "replay/model/instruction_json.h"
 #include "report/text_report.h"
+#include "verdict/tests.h"
 
 namespace culprit {
 namespace {
@@ -27,6 +29,7 @@ Json finding_json(const Trace& trace, Symbolizer& symbols, const Finding& findin
   return {{"id", finding_id(trace, symbols, finding)},
           {"kind", name_of(finding.kind)},
           {"summary", finding.summary},
+          {"tests", tests_of(trace, finding)},
           {"error", text_or_null(finding.error ? error_name(finding.error) : "")},
           {"reproduced", finding.reproduced},
           {"count", finding.count},
@@ -49,7 +52,8 @@ Json operation_json(const Trace& trace, Symbolizer& symbols, const Operation& op
             {"stack", std::move(stack)}};
   if (operation.in_graph) json["graph"] = operation.in_graph.value;
   if (operation.injected) json["injected"] = operation.injected.rule;
-  if (operation.nvtx_range) json["range"] = trace.nvtx_ranges.at(operation.nvtx_range).text;
+  if (const auto ranges = ranges_of(trace, operation); !ranges.empty()) json["range"] = ranges;
+  if (const auto test = test_of(trace, operation); !test.empty()) json["test"] = test;
   return json;
 }
 

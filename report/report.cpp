@@ -10,6 +10,7 @@
 #include "report/remark_text.h"
 #include "report/resolution_text.h"
 #include "report/suspect_text.h"
+#include "verdict/tests.h"
 
 namespace culprit {
 namespace {
@@ -29,6 +30,10 @@ bool goes_without_saying_beside_a_finding(const Undecided& undecided) {
 Finding finding_in_words(const Trace& trace, const Entry& entry) {
   Finding finding = entry.finding;
   const std::vector<Fact> closing = std::exchange(finding.facts, {});
+  // One that was saved in a pack has its words already.
+  if (!contains(closing, "test", &Fact::label)) {
+    for (std::string& test : tests_of(trace, finding)) finding.facts.push_back({"test", std::move(test)});
+  }
   if (entry.suspect) {
     describe_suspect(trace, *entry.suspect, finding);
   } else if (finding.summary.empty()) {

@@ -22,6 +22,9 @@ struct Report {
   // The undecided first.
   std::vector<Unproved> unproved;
   std::vector<Finding> suppressed;
+  // For a baseline: all that ended so, even what is suppressed or goes without saying.
+  std::vector<Finding> proved;
+  std::vector<Finding> undecided;
   std::vector<std::string> doubts;
   std::vector<std::string> notes;
   // What was done, for the verdict's own line where nothing was found.

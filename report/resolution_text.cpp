@@ -168,6 +168,7 @@ std::string reason_text(const Trace& trace, const Undecided& undecided) {
     case no_replay: return "a replay must show whether it matters";
     case behind_fault: return "it was not tried, since the replay faults in any case";
     case behind_finding: return "it was not tried apart from another suspect, which has the same fix";
+    case proved_in_other_test: return "that was shown in another test, which runs the same lines";
     case may_poll:
       return std::format(
           "{}, but the host may order them by polling the pinned memory that {} writes; `hunt --live` can "

@@ -6,11 +6,13 @@
 
 #include "base/printable.h"
 #include "base/units.h"
+#include "capture_format/test_names.h"
 #include "diagnose/describe.h"
 #include "diagnose/identity.h"
 #include "diagnose/names.h"
 #include "report/coverage_text.h"
 #include "report/table.h"
+#include "verdict/tests.h"
 
 namespace culprit {
 namespace {
@@ -49,9 +51,8 @@ std::vector<Row> rows_for(const Trace& trace, Symbolizer& symbols, const Involve
     rows[index][4] = function_of(*shown[index]);
     rows[index][5] = shown[index]->place();
   }
-  if (operation.nvtx_range) {
-    rows.push_back({"", "", "", "", "in range", trace.nvtx_ranges.at(operation.nvtx_range).text});
-  }
+  if (const auto ranges = ranges_of(trace, operation); !ranges.empty())
+    rows.push_back({"", "", "", "", "in range", std::string(ranges)});
   return rows;
 }
 
@@ -153,6 +154,7 @@ std::string note_text(const Trace& trace, Symbolizer& symbols, const Unproved& u
     places += std::format("{}#{}{}", places.empty() ? "" : ", ", involved.operation,
                           place_of(trace, symbols, involved.operation));
   }
+  for (const std::string& test : tests_of(trace, suspect)) places += "; test " + test;
   return std::format("{}: {}; {} ({})", name_of(suspect.kind), suspect.summary, unproved.reason, places);
 }
 

@@ -36,7 +36,11 @@ struct SearchLimits {
   double budget_seconds = 600;
   // Only suspects with a kernel of this name, or such a function or file in a stack.
   std::string only;
+  // No suspects of tests or kernels with these names.
+  std::vector<std::string> skip;
   std::vector<std::filesystem::path> suppress;
+  std::filesystem::path baseline;
+  std::filesystem::path junit;
   Checks checks = available_checks();
   bool strict = false;
 };

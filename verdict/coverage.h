@@ -35,16 +35,18 @@ struct BlindSpot {
     global_memory_races,
     races_among_atomics,
     launches_not_jittered,
+    skipped,
   };
   Kind kind{};
   uint64_t count = 0;
   OpId first;
-  // Of an unknown pool.
+  // Of an unknown pool, or the glob of --skip.
   std::string_view name;
 };
 constexpr auto names_of(BlindSpot::Kind) {
   return names("before-snapshot", "outside-only", "pool", "unknown-pool", "private-pool", "hidden-accesses",
-               "chained-launches", "global-memory-races", "races-among-atomics", "launches-not-jittered");
+               "chained-launches", "global-memory-races", "races-among-atomics", "launches-not-jittered",
+               "skipped");
 }
 
 // Whether it can hide a whole bug of this class, such that a fix cannot be told from a miss.

@@ -118,6 +118,8 @@ struct Undecided {
     writes_unowned,
     racecheck_silent,
     no_racecheck,
+    // The same lines ran in several tests, and were proved wrong in another one.
+    proved_in_other_test,
   };
   Why why{};
   Effect effect;

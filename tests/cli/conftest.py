@@ -27,7 +27,7 @@ class Shell:
         self.environment = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("CULPRIT_", "CUDA_INJECTION", "NVTX_INJECTION", "LD_PRELOAD"))
+            if not name.startswith(("CULPRIT_", "CUDA_INJECTION", "NVTX_INJECTION", "LD_PRELOAD", "PYTEST_"))
         }
         self.environment.update(CUDA_VISIBLE_DEVICES="", TMPDIR=str(folder))
 

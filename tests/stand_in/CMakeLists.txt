@@ -34,6 +34,12 @@ add_executable(awkward_program awkward_program.cpp)
 target_link_libraries(awkward_program PRIVATE scenarios stand_in_cuda Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(awkward_program PRIVATE $<TARGET_PROPERTY:base,INTERFACE_INCLUDE_DIRECTORIES>)
 
+find_package(GTest CONFIG REQUIRED)
+add_executable(gtest_program gtest_program.cpp)
+target_link_libraries(gtest_program PRIVATE scenarios GTest::gtest)
+add_executable(own_gtest_program own_gtest_program.cpp)
+target_link_libraries(own_gtest_program PRIVATE scenarios)
+
 # Alike but for their names and the size of a frame, so that one can take the other's addresses.
 foreach(size 256 512)
   add_library(plugin_${size} MODULE plugin.cpp)
@@ -56,3 +62,4 @@ add_custom_command(OUTPUT stand_in.jar DEPENDS Job.java stand_in_jni VERBATIM
 
 add_custom_target(stand_in ALL DEPENDS stand_in.jar)
 add_dependencies(stand_in stand_in_cupti stand_in_program full_disk awkward_program plugin_256 plugin_512)
+add_dependencies(stand_in gtest_program own_gtest_program)
