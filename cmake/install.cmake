@@ -20,6 +20,7 @@ culprit_patch_installed(lib/culprit/culprit-reporter --force-rpath --set-rpath $
 culprit_patch_installed(lib/culprit/culprit-worker --remove-rpath)
 culprit_patch_installed(lib/libculprit.so --remove-rpath)
 
+install(PROGRAMS tools/surefire/java DESTINATION share/culprit/surefire/bin)
 install(FILES CHANGELOG.md LICENSE NOTICE.md README.md DESTINATION share/doc/culprit)
 install(DIRECTORY docs licenses DESTINATION share/doc/culprit)
 

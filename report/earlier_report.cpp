@@ -34,6 +34,19 @@ EarlierFinding read_finding(const Json& finding) {
   return earlier;
 }
 
+auto read_report(std::string_view flag, const std::filesystem::path& report, const auto& read) {
+  const std::filesystem::path path = report_at(report);
+  try {
+    const MappedFile file(path);
+    return read(
+        json_fields::parse_json({reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size()}));
+  } catch (const Json::exception&) {
+    throw BadInput(std::format("{}: {} is not a JSON report of culprit's", flag, path.string()));
+  } catch (const BadInput& problem) {
+    throw BadInput(std::format("{}: cannot use {}: {}", flag, path.string(), problem.what()));
+  }
+}
+
 }  // namespace
 
 std::filesystem::path report_at(const std::filesystem::path& given) {
@@ -41,21 +54,23 @@ std::filesystem::path report_at(const std::filesystem::path& given) {
 }
 
 std::vector<EarlierFinding> read_earlier_findings(const std::filesystem::path& report) {
-  const std::filesystem::path path = report_at(report);
-  try {
-    const MappedFile file(path);
-    const Json json =
-        json_fields::parse_json({reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size()});
+  return read_report("--verify", report, [](const Json& json) {
     std::vector<EarlierFinding> findings;
     for (const Json& finding : json.at("findings"))
       findings.emplace_back(read_finding(finding)).blind_spots = blind_spots_in(json);
     if (findings.empty()) throw BadInput("it has no findings to verify");
     return findings;
-  } catch (const Json::exception&) {
-    throw BadInput(std::format("--verify: {} is not a JSON report of culprit's", path.string()));
-  } catch (const BadInput& problem) {
-    throw BadInput(std::format("--verify: cannot use {}: {}", path.string(), problem.what()));
-  }
+  });
+}
+
+Baseline read_baseline(const std::filesystem::path& report) {
+  return read_report("--baseline", report, [](const Json& json) {
+    const Json ids = json.value("ids", Json::object());
+    auto proved = ids.value("proved", std::set<std::string>{});
+    // An older release wrote no `ids`.
+    for (const Json& finding : json.at("findings")) proved.insert(finding.at("id").get<std::string>());
+    return Baseline(std::move(proved), ids.value("undecided", std::set<std::string>{}));
+  });
 }
 
 std::string reason_text(const EarlierFinding& earlier, const Verified& verified) {

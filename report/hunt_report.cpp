@@ -3,16 +3,30 @@
 #include <algorithm>
 
 #include "base/printable.h"
+#include "base/search.h"
+#include "base/units.h"
 #include "diagnose/identity.h"
 #include "report/earlier_report.h"
 #include "report/html_report.h"
 #include "report/text_report.h"
 
 namespace culprit {
+namespace {
+
+// An id leaves out lines, so two bugs in one function may share it.
+std::string merge_key(const Json& finding) {
+  std::string key = finding["id"];
+  for (const Json& operation : finding["operations"]) {
+    if (!operation.contains("site")) continue;
+    for (const Json& frame : operation["stack"]) key += '\n' + frame.get<std::string>();
+  }
+  return key;
+}
+
+}  // namespace
 
 HuntReport::Part HuntReport::part_for(std::string heading, const Trace& trace, Symbolizer& symbols,
-                                      const Ledger& ledger) {
-  const Report report = worded(trace, ledger);
+                                      const Report& report) {
   return {std::move(heading), text_report(trace, symbols, report), report.verdict,
           json_report(trace, symbols, report), html_report(trace, symbols, report)};
 }
@@ -27,8 +41,11 @@ CheckedAgain& HuntReport::keep(const Trace& trace, Symbolizer& symbols, const Le
 void HuntReport::add(const Model& model, Symbolizer& symbols, const Ledger& ledger,
                      const std::function<bool(const Operation&)>& checked) {
   const Trace& trace = model.trace();
+  Report report = worded(trace, ledger);
+  if (merges_) merge_findings(trace, symbols, report);
   parts_.push_back(part_for(std::format("{} (process {})", trace.path.string(), trace.process.pid), trace,
-                            symbols, ledger));
+                            symbols, report));
+  if (test_cases_) test_cases_->add(trace, symbols, ledger, checked);
   coverages_.push_back(ledger.coverage.value_or(Coverage(available_checks())));
   if (to_verify_.empty()) return;
   CheckedAgain& again = keep(trace, symbols, ledger);
@@ -40,12 +57,34 @@ void HuntReport::add(const Model& model, Symbolizer& symbols, const Ledger& ledg
   }
 }
 
+void HuntReport::merge_findings(const Trace& trace, Symbolizer& symbols, Report& report) {
+  const std::string path = trace.path.string();
+  std::erase_if(report.findings, [&](const Finding& finding) {
+    const Json json = finding_json(trace, symbols, finding);
+    auto& [id, traces] = merged_[merge_key(json)];
+    id = json["id"];
+    if (!contains(traces, path)) traces.push_back(path);
+    if (traces.front() == path) return false;
+    report.notes.push_back(std::format("this process has {} too, as told under {}", id, traces.front()));
+    return true;
+  });
+}
+
+void HuntReport::add_left_out(const Trace& trace) {
+  if (test_cases_) test_cases_->add_left_out(trace);
+}
+
 void HuntReport::add_live(const Trace& trace, Symbolizer& symbols, const Ledger& ledger, bool absorbed) {
-  live_ = part_for("the live program", trace, symbols, ledger);
+  live_ = part_for("the live program", trace, symbols, worded(trace, ledger));
   if (!to_verify_.empty()) keep(trace, symbols, ledger);
   if (!absorbed) return;
   live_->text.clear();
   live_->verdict = Verdict::clean;
+}
+
+void HuntReport::add_lost_process(const std::string& doubt) {
+  add_doubt(doubt);
+  has_lost_process_ = true;
 }
 
 void HuntReport::add_doubt(const std::string& doubt) { doubts_.push_back(doubt); }
@@ -88,8 +127,21 @@ Html HuntReport::page() const {
   return page;
 }
 
+std::string HuntReport::junit() const {
+  JunitReport cases = test_cases_.value_or(JunitReport());
+  if (has_lost_process_) cases.doubt_those_that_passed("a process was not checked, and may be this test's");
+  if (live_ && !live_->text.empty()) cases.add_case(live_->heading, live_->verdict, live_->text);
+  if (!doubts_.empty() || verdict() > cases.verdict())
+    cases.add_case("the whole run", Verdict::inconclusive, closing());
+  return cases.xml();
+}
+
 std::string HuntReport::closing() const {
   std::string text = doubts_text(verdict(), doubts_);
+  for (const auto& [key, merged] : merged_) {
+    text += std::format("{} is in {} of {}\n", merged.id, merged.traces.size(),
+                        counted(parts_.size(), "process", "processes"));
+  }
   for (const std::string& note : notes_) text += std::format("note: {}\n", printable(note));
   for (const EarlierFinding& earlier : to_verify_) {
     const Verified verified = verify(earlier, checked_again_);
@@ -117,6 +169,7 @@ Json HuntReport::json() const {
     }
     for (const Json& finding : part.json["findings"]) {
       findings.emplace_back(finding)["trace"] = part.json["trace"]["path"];
+      if (merges_) findings.back()["traces"] = merged_.at(merge_key(finding)).traces;
     }
     notes.insert(notes.end(), part.json["notes"].begin(), part.json["notes"].end());
     unproved.insert(unproved.end(), part.json["unproved"].begin(), part.json["unproved"].end());
@@ -138,6 +191,10 @@ Json HuntReport::json() const {
   for (const Part* part : shown()) {
     for (const Json& known : part->json.value("suppressed", Json::array()))
       json["suppressed"].push_back(known);
+    const Json ids = part->json.value("ids", Json::object());
+    for (const auto& [ending, list] : ids.items()) {
+      for (const Json& id : list) json["ids"][ending].push_back(id);
+    }
   }
   if (live_) {
     json["live"] = {{"verdict", live_->json["verdict"]},

@@ -13,6 +13,8 @@ namespace {
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
+}  // namespace
+
 Json finding_json(const Trace& trace, Symbolizer& symbols, const Finding& finding) {
   Json operations = Json::array();
   for (const Involved& involved : finding.operations) {
@@ -40,8 +42,6 @@ Json finding_json(const Trace& trace, Symbolizer& symbols, const Finding& findin
           {"instructions", instructions_json(finding.instructions)},
           {"facts", std::move(facts)}};
 }
-
-}  // namespace
 
 Json operation_json(const Trace& trace, Symbolizer& symbols, const Operation& operation) {
   Json stack = Json::array();
@@ -115,6 +115,10 @@ Json json_report(const Trace& trace, Symbolizer& symbols, const Report& report) 
   if (report.coverage) json["coverage"] = coverage_json({&*report.coverage, 1});
   for (const Finding& known : report.suppressed)
     json["suppressed"].push_back(finding_json(trace, symbols, known));
+  for (const Finding& proved : report.proved)
+    json["ids"]["proved"].push_back(finding_id(trace, symbols, proved));
+  for (const Finding& open : report.undecided)
+    json["ids"]["undecided"].push_back(finding_id(trace, symbols, open));
   if (!report.tool_output.empty()) json["tool_output"] = report.tool_output;
   if (report.runs) json["runs"] = *report.runs;
   if (report.replay_seconds) json["replay_seconds"] = *report.replay_seconds;

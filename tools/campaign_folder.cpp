@@ -56,7 +56,8 @@ FolderClaim::FolderClaim(const fs::path& folder) : path_(folder / lock_name) {
 
 FolderClaim::~FolderClaim() { unlink(path_.c_str()); }
 
-CampaignFiles prepare_campaign(const LiveOptions& options, std::string_view name, const fs::path& html) {
+CampaignFiles prepare_campaign(const LiveOptions& options, std::string_view name, const fs::path& html,
+                               const fs::path& junit) {
   require_folders(options.symbols);
   for (const char* variable : {seed_variable, shake_variable}) {
     if (const char* value = std::getenv(variable); value != nullptr && *value != '\0') {
@@ -66,7 +67,8 @@ CampaignFiles prepare_campaign(const LiveOptions& options, std::string_view name
   checked_settings(options.record);
   const bool is_new = !options.folder.empty() && create_folder(options.folder);
   try {
-    CampaignFiles files{options.folder, JsonOutput(options.json), ResultFile("--html", html)};
+    CampaignFiles files{options.folder, JsonOutput(options.json), ResultFile("--html", html),
+                        ResultFile("--junit", junit)};
     if (files.folder.empty()) {
       files.folder = numbered_folder(name);
     } else {

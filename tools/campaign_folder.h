@@ -22,13 +22,15 @@ struct CampaignFiles {
   std::filesystem::path folder;
   JsonOutput json;
   ResultFile page;
+  ResultFile junit;
   // A numbered folder needs none, since only one command can create it.
   std::unique_ptr<FolderClaim> claim;
 };
 
 // Refuses whatever can be refused before the program runs, with BadInput. The folder is new or empty: the one
-// wanted, which the JSON and the page may lie in, or else culprit-NAME-N.
+// wanted, which the other results may lie in, or else culprit-NAME-N.
 CampaignFiles prepare_campaign(const LiveOptions& options, std::string_view name,
-                               const std::filesystem::path& html = {});
+                               const std::filesystem::path& html = {},
+                               const std::filesystem::path& junit = {});
 
 }  // namespace culprit

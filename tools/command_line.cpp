@@ -27,7 +27,7 @@ void store_value(const char* name, const Flags::Store& store, const std::string&
 
 // A result must replace neither an input nor another result.
 void require_separate_results(const CLI::App& sub) {
-  for (const char* flag : {"--json", "--html", "--perfetto"}) {
+  for (const char* flag : {"--json", "--html", "--junit", "--perfetto"}) {
     const CLI::Option* result = sub.get_option_no_throw(flag);
     if (result == nullptr || result->empty()) continue;
     const std::string& path = result->results().front();

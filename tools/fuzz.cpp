@@ -37,7 +37,7 @@ int replay_fuzz_command(const ReplayFuzzOptions& options) {
 }
 
 int live_fuzz_command(const LiveFuzzOptions& options) {
-  const auto [folder, json, no_page, claim] = prepare_campaign(options, "fuzz");
+  const auto [folder, json, no_page, no_junit, claim] = prepare_campaign(options, "fuzz");
   LiveResult result;
   {
     Campaign campaign(options.record, options.check, folder);

@@ -5,14 +5,13 @@
 #include "base/printable.h"
 #include "base/timings.h"
 #include "base/units.h"
-#include "diagnose/identity.h"
 #include "interpose/settings.h"
 #include "live/second_opinion.h"
 #include "report/earlier_report.h"
 #include "report/hunt_report.h"
 #include "tools/campaign_folder.h"
-#include "tools/checking.h"
 #include "tools/commands.h"
+#include "tools/job_check.h"
 #include "tools/output.h"
 
 namespace culprit {
@@ -61,65 +60,32 @@ Recording record_until_it_fails(const HuntOptions& options, const fs::path& fold
   }
 }
 
-// Null for a process that started CUDA and did nothing with it, or nothing within --only.
-std::unique_ptr<CheckedProcess> check_process(const HuntOptions& options, const fs::path& trace_path,
-                                              Deadline deadline) {
-  auto process = std::make_unique<CheckedProcess>(trace_path, options.symbols);
-  const Trace& trace = process->model.trace();
-  const auto matters = [&](const Operation& operation) {
-    return operation.is<Gap>() || (trace.is_programs_work(operation) &&
-                                   is_in_scope(trace, process->symbols, operation, options.only));
-  };
-  if (std::ranges::none_of(trace.operations, matters)) return nullptr;
-  process->ledger =
-      check_model(process->model, process->symbols, options, options.record.timeout_seconds, deadline);
-  return process;
-}
-
-void add_to(HuntReport& report, CheckedProcess& process, const std::string& only,
-            Suppressions& suppressions) {
-  suppressions.apply(matchers_for(process.model.trace(), process.symbols), process.ledger);
-  report.add(process.model, process.symbols, process.ledger, [&](const Operation& operation) {
-    return is_in_scope(process.model.trace(), process.symbols, operation, only);
-  });
-}
-
 void check_processes(const HuntOptions& options, const Recording& recording, const fs::path& folder,
-                     Suppressions& suppressions, HuntReport& report) {
-  const Deadline deadline = deadline_for(options.budget_seconds);
-  for (const std::string& failure : recording.failures) report.add_doubt(failure);
-  bool checked_any = false;
+                     Gate& gate, HuntReport& report) {
+  JobCheck job(options, options.symbols, options.record.timeout_seconds, gate, report);
+  for (const std::string& failure : recording.failures) report.add_lost_process(failure);
   // Only those that live runs can add to stay in memory.
   std::vector<std::unique_ptr<CheckedProcess>> awaiting_live_runs;
   for (const fs::path& trace : recording.traces) {
-    try {
-      auto process = check_process(options, folder / trace.filename(), deadline);
-      if (!process) continue;
-      checked_any = true;
-      if (options.live_runs != 0 && !process->ledger.entries.empty()) {
-        awaiting_live_runs.push_back(std::move(process));
-      } else {
-        add_to(report, *process, options.only, suppressions);
-      }
-    } catch (const BadInput& problem) {
-      report.add_doubt(problem.what());
+    auto process = job.check(folder / trace.filename());
+    if (!process) continue;
+    if (options.live_runs != 0 && !process->ledger.entries.empty()) {
+      awaiting_live_runs.push_back(std::move(process));
+    } else {
+      job.add_to_report(*process);
     }
   }
-  if (options.live_runs != 0 && checked_any) {
+  if (options.live_runs != 0 && job.checked_any()) {
     Campaign campaign(options.record, options.check, folder);
     SecondOpinion live = ask_the_live_program(campaign, options.seed, options.live_runs, awaiting_live_runs);
-    for (const auto& process : awaiting_live_runs) add_to(report, *process, options.only, suppressions);
+    for (const auto& process : awaiting_live_runs) job.add_to_report(*process);
     Symbolizer symbols(live.result.trace, options.symbols);
-    if (!live.absorbed) suppressions.apply(matchers_for(live.result.trace, symbols), live.result.ledger);
+    if (!live.absorbed) gate.suppress(live.result.trace, symbols, live.result.ledger);
     report.add_live(live.result.trace, symbols, live.result.ledger, live.absorbed);
   }
   if (recording.traces.empty())
     report.add_note("if the program does use CUDA, `culprit doctor` says what is missing");
-  if (!checked_any) {
-    report.add_doubt(options.only.empty()
-                         ? "no GPU work was recorded"
-                         : std::format("no GPU work that --only '{}' matches was recorded", options.only));
-  }
+  job.finish();
   const ExitStatus status = recording.status;
   if (status.code != 0 && report.verdict() != Verdict::found) {
     report.add_doubt(std::format("the program {}, and nothing found explains that", status.text()));
@@ -130,8 +96,9 @@ int hunt_command(const HuntOptions& options) {
   // Whatever can be refused is refused before the program runs.
   HuntReport report(options.verify.empty() ? std::vector<EarlierFinding>{}
                                            : read_earlier_findings(options.verify));
-  Suppressions suppressions(options.suppress);
-  const auto [folder, output, page, claim] = prepare_campaign(options, "hunt", options.html);
+  Gate gate(options);
+  const auto [folder, output, page, junit, claim] =
+      prepare_campaign(options, "hunt", options.html, options.junit);
 
   Recording recording;
   try {
@@ -141,8 +108,7 @@ int hunt_command(const HuntOptions& options) {
     throw;
   }
   compress_traces(recording);
-  check_processes(options, recording, folder, suppressions, report);
-  for (const std::string& note : notes_on_unused(suppressions)) report.add_note(note);
+  check_processes(options, recording, folder, gate, report);
 
   const Phase phase("writing reports");
   const std::string text = report.text();
@@ -159,6 +125,7 @@ int hunt_command(const HuntOptions& options) {
   // These come last, since they may name one of the files above.
   output.write_json(json);
   page.write(write_page);
+  junit.write([&](std::ostream& out) { out << report.junit(); });
   return exit_code_for(report.verdict());
 }
 
@@ -180,7 +147,8 @@ void add_hunt(CommandLine& line) {
   flags
       .text("--verify", "REPORT", "Say of each finding in an earlier report whether it is still there",
             options.verify)
-      .excludes("--suppress");
+      .excludes("--suppress")
+      .excludes("--baseline");
   flags.count("--live", "N", "Afterwards, also run it under this many seeds of delays", options.live_runs, 1)
       .excludes("--for");
   flags.count("--seed", "S", "The first seed for --live (default: 0)", options.seed).needs("--live");

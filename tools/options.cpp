@@ -34,6 +34,10 @@ void add_gpu_flags(Flags& flags, GpuOptions& options) {
       .value("TRACE", "", "A trace, or a folder with one in it",
              [&trace = options.trace](const std::string& path) { trace = only_trace_in(path); })
       .required();
+  add_replay_flags(flags, options);
+}
+
+void add_replay_flags(Flags& flags, GpuOptions& options) {
   add_output_flags(flags, options);
   flags.seconds("--timeout", "Limit for one replay (default: 60 s plus ten times the recording's length)",
                 options.timeout_seconds);
@@ -44,6 +48,10 @@ void add_search_flags(Flags& flags, SearchLimits& limits) {
   flags.text("--only", "GLOB",
              "Only suspects with a matching kernel, or function, file or file:line in a stack", limits.only);
   flags.texts("--suppress", "FILE", "Do not count the findings that this file names", limits.suppress);
+  flags.texts("--skip", "GLOB", "Leave out the tests and kernels with a matching name", limits.skip);
+  flags.text("--baseline", "REPORT", "Count only what this earlier JSON report or hunt folder does not have",
+             limits.baseline);
+  flags.text("--junit", "FILE", "Also write JUnit XML, with a case for each test", limits.junit);
   flags.value("--checks", "LIST",
               "Only these of races, lifetimes, bounds, unwritten and kernel-races (default: all)",
               [&checks = limits.checks](const std::string& list) { checks = parse_checks(list); });

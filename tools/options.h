@@ -30,6 +30,8 @@ struct GpuOptions : TraceOptions {
   std::optional<double> timeout_seconds;
 };
 void add_gpu_flags(Flags& flags, GpuOptions& options);
+// The same, but for TRACE.
+void add_replay_flags(Flags& flags, GpuOptions& options);
 
 // What `check` and `hunt` share.
 struct SearchLimits {

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/temporary_folder.h"
 #include "replay/model/footprint_file.h"
+#include "report/junit_report.h"
 
 namespace culprit {
 namespace {
@@ -41,6 +42,7 @@ bool is_earlier_result(std::string_view flag, const fs::path& path) {
   const std::string_view text(reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size());
   const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
   if (flag == "--html") return text.starts_with("<!DOCTYPE html>") && has("\n<title>culprit: ");
+  if (flag == "--junit") return text.starts_with(junit_opening);
   if (flag == "--perfetto") return text.starts_with(R"({"displayTimeUnit":"ns","traceEvents":[)");
   // What `show` writes has no verdict.
   return flag == "--json" &&

@@ -4,6 +4,7 @@
 #include <format>
 
 #include "base/error.h"
+#include "base/units.h"
 
 namespace culprit {
 
@@ -35,6 +36,23 @@ fs::path only_trace_in(const fs::path& path) {
                                path.string(), traces.size(), traces.front().string()));
   }
   return traces.front();
+}
+
+Shard parse_shard(const std::string& text) {
+  const size_t slash = text.find('/');
+  const auto number = parse_count(text.substr(0, slash));
+  const auto count = slash == std::string::npos ? std::nullopt : parse_count(text.substr(slash + 1));
+  if (!number || !count || *number == 0 || *number > *count)
+    throw BadInput(std::format("'{}' is not K/N with K from 1 to N, such as 2/8", text));
+  return {*number, *count};
+}
+
+std::vector<fs::path> share_of(const std::vector<fs::path>& traces, Shard shard) {
+  std::vector<fs::path> share;
+  for (size_t index = 0; index < traces.size(); ++index) {
+    if (index % shard.count + 1 == shard.number) share.push_back(traces[index]);
+  }
+  return share;
 }
 
 }  // namespace culprit

@@ -1,3 +1,3 @@
 culprit_layer(verdict
-  SOURCES coverage.cpp finding.cpp judge.cpp suppressions.cpp suspect.cpp tests.cpp verification.cpp
+  SOURCES baseline.cpp coverage.cpp finding.cpp judge.cpp suppressions.cpp suspect.cpp tests.cpp verification.cpp
   USES capture_format)

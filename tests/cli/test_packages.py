@@ -32,6 +32,10 @@ def test_a_package_explains_records_and_starts_its_worker(stand_in, prefix):
         "reset_row caused" in stand_in.run(program, "explain", stand_in.trace("late_error"), exits=1).stdout
     )
     assert "guilty" in stand_in.run(program, "record", "--", stand_in.scenario, "fault", exits=1).stderr
+    stand_in.run(
+        prefix / "share/culprit/surefire/bin/java", "-jar", stand_in.parts / "stand_in.jar", "count", 1
+    )
+    assert len(list(stand_in.folder.glob("target/culprit/*.culprit"))) == 1
     replayed = stand_in.run(program, "replay", stand_in.trace("missing_wait"), exits=3, LD_LIBRARY_PATH="")
     assert "needs a GPU" in replayed.stdout
 

@@ -82,7 +82,7 @@ def test_a_hunts_folder_stands_for_its_only_trace(shell):
         "out-of-bounds"
     ]
     shutil.copy(shell.trace("missing_wait"), folder)
-    assert "2 traces; name one, such as hunt/missing_wait.culprit" in shell.refusal("check", "hunt")
+    assert "2 traces; name one, such as hunt/missing_wait.culprit" in shell.refusal("replay", "hunt")
 
 
 def test_a_command_is_found_with_no_path_variable(shell):

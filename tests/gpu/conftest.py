@@ -35,7 +35,9 @@ class Bench:
         self.trace = folder / "app.culprit"
 
     def start(self, *command, **variables):
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("CULPRIT_")}
+        environment = {
+            name: value for name, value in os.environ.items() if not name.startswith(("CULPRIT_", "PYTEST_"))
+        }
         environment["PATH"] = f"{PREFIX / 'bin'}{os.pathsep}{os.environ['PATH']}"
         environment.update({name: str(value) for name, value in variables.items()})
         # In a process group of its own, so that a timeout also ends the workers that hold the GPU.

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tools/scope.h"
+#include "verdict/baseline.h"
+
+namespace culprit {
+
+// What the user has said not to count, over all the traces of one command.
+class Gate {
+ public:
+  // Reads the suppressions and the baseline. Throws BadInput.
+  explicit Gate(const SearchLimits& limits);
+
+  void note_skips(const Scope& scope);
+  void suppress(const Trace& trace, Symbolizer& symbols, Ledger& ledger);
+  // One for each suppression or glob that has matched nothing, and one for what the baseline no longer needs.
+  std::vector<std::string> notes() const;
+
+ private:
+  Suppressions suppressions_;
+  Baseline baseline_;
+  std::set<std::string> unused_skips_;
+};
+
+}  // namespace culprit
