@@ -50,7 +50,11 @@ void watch_the_interpreter() {
   if (python == nullptr) return;
   std::vector<CallSlot> slots;
   for_each_library([&](const LoadedLibrary& library) {
-    if (library.holds(python)) slots = library.call_slots();
+    // An executable that takes these functions' addresses lends them to everyone, so a hook would call
+    // itself.
+    const bool lends =
+        library.holds(reinterpret_cast<void*>(setenv)) || library.holds(reinterpret_cast<void*>(unsetenv));
+    if (library.holds(python) && !lends) slots = library.call_slots();
   });
   for (const auto [symbol, address] : slots) {
     if (symbol == "setenv") overwrite_slot(address, reinterpret_cast<void*>(on_setenv));

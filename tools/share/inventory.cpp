@@ -74,8 +74,8 @@ std::vector<std::string> inventory(const Trace& trace) {
           counted(trace.kernels.size(), "kernel", "kernels"),
           counted(trace.stacks.size(), "stack with its source lines", "stacks with their source lines"),
           counted(trace.binaries.size(), "binary", "binaries"),
-          counted(trace.nvtx_ranges.size(), "NVTX range", "NVTX ranges"), trace.process.program,
-          trace.process.host)};
+          counted(trace.nvtx_ranges.size(), "NVTX range or test", "NVTX ranges or tests"),
+          trace.process.program, trace.process.host)};
 }
 
 void add_saved(const Trace& trace, Ledger& ledger) {
