@@ -63,13 +63,13 @@ std::vector<EarlierFinding> read_earlier_findings(const std::filesystem::path& r
   });
 }
 
-Baseline read_baseline(const std::filesystem::path& report) {
+ReportBaseline read_baseline(const std::filesystem::path& report) {
   return read_report("--baseline", report, [](const Json& json) {
     const Json ids = json.value("ids", Json::object());
     auto proved = ids.value("proved", std::set<std::string>{});
     // An older release wrote no `ids`.
     for (const Json& finding : json.at("findings")) proved.insert(finding.at("id").get<std::string>());
-    return Baseline(std::move(proved), ids.value("undecided", std::set<std::string>{}));
+    return ReportBaseline(std::move(proved), ids.value("undecided", std::set<std::string>{}));
   });
 }
 

@@ -3,7 +3,7 @@ culprit_layer(tools
     check.cpp doctor.cpp explain.cpp export.cpp fuzz.cpp hunt.cpp minimize.cpp pack.cpp record.cpp replay.cpp
     show.cpp sweep.cpp trace_paths.cpp
     campaign_folder.cpp checking.cpp command_line.cpp gpu_command.cpp options.cpp output.cpp result_file.cpp
-    gate.cpp job_check.cpp scope.cpp
+    exemptions.cpp job_check.cpp scope.cpp
     share/inventory.cpp share/minimizer.cpp share/packing.cpp share/saved_findings.cpp share/scratch.cpp
     share/scrubber.cpp
   USES report replay_reduce

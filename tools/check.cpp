@@ -18,15 +18,16 @@ struct CheckOptions : GpuOptions, SearchLimits {
   std::optional<Shard> shard;
 };
 
-int check_one(const CheckOptions& options, const fs::path& path, Gate& gate, const ResultFile& junit) {
+int check_one(const CheckOptions& options, const fs::path& path, Exemptions& exemptions,
+              const ResultFile& junit) {
   const Deadline deadline = deadline_for(options.budget_seconds);
   const Model model(read_trace(path));
   Output output(model.trace(), options);
   Ledger ledger = check_model(model, output.symbols(), options, options.timeout_seconds, deadline);
   Scope scope(model.trace(), output.symbols(), options);
-  gate.note_skips(scope);
-  gate.suppress(model.trace(), output.symbols(), ledger);
-  std::ranges::transform(gate.notes(), std::back_inserter(ledger.notes), in_words);
+  exemptions.note_skips(scope);
+  exemptions.suppress(model.trace(), output.symbols(), ledger);
+  std::ranges::transform(exemptions.notes(), std::back_inserter(ledger.notes), in_words);
   const int exit_code = output.deliver(ledger);
   junit.write([&](std::ostream& out) {
     JunitReport cases;
@@ -37,7 +38,7 @@ int check_one(const CheckOptions& options, const fs::path& path, Gate& gate, con
   return exit_code;
 }
 
-int check_many(const CheckOptions& options, std::vector<fs::path> traces, Gate& gate,
+int check_many(const CheckOptions& options, std::vector<fs::path> traces, Exemptions& exemptions,
                const ResultFile& junit) {
   const JsonOutput output(options.json);
   const ResultFile page("--html", options.html);
@@ -50,7 +51,7 @@ int check_many(const CheckOptions& options, std::vector<fs::path> traces, Gate& 
     report.add_note(
         std::format("shard {}/{} has {} of the {} traces", shard->number, shard->count, traces.size(), all));
   }
-  JobCheck job(options, options.symbols, options.timeout_seconds, gate, report);
+  JobCheck job(options, options.symbols, options.timeout_seconds, exemptions, report);
   for (const fs::path& trace : traces) {
     if (const auto process = job.check(trace)) job.add_to_report(*process);
   }
@@ -69,11 +70,11 @@ int check_many(const CheckOptions& options, std::vector<fs::path> traces, Gate& 
 }
 
 int check_command(const CheckOptions& options) {
-  Gate gate(options);
+  Exemptions exemptions(options);
   const ResultFile junit("--junit", options.junit);
   const std::vector<fs::path> traces = traces_in({options.trace});
-  return traces.size() == 1 && !options.shard ? check_one(options, traces.front(), gate, junit)
-                                              : check_many(options, traces, gate, junit);
+  return traces.size() == 1 && !options.shard ? check_one(options, traces.front(), exemptions, junit)
+                                              : check_many(options, traces, exemptions, junit);
 }
 
 }  // namespace

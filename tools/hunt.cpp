@@ -61,8 +61,8 @@ Recording record_until_it_fails(const HuntOptions& options, const fs::path& fold
 }
 
 void check_processes(const HuntOptions& options, const Recording& recording, const fs::path& folder,
-                     Gate& gate, HuntReport& report) {
-  JobCheck job(options, options.symbols, options.record.timeout_seconds, gate, report);
+                     Exemptions& exemptions, HuntReport& report) {
+  JobCheck job(options, options.symbols, options.record.timeout_seconds, exemptions, report);
   for (const std::string& failure : recording.failures) report.add_lost_process(failure);
   // Only those that live runs can add to stay in memory.
   std::vector<std::unique_ptr<CheckedProcess>> awaiting_live_runs;
@@ -80,7 +80,7 @@ void check_processes(const HuntOptions& options, const Recording& recording, con
     SecondOpinion live = ask_the_live_program(campaign, options.seed, options.live_runs, awaiting_live_runs);
     for (const auto& process : awaiting_live_runs) job.add_to_report(*process);
     Symbolizer symbols(live.result.trace, options.symbols);
-    if (!live.absorbed) gate.suppress(live.result.trace, symbols, live.result.ledger);
+    if (!live.absorbed) exemptions.suppress(live.result.trace, symbols, live.result.ledger);
     report.add_live(live.result.trace, symbols, live.result.ledger, live.absorbed);
   }
   if (recording.traces.empty())
@@ -96,7 +96,7 @@ int hunt_command(const HuntOptions& options) {
   // Whatever can be refused is refused before the program runs.
   HuntReport report(options.verify.empty() ? std::vector<EarlierFinding>{}
                                            : read_earlier_findings(options.verify));
-  Gate gate(options);
+  Exemptions exemptions(options);
   const auto [folder, output, page, junit, claim] =
       prepare_campaign(options, "hunt", options.html, options.junit);
 
@@ -108,7 +108,7 @@ int hunt_command(const HuntOptions& options) {
     throw;
   }
   compress_traces(recording);
-  check_processes(options, recording, folder, gate, report);
+  check_processes(options, recording, folder, exemptions, report);
 
   const Phase phase("writing reports");
   const std::string text = report.text();

@@ -9,11 +9,11 @@
 namespace culprit {
 
 JobCheck::JobCheck(const SearchLimits& limits, std::vector<std::filesystem::path> symbols,
-                   std::optional<double> timeout_seconds, Gate& gate, HuntReport& report)
+                   std::optional<double> timeout_seconds, Exemptions& exemptions, HuntReport& report)
     : limits_(limits),
       symbols_(std::move(symbols)),
       timeout_seconds_(timeout_seconds),
-      gate_(gate),
+      exemptions_(exemptions),
       report_(report),
       deadline_(deadline_for(limits.budget_seconds)) {
   if (!limits.junit.empty()) report.keep_test_cases();
@@ -23,7 +23,7 @@ std::unique_ptr<CheckedProcess> JobCheck::check(const std::filesystem::path& tra
   try {
     auto process = std::make_unique<CheckedProcess>(trace, symbols_);
     Scope scope(process->model.trace(), process->symbols, limits_);
-    gate_.note_skips(scope);
+    exemptions_.note_skips(scope);
     if (!scope.has_work()) {
       report_.add_left_out(process->model.trace());
       if (!scope.skips_that_matched().empty()) ++skipped_;
@@ -40,7 +40,7 @@ std::unique_ptr<CheckedProcess> JobCheck::check(const std::filesystem::path& tra
 
 void JobCheck::add_to_report(CheckedProcess& process) {
   const Trace& trace = process.model.trace();
-  gate_.suppress(trace, process.symbols, process.ledger);
+  exemptions_.suppress(trace, process.symbols, process.ledger);
   Scope scope(trace, process.symbols, limits_);
   report_.add(process.model, process.symbols, process.ledger,
               [&](const Operation& operation) { return scope.has(operation); });
@@ -48,7 +48,7 @@ void JobCheck::add_to_report(CheckedProcess& process) {
 
 void JobCheck::finish() {
   if (skipped_ != 0) report_.add_note("--skip left out all of " + counted(skipped_, "process", "processes"));
-  for (const std::string& note : gate_.notes()) report_.add_note(note);
+  for (const std::string& note : exemptions_.notes()) report_.add_note(note);
   if (checked_any_) return;
   if (!limits_.only.empty()) {
     report_.add_doubt(std::format("no GPU work that --only '{}' matches was recorded", limits_.only));

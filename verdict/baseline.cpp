@@ -4,10 +4,10 @@
 
 namespace culprit {
 
-Baseline::Baseline(std::set<std::string> proved, std::set<std::string> undecided)
+ReportBaseline::ReportBaseline(std::set<std::string> proved, std::set<std::string> undecided)
     : proved_(std::move(proved)), undecided_(std::move(undecided)), gone_(proved_) {}
 
-void Baseline::apply(const Matchers& matchers, Ledger& ledger) {
+void ReportBaseline::apply(const Matchers& matchers, Ledger& ledger) {
   if (proved_.empty() && undecided_.empty()) return;
   for (Entry& entry : ledger.entries) {
     if (entry.as<Refuted>() != nullptr) continue;

@@ -8,10 +8,10 @@
 namespace culprit {
 
 // What an earlier report had, by id, so that a gate fails only on what is new.
-class Baseline {
+class ReportBaseline {
  public:
-  Baseline() = default;
-  Baseline(std::set<std::string> proved, std::set<std::string> undecided);
+  ReportBaseline() = default;
+  ReportBaseline(std::set<std::string> proved, std::set<std::string> undecided);
 
   // Suppresses what is not new. A suspect that was undecided and is now proved is new: nobody has seen that
   // bug yet.

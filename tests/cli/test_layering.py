@@ -5,6 +5,7 @@ import re
 import shlex
 
 import pytest
+from conftest import ROOT
 
 FORMAT = {"base", "capture_format"}
 DIAGNOSE = FORMAT | {"verdict", "diagnose"}
@@ -59,3 +60,22 @@ def test_no_source_climbs_out_of_its_layer(shell, layer):
     sources = [path for path in (shell.root / layer).rglob("*") if path.suffix in (".h", ".cpp")]
     assert sources
     assert [path for path in sources if re.search(r'#include ["<].*\.\./', path.read_text())] == []
+
+
+def test_no_two_headers_define_a_class_of_one_name():
+    """The linker would silently give one class the other's inline functions."""
+    homes = {}
+    for layer in ROOT.glob("[!.]*/CMakeLists.txt"):
+        if layer.parent.name in ("tests", "samples"):
+            continue
+        for path in layer.parent.rglob("*.h"):
+            namespaces = []
+            for line in path.read_text().splitlines():
+                if opened := re.match(r"namespace (\S+) \{", line):
+                    namespaces.append(opened[1])
+                elif line.startswith("}  // namespace"):
+                    namespaces.pop()
+                elif defined := re.match(r"(?:class|struct) (\w+) [{:]", line):
+                    homes.setdefault("::".join([*namespaces, defined[1]]), []).append(path.name)
+    assert "culprit::Trace" in homes
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}

@@ -5,7 +5,7 @@
 #include "capture_format/test_names.h"
 #include "earned.h"
 #include "report/hunt_report.h"
-#include "tools/gate.h"
+#include "tools/exemptions.h"
 
 namespace culprit::testing {
 namespace {
@@ -42,7 +42,7 @@ class Suite : public Earned {
     Ledger ledger = checked({[&](OpId id) { return scope.has_site_of(trace[id]); }});
     change(ledger);
     scope.mark(ledger);
-    Gate(limits).suppress(trace, symbols, ledger);
+    Exemptions(limits).suppress(trace, symbols, ledger);
     HuntReport report;
     report.keep_test_cases();
     report.add(model(), symbols, ledger, [&](const Operation& operation) { return scope.has(operation); });

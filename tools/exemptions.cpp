@@ -1,4 +1,4 @@
-#include "tools/gate.h"
+#include "tools/exemptions.h"
 
 #include <format>
 
@@ -8,22 +8,22 @@
 
 namespace culprit {
 
-Gate::Gate(const SearchLimits& limits)
+Exemptions::Exemptions(const SearchLimits& limits)
     : suppressions_(limits.suppress),
-      baseline_(limits.baseline.empty() ? Baseline() : read_baseline(limits.baseline)),
+      baseline_(limits.baseline.empty() ? ReportBaseline() : read_baseline(limits.baseline)),
       unused_skips_(limits.skip.begin(), limits.skip.end()) {}
 
-void Gate::note_skips(const Scope& scope) {
+void Exemptions::note_skips(const Scope& scope) {
   for (const std::string& glob : scope.skips_that_matched()) unused_skips_.erase(glob);
 }
 
-void Gate::suppress(const Trace& trace, Symbolizer& symbols, Ledger& ledger) {
+void Exemptions::suppress(const Trace& trace, Symbolizer& symbols, Ledger& ledger) {
   const Matchers matchers = matchers_for(trace, symbols);
   suppressions_.apply(matchers, ledger);
   baseline_.apply(matchers, ledger);
 }
 
-std::vector<std::string> Gate::notes() const {
+std::vector<std::string> Exemptions::notes() const {
   std::vector<std::string> notes = suppressions_.unused();
   for (std::string& place : notes) place = std::format("the suppression at {} matched nothing", place);
   for (const std::string& glob : unused_skips_)

@@ -10,10 +10,10 @@
 namespace culprit {
 
 // What the user has said not to count, over all the traces of one command.
-class Gate {
+class Exemptions {
  public:
   // Reads the suppressions and the baseline. Throws BadInput.
-  explicit Gate(const SearchLimits& limits);
+  explicit Exemptions(const SearchLimits& limits);
 
   void note_skips(const Scope& scope);
   void suppress(const Trace& trace, Symbolizer& symbols, Ledger& ledger);
@@ -22,7 +22,7 @@ class Gate {
 
  private:
   Suppressions suppressions_;
-  Baseline baseline_;
+  ReportBaseline baseline_;
   std::set<std::string> unused_skips_;
 };
 
