@@ -12,7 +12,7 @@ target_link_libraries(trace_schema PUBLIC static::capnp)
 
 culprit_layer(capture_format
   SOURCES
-    control_flow.cpp atomics.cpp cubin.cpp instructions.cpp operation.cpp result.cpp trace.cpp
+    control_flow.cpp atomics.cpp cubin.cpp instructions.cpp operation.cpp result.cpp status.cpp trace.cpp
     file/assemble.cpp file/blob_store.cpp file/chunk.cpp file/chunk_file.cpp file/compact.cpp file/decode.cpp
     file/encode.cpp file/flight_log.cpp file/free_space.cpp file/kept_file.cpp file/page_store.cpp
     file/records.cpp file/references.cpp file/ring.cpp file/trace_reader.cpp file/trace_writer.cpp

@@ -1,6 +1,7 @@
 culprit_layer(diagnose
   SOURCES
     blame.cpp describe.cpp explain.cpp failures.cpp fleet.cpp health.cpp names.cpp pointers.cpp
+    progress.cpp standing.cpp stragglers.cpp
   USES verdict)
 
 # Apart, so that only what prints source lines needs libdw.

@@ -1,60 +1,22 @@
 #include "diagnose/blame.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/search.h"
-#include "capture_format/order/precedence.h"
+#include "diagnose/progress.h"
 
 namespace culprit {
 namespace {
 
-std::vector<OpId> predecessors(const Precedence& precedence, OpId queued) {
-  std::vector<OpId> found;
-  if (const OpId previous = precedence.previous(queued)) found.push_back(previous);
-  for (const Mark mark : precedence.waits(queued)) found.push_back(mark.operation);
-  return found;
-}
-
-PerOperation<bool> find_finished(const Trace& trace, const Precedence& precedence) {
-  std::unordered_map<StreamId, Tick> reached;
-  for (const Operation& operation : trace.operations) {
-    for (const Breadcrumb crumb : operation.finished) {
-      reached[crumb.stream] = std::max(reached[crumb.stream], crumb.returned);
-    }
-  }
-  PerOperation<bool> finished(trace.operations.size());
-  for (const Operation& operation : std::views::reverse(trace.operations)) {
-    if (!operation.succeeded() || !is_queued(operation)) continue;
-    // The host learns of a host function at its start, but it holds its stream until its end.
-    const bool proved = precedence.known_complete_at(operation.id) != Precedence::never &&
-                        (!operation.is<HostFunction>() || precedence.end_of(operation.id));
-    // A breadcrumb is what the GPU did, where a wait is only what the call promises.
-    if (operation.left_breadcrumb) {
-      finished[operation.id] = operation.returned <= reached[operation.stream];
-    } else if (operation.returned <= reached[operation.stream] || proved) {
-      finished[operation.id] = true;
-    }
-    if (!finished[operation.id]) continue;
-    for (const OpId earlier : predecessors(precedence, operation.id)) finished[earlier] = true;
-  }
-  return finished;
-}
-
 void find_candidates(const Trace& trace, const Precedence& precedence, Blame& blame) {
-  const PerOperation<bool> finished = find_finished(trace, precedence);
-  // Whether what follows the operation can have started.
-  PerOperation<bool> passable(trace.operations.size());
+  const PerOperation<Progress> progress = find_progress(trace, precedence);
   for (const Operation& operation : trace.operations) {
-    if (!operation.succeeded() || !is_queued(operation)) continue;
     const OpId id = operation.id;
-    const bool could_start = std::ranges::all_of(predecessors(precedence, id),
-                                                 [&](OpId earlier) -> bool { return passable[earlier]; });
-    const bool shows_its_end =
-        operation.left_breadcrumb || (operation.is<HostFunction>() && !precedence.end_of(id));
-    passable[id] = finished[id] || (could_start && !shows_its_end);
-    if (finished[id] || !is_work(operation) || operation.entered > trace[blame.surfaced].returned) continue;
-    if (could_start) {
+    if (!operation.succeeded() || !is_work(operation) || progress[id].finished ||
+        operation.entered > trace[blame.surfaced].returned) {
+      continue;
+    }
+    if (!progress[id].waits_for) {
       // Breadcrumbs cannot go inside a graph, so it is a candidate as a whole.
       const OpId whole = operation.in_graph ? operation.in_graph : id;
       if (blame.candidates.empty() || blame.candidates.back().operation != whole) {

@@ -5,7 +5,8 @@ culprit_layer(interpose
   SOURCES
     breadcrumbs.cpp bus_errors.cpp call_streams.cpp call_table.cpp notices.cpp output_file.cpp recorder.cpp
     disk_share.cpp stack_room.cpp alarm/fault_command.cpp
-    alarm/alarm.cpp alarm/child.cpp alarm/health.cpp
+    alarm/alarm.cpp alarm/child.cpp alarm/health.cpp alarm/open_calls.cpp alarm/reporter.cpp alarm/stalls.cpp
+    alarm/watchdog.cpp
     host/buffers.cpp host/memory.cpp host/watcher.cpp
     inject/injector.cpp inject/rulebook.cpp
     pools/blocks.cpp pools/library.cpp pools/pool_state.cpp pools/pytorch.cpp pools/pytorch_device.cpp

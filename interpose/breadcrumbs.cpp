@@ -93,4 +93,12 @@ void Breadcrumbs::report_unfinished(std::vector<Breadcrumb>& unfinished) const {
   }
 }
 
+void Breadcrumbs::report_busy(std::vector<BusyStream>& busy) const {
+  for (size_t index = 0, used = used_; index < used; ++index) {
+    const Tick requested = slots_[index].requested;
+    if (const Tick reached = written(index); reached < requested)
+      busy.push_back({slots_[index].stream, reached});
+  }
+}
+
 }  // namespace culprit

@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "base/mapped_file.h"
-#include "capture_format/operation.h"
+#include "capture_format/status.h"
 #include "driver/driver.h"
 
 namespace culprit {
@@ -38,6 +38,8 @@ class Breadcrumbs {
   void report_all(std::vector<Breadcrumb>& finished) const;
   // The last breadcrumb of each stream that has not reached it yet.
   void report_unfinished(std::vector<Breadcrumb>& unfinished) const;
+  // The same streams, with the breadcrumb that each has reached.
+  void report_busy(std::vector<BusyStream>& busy) const;
 
  private:
   static constexpr size_t capacity = 4096;

@@ -42,6 +42,8 @@ struct Call {
   std::optional<StreamState> stream;
   const Kernel* kernel = nullptr;
   std::optional<KnownStack> stack;
+  // The writer's, when the stack was taken.
+  uint64_t stack_epoch = 0;
 
   Operation operation;
   Keep keep = Keep::always;

@@ -113,6 +113,8 @@ constexpr auto only_about_code = std::to_array<const char*>({"cuKernel?et*", "cu
 
 constexpr auto work = std::to_array<const char*>({"cuLaunch*", "cuGraphLaunch*", "cuMemcpy*", "cuMemset*"});
 
+constexpr auto queries = std::to_array<const char*>({"cuEventQuery", "cuStreamQuery", "cuEventElapsedTime"});
+
 bool matches(std::span<const char* const> patterns, const std::string& name) {
   return std::ranges::any_of(patterns,
                              [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
@@ -155,6 +157,7 @@ DriverFunction classify(std::string_view callback) {
   function.reports_faults =
       function.call_class != CallClass::harmless || !matches(unaffected_by_faults, function.name);
   function.queues_work = matches(work, function.name);
+  function.is_query = matches(queries, function.name);
   return function;
 }
 

@@ -42,6 +42,8 @@ struct DriverFunction {
   bool reports_faults = false;
   // A launch, copy or memset, translated or not.
   bool queues_work = false;
+  // It never waits, and programs poll with it.
+  bool is_query = false;
 };
 
 // Takes CUPTI's name for a driver callback.

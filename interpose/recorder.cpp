@@ -73,6 +73,7 @@ Recorder::Recorder(Settings settings, const Process& process, std::vector<Driver
     : output_(open_output(settings, [this](const auto& take) { give_live_objects(take); })),
       writer_(*output_.writer),
       alarm_(output_, settings.on_fault),
+      watchdog_(*this, output_, process, settings.hang_after),
       waits_for_work_(settings.sync),
       functions_(std::move(functions)),
       function_defined_(functions_.size()),
@@ -134,7 +135,8 @@ bool Recorder::is_calling_driver() const {
 }
 
 ThreadState& Recorder::add_thread() {
-  auto* thread = new ThreadState{*this, ThreadId{++last_thread_}, TraceWriter::Appender(writer_)};
+  const ThreadId id{++last_thread_};
+  auto* thread = new ThreadState{*this, id, TraceWriter::Appender(writer_), watchdog_.open_calls().add(id)};
   pthread_setspecific(thread_key_, thread);
   return *thread;
 }
@@ -216,11 +218,18 @@ void Recorder::entered(const Callback& callback) {
   fix_entry(call);
   if (for_replay && !operation.is<StreamCreate>()) call.awaited = host_buffers_.entered(operation);
   call.queues_work = call.stream && (is_work(operation) || operation.is<GraphLaunch>());
-  if (!harmless) alarm_.call_entered();
+  if (harmless) return;
+  alarm_.call_entered();
+  // A call that is kept needs its stack in any case, and one that hangs never gets to its return.
+  if (!function.is_query)
+    thread.open_call->enter(operation, call.keep == Call::Keep::always ? stack_of(call).id : StackId{});
 }
 
 KnownStack Recorder::stack_of(Call& call) {
-  if (!call.stack) call.stack = stacks_.current(call.thread.stacks);
+  // During a long call, other threads may turn the ring until it has forgotten the stack.
+  const uint64_t epoch = writer_.epoch();
+  if (std::exchange(call.stack_epoch, epoch) != epoch || !call.stack)
+    call.stack = stacks_.current(call.thread.stacks);
   return *call.stack;
 }
 
@@ -304,6 +313,7 @@ Result Recorder::end_call(const Callback& callback, Result result) {
   if (function.call_class != CallClass::harmless) alarm_.call_recorded();
   if (is_fatal(call.operation) && call.keep != Call::Keep::never) alarm_.sound(shown);
   if (waits_for_work_ && call.queues_work && !shown) shown = wait_for_work(call);
+  thread.open_call->leave();
   thread.call.reset();
   return shown;
 }
@@ -367,13 +377,14 @@ void Recorder::record_now(Operation operation) {
 
 void Recorder::commit(ThreadState& thread, Operation& operation) {
   operation.thread = thread.id;
-  operation.nanoseconds = static_cast<uint64_t>((std::chrono::steady_clock::now() - started_).count());
+  operation.nanoseconds = nanoseconds();
   std::string ranges;
   operation.nvtx_range = stacks_.nvtx_range(current_test_.around(hooks_.nvtx_range(), ranges));
   const auto* alloc = operation.as<Alloc>();
   if (is_fatal(operation)) {
     handles_.report_all_breadcrumbs(operation.finished);
     writer_.keep_all();
+    watchdog_.stop();
     if (window_) window_->keep_fault();
   } else if (!operation.succeeded()) {
     if (alloc != nullptr) live_objects_.add_failed_allocation(operation);

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "interpose/alarm/alarm.h"
+#include "interpose/alarm/watchdog.h"
 #include "interpose/call.h"
 #include "interpose/call_streams.h"
 #include "interpose/call_table.h"
@@ -31,6 +32,7 @@ struct ThreadState {
   Recorder& recorder;
   ThreadId id;
   TraceWriter::Appender appender;
+  std::shared_ptr<OpenCalls::Slot> open_call;
   // The recorder calls the driver too, and those calls are not the program's.
   bool in_recorder = false;
   bool running_own_code = false;
@@ -99,6 +101,11 @@ class Recorder {
   // Unwinds only if that has not been done.
   KnownStack stack_of(Call& call);
   Tick next_tick() { return Tick{++ticks_}; }
+  Tick last_tick() const { return Tick{ticks_.load()}; }
+  // Since the start of recording.
+  uint64_t nanoseconds() const {
+    return static_cast<uint64_t>((std::chrono::steady_clock::now() - started_).count());
+  }
   // For a thread of the recorder's own, whose calls are not the program's.
   void hide_this_thread() { this_thread().in_recorder = true; }
   // Whether the call that this thread is in is one of the recorder's own.
@@ -107,6 +114,7 @@ class Recorder {
   std::span<const DriverFunction> functions() const { return functions_; }
   CallStreams& streams() { return streams_; }
   Notices& notices() { return notices_; }
+  Watchdog& watchdog() { return watchdog_; }
   Handles& handles() { return handles_; }
   LiveObjects& live_objects() { return live_objects_; }
   CodeRegistry& code() { return code_; }
@@ -151,6 +159,7 @@ class Recorder {
   TraceOutput output_;
   TraceWriter& writer_;
   Alarm alarm_;
+  Watchdog watchdog_;
   std::optional<Injector> injector_;
   std::optional<CaptureWindow> window_;
   std::optional<Checkpoints> checkpoints_;

@@ -45,6 +45,13 @@ void set_max_pause(Settings& settings, const std::string& value) {
       std::min<std::chrono::nanoseconds>(require_duration(value), std::chrono::days(1));
 }
 
+void set_hang_after(Settings& settings, const std::string& value) {
+  const std::chrono::nanoseconds time = require_duration(value);
+  if (time < std::chrono::milliseconds(100))
+    throw BadInput(std::format("'{}' is under the shortest time, 100ms", value));
+  settings.hang_after = time;
+}
+
 void set_seed(Settings& settings, const std::string& value) {
   const auto seed = parse_count(value);
   if (!seed) throw BadInput(std::format("'{}' is not a whole number", value));
@@ -94,6 +101,9 @@ constexpr auto table = std::to_array<Setting>({
     {"--on-fault", on_fault_variable, "COMMAND",
      "Run this at the first fatal CUDA error, with the trace's path as $1",
      [](Settings& settings, const std::string& value) { settings.on_fault = value; }},
+    {"--hang-after", "CULPRIT_HANG_AFTER", "TIME",
+     "Say in the log what is unfinished, once nothing has finished for this long, as in 60s", set_hang_after,
+     true},
     {"--inject", inject_variable, "RULE", "Inject a fault, as in on=alloc,skip=10,count=1,do=oom; repeatable",
      add_rules, true},
     {"--inject-file", "CULPRIT_INJECT_FILE", "FILE",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -28,6 +29,7 @@ struct Settings {
   std::optional<uint64_t> max_size;
   std::string cupti;
   std::string on_fault;
+  std::optional<std::chrono::nanoseconds> hang_after;
   bool sync = false;
   bool checkpoints = false;
   FaultSettings faults;

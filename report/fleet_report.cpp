@@ -6,6 +6,7 @@
 #include "base/printable.h"
 #include "base/units.h"
 #include "report/html_report.h"
+#include "report/standing_report.h"
 #include "report/table.h"
 #include "report/text_report.h"
 
@@ -35,11 +36,17 @@ Json groups_json(const std::vector<FaultGroup>& groups) {
 
 }  // namespace
 
-void FleetReport::add(const Trace& trace, Symbolizer& symbols, const Report& report) {
+void FleetReport::add(const Trace& trace, Symbolizer& symbols, const Report& report,
+                      const std::optional<Standing>& standing) {
   worst_ = std::max(worst_, report.verdict);
   operations_ += report.operations;
   traces_.emplace_back(trace_json(trace))["verdict"] = name_of(report.verdict);
   if (report.verdict == Verdict::inconclusive) ++with_gaps_;
+  if (standing) {
+    traces_.back()["process"] = standing_json(trace, symbols, *standing);
+    ranks_.push_back(rank_of(trace, *standing));
+    standings_.push_back(standing_text(trace, symbols, *standing));
+  }
   if (report.findings.empty()) return;
   const FleetFault fault = summarize_fault(trace, report.findings.front());
   Json json = json_report(trace, symbols, report)["findings"][0];
@@ -97,7 +104,7 @@ std::string FleetReport::overview() const {
             groups_text("by GPU", summary.by_gpu, "kernel", "kernels") + '\n' +
             printable(summary.conclusion) + '\n';
   }
-  text += doubts_text(verdict(), all_doubts());
+  text += ranks_text() + doubts_text(verdict(), all_doubts());
   if (verdict() == Verdict::no_fault) {
     text +=
         "no fault: no program met a fatal CUDA error, and nothing else was looked for; for races and the "
@@ -107,7 +114,28 @@ std::string FleetReport::overview() const {
          std::format("{}, {} with a fault\n", counted(traces_.size(), "trace", "traces"), faults_.size());
 }
 
+std::string FleetReport::ranks_text() const {
+  const Stragglers stragglers = find_stragglers(ranks_);
+  std::vector<Row> rows;
+  for (size_t place = 0; const Rank& rank : ranks_) {
+    if (standings_[place++].empty()) continue;
+    const std::chrono::nanoseconds silence = rank.standing.since_last_call;
+    rows.push_back({std::string(name_of(rank.standing.state)),
+                    rank.stalled_in.empty() ? "" : "in " + rank.stalled_in,
+                    silence < std::chrono::seconds(1) ? "" : "no call for " + age_text(silence),
+                    rank.process.host, rank.trace.string()});
+  }
+  if (rows.empty()) return {};
+  std::string text = "processes that still run, or did not end cleanly:\n" + table_text(std::move(rows));
+  if (!stragglers.behind.empty()) text += '\n' + standings_[stragglers.behind.front()];
+  if (!stragglers.conclusion.empty()) text += '\n' + printable(stragglers.conclusion) + '\n';
+  return text;
+}
+
 Json FleetReport::json() const {
+  const Stragglers stragglers = find_stragglers(ranks_);
+  Json behind = Json::array();
+  for (const size_t place : stragglers.behind) behind.push_back(ranks_[place].trace.string());
   const FleetSummary summary = summarize_fleet(faults_);
   Json findings = Json::array();
   for (const Told& told : told_) findings.push_back(told.json);
@@ -119,6 +147,8 @@ Json FleetReport::json() const {
           {"by_kernel", groups_json(summary.by_kernel)},
           {"by_gpu", groups_json(summary.by_gpu)},
           {"conclusion", summary.conclusion},
+          {"fell_behind", std::move(behind)},
+          {"stall", stragglers.conclusion},
           {"traces", traces_}};
 }
 

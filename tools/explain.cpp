@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/progress_line.h"
 #include "base/timings.h"
+#include "capture_format/file/compact.h"
 #include "report/fleet_report.h"
 #include "tools/commands.h"
 #include "tools/output.h"
@@ -40,7 +41,8 @@ int explain_many(const std::vector<fs::path>& paths, const TraceOptions& options
         const Trace trace = read_trace(path);
         Symbolizer symbols(trace, options.symbols);
         if (!seen.insert(trace.id).second) continue;
-        report.add(trace, symbols, worded(trace, explain(trace)));
+        report.add(trace, symbols, worded(trace, explain(trace)),
+                   read_standing(trace, is_being_written(trace.path)));
         if (!SavedFindings::in(trace).value_or(SavedFindings{}).findings.empty())
           report.add_doubt("there are findings inside a pack; see " + command_for("explain", trace));
       } catch (const BadInput& problem) {
@@ -67,15 +69,16 @@ int explain_command(const ExplainOptions& options) {
   const Trace trace = read_trace(options.trace);
   Ledger ledger = explain(trace);
   add_saved(trace, ledger);
-  return Output(trace, options).deliver(ledger);
+  const std::optional<Standing> standing = read_standing(trace, is_being_written(trace.path));
+  return Output(trace, options).deliver(ledger, standing ? &*standing : nullptr);
 }
 
 }  // namespace
 
 void add_explain(CommandLine& line) {
-  auto [flags, options] =
-      line.add("explain", "Say what failed and which operation is to blame, in one trace or many (no GPU)",
-               explain_command);
+  auto [flags, options] = line.add(
+      "explain", "Say which operation is to blame for a fault or a hang, in one trace or many (no GPU)",
+      explain_command);
   flags.example("app.culprit");
   add_trace_flags(flags, options);
   flags.texts("MORE", "", "Other traces; any of them may be a folder of traces", options.more);

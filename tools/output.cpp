@@ -5,6 +5,7 @@
 #include "base/timings.h"
 #include "report/html_report.h"
 #include "report/json_report.h"
+#include "report/standing_report.h"
 #include "report/text_report.h"
 
 namespace culprit {
@@ -24,13 +25,20 @@ void JsonOutput::write_json(const Json& json) const {
   wants_text_ ? file_.write(write) : write(std::cout);
 }
 
-int Output::deliver(const Ledger& ledger) {
+int Output::deliver(const Ledger& ledger, const Standing* standing) {
   const Phase phase("writing reports");
   const Report report = worded(trace_, ledger);
-  if (wants_text()) std::cout << text_report(trace_, symbols_, report) << std::flush;
-  if (wants_json()) write_json(json_report(trace_, symbols_, report));
+  const std::string preface = standing != nullptr ? standing_text(trace_, symbols_, *standing) : "";
+  if (wants_text()) std::cout << preface << text_report(trace_, symbols_, report) << std::flush;
+  if (wants_json()) {
+    Json json = json_report(trace_, symbols_, report);
+    if (standing != nullptr) json["process"] = standing_json(trace_, symbols_, *standing);
+    write_json(json);
+  }
   html_.write([&](std::ostream& out) {
-    out << html_page(trace_.path.filename().string(), html_report(trace_, symbols_, report));
+    Html page = preface.empty() ? Html{} : html_lines(preface);
+    page += html_report(trace_, symbols_, report);
+    out << html_page(trace_.path.filename().string(), page);
   });
   return exit_code_for(report.verdict);
 }

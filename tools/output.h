@@ -27,6 +27,8 @@ class JsonOutput {
   ResultFile file_;
 };
 
+struct Standing;
+
 // The result of a command on one trace.
 class Output : public JsonOutput {
  public:
@@ -38,8 +40,8 @@ class Output : public JsonOutput {
   Output(const Trace& trace, const std::vector<std::filesystem::path>& symbols, const JsonOutput& json)
       : JsonOutput(json), html_("--html", {}), trace_(trace), symbols_(trace, symbols) {}
 
-  // Gives the exit code.
-  int deliver(const Ledger& ledger);
+  // Gives the exit code. Where the process stands, if that is given, comes first.
+  int deliver(const Ledger& ledger, const Standing* standing = nullptr);
   Symbolizer& symbols() { return symbols_; }
 
  private:

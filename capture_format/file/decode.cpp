@@ -312,18 +312,42 @@ std::variant<StoredOperation, Definition> get(schema::Entry::Reader in) {
   throw BadInput("it is corrupt: an entry is of an unknown kind");
 }
 
-}  // namespace
+Status get(schema::Status::Reader in) {
+  Status status{in.getNanoseconds(), Tick{in.getTick()}, in.getExiting()};
+  for (const auto busy : in.getStreams())
+    status.streams.push_back({StreamId{busy.getStream()}, Tick{busy.getReached()}, busy.getSince()});
+  for (const auto call : in.getCalls()) {
+    status.calls.push_back({ThreadId{call.getThread()}, call.getSystemThread(), Tick{call.getEntered()},
+                            ApiId{call.getApi()}, StackId{call.getStack()}, StreamId{call.getStream()},
+                            KernelId{call.getKernel()}, call.getSince()});
+  }
+  return status;
+}
 
-std::variant<StoredOperation, Definition> decode_entry(Bytes message) {
+auto read_entry(Bytes message, const auto& read) {
   const kj::ArrayPtr words(reinterpret_cast<const capnp::word*>(message.data()),
                            message.size() / sizeof(capnp::word));
   try {
     // Everything is read once, so more traversal than this means pointers that alias.
     capnp::FlatArrayMessageReader reader(words, {.traversalLimitInWords = 2 * words.size()});
-    return get(reader.getRoot<schema::Entry>());
+    return read(reader.getRoot<schema::Entry>());
   } catch (const kj::Exception&) {
     throw BadInput("it is corrupt: a message is malformed");
   }
+}
+
+}  // namespace
+
+std::variant<StoredOperation, Definition> decode_entry(Bytes message) {
+  return read_entry(message, [](schema::Entry::Reader entry) { return get(entry); });
+}
+
+std::optional<Status> decode_status(Bytes message) {
+  return read_entry(message, [](schema::Entry::Reader entry) -> std::optional<Status> {
+    if (!entry.isProcess()) return std::nullopt;
+    const auto process = entry.getProcess();
+    return process.hasStatus() ? std::optional(get(process.getStatus())) : std::nullopt;
+  });
 }
 
 }  // namespace culprit

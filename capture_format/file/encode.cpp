@@ -261,6 +261,31 @@ void put(schema::Entry::Builder entry, const Process& process) {
   out.setPreloaded(process.preloaded);
 }
 
+void put(schema::Status::Builder out, const Status& status) {
+  out.setNanoseconds(status.nanoseconds);
+  out.setTick(status.tick.value);
+  out.setExiting(status.exiting);
+  auto streams = out.initStreams(static_cast<unsigned>(status.streams.size()));
+  for (unsigned index = 0; const BusyStream& busy : status.streams) {
+    auto stream = streams[index++];
+    stream.setStream(busy.stream.value);
+    stream.setReached(busy.reached.value);
+    stream.setSince(busy.since);
+  }
+  auto calls = out.initCalls(static_cast<unsigned>(status.calls.size()));
+  for (unsigned index = 0; const OpenCall& open : status.calls) {
+    auto call = calls[index++];
+    call.setThread(open.thread.value);
+    call.setSystemThread(open.system_thread);
+    call.setEntered(open.entered.value);
+    call.setApi(open.api.value);
+    call.setStack(open.stack.value);
+    call.setStream(open.stream.value);
+    call.setKernel(open.kernel.value);
+    call.setSince(open.since);
+  }
+}
+
 void put(schema::Entry::Builder entry, const Context& context) {
   auto out = entry.initContext();
   out.setId(context.id.value);
@@ -431,6 +456,13 @@ Bytes Encoder::operation(const Operation& operation, uint64_t serial) {
 
 Bytes Encoder::live_object(const Operation& creation) {
   return encode([&](schema::Entry::Builder entry) { put(entry.initLiveObject(), creation, 0); });
+}
+
+Bytes Encoder::status(const Process& process, const Status& status) {
+  return encode([&](schema::Entry::Builder entry) {
+    put(entry, process);
+    put(entry.getProcess().initStatus(), status);
+  });
 }
 
 Bytes Encoder::definition(const Definition& definition) {

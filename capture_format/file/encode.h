@@ -7,6 +7,7 @@
 #include "base/recent.h"
 #include "capture_format/definitions.h"
 #include "capture_format/operation.h"
+#include "capture_format/status.h"
 
 namespace culprit {
 
@@ -20,6 +21,7 @@ class Encoder {
   Bytes operation(const Operation& operation, uint64_t serial);
   Bytes live_object(const Operation& creation);
   Bytes definition(const Definition& definition);
+  Bytes status(const Process& process, const Status& status);
 
  private:
   class LaunchForm;

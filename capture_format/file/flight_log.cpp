@@ -23,6 +23,9 @@ constexpr uint64_t key_of(uint32_t id) {
   return index_in<Kind>(std::type_identity<Definition>{}) << 32 | id;
 }
 
+// A process has no id, so this key is free.
+constexpr uint64_t status_key = key_of<Process>(1);
+
 uint64_t key_of(const Definition& definition) {
   return std::visit(
       []<class Kind>(const Kind& defined) {
@@ -72,18 +75,33 @@ void FlightLog::define(const Definition& definition) {
   std::vector<Key> uses = uses_of(definition);
   const std::scoped_lock lock(mutex_);
   if (stopped() != StopReason::none) return;
-  const Bytes message = encoder_.definition(definition);
-  const auto [entry, added] = definitions_.try_emplace(key);
-  definition_bytes_ += message.size() - entry->second.message.size();
-  entry->second = {
-      {message.begin(), message.end()}, std::move(uses), is<Stack, NvtxRange, Graph>(definition), segment_};
-  ++written_version_;
+  const bool added =
+      hold(key, encoder_.definition(definition), std::move(uses), is<Stack, NvtxRange, Graph>(definition));
 
   const bool standing = is<Process, Context, HostMemory, Health>(definition);
   if (standing && added) standing_.push_back(key);
   if (!standing && !keeps_all_) return;
   if (!segment_) open_segment();
   write_definition(key, ring_.size());
+}
+
+void FlightLog::set_status(const Process& process, const Status& status) {
+  std::vector<Key> uses;
+  for (const OpenCall& call : status.calls)
+    for_each_use(call.operation(), [&](Key key) { uses.push_back(key); });
+  const std::scoped_lock lock(mutex_);
+  if (stopped() != StopReason::none) return;
+  hold(status_key, encoder_.status(process, status), std::move(uses), false);
+  if (taken_ >= full_at_ && !keeps_all_) open_segment();
+  write_for_operation(status_key);
+}
+
+bool FlightLog::hold(Key key, Bytes message, std::vector<Key> uses, bool may_be_forgotten) {
+  const auto [entry, added] = definitions_.try_emplace(key);
+  definition_bytes_ += message.size() - entry->second.message.size();
+  entry->second = {{message.begin(), message.end()}, std::move(uses), may_be_forgotten, segment_};
+  ++written_version_;
+  return added;
 }
 
 void FlightLog::append(const Operation& operation, Bytes message) {
@@ -138,6 +156,7 @@ void FlightLog::open_segment() {
   for (const Key key : standing_) write_definition(key, eighth());
   write_live_objects();
   full_at_ = taken_ + eighth();
+  write_definition(status_key, full_at_ - eighth() / 2);
   if (definition_bytes_ > std::max(2 * eighth(), least_definition_memory)) forget_unused();
 }
 

@@ -28,6 +28,8 @@ class FlightLog {
   FlightLog(ChunkFile& file, const Chunk& holder, LiveObjectSource live_objects);
 
   void define(const Definition& definition);
+  // Each segment opens with the latest.
+  void set_status(const Process& process, const Status& status);
   // `message` is the operation, encoded.
   void append(const Operation& operation, Bytes message);
 
@@ -55,6 +57,8 @@ class FlightLog {
     SegmentId written_in;
   };
 
+  // Whether the key is new.
+  bool hold(Key key, Bytes message, std::vector<Key> uses, bool may_be_forgotten);
   [[gnu::cold]] void open_segment();
   void write_live_objects();
   void forget_unused();

@@ -70,6 +70,20 @@ void TraceWriter::define_code(CodeId id, Bytes cubin) {
   chunks_.append(shared_table, RecordKind::message, encoder_.definition(Code{id, name}));
 }
 
+void TraceWriter::set_status(const Process& process, const Status& status) {
+  if (saves_code()) {
+    const std::scoped_lock lock(mutex_);
+    const Bytes message = encoder_.status(process, status);
+    status_.assign(message.begin(), message.end());
+    write_status();
+  }
+  if (FlightLog* log = flight_) log->set_status(process, status);
+}
+
+void TraceWriter::write_status() {
+  if (saves_data() && !status_.empty()) statuses_.append(current_->id, RecordKind::message, status_);
+}
+
 uint64_t TraceWriter::epoch() const {
   const FlightLog* log = flight_;
   return earlier_epochs_ + (log != nullptr ? log->epoch() : 0);
@@ -113,6 +127,7 @@ bool TraceWriter::restart_from(std::span<const Operation> snapshot) {
   }
   file_.reclaim_segments(SegmentId{1}, id);
   pages_.keep_only(sources);
+  write_status();
   return true;
 }
 
@@ -147,6 +162,7 @@ void TraceWriter::open_segment_after(SegmentId full) {
   const uint64_t operations = std::max(limits_.segment_operations, 4 * live);
   current_ = std::make_shared<Segment>(id, file_.size() + limits_.segment_size, last_serial_ + operations);
   current_id_ = id;
+  write_status();
 }
 
 void TraceWriter::Appender::choose_segment() {

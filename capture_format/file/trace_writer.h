@@ -47,6 +47,8 @@ class TraceWriter {
 
   void define(const Definition& definition);
   void define_code(CodeId id, Bytes cubin);
+  // It goes into a segment, and not the shared table, so that its space is reclaimed with the segment's.
+  void set_status(const Process& process, const Status& status);
 
   // Whether code is saved, and whether buffer contents are too.
   bool saves_code() const { return limits_.mode == Mode::full && file_.stopped() == StopReason::none; }
@@ -104,6 +106,7 @@ class TraceWriter {
   };
 
   void open_segment_after(SegmentId full);
+  void write_status();
   // Starts it if the rest of the file is full. Null if there is none.
   FlightLog* flight();
 
@@ -126,6 +129,8 @@ class TraceWriter {
   std::shared_ptr<Segment> current_;
   std::unordered_set<Hash> cubins_;
   ChunkAppender chunks_;
+  std::vector<std::byte> status_;
+  ChunkAppender statuses_{file_};
   Encoder encoder_;
 };
 

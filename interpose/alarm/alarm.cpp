@@ -1,6 +1,5 @@
 #include "interpose/alarm/alarm.h"
 
-#include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -12,6 +11,7 @@
 #include "capture_format/file/decode.h"
 #include "interpose/alarm/child.h"
 #include "interpose/alarm/fault_command.h"
+#include "interpose/alarm/reporter.h"
 #include "interpose/host/memory.h"
 
 namespace culprit {
@@ -19,17 +19,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Together they stay under the 40 s that Spark RAPIDS gives a failing executor.
+// With the reporter's time, they stay under the 40 s that Spark RAPIDS gives a failing executor.
 constexpr auto time_for_open_calls = 250ms;
-constexpr auto time_for_report = 10s;
 constexpr auto time_for_command = 20s;
 constexpr auto longest_hold = 35s;
-
-std::filesystem::path reporter_program() {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&reporter_program), &self);
-  return std::filesystem::path(self.dli_fname).replace_filename("culprit-reporter");
-}
 
 // A path from which a command can copy a trace that has no file. A copy takes its name and its mode from
 // here: named after the descriptor's number, those of a job's processes would replace each other.
@@ -96,15 +89,10 @@ void Alarm::gather_evidence() {
   output_.writer->define(describe_host_memory());
 }
 
-// Another process does this, so that neither a crash nor a hang in reading debug files can reach the program.
 void Alarm::report(Result error) const {
-  const Descriptor trace = output_.writer->open_for_reading();
   const Descriptor answer = above_standard_streams(Descriptor(memfd_create("culprit-stacks", MFD_CLOEXEC)));
-  const std::string problem =
-      run_child({{reporter_program(), output_.path}, {}, trace.get(), answer.get(), time_for_report});
-  if (!problem.empty()) {
-    say(std::format("{}; there is no report, because {} {}; run: culprit explain {}", error_name(error),
-                    reporter_program().string(), problem, output_.path.string()));
+  if (const std::string problem = run_reporter(output_, Occasion::fault, answer.get()); !problem.empty()) {
+    say(std::format("{}; {}", error_name(error), problem));
     return;
   }
   // It gives back the stacks that it printed, with their source lines: the binaries may never be seen again.

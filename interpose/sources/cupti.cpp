@@ -221,7 +221,11 @@ void start_recording(ShimHooks& hooks) {
     hooks.pytorch_report = on_pytorch_report;
     watch_for_pools(cupti, subscriber, hooks);
   }
-  std::atexit([] { the_recorder->code().begin_exit(); });
+  the_recorder->guarded([] { the_recorder->watchdog().start(); });
+  std::atexit([] {
+    the_recorder->code().begin_exit();
+    the_recorder->guarded([] { the_recorder->watchdog().mark_exit(); });
+  });
   if (the_recorder->injector() != nullptr) std::atexit(say_unused_rules);
   if (the_recorder->window() != nullptr) std::atexit(say_if_window_never_opened);
 }

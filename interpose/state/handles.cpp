@@ -64,6 +64,13 @@ std::vector<Breadcrumb> Handles::unfinished_breadcrumbs() const {
   return unfinished;
 }
 
+std::vector<BusyStream> Handles::busy_streams() const {
+  const std::shared_lock lock(mutex_);
+  std::vector<BusyStream> busy;
+  for (const auto& [handle, context] : contexts_) context->breadcrumbs.report_busy(busy);
+  return busy;
+}
+
 std::optional<StreamState> Handles::find_stream(const StreamKey& key) const {
   const std::shared_lock lock(mutex_);
   const auto found = streams_.find(key);

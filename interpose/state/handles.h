@@ -50,6 +50,7 @@ class Handles {
   void forget_context(CUcontext handle);
   void report_all_breadcrumbs(std::vector<Breadcrumb>& finished) const;
   std::vector<Breadcrumb> unfinished_breadcrumbs() const;
+  std::vector<BusyStream> busy_streams() const;
 
   std::optional<StreamState> find_stream(const StreamKey& key) const;
   // Calls `announce` before any other thread can find the stream.

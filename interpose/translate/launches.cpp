@@ -1,6 +1,7 @@
 #include <cstddef>
 #include <cstring>
 
+#include "diagnose/collectives.h"
 #include "interpose/translate/launches.h"
 
 namespace culprit {
@@ -194,8 +195,7 @@ Launch describe_launch(Call& call, CUfunction function, Dimensions grid, Dimensi
   Launch launch{kernel.id, grid, block, shared_bytes, pack_arguments(kernel, each, extra)};
   if (!call.recorder.saves_code()) return launch;
   if (code.has_cluster_sizes()) add_required_cluster_size(launch, function);
-  if (kernel.name.find("ncclDevKernel") != std::string::npos)
-    call.gap = "an NCCL kernel waits for other ranks, and cannot be replayed";
+  if (is_nccl_kernel(kernel)) call.gap = "an NCCL kernel waits for other ranks, and cannot be replayed";
   if (std::string gap = code.gap_in(kernel.code); !gap.empty()) call.gap = std::move(gap);
   return launch;
 }

@@ -2,9 +2,11 @@
 //
 // A kernel is only a name with one 8-byte parameter. `count` increments the word that its argument points
 // at, one whose name holds `wild`, `trap` or `assert` faults, and the others do nothing. `padded` has a
-// parameter of one byte before that one.
+// parameter of one byte before that one. The exception is a kernel whose name holds `spin`: it holds up its
+// stream's breadcrumbs, and a sync of that stream, until the current folder has a file named `release`.
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstdio>
@@ -30,6 +32,7 @@ struct Kernel {
   std::string name;
   bool faults = false;
   bool counts = false;
+  bool spins = false;
 };
 
 struct Gpu {
@@ -37,6 +40,9 @@ struct Gpu {
   std::map<CUdeviceptr, size_t> allocations;
   size_t used = 0;
   std::map<std::string, Kernel> kernels;
+  // The stream in which a kernel spins, and the last write that is queued behind that. One thread uses them.
+  std::atomic<CUstream> spinning = nullptr;
+  std::pair<CUdeviceptr, uint64_t> held_write;
 };
 
 // Never destroyed, since threads may be in a call when the process exits.
@@ -54,7 +60,26 @@ CUresult launch(const auto& shape, CUfunction function, void** arguments) {
     return CUDA_ERROR_INVALID_VALUE;
   }
   if (kernel_of(function)->faults) faulted = true;
+  if (kernel_of(function)->spins) gpu().spinning = shape.hStream;
   if (kernel_of(function)->counts) ++std::atomic_ref(**static_cast<uint64_t**>(arguments[0]));
+  return CUDA_SUCCESS;
+}
+
+void write_word(CUdeviceptr address, uint64_t value) {
+  std::atomic_ref(*static_cast<uint64_t*>(on_host(address))).store(value, std::memory_order_release);
+}
+
+bool is_spinning(CUstream stream) { return stream != nullptr && stream == gpu().spinning; }
+
+CUresult wait_for(const cuStreamSynchronize_params& p) {
+  if (!is_spinning(p.hStream)) return CUDA_SUCCESS;
+  constexpr int most_tries = 30'000;
+  for (int tries = 0; tries < most_tries && ::access("release", F_OK) != 0; ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  unlink("release");
+  gpu().spinning = nullptr;
+  if (const auto [address, value] = std::exchange(gpu().held_write, {}); address != 0)
+    write_word(address, value);
   return CUDA_SUCCESS;
 }
 
@@ -186,7 +211,7 @@ EXPORT cuStreamCreate(CUstream* stream, unsigned flags) {
 
 EXPORT cuStreamSynchronize(CUstream stream) {
   return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize>(cuStreamSynchronize_params{stream},
-                                                                     [](auto) { return CUDA_SUCCESS; });
+                                                                     wait_for);
 }
 
 EXPORT cuCtxSynchronize() {
@@ -224,9 +249,11 @@ EXPORT cuInit(unsigned) {
 }
 
 // On a GPU the write that follows a faulting kernel is queued before the fault shows, and never done.
-EXPORT cuStreamWriteValue64(CUstream, CUdeviceptr address, cuuint64_t value, unsigned) {
-  if (!faulted) {
-    std::atomic_ref(*static_cast<uint64_t*>(on_host(address))).store(value, std::memory_order_release);
+EXPORT cuStreamWriteValue64(CUstream stream, CUdeviceptr address, cuuint64_t value, unsigned) {
+  if (is_spinning(stream)) {
+    gpu().held_write = {address, value};
+  } else if (!faulted) {
+    write_word(address, value);
   }
   return CUDA_SUCCESS;
 }
@@ -235,7 +262,8 @@ EXPORT cuModuleLoadData(CUmodule* module, const void*) { return answer(module, n
 
 EXPORT cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
   const auto has = [&](const char* word) { return std::strstr(name, word) != nullptr; };
-  const Kernel kernel{name, has("wild") || has("trap") || has("assert"), std::strcmp(name, "count") == 0};
+  const Kernel kernel{name, has("wild") || has("trap") || has("assert"), std::strcmp(name, "count") == 0,
+                      has("spin")};
   const std::scoped_lock lock(gpu().mutex);
   return answer(function, reinterpret_cast<CUfunction>(&gpu().kernels.emplace(name, kernel).first->second));
 }

@@ -22,9 +22,9 @@ CUfunction load_kernel(const char* name) {
   return kernel;
 }
 
-CUresult launch(CUfunction kernel, uint64_t argument) {
+CUresult launch(CUfunction kernel, uint64_t argument, CUstream stream = CU_STREAM_PER_THREAD) {
   void* arguments = &argument;
-  return cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, CU_STREAM_PER_THREAD, &arguments, nullptr);
+  return cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, &arguments, nullptr);
 }
 
 struct FirstError {
@@ -103,6 +103,17 @@ int scenario_padding(unsigned char unused) {
   const CUlaunchConfig config{
       1, 1, 1, 1, 1, 1, 0, CU_STREAM_PER_THREAD, attributes.data(), attributes.size()};
   return cuLaunchKernelEx(&config, load_kernel("padded"), nullptr, extra.data());
+}
+
+int scenario_spin(const char* kernel) {
+  CUfunction first = load_kernel(kernel);
+  CUstream stream = nullptr;
+  FirstError error;
+  error.note(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+  error.note(launch(first, 0, stream));
+  for (const uint64_t argument : {1U, 2U}) error.note(launch(load_kernel("step"), argument, stream));
+  error.note(cuStreamSynchronize(stream));
+  return error.code;
 }
 
 int scenario_fault() {

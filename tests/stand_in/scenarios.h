@@ -25,6 +25,9 @@ int scenario_padding(unsigned char unused);
 // Launches the kernel `wild_store` on memory that was freed, then waits.
 int scenario_fault();
 
+// Launches this kernel and then `step` twice, in a new stream, and waits for them.
+int scenario_spin(const char* kernel);
+
 // Keeps the entry point in a variable, as a CUDA runtime does.
 void scenario_look_up_batch_copy();
 }

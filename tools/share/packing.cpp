@@ -32,6 +32,8 @@ void copy_records(const Trace& trace, Symbolizer& symbols, bool with_data, const
     } else {
       auto& definition = std::get<Definition>(entry);
       if (std::holds_alternative<Attachment>(definition)) return;
+      // As it is, so that it keeps its status.
+      if (std::holds_alternative<Process>(definition)) return sink(record);
       if (const auto* stack = std::get_if<Stack>(&definition);
           stack != nullptr && trace.stacks.contains(stack->id))
         definition = symbols.named(stack->id);
