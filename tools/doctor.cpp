@@ -13,6 +13,7 @@
 #include "faults/fault_kernels.h"
 #include "interpose/settings.h"
 #include "live/campaign.h"
+#include "replay/probe/sanitizer_api.h"
 #include "replay/prove/measurement.h"
 #include "replay/prove/replay.h"
 #include "report/report.h"
@@ -67,9 +68,9 @@ std::string last_line(std::string text) {
 
 std::string remedy_for_recording(std::string_view problem) {
   if (problem.find("libcupti") != std::string_view::npos) {
-    return "an image with no libcupti needs the package cuda-cupti or the wheel nvidia-cuda-cupti, at least "
-           "as new as "
-           "your program's CUDA; name its libcupti.so.N in CULPRIT_CUPTI";
+    return "pip install 'culprit[cu13]', or [cu12], brings the wheel nvidia-cuda-cupti; or name a "
+           "libcupti.so.N "
+           "in CULPRIT_CUPTI. It must be as new as your program's CUDA";
   }
   return "see that CUDA programs run here without culprit, and that no profiler or debugger is attached";
 }
@@ -89,7 +90,8 @@ class Doctor {
   int examine() {
     const bool has_gpu = look_at_gpu();
     look_at_settings();
-    if (has_gpu) try_recording();
+    has_gpu ? try_recording() : load_sanitizer();
+    look_for_racecheck();
     std::cout << table_text(rows_);
     if (!has_gpu) return exit_cannot_tell;
     return std::ranges::any_of(rows_, [](const Row& row) { return row.front() == "FAILED"; }) ? exit_found
@@ -209,11 +211,35 @@ class Doctor {
     }
     fine("replay", "it matched the recording");
     if (no_sanitizer.empty()) {
-      fine("check", "the Sanitizer API measures what kernels touch");
+      fine("check", std::format("{} measures what kernels touch", sanitizer_library().string()));
     } else {
-      trouble("limited", "check", "no Sanitizer API: " + no_sanitizer,
-              "for bounds, unwritten memory and races in a kernel, put the toolkit's compute-sanitizer on "
-              "the PATH");
+      lacks_sanitizer(no_sanitizer);
+    }
+  }
+
+  // As much as can be tried with no GPU, as when an image is built.
+  void load_sanitizer() {
+    try {
+      const SanitizerApi loaded;
+      fine("check", std::format("{} loads", sanitizer_library().string()));
+    } catch (const SanitizerUnavailable& problem) {
+      lacks_sanitizer(problem.what());
+    }
+  }
+
+  void lacks_sanitizer(const std::string& problem) {
+    trouble(
+        "limited", "check", "no Sanitizer API: " + problem,
+        "bounds, unwritten memory and races in a kernel need it; it comes with pip install 'culprit[cu13]', "
+        "or [cu12], and with the toolkit's compute-sanitizer");
+  }
+
+  void look_for_racecheck() {
+    if (const auto program = find_compute_sanitizer()) {
+      fine("racecheck", program->string());
+    } else {
+      trouble("limited", "racecheck", "found no compute-sanitizer",
+              "a few races within a kernel need it to be decided; put the toolkit's on the PATH");
     }
   }
 

@@ -1,24 +1,18 @@
 #include "interpose/alarm/reporter.h"
 
-#include <dlfcn.h>
-
 #include <format>
 
 #include "interpose/alarm/child.h"
+#include "interpose/own_file.h"
 
 namespace culprit {
 namespace {
 
 constexpr std::chrono::seconds time_for_report{10};
 
-std::filesystem::path reporter_program() {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&reporter_program), &self);
-  return std::filesystem::path(self.dli_fname).replace_filename("culprit-reporter");
-}
-
 // Found as the recorder loads. Asking takes the loader's lock, which a thread that hangs may hold.
-const std::filesystem::path& program = *new std::filesystem::path(reporter_program());
+const std::filesystem::path& program =
+    *new std::filesystem::path(recorders_file().replace_filename("culprit-reporter"));
 
 }  // namespace
 

@@ -8,6 +8,10 @@
 #include <format>
 #include <vector>
 
+#include "base/log.h"
+#include "base/nvidia_wheels.h"
+#include "interpose/own_file.h"
+
 namespace culprit {
 namespace {
 
@@ -43,6 +47,8 @@ std::vector<path> machines_folders() {
       folders.push_back(path(toolkit) / folder);
     }
   }
+  // Last, because a framework may have pinned one that is older than the toolkit which built the program.
+  for (const path& wheel : nvidia_wheel_folders(recorders_file())) folders.push_back(wheel / "lib");
   return folders;
 }
 
@@ -71,7 +77,7 @@ void* open_cupti(const std::string& preferred, int driver_cuda_version) {
     }
   }
   throw std::runtime_error(
-      "found no libcupti; install the CUDA toolkit's or the nvidia-cuda-cupti wheel, and name it in "
+      "found no libcupti; install culprit[cu13] or culprit[cu12] with pip, or name the toolkit's in "
       "CULPRIT_CUPTI");
 }
 
@@ -93,6 +99,7 @@ Cupti load_cupti(const std::string& preferred, int driver_cuda_version) {
   bind(cupti.result_string, library, "cuptiGetResultString");
   Dl_info file{};
   dladdr(reinterpret_cast<void*>(cupti.subscribe), &file);
+  debug_log("using {}", file.dli_fname);
   const std::string name = path(file.dli_fname).filename();
   if (name.starts_with(stem))
     std::from_chars(name.data() + stem.size(), name.data() + name.size(), cupti.major);

@@ -17,7 +17,7 @@ struct Cupti {
 };
 
 // Uses the libcupti that the process has, else `preferred`, else the one beside the program's other CUDA
-// libraries, else the toolkit's. Throws std::runtime_error.
+// libraries, else the toolkit's, else a wheel's. Throws std::runtime_error.
 Cupti load_cupti(const std::string& preferred, int driver_cuda_version);
 
 }  // namespace culprit

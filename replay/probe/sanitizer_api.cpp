@@ -6,11 +6,14 @@
 #include <sstream>
 
 #include "base/log.h"
+#include "base/nvidia_wheels.h"
 
 namespace culprit {
 namespace {
 
 namespace fs = std::filesystem;
+
+std::vector<fs::path> wheels() { return nvidia_wheel_folders(fs::read_symlink("/proc/self/exe")); }
 
 std::vector<fs::path> toolkit_programs() {
   std::vector<fs::path> folders;
@@ -21,22 +24,29 @@ std::vector<fs::path> toolkit_programs() {
   }
   if (const char* home = std::getenv("CUDA_HOME")) folders.push_back(fs::path(home) / "bin");
   folders.emplace_back("/usr/local/cuda/bin");
+  // Only wheels from 13.4 on have this folder. The program in an earlier one's bin/ lacks the helpers that
+  // start its target.
+  for (const fs::path& wheel : wheels()) folders.push_back(wheel / "compute-sanitizer");
   return folders;
 }
 
-fs::path library_path() {
+}  // namespace
+
+fs::path sanitizer_library() {
   constexpr const char* name = "libsanitizer-public.so";
   if (const char* given = std::getenv("CULPRIT_SANITIZER_LIBRARY")) return given;
+  std::vector<fs::path> folders;
+  for (const fs::path& wheel : wheels())
+    folders.insert(folders.end(), {wheel / "lib", wheel / "compute-sanitizer"});
   if (const auto program = find_compute_sanitizer()) {
     const fs::path folder = fs::canonical(*program).parent_path();
-    for (const fs::path& library : {folder / name, folder / "../compute-sanitizer" / name}) {
-      if (fs::exists(library)) return library;
-    }
+    folders.insert(folders.end(), {folder, folder.parent_path() / "compute-sanitizer"});
+  }
+  for (const fs::path& folder : folders) {
+    if (fs::exists(folder / name)) return folder / name;
   }
   return name;
 }
-
-}  // namespace
 
 std::optional<fs::path> find_compute_sanitizer() {
   for (const fs::path& folder : toolkit_programs()) {
@@ -56,7 +66,7 @@ void SanitizerApi::call(const char* name, Arguments... arguments) const {
 
 #define CULPRIT_CALL(function, ...) call<decltype(function)>(#function, __VA_ARGS__)
 
-SanitizerApi::SanitizerApi() : library_(dlopen(library_path().c_str(), RTLD_NOW | RTLD_LOCAL)) {
+SanitizerApi::SanitizerApi() : library_(dlopen(sanitizer_library().c_str(), RTLD_NOW | RTLD_LOCAL)) {
   if (library_ == nullptr) throw SanitizerUnavailable(dlerror());
   // Patching needs a subscriber, though no callback.
   Sanitizer_SubscriberHandle subscriber = nullptr;

@@ -7,8 +7,12 @@
 
 namespace culprit {
 
-// The toolkit's compute-sanitizer, from PATH, CUDA_HOME or /usr/local/cuda.
+// The toolkit's compute-sanitizer, from PATH, CUDA_HOME or /usr/local/cuda; or else a wheel's.
 std::optional<std::filesystem::path> find_compute_sanitizer();
+
+// The one in CULPRIT_SANITIZER_LIBRARY, else a wheel's, else the toolkit's, else a name for the loader to
+// find.
+std::filesystem::path sanitizer_library();
 
 // NVIDIA's Sanitizer API, loaded at run time. Every member throws SanitizerUnavailable.
 class SanitizerApi {

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import zipfile
 
 import pytest
 from conftest import ROOT
@@ -52,6 +53,16 @@ def test_a_package_needs_nothing_of_the_checkout_and_has_a_notice_for_each_libra
     assert {name for name in libraries if f"`{name}`" not in notice} == set()
     for licence in re.findall(r"\((licenses/.*?|LICENSE)\)", notice):
         assert (prefix / "share/doc/culprit" / licence).stat().st_size > 500
+
+
+@pytest.mark.parametrize(("extra", "suffix"), [("cu12", "-cu12"), ("cu13", "")])
+def test_the_wheels_extras_ask_for_nvidias_libraries(packages, extra, suffix):
+    (wheel,) = packages.glob("*.whl")
+    (metadata,) = (
+        part / "METADATA" for part in zipfile.Path(wheel).iterdir() if part.name.endswith(".dist-info")
+    )
+    wanted = re.findall(rf"(?m)^Requires-Dist: ([\w-]+).*extra == .{extra}.$", metadata.read_text())
+    assert sorted(wanted) == [f"nvidia-cuda-cupti{suffix}", f"nvidia-cuda-sanitizer-api{suffix}"]
 
 
 def test_the_links_in_a_packages_manual_lead_to_its_own_files(prefix):

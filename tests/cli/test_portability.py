@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -58,6 +59,48 @@ def test_the_moved_shim_loads_its_recorder(shell, prefix):
     # Only the recorder reads this setting, and it stops there, with or without a driver.
     result = shell.run(sys.executable, "-c", script, prefix / SHIM, CULPRIT_MAX_SIZE="lots")
     assert "not recording: CULPRIT_MAX_SIZE" in result.stderr
+
+
+@pytest.fixture
+def in_environment(prefix, tmp_path):
+    """A copy of the installed folder, to put wheels' files into."""
+    return shutil.copytree(prefix, tmp_path / "environment", copy_function=os.link)
+
+
+@pytest.mark.parametrize(
+    "wheel",
+    [
+        "lib/python3.12/site-packages/nvidia/cu13",
+        "lib/python3.9/dist-packages/nvidia/cuda_cupti",
+        "nvidia/cu13",
+    ],
+)
+def test_the_recorder_finds_the_libcupti_of_a_wheel(stand_in, in_environment, wheel):
+    # A release that no toolkit on this machine can have.
+    stand_in.environment["STAND_IN_CUDA_VERSION"] = "99000"
+    cupti = in_environment / wheel / "lib/libcupti.so.99"
+    cupti.parent.mkdir(parents=True)
+    shutil.copy(stand_in.environment.pop("CULPRIT_CUPTI"), cupti)
+    log = stand_in.run(stand_in.scenario, "launches", LD_PRELOAD=in_environment / SHIM, CULPRIT_LOG=1).stderr
+    assert f"using {cupti}\n" in log
+    assert stand_in.steps(*stand_in.traces()) == [1]
+
+
+@pytest.mark.parametrize(
+    ("folder", "has_racecheck"),
+    [("cu13/lib", False), ("cuda_sanitizer_api/lib", False), ("cu13/compute-sanitizer", True)],
+)
+def test_doctor_loads_the_sanitizer_api_of_a_wheel(shell, in_environment, folder, has_racecheck):
+    toolkits = re.search(r"ok +check +(.*) loads", shell.culprit("doctor", exits=3).stdout)[1]
+    folder = in_environment / "lib/python3.12/site-packages/nvidia" / folder
+    for part in (folder, folder.parent / "bin"):
+        part.mkdir(parents=True)
+        (part / "compute-sanitizer").touch(0o700)
+    library = shutil.copy(toolkits, folder)
+    text = shell.run(in_environment / "bin/culprit", "doctor", exits=3, PATH="", CUDA_HOME="/gone").stdout
+    assert re.search(rf"ok +check +{re.escape(library)} loads", text)
+    if not os.path.exists("/usr/local/cuda/bin/compute-sanitizer"):
+        assert bool(re.search(r"ok +racecheck", text)) == has_racecheck
 
 
 def test_the_probes_gpu_code_travels_along(prefix):

@@ -3,6 +3,7 @@
 #
 #   STAND_IN_CUPTI_HELD   if set, another tool holds CUPTI
 #   STAND_IN_CUPTI_OLD    if set, CUPTI does not know batch copies
+#   STAND_IN_CUDA_VERSION the driver's, such as 12090
 #   STAND_IN_GPU_UUID     the GPU's UUID in hexadecimal; "GPU-" and dashes may be left in
 #   STAND_IN_SLOW_SYNC    if set, cuCtxSynchronize takes 0.2 s
 #   STAND_IN_DISK_BYTES   with libfull_disk.so preloaded, the size past which no file can grow

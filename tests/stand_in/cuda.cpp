@@ -308,7 +308,10 @@ EXPORT cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) 
   return answer(value, attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 0);
 }
 
-EXPORT cuDriverGetVersion(int* version) { return answer(version, CUDA_VERSION); }
+EXPORT cuDriverGetVersion(int* version) {
+  const char* chosen = std::getenv("STAND_IN_CUDA_VERSION");
+  return answer(version, chosen != nullptr ? std::stoi(chosen) : CUDA_VERSION);
+}
 EXPORT cuDeviceGetCount(int* count) { return answer(count, 1); }
 EXPORT cuDeviceGet(CUdevice* device, int ordinal) {
   return ordinal == 0 ? answer(device, 0) : CUDA_ERROR_INVALID_DEVICE;
