@@ -27,7 +27,8 @@ add_library(culprit_recorder MODULE sources/cupti.cpp)
 target_link_libraries(culprit_recorder PRIVATE interpose)
 set_target_properties(culprit_recorder PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${culprit_private})
 
-add_library(culprit_shim MODULE shim/shim.cpp shim/nvtx.cpp shim/nvtx_memory.cpp shim/pytorch.cpp)
+add_library(culprit_shim MODULE shim/shim.cpp shim/nvtx.cpp shim/nvtx_memory.cpp shim/nvtx_ranges.cpp
+  shim/pytorch.cpp)
 target_include_directories(culprit_shim PRIVATE ${PROJECT_BINARY_DIR}/layers/interpose)
 target_compile_options(culprit_shim PRIVATE ${culprit_warnings} -fno-exceptions)
 target_link_libraries(culprit_shim PRIVATE cuda_headers ${CMAKE_DL_LIBS})

@@ -32,7 +32,9 @@ bool Trigger::is_inside(std::string_view ranges) const {
   constexpr std::string_view separator = " > ";
   while (kind == Kind::range && !ranges.empty()) {
     const std::string name(ranges.substr(0, ranges.find(separator)));
-    if (fnmatch(glob.c_str(), name.c_str(), 0) == 0) return true;
+    const std::string without_domain = name.substr(0, name.rfind('@'));
+    if (fnmatch(glob.c_str(), name.c_str(), 0) == 0 || fnmatch(glob.c_str(), without_domain.c_str(), 0) == 0)
+      return true;
     ranges.remove_prefix(std::min(ranges.size(), name.size() + separator.size()));
   }
   return false;

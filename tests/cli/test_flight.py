@@ -121,6 +121,25 @@ def test_a_findings_id_tells_python_callers_apart_but_not_their_lines(stand_in):
     assert id_of(PYTHON) == id_of("\n" + PYTHON) != id_of(PYTHON.replace("Model", "Vendor"))
 
 
+def test_nvtx_ranges_keep_to_their_domains_and_started_ones_cross_threads(stand_in):
+    stand_in.culprit("record", "--mode", "flight", "-o", "a.culprit", "--", stand_in.parts / "nvtx_program")
+    ranges = [
+        call.get("range") for call in stand_in.json("show", "a.culprit", "--kind", "launch")["operations"]
+    ]
+    assert ranges[:7] == [
+        "query > join@tables > wide",
+        "query > wide",
+        "query",
+        "join@tables > query",
+        "first > second",
+        "second > third",
+        None,
+    ]
+    assert re.fullmatch(r"(x+ > )+outer", ranges[7])
+    assert re.fullmatch(r"(x+ > )+outer( > x+)+", ranges[8])
+    assert ranges[9] == "outer"
+
+
 def test_java_frames_follow_those_of_a_library_that_was_deleted(stand_in):
     log = fault(stand_in, "java", "-Xcheck:jni", "-jar", stand_in.parts / "stand_in.jar", "fault", **FLIGHT)
     assert re.search(r"Java_standin_Job_\w+ .*standin\.Job\.gatherFreedColumn +Job\.java:\d+", log, re.DOTALL)

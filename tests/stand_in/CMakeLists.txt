@@ -31,6 +31,9 @@ target_link_libraries(scenarios PRIVATE stand_in_cuda Threads::Threads)
 add_executable(stand_in_program program.cpp)
 target_link_libraries(stand_in_program PRIVATE scenarios Threads::Threads)
 
+add_executable(nvtx_program nvtx_program.cpp)
+target_link_libraries(nvtx_program PRIVATE scenarios cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+
 add_executable(awkward_program awkward_program.cpp)
 target_link_libraries(awkward_program PRIVATE scenarios stand_in_cuda Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(awkward_program PRIVATE $<TARGET_PROPERTY:base,INTERFACE_INCLUDE_DIRECTORIES>)
@@ -62,5 +65,5 @@ add_custom_command(OUTPUT stand_in.jar DEPENDS Job.java stand_in_jni VERBATIM
   COMMAND ${Java_JAR_EXECUTABLE} --create --file stand_in.jar --main-class standin.Job -C classes .)
 
 add_custom_target(stand_in ALL DEPENDS stand_in.jar)
-add_dependencies(stand_in stand_in_cupti stand_in_program full_disk awkward_program plugin_256 plugin_512)
+add_dependencies(stand_in stand_in_cupti stand_in_program full_disk awkward_program nvtx_program plugin_256 plugin_512)
 add_dependencies(stand_in gtest_program own_gtest_program)

@@ -163,6 +163,9 @@ TEST(Triggers, ARangeMatchesAtAnyDepthButOnlyWhole) {
   EXPECT_TRUE(trigger.is_inside("epoch 1 > step 7 > backward"));
   EXPECT_FALSE(trigger.is_inside("epoch 1 > step 70"));
   EXPECT_FALSE(trigger.is_inside(""));
+  EXPECT_TRUE(trigger.is_inside("step 7@trainer > backward"));
+  EXPECT_TRUE(Trigger::parse("range:*@trainer").is_inside("step 7@trainer > backward"));
+  EXPECT_FALSE(Trigger::parse("range:*@trainer").is_inside("step 7@loader"));
 }
 
 TEST(Triggers, AWrongOneIsRefusedWithTheNearestWord) {
