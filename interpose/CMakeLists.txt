@@ -14,7 +14,7 @@ culprit_layer(interpose
     pools/cupy.cpp pools/loaded_library.cpp pools/nvtx_regions.cpp pools/pool_finder.cpp pools/rmm.cpp
     snapshot/capture_window.cpp snapshot/checkpoints.cpp snapshot/page_reader.cpp snapshot/page_saver.cpp
     snapshot/snapshot.cpp
-    sources/cupti_library.cpp sources/unreported_calls.cpp
+    sources/cupti_library.cpp sources/other_tools.cpp sources/unreported_calls.cpp
     stacks/binaries.cpp stacks/java.cpp stacks/python.cpp stacks/stacks.cpp stacks/unwinder.cpp
     state/code.cpp state/graphs.cpp state/handles.cpp state/live_objects.cpp
     test_runners/ctest.cpp test_runners/current_test.cpp test_runners/gtest.cpp test_runners/pytest.cpp

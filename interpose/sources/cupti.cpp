@@ -11,6 +11,7 @@
 #include "interpose/pools/pool_finder.h"
 #include "interpose/recorder.h"
 #include "interpose/sources/cupti_library.h"
+#include "interpose/sources/other_tools.h"
 #include "interpose/sources/unreported_calls.h"
 
 namespace culprit {
@@ -128,9 +129,7 @@ CUpti_SubscriberHandle subscribe(const Cupti& cupti) {
   CUpti_SubscriberHandle subscriber = nullptr;
   const CUptiResult result = cupti.subscribe(&subscriber, on_callback, nullptr);
   if (result == CUPTI_SUCCESS) return subscriber;
-  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-    throw std::runtime_error("a profiler or debugger already holds CUPTI; run without it");
-  }
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) throw std::runtime_error(who_holds_cupti());
   const char* text = "an unknown error";
   cupti.result_string(result, &text);
   throw std::runtime_error(std::format("CUPTI refused to start with {}", text));

@@ -30,6 +30,14 @@ std::vector<fs::path> toolkit_programs() {
   return folders;
 }
 
+// This process is culprit's own, so another tool can have come in only through what it inherited.
+std::string held_by_another_tool() {
+  const char* preloads = std::getenv("LD_PRELOAD");
+  if (preloads == nullptr || *preloads == '\0') return "another tool holds it; run culprit without that tool";
+  return std::format("another tool holds it, probably from LD_PRELOAD={}; run culprit without that tool",
+                     preloads);
+}
+
 }  // namespace
 
 fs::path sanitizer_library() {
@@ -59,9 +67,11 @@ template <class Function, class... Arguments>
 void SanitizerApi::call(const char* name, Arguments... arguments) const {
   auto* function = reinterpret_cast<Function*>(dlsym(library_, name));
   if (function == nullptr) throw SanitizerUnavailable(std::format("it lacks {}", name));
-  if (const SanitizerResult result = function(arguments...); result != SANITIZER_SUCCESS) {
-    throw SanitizerUnavailable(std::format("{} failed with code {}", name, static_cast<int>(result)));
-  }
+  const SanitizerResult result = function(arguments...);
+  if (result == SANITIZER_SUCCESS) return;
+  if (std::is_same_v<Function, decltype(sanitizerSubscribe)> && result == SANITIZER_ERROR_MAX_LIMIT_REACHED)
+    throw SanitizerUnavailable(held_by_another_tool());
+  throw SanitizerUnavailable(std::format("{} failed with code {}", name, static_cast<int>(result)));
 }
 
 #define CULPRIT_CALL(function, ...) call<decltype(function)>(#function, __VA_ARGS__)

@@ -51,6 +51,11 @@ foreach(size 256 512)
   target_compile_options(plugin_${size} PRIVATE -O1 -fomit-frame-pointer)
 endforeach()
 
+add_library(stream_checker MODULE other_tool.cpp)
+target_compile_definitions(stream_checker PRIVATE SUBSCRIBE=sanitizerSubscribe)
+add_library(profiler MODULE other_tool.cpp)
+target_compile_definitions(profiler PRIVATE SUBSCRIBE=cuptiSubscribe)
+
 find_package(Java REQUIRED COMPONENTS Development)
 find_path(jni_headers jni.h REQUIRED HINTS $ENV{JAVA_HOME}/include NO_CMAKE_FIND_ROOT_PATH)
 
@@ -65,5 +70,6 @@ add_custom_command(OUTPUT stand_in.jar DEPENDS Job.java stand_in_jni VERBATIM
   COMMAND ${Java_JAR_EXECUTABLE} --create --file stand_in.jar --main-class standin.Job -C classes .)
 
 add_custom_target(stand_in ALL DEPENDS stand_in.jar)
-add_dependencies(stand_in stand_in_cupti stand_in_program full_disk awkward_program nvtx_program plugin_256 plugin_512)
+add_dependencies(stand_in stand_in_cupti stand_in_program full_disk awkward_program nvtx_program plugin_256 plugin_512
+  stream_checker profiler)
 add_dependencies(stand_in gtest_program own_gtest_program)
