@@ -40,11 +40,11 @@ fs::path only_trace_in(const fs::path& path) {
 
 Shard parse_shard(const std::string& text) {
   const size_t slash = text.find('/');
-  const auto number = parse_count(text.substr(0, slash));
-  const auto count = slash == std::string::npos ? std::nullopt : parse_count(text.substr(slash + 1));
-  if (!number || !count || *number == 0 || *number > *count)
+  const uint64_t number = parse_count(text.substr(0, slash)).value_or(0);
+  const uint64_t count = slash == std::string::npos ? 0 : parse_count(text.substr(slash + 1)).value_or(0);
+  if (number == 0 || number > count)
     throw BadInput(std::format("'{}' is not K/N with K from 1 to N, such as 2/8", text));
-  return {*number, *count};
+  return {number, count};
 }
 
 std::vector<fs::path> share_of(const std::vector<fs::path>& traces, Shard shard) {

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstring>
+#include <format>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -65,7 +66,7 @@ std::string test_in(const State& state) {
     const std::string suite = string_at(state[index]);
     if (suite.empty() || suite != string_at(state[index - 1] + sizeof(void*))) continue;
     if (const std::string test = string_at(state[index] + size_of_string); !test.empty())
-      return suite + '.' + test;
+      return std::format("{}.{}", suite, test);
   }
   return {};
 }
