@@ -11,6 +11,7 @@ namespace {
 constexpr std::chrono::seconds time_for_report{10};
 
 // Found as the recorder loads. Asking takes the loader's lock, which a thread that hangs may hold.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): only if there is no memory for a path
 const std::filesystem::path& program =
     *new std::filesystem::path(recorders_file().replace_filename("culprit-reporter"));
 

@@ -82,6 +82,18 @@ class Snapshot : public ::testing::Test {
   std::filesystem::path path = folder / "app.culprit";
 };
 
+TEST_F(Snapshot, TheStatusOutlastsNewSegmentsAndRolls) {
+  Roller roller(path, {.file_size = 16 << 20, .segment_operations = 10, .awaits_snapshot = true});
+  const Status status{.nanoseconds = 5, .streams = {{StreamId{1}, Tick{2}, 3}}};
+  roller.writer.set_status({}, status);
+  for (const uint64_t round : {1U, 2U}) {
+    ASSERT_TRUE(roller.snapshot(round));
+    EXPECT_EQ(read_status(read_trace(path), true), status);
+    roller.work(round, 100);
+    EXPECT_EQ(read_status(read_trace(path), true), status);
+  }
+}
+
 TEST_F(Snapshot, RollingReusesTheSpaceOfWhatItDrops) {
   Roller roller(path, {uint64_t{1} << 20});
   for (uint64_t round = 1; round <= 200; ++round) {
