@@ -7,10 +7,13 @@
 #include <cstdlib>
 #include <memory>
 
+#include "diagnose/template_arguments.h"
+
 namespace culprit {
 namespace {
 
 constexpr size_t longest_short_name = 48;
+constexpr size_t longest_arguments = 32;
 constexpr std::string_view anonymous = "(anonymous namespace)::";
 
 // Scanning backwards from just before `end`, the first wanted character outside all brackets.
@@ -25,9 +28,23 @@ size_t last_at_top_level(std::string_view text, size_t end, char wanted) {
   return std::string_view::npos;
 }
 
+std::string shortened(const std::string& full) {
+  const std::string name = without_signature(full);
+  if (name.size() <= longest_short_name) return name;
+  std::string kept;
+  for (const std::string& argument : telling_arguments(name)) {
+    if (!kept.empty() && kept.size() + argument.size() > longest_arguments) {
+      kept += ",...";
+      break;
+    }
+    kept += (kept.empty() ? "" : ",") + argument;
+  }
+  return kept.empty() ? bare_name(name) : bare_name(name) + '<' + kept + '>';
+}
+
 bool symbol_matches(const std::string& symbol, const std::string& glob) {
   const std::string full = demangle(symbol);
-  const std::array spellings{full, without_signature(full), without_templates(full), symbol};
+  const std::array spellings{full, without_signature(full), without_templates(full), shortened(full), symbol};
   return std::ranges::any_of(
       spellings, [&](const std::string& name) { return fnmatch(glob.c_str(), name.c_str(), 0) == 0; });
 }
@@ -66,6 +83,18 @@ std::string without_templates(std::string_view function) {
   return name;
 }
 
+std::string bare_name(std::string_view function) {
+  std::string name = without_templates(function);
+  if (name.starts_with("decltype")) name.erase(0, name.find(") ") + 2);
+  name.resize(std::min(name.find('('), name.size()));
+  name.resize(name.find_last_not_of(' ') + 1);
+  return name.find("operator ") == std::string::npos ? name.substr(name.rfind(' ') + 1) : name;
+}
+
+bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
 std::string full_name(const Trace& trace, const Operation& operation) {
   if (const auto* launch = operation.as<Launch>()) return demangle(trace.kernels.at(launch->kernel).name);
   if (operation.is<Gap>() && operation.stream && !operation.api) return "earlier work";
@@ -73,9 +102,7 @@ std::string full_name(const Trace& trace, const Operation& operation) {
 }
 
 std::string short_name(const Trace& trace, const Operation& operation) {
-  const std::string full = full_name(trace, operation);
-  const std::string name = without_signature(full);
-  return name.size() <= longest_short_name ? name : without_templates(full);
+  return shortened(full_name(trace, operation));
 }
 
 std::string unqualified_name(const Trace& trace, const Operation& operation) {

@@ -15,10 +15,14 @@ std::string demangle(const std::string& symbol);
 std::string without_signature(std::string_view function);
 // And here "ns::gather".
 std::string without_templates(std::string_view function);
+// The same, also with no return type, and for a lambda the function that holds it.
+std::string bare_name(std::string_view function);
+
+bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> prefixes);
 
 // The kernel with its parameters, or the driver call.
 std::string full_name(const Trace& trace, const Operation& operation);
-// The same, short enough for a sentence.
+// The same, short enough for a sentence, with the template arguments that tell it from its siblings.
 std::string short_name(const Trace& trace, const Operation& operation);
 // With no namespaces or templates, for a picture.
 std::string unqualified_name(const Trace& trace, const Operation& operation);

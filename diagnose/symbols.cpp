@@ -14,8 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
+bool is_installed(const std::string& path) {
+  return path.find("-packages/") != std::string::npos || starts_with_any(path, {"/lib", "/usr/lib"});
 }
 
 bool is_cudas_own(const SourceFrame& frame) {
@@ -152,9 +152,9 @@ std::vector<SourceFrame> Symbolizer::resolve(StackId id) {
   const Stack& stack = trace_.stacks.at(id);
   std::vector<SourceFrame> frames;
   for (uint32_t index = 0; const Frame frame : stack.frames) {
-    const std::string binary = frame.binary ? fs::path(trace_.binaries.at(frame.binary).path).filename() : "";
+    const std::string path = frame.binary ? trace_.binaries.at(frame.binary).path : "";
     for (SourceLine& line : lines_of(stack, index++))
-      frames.push_back({std::move(line), binary, frame.offset});
+      frames.push_back({std::move(line), fs::path(path).filename(), frame.offset, false, is_installed(path)});
   }
   return frames;
 }

@@ -14,6 +14,8 @@ struct SourceFrame {
   uint64_t offset = 0;
   // A Java or Python frame.
   bool managed = false;
+  // The binary is the system's, or part of a Python package.
+  bool installed = false;
 
   // A Java or Python frame outside the installed packages.
   bool is_users_script() const;
@@ -35,7 +37,8 @@ class Symbolizer {
   // The program's own frames, innermost first: CUDA's, its launch stubs' and libc's start-up are left out.
   // Java's or Python's follow the native ones.
   const std::vector<SourceFrame>& stack(const Operation& operation);
-  // The frame that says best where the call was made; null if there is none.
+  // The innermost frame of a script, or else the innermost of all; null if there is none. Findings' ids
+  // depend on it. What a report shows is in origin.h.
   const SourceFrame* caller(const Operation& operation);
   // Whether the pattern fits a frame's function, file or file:line.
   bool stack_matches(const Operation& operation, const std::string& glob);

@@ -8,7 +8,6 @@
 #include "base/units.h"
 #include "capture_format/test_names.h"
 #include "diagnose/describe.h"
-#include "diagnose/identity.h"
 #include "diagnose/names.h"
 #include "report/lanes_picture.h"
 #include "report/life.h"
@@ -25,9 +24,9 @@ Html facts_html(const Trace& trace, Symbolizer& symbols, const Finding& finding)
   Html rows;
   for (const Fact& fact : facts_of(trace, symbols, finding)) {
     rows += html("<dt>{}</dt><dd>{}</dd>\n", fact.label,
-                 fact.text == finding.command ? html("<code>{}</code>", fact.text) : html("{}", fact.text));
+                 is_command(fact, finding) ? html("<code>{}</code>", fact.text) : html("{}", fact.text));
   }
-  return html("<dl>\n{}<dt>id</dt><dd>{}</dd></dl>\n", rows, finding_id(trace, symbols, finding));
+  return html("<dl>\n{}</dl>\n", rows);
 }
 
 Html frame_html(const SourceFrame& frame) {
@@ -40,7 +39,8 @@ Html stacks_html(const Trace& trace, Symbolizer& symbols, const Finding& finding
   for (size_t index = 0; const Involved& involved : finding.operations) {
     const Operation& operation = trace[involved.operation];
     const std::vector<SourceFrame>& stack = symbols.stack(operation);
-    const std::vector<const SourceFrame*> shown = frames_to_show(stack);
+    const std::vector<const SourceFrame*> shown =
+        frames_to_show(origin_of(trace, symbols, operation), involved.role);
     Html frames;
     for (const SourceFrame* frame : shown) frames += frame_html(*frame);
     if (const auto ranges = ranges_of(trace, operation); !ranges.empty())
@@ -76,7 +76,7 @@ Html life_html(const Trace& trace, Symbolizer& symbols, const Finding& finding, 
                    counted(static_cast<uint64_t>(place - next_use), "more use", "more uses"));
     }
     next_use = std::upper_bound(place, life.uses.end(), id);
-    const SourceFrame* caller = symbols.caller(trace[id]);
+    const SourceFrame* caller = origin_of(trace, symbols, trace[id]).lead();
     const bool involved = std::ranges::any_of(finding.operations, [id = id](const Involved& part) {
       return part.operation == id && is_essential(part.role);
     });

@@ -9,6 +9,7 @@
 #include "report/earlier_report.h"
 #include "report/html_report.h"
 #include "report/text_report.h"
+#include "report/wrapping.h"
 
 namespace culprit {
 namespace {
@@ -41,7 +42,7 @@ CheckedAgain& HuntReport::keep(const Trace& trace, Symbolizer& symbols, const Le
 void HuntReport::add(const Model& model, Symbolizer& symbols, const Ledger& ledger,
                      const std::function<bool(const Operation&)>& checked) {
   const Trace& trace = model.trace();
-  Report report = worded(trace, ledger);
+  Report report = worded(trace, ledger, &symbols);
   if (merges_) merge_findings(trace, symbols, report);
   parts_.push_back(part_for(std::format("{} (process {})", trace.path.string(), trace.process.pid), trace,
                             symbols, report));
@@ -75,7 +76,7 @@ void HuntReport::add_left_out(const Trace& trace) {
 }
 
 void HuntReport::add_live(const Trace& trace, Symbolizer& symbols, const Ledger& ledger, bool absorbed) {
-  live_ = part_for("the live program", trace, symbols, worded(trace, ledger));
+  live_ = part_for("the live program", trace, symbols, worded(trace, ledger, &symbols));
   if (!to_verify_.empty()) keep(trace, symbols, ledger);
   if (!absorbed) return;
   live_->text.clear();
@@ -142,13 +143,12 @@ std::string HuntReport::closing() const {
     text += std::format("{} is in {} of {}\n", merged.id, merged.traces.size(),
                         counted(parts_.size(), "process", "processes"));
   }
-  for (const std::string& note : notes_) text += std::format("note: {}\n", printable(note));
+  text += labelled("note", notes_);
   for (const EarlierFinding& earlier : to_verify_) {
     const Verified verified = verify(earlier, checked_again_);
     const std::string reason = reason_text(earlier, verified);
-    text += printable(std::format("{}: {}, {}{}{}", name_of(verified.status), earlier.identity.id,
-                                  earlier.summary, reason.empty() ? "" : "; ", reason)) +
-            '\n';
+    text += wrapped("", std::format("{}: {}, {}{}{}", name_of(verified.status), earlier.identity.id,
+                                    earlier.summary, reason.empty() ? "" : "; ", reason));
   }
   return text;
 }

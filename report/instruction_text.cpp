@@ -30,8 +30,8 @@ void describe_instructions(const Trace& trace, Finding& finding) {
     if (instruction.bad_address) text += std::format(" of {:#x}", *instruction.bad_address);
     if (!has_one_launch) text += std::format(" by #{}", instruction.launch);
     finding.facts.push_back(
-        {"line", std::format("{} at {}, block {} thread {}", text, place_of(trace, instruction),
-                             coordinates(instruction.block), coordinates(instruction.thread))});
+        {instruction_label, std::format("{} at {}, block {} thread {}", text, place_of(trace, instruction),
+                                        coordinates(instruction.block), coordinates(instruction.thread))});
   }
 }
 

@@ -36,6 +36,7 @@ Json finding_json(const Trace& trace, Symbolizer& symbols, const Finding& findin
           {"reproduced", finding.reproduced},
           {"count", finding.count},
           {"fix", finding.fix},
+          {"library", text_or_null(enclosing_library_call(trace, symbols, finding))},
           {"command", finding.command},
           {"plan", text_or_null(finding.plan)},
           {"operations", std::move(operations)},

@@ -27,7 +27,7 @@ bool goes_without_saying_beside_a_finding(const Undecided& undecided) {
   return undecided.why == Undecided::Why::behind_fault || undecided.why == Undecided::Why::behind_finding;
 }
 
-Finding finding_in_words(const Trace& trace, const Entry& entry) {
+Finding finding_in_words(const Trace& trace, Symbolizer* symbols, const Entry& entry) {
   Finding finding = entry.finding;
   const std::vector<Fact> closing = std::exchange(finding.facts, {});
   // One that was saved in a pack has its words already.
@@ -35,11 +35,12 @@ Finding finding_in_words(const Trace& trace, const Entry& entry) {
     for (std::string& test : tests_of(trace, finding)) finding.facts.push_back({"test", std::move(test)});
   }
   if (entry.suspect) {
-    describe_suspect(trace, *entry.suspect, finding);
+    describe_suspect(trace, symbols, *entry.suspect, finding);
   } else if (finding.summary.empty()) {
-    finding.summary = symptom_summary(trace, finding);
+    finding.summary = symptom_summary(trace, symbols, finding);
   }
-  describe_instructions(trace, finding);
+  // A finding from a pack has been put into words before.
+  if (!contains(closing, instruction_label, &Fact::label)) describe_instructions(trace, finding);
   for (Involved& involved : finding.operations) {
     if (involved.role == Role::writer)
       involved.remark =
@@ -88,9 +89,9 @@ std::string conclusion_of(const Trace& trace, const Ledger& ledger) {
   }
 }
 
-void add_entries(const Trace& trace, const Ledger& ledger, Report& report) {
+void add_entries(const Trace& trace, Symbolizer* symbols, const Ledger& ledger, Report& report) {
   for (const Entry& entry : ledger.entries) {
-    Finding finding = finding_in_words(trace, entry);
+    Finding finding = finding_in_words(trace, symbols, entry);
     if (entry.as<Proved>() != nullptr) report.proved.push_back(entry.finding);
     if (entry.as<Undecided>() != nullptr) report.undecided.push_back(entry.finding);
     if (entry.suppressed) {
@@ -110,7 +111,7 @@ void add_entries(const Trace& trace, const Ledger& ledger, Report& report) {
 
 }  // namespace
 
-Report worded(const Trace& trace, const Ledger& ledger) {
+Report worded(const Trace& trace, const Ledger& ledger, Symbolizer* symbols) {
   Report report{.verdict = judge(ledger),
                 .operations = ledger.operations,
                 .readbacks = ledger.readbacks,
@@ -120,7 +121,7 @@ Report worded(const Trace& trace, const Ledger& ledger) {
                 .runs = ledger.runs,
                 .live = ledger.search == SearchKind::live,
                 .replay_seconds = ledger.replay_seconds};
-  add_entries(trace, ledger, report);
+  add_entries(trace, symbols, ledger, report);
   for (const Remark& doubt : ledger.doubts) {
     if (report.verdict == Verdict::found && goes_without_saying_beside_a_finding(doubt)) continue;
     report.doubts.push_back(remark_text(trace, ledger.search, doubt));

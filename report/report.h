@@ -5,6 +5,8 @@
 
 namespace culprit {
 
+class Symbolizer;
+
 // A suspect that is no finding, and why.
 struct Unproved {
   Finding suspect;
@@ -36,6 +38,7 @@ struct Report {
   std::optional<double> replay_seconds;
 };
 
-Report worded(const Trace& trace, const Ledger& ledger);
+// With symbols, PyTorch's kernels are named by their operators.
+Report worded(const Trace& trace, const Ledger& ledger, Symbolizer* symbols = nullptr);
 
 }  // namespace culprit

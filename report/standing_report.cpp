@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <format>
 
-#include "base/printable.h"
 #include "base/units.h"
 #include "diagnose/describe.h"
 #include "diagnose/names.h"
+#include "report/operations_text.h"
 #include "report/table.h"
-#include "report/text_report.h"
+#include "report/wrapping.h"
 
 namespace culprit {
 namespace {
@@ -30,14 +30,13 @@ std::string state_text(const Trace& trace, const Standing& standing) {
 }
 
 // The first row has four cells, and the frames go beside and below it.
-void add_rows(std::vector<Row>& rows, Row first, const std::vector<SourceFrame>& stack) {
+void add_rows(std::vector<Row>& rows, Row first, const Origin& origin) {
   rows.push_back(std::move(first));
-  for (bool is_first = true; const SourceFrame* frame : frames_to_show(stack)) {
+  for (bool is_first = true; const SourceFrame* frame : frames_to_show(origin, Role::guilty)) {
     if (!std::exchange(is_first, false)) rows.emplace_back(4);
-    const std::string& function = frame->source.function;
-    rows.back().insert(rows.back().end(),
-                       {frame->managed ? function : without_templates(function), frame->place()});
+    rows.back().insert(rows.back().end(), {function_text(*frame), frame->place()});
   }
+  if (!origin.call.empty()) rows.push_back({"", "", "", "", "via", origin.call});
 }
 
 std::string remark_on(const Unfinished& oldest) {
@@ -72,18 +71,18 @@ std::string standing_text(const Trace& trace, Symbolizer& symbols, const Standin
     add_rows(rows,
              {std::format("stream {}", operation.stream), age_text(oldest.age), number,
               headline(trace, operation)},
-             symbols.stack(operation));
+             origin_of(trace, symbols, operation));
     if (std::string remark = remark_on(oldest); !remark.empty())
       remarks.push_back({number, std::move(remark)});
   }
   for (const auto& [call, age] : standing.threads) {
     add_rows(rows,
              {std::format("thread {}", call.system_thread), age_text(age), "in", name_of_call(trace, call)},
-             symbols.stack(call.operation()));
+             origin_of(trace, symbols, call.operation()));
   }
   size_t width = 0;
   for (const Row& row : rows) width = std::max(width, row.front().size());
-  return printable(state) + '\n' + table_text(std::move(rows)) + table_text(std::move(remarks), width);
+  return wrapped("", state) + table_text(std::move(rows)) + table_text(std::move(remarks), width);
 }
 
 Json standing_json(const Trace& trace, Symbolizer& symbols, const Standing& standing) {

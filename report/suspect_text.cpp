@@ -3,6 +3,7 @@
 #include "base/search.h"
 #include "base/units.h"
 #include "diagnose/names.h"
+#include "diagnose/origin.h"
 #include "replay/analysis/wild_pointers.h"
 
 namespace culprit {
@@ -12,10 +13,14 @@ constexpr size_t most_hazards = 6;
 // In the order of HostRange::Use.
 constexpr std::array host_uses{"host heap", "the host's stack", "a host library or executable"};
 
+std::string name_in_summary(const Trace& trace, Symbolizer* symbols, OpId id) {
+  return symbols != nullptr ? familiar_name(trace, *symbols, trace[id]) : short_name(trace, trace[id]);
+}
+
 class Describer {
  public:
-  Describer(const Trace& trace, const Suspect& suspect, Finding& finding)
-      : trace_(trace), suspect_(suspect), finding_(finding) {}
+  Describer(const Trace& trace, Symbolizer* symbols, const Suspect& suspect, Finding& finding)
+      : trace_(trace), symbols_(symbols), suspect_(suspect), finding_(finding) {}
 
   void describe() {
     switch (suspect_.kind) {
@@ -30,7 +35,7 @@ class Describer {
   }
 
  private:
-  std::string name(OpId id) const { return short_name(trace_, trace_[id]); }
+  std::string name(OpId id) const { return name_in_summary(trace_, symbols_, id); }
   std::string access() const {
     return std::format("{} {} {}", name(suspect_.operation), name_of(suspect_.access),
                        format_size(suspect_.size()));
@@ -108,6 +113,13 @@ class Describer {
                      "using it{}",
                      thing, suspect_.allocation, suspect_.release, suspect_.neighbour, first,
                      thing == "tensor" ? "; record_stream on it would hold the block back" : "")});
+    // The pool hands a block out again in its own stream, and knows of no other unless it is told.
+    const auto* block = trace_[suspect_.allocation].as<Block>();
+    if (block != nullptr && block->pool <= Pool::pytorch && !trace_[first].in_graph &&
+        block->stream != trace_[first].stream) {
+      finding_.fix = std::format("call record_stream(stream {}) on tensor #{} before it is freed; or {}",
+                                 trace_[first].stream, suspect_.allocation, finding_.fix);
+    }
   }
 
   void race_in_chain() {
@@ -222,26 +234,28 @@ class Describer {
   }
 
   const Trace& trace_;
+  Symbolizer* symbols_;
   const Suspect& suspect_;
   Finding& finding_;
 };
 
 }  // namespace
 
-void describe_suspect(const Trace& trace, const Suspect& suspect, Finding& finding) {
-  Describer(trace, suspect, finding).describe();
+void describe_suspect(const Trace& trace, Symbolizer* symbols, const Suspect& suspect, Finding& finding) {
+  Describer(trace, symbols, suspect, finding).describe();
 }
 
-std::string symptom_summary(const Trace& trace, const Finding& finding) {
+std::string symptom_summary(const Trace& trace, Symbolizer* symbols, const Finding& finding) {
   const OpId guilty = with_role(finding, Role::guilty);
   if (finding.kind == FindingKind::wrong_result) {
-    return guilty ? short_name(trace, trace[guilty]) + " runs under the plan's change"
+    return guilty ? name_in_summary(trace, symbols, guilty) + " runs under the plan's change"
                   : short_name(trace, trace[with_role(finding, Role::readback)]) +
                         " reads back other bytes than in the control";
   }
-  return guilty ? std::format("{} causes {}", short_name(trace, trace[guilty]), error_name(finding.error))
-                : std::format("{} with {} in flight", error_name(finding.error),
-                              counted(finding.operations.size(), "candidate", "candidates"));
+  return guilty
+             ? std::format("{} causes {}", name_in_summary(trace, symbols, guilty), error_name(finding.error))
+             : std::format("{} with {} in flight", error_name(finding.error),
+                           counted(finding.operations.size(), "candidate", "candidates"));
 }
 
 }  // namespace culprit

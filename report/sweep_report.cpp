@@ -22,7 +22,7 @@ SweepReport::SweepReport(std::span<const Trace> control, std::span<const SweptSi
 
 void SweepReport::add(const Trace& trace, Symbolizer& symbols, const SweptSite& site) {
   const Operation& operation = trace[site.operation];
-  const SourceFrame* caller = symbols.caller(operation);
+  const SourceFrame* caller = origin_of(trace, symbols, operation).lead();
   const std::string outcome(name_of(site.recovery.kind));
   rows_.push_back(
       {outcome, short_name(trace, operation), caller != nullptr ? caller->text() : "", site.recovery.detail});
@@ -38,7 +38,7 @@ void SweepReport::add(const Trace& trace, Symbolizer& symbols, const SweptSite& 
                         .operations = {{Role::injected, site.operation}},
                         .command = site.command};
   ledger_.add(finding);
-  findings_text_ += finding_text(trace, symbols, finding) + '\n';
+  findings_text_ += finding_text(trace, symbols, finding, Source::shown) + '\n';
   findings_.push_back(json_report(trace, symbols, {.findings = {finding}})["findings"][0]);
 }
 

@@ -8,6 +8,7 @@
 #include "base/progress_line.h"
 #include "base/timings.h"
 #include "capture_format/file/compact.h"
+#include "report/colour.h"
 #include "report/fleet_report.h"
 #include "tools/commands.h"
 #include "tools/output.h"
@@ -53,7 +54,7 @@ int explain_many(const std::vector<fs::path>& paths, const TraceOptions& options
   }
   if (seen.empty()) throw BadInput(last_problem);
   const Phase phase("writing reports");
-  if (output.wants_text()) std::cout << report.text() << std::flush;
+  if (output.wants_text()) print_report(report.text());
   output.write_json(report.json());
   page.write([&](std::ostream& out) { out << html_page("many traces", report.page()); });
   return exit_code_for(report.verdict());

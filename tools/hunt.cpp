@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "interpose/settings.h"
 #include "live/second_opinion.h"
+#include "report/colour.h"
 #include "report/earlier_report.h"
 #include "report/hunt_report.h"
 #include "tools/campaign_folder.h"
@@ -112,10 +113,8 @@ int hunt_command(const HuntOptions& options) {
 
   const Phase phase("writing reports");
   const std::string text = report.text();
-  if (output.wants_text()) {
-    std::cout << text << printable("the traces, plans and report are in " + folder.string()) << '\n'
-              << std::flush;
-  }
+  if (output.wants_text())
+    print_report(text + printable("the traces, plans and report are in " + folder.string()) + '\n');
   const Json json = report.json();
   JsonOutput(folder / "report.json").write_json(json);
   ResultFile("-o", folder / "report.txt").write([&](std::ostream& out) { out << text; });

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "base/timings.h"
+#include "report/colour.h"
 #include "report/html_report.h"
 #include "report/json_report.h"
 #include "report/standing_report.h"
@@ -27,9 +28,9 @@ void JsonOutput::write_json(const Json& json) const {
 
 int Output::deliver(const Ledger& ledger, const Standing* standing) {
   const Phase phase("writing reports");
-  const Report report = worded(trace_, ledger);
+  const Report report = worded(trace_, ledger, &symbols_);
   const std::string preface = standing != nullptr ? standing_text(trace_, symbols_, *standing) : "";
-  if (wants_text()) std::cout << preface << text_report(trace_, symbols_, report) << std::flush;
+  if (wants_text()) print_report(preface + text_report(trace_, symbols_, report));
   if (wants_json()) {
     Json json = json_report(trace_, symbols_, report);
     if (standing != nullptr) json["process"] = standing_json(trace_, symbols_, *standing);

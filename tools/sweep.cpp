@@ -6,6 +6,7 @@
 #include "base/timings.h"
 #include "base/units.h"
 #include "interpose/settings.h"
+#include "report/colour.h"
 #include "report/sweep_report.h"
 #include "tools/campaign_folder.h"
 #include "tools/commands.h"
@@ -113,7 +114,7 @@ class Sweep {
     }
     const Phase phase("writing reports");
     const SweepReport report(control_.traces, sites_, doubts_, options_.symbols);
-    if (output.wants_text()) std::cout << report.text(checked_, folder_) << std::flush;
+    if (output.wants_text()) print_report(report.text(checked_, folder_));
     output.write_json(report.json());
     return exit_code_for(report.verdict());
   }

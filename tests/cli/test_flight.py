@@ -142,7 +142,9 @@ def test_nvtx_ranges_keep_to_their_domains_and_started_ones_cross_threads(stand_
 
 def test_java_frames_follow_those_of_a_library_that_was_deleted(stand_in):
     log = fault(stand_in, "java", "-Xcheck:jni", "-jar", stand_in.parts / "stand_in.jar", "fault", **FLIGHT)
-    assert re.search(r"Java_standin_Job_\w+ .*standin\.Job\.gatherFreedColumn +Job\.java:\d+", log, re.DOTALL)
+    assert re.search(
+        r"standin\.Job\.gatherFreedColumn +Job\.java:\d+.* via Java_standin_Job_\w+ ", log, re.DOTALL
+    )
     (trace,) = stand_in.traces()
     stack = stand_in.json("explain", trace, exits=1)["findings"][0]["operations"][0]["stack"]
     assert any(frame.startswith("Java_standin_Job_") for frame in stack)

@@ -8,6 +8,7 @@ import shlex
 import shutil
 
 import pytest
+from unpacked import unpacked
 
 GPU_UUID = "GPU-69485119-6b6d-c62a-d246-9f958e2b5cab"
 
@@ -145,6 +146,53 @@ def test_the_progress_line_is_for_terminals_only(shell):
     assert line.startswith(b"\r\x1b[Kculprit: control 1 of 5")
     assert line.endswith(b"\r\x1b[K$")
     assert "\x1b" not in result.stdout
+
+
+def on_a_terminal(shell, *arguments, **variables):
+    screen, terminal = pty.openpty()
+    with open(screen, "rb", buffering=0) as shown:
+        line = f'"$@" >{os.ttyname(terminal)}'
+        shell.run("sh", "-c", line, "sh", shell.program, *arguments, exits=1, **variables)
+        os.write(terminal, b"\0")
+        text = b""
+        while not text.endswith(b"\0"):
+            text += shown.read(4096)
+        os.close(terminal)
+    return text[:-1].decode().replace("\r\n", "\n")
+
+
+def test_colour_is_for_terminals_only_and_changes_no_word(shell):
+    arguments = ["explain", shell.trace("missing_wait_minimized")]
+    plain = shell.culprit(*arguments, exits=1, TERM="xterm", NO_COLOR="").stdout
+    assert "\x1b" not in plain
+    coloured = on_a_terminal(shell, *arguments, TERM="xterm", NO_COLOR="")
+    assert coloured.startswith("\x1b[1;31mrace\x1b[0m")
+    assert "\x1b[1;32m  fix\x1b[0m" in coloured
+    assert re.sub(r"\x1b\[[\d;]+m", "", coloured) == plain
+    assert on_a_terminal(shell, *arguments, TERM="xterm", NO_COLOR=1) == plain
+    assert on_a_terminal(shell, *arguments, TERM="dumb", NO_COLOR="") == plain
+
+
+def test_the_printed_id_suppresses_the_finding(shell):
+    trace = shell.trace("measured/dangling_pointer")
+    (name,) = re.findall(r"(?m)^  id +(\S+)$", shell.culprit("check", trace, exits=1).stdout)
+    (shell.folder / "known.txt").write_text(f"id:{name}\n")
+    assert f"suppressed: {name}" in shell.culprit("check", trace, "--suppress", "known.txt", exits=3).stdout
+
+
+def test_source_is_shown_here_and_goes_into_nothing_that_is_sent(shell):
+    arguments = [shell.trace("late_error"), "--symbols", shell.symbols]
+    source = shell.folder / "samples/bugs/late_error.cu"
+    source.parent.mkdir(parents=True)
+    source.write_text("\n" * 28 + "  our_secret<<<1, 1>>>();\n")
+    # It is newer than the recording, so its lines may have moved.
+    os.utime(source, (2**32, 2**32))
+    assert "our_secret" not in shell.culprit("explain", *arguments, exits=1).stdout
+    os.utime(source, (1, 1))
+    assert " 29 | our_secret<<<1, 1>>>();\n" in shell.culprit("explain", *arguments, exits=1).stdout
+    assert "our_secret" not in str(shell.json("explain", *arguments, exits=1))
+    assert "our_secret" not in shell.culprit("pack", *arguments, "-o", "sent.culprit").stdout
+    assert b"our_secret" not in unpacked(shell.folder / "sent.culprit")
 
 
 def test_many_traces_give_the_reason_for_doubt_in_json_too(shell):

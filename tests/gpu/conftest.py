@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -22,6 +23,11 @@ def press_ctrl_c(process, marker):
         time.sleep(0.05)
     if process.poll() is None:
         os.killpg(process.pid, signal.SIGINT)
+
+
+def unwrapped(report):
+    """A text report with each row or note on one line."""
+    return re.sub(r"\n {4,}", " ", report)
 
 
 class Bench:
@@ -89,7 +95,7 @@ class Bench:
         path = self.folder / "report.json"
         path.unlink(missing_ok=True)
         done = self.culprit(subcommand, trace or self.trace, *flags, "--json", path, **options)
-        return {**json.loads(path.read_text()), "text": done.stdout}
+        return {**json.loads(path.read_text()), "text": unwrapped(done.stdout)}
 
     def campaign(self, subcommand, line, *flags, **options):
         """Returns the JSON report of a subcommand that runs a sample many times."""
@@ -112,7 +118,7 @@ class Bench:
         self.culprit("hunt", "-o", folder, *flags, "--", *command, **options)
         return {
             **json.loads((folder / "report.json").read_text()),
-            "text": (folder / "report.txt").read_text(),
+            "text": unwrapped((folder / "report.txt").read_text()),
             "folder": folder,
             "seconds": round(time.monotonic() - started, 1),
         }

@@ -104,6 +104,7 @@ def assert_describes_the_gpu(bench, log):
     (gpu,) = logged(log, "gpu")
     assert any(uuid in gpu for uuid in re.findall(r"GPU-[0-9a-f-]+", bench.run("nvidia-smi", "-L").stdout))
     (health,) = logged(log, "health")
+    health = re.sub(r"\nculprit: +", " ", health)
     # A card with no ECC has no counts, but NVML must have answered.
     assert re.search(r"ECC errors: \w+ corrected, \w+ uncorrected; retired pages: .*; .*Xid", health)
 

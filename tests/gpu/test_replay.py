@@ -101,4 +101,5 @@ def test_a_trace_cannot_reach_the_replayers_own_memory(bench, how, refusal):
     bench.record("missing_wait")
     # With no randomisation, this lies in the worker's own program.
     bench.sample(f"append_stray {bench.trace} odd.culprit {how} 0x555555560000")
-    assert refusal in bench.run("setarch", "-R", "culprit", "replay", "odd.culprit", exits=3).stdout
+    done = bench.run("setarch", "-R", "culprit", "replay", "odd.culprit", exits=3)
+    assert refusal in " ".join(done.stdout.split())

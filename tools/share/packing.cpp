@@ -77,8 +77,9 @@ PackContents contents_for(const Model& model, Symbolizer& symbols, double budget
                           std::optional<double> timeout_seconds) {
   auto saved = SavedFindings::in(model.trace());
   if (!saved || saved->findings.empty()) {
-    saved = SavedFindings::from(worded(
-        model.trace(), check_model(model, symbols, {}, timeout_seconds, deadline_for(budget_seconds))));
+    saved = SavedFindings::from(
+        worded(model.trace(), check_model(model, symbols, {}, timeout_seconds, deadline_for(budget_seconds)),
+               &symbols));
     // The receiver has it under another name.
     const std::string path = shell_word(model.trace().path.string());
     for (std::string& doubt : saved->doubts) {

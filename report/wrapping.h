@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace culprit {
+
+constexpr size_t report_width = 120;
+
+// `start` and then the text, made printable, in lines that fit. Later lines begin with `indent` spaces. A
+// path or a command stays on one line, however long, so that it can be copied.
+std::string wrapped(std::string_view start, std::string_view text, size_t indent = 4);
+
+// Printable, and cut short with "..." if it is longer.
+std::string clipped(std::string_view text, size_t width);
+
+}  // namespace culprit
