@@ -114,7 +114,10 @@ bool is_autograds(Frames stack) {
 // the user's script did, unless it brought its own gradient.
 const Operation* start_of_backward(const Trace& trace, const Operation& operation) {
   const auto is_before = [&](const Operation& other) { return other.entered < operation.entered; };
-  for (const Operation& earlier : trace.operations | std::views::reverse | std::views::filter(is_before)) {
+  // In the report of a fault, an operation's number may be greater than its place.
+  const std::span so_far =
+      std::span(trace.operations).first(std::min(operation.id.value, trace.operations.size()));
+  for (const Operation& earlier : so_far | std::views::reverse | std::views::filter(is_before)) {
     if (earlier.thread == operation.thread || !earlier.stack) continue;
     const std::vector<SourceLine>& script = trace.stacks.at(earlier.stack).managed;
     if (std::ranges::none_of(script, is_users_script)) continue;

@@ -4,5 +4,5 @@ culprit_layer(report
     lanes_picture.cpp life.cpp neighbourhood.cpp remark_text.cpp report.cpp resolution_text.cpp suspect_text.cpp
     instruction_text.cpp standing_report.cpp sweep_report.cpp table.cpp text_report.cpp timeline.cpp
     junit_report.cpp
-    colour.cpp operations_text.cpp wrapping.cpp
+    colour.cpp finding_html.cpp next_steps.cpp operations_text.cpp wrapping.cpp
   USES live replay_prove nlohmann_json::nlohmann_json)

@@ -18,6 +18,8 @@ std::string list_of(const std::vector<CheckClass>& checks) {
   return list;
 }
 
+}  // namespace
+
 std::string blind_spot_text(const BlindSpot& spot) {
   const std::string launches = counted(spot.count, "launch", "launches");
   switch (spot.kind) {
@@ -38,6 +40,8 @@ std::string blind_spot_text(const BlindSpot& spot) {
   }
   return "kernel-races in " + counted(spot.count, "repeated launch", "repeated launches");
 }
+
+namespace {
 
 std::string pool_note(const BlindSpot& pools) {
   return std::format(

@@ -33,6 +33,9 @@ Html html(const char (&form)[length], const Values&... values) {
   }(markup_of(values)...);
 }
 
+// Text in which what stands between backquotes is set as code.
+Html html_prose(std::string_view text);
+
 // A whole file, which has no script and loads nothing.
 std::string html_page(std::string_view title, const Html& body);
 

@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "diagnose/identity.h"
 #include "report/earlier_report.h"
-#include "report/html_report.h"
 #include "report/text_report.h"
 #include "report/wrapping.h"
 
@@ -28,8 +27,9 @@ std::string merge_key(const Json& finding) {
 
 HuntReport::Part HuntReport::part_for(std::string heading, const Trace& trace, Symbolizer& symbols,
                                       const Report& report) {
+  PagePart page = page_part(trace, symbols, report, heading);
   return {std::move(heading), text_report(trace, symbols, report), report.verdict,
-          json_report(trace, symbols, report), html_report(trace, symbols, report)};
+          json_report(trace, symbols, report), std::move(page)};
 }
 
 CheckedAgain& HuntReport::keep(const Trace& trace, Symbolizer& symbols, const Ledger& ledger) {
@@ -118,14 +118,9 @@ std::string HuntReport::text() const {
 }
 
 Html HuntReport::page() const {
-  Html page;
-  const std::vector<const Part*> parts = shown();
-  // A clean process must not be the first thing seen of a hunt that cannot tell.
-  if (parts.empty() || parts.front()->verdict != verdict()) page += html_verdict(verdict());
-  if (verdict() != Verdict::found) page += html_lines(closing());
-  for (const Part* part : parts) page += part->page;
-  if (verdict() == Verdict::found) page += html_lines(closing());
-  return page;
+  std::vector<const PagePart*> pages;
+  for (const Part* part : shown()) pages.push_back(&part->page);
+  return html_of_parts(verdict(), pages, doubts_, closing_notes());
 }
 
 std::string HuntReport::junit() const {
@@ -137,8 +132,10 @@ std::string HuntReport::junit() const {
   return cases.xml();
 }
 
-std::string HuntReport::closing() const {
-  std::string text = doubts_text(verdict(), doubts_);
+std::string HuntReport::closing() const { return doubts_text(verdict(), doubts_) + closing_notes(); }
+
+std::string HuntReport::closing_notes() const {
+  std::string text;
   for (const auto& [key, merged] : merged_) {
     text += std::format("{} is in {} of {}\n", merged.id, merged.traces.size(),
                         counted(parts_.size(), "process", "processes"));

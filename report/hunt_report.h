@@ -1,7 +1,7 @@
 #pragma once
 
 #include "replay/model/model.h"
-#include "report/html.h"
+#include "report/html_report.h"
 #include "report/json_report.h"
 #include "report/junit_report.h"
 #include "verdict/verification.h"
@@ -44,7 +44,7 @@ class HuntReport {
     std::string text;
     Verdict verdict{};
     Json json;
-    Html page;
+    PagePart page;
   };
 
   // A finding, and the traces that have it.
@@ -59,6 +59,8 @@ class HuntReport {
   // Those with findings come first.
   std::vector<const Part*> shown() const;
   std::string closing() const;
+  // The same without the doubts.
+  std::string closing_notes() const;
 
   std::vector<Part> parts_;
   // Its JSON is whole, but its text and verdict leave out what was absorbed.

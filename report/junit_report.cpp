@@ -6,6 +6,7 @@
 
 #include "report/html.h"
 #include "report/text_report.h"
+#include "report/wrapping.h"
 #include "verdict/tests.h"
 
 namespace culprit {
@@ -47,7 +48,7 @@ void JunitReport::add(const Trace& trace, Symbolizer& symbols, const Ledger& led
   const bool is_suite = has_tests(runs);
   Verdict worst = Verdict::clean;
   const auto add_result = [&](const std::string& test, const Ledger& share) {
-    const Report report = worded(trace, share);
+    const Report report = worded(trace, share, &symbols);
     worst = std::max(worst, report.verdict);
     merge(case_name(trace, test, is_suite),
           {report.verdict, message_for(report), text_report(trace, symbols, report)});
@@ -73,7 +74,8 @@ void JunitReport::add_left_out(const Trace& trace) {
 }
 
 void JunitReport::add_case(const std::string& name, Verdict verdict, const std::string& text) {
-  merge(name, {verdict, text.substr(0, text.find('\n')), text});
+  const std::string whole = unwrapped(text);
+  merge(name, {verdict, whole.substr(0, whole.find('\n')), text});
 }
 
 void JunitReport::doubt_those_that_passed(const std::string& doubt) {

@@ -4,6 +4,7 @@
 
 #include "diagnose/describe.h"
 #include "diagnose/names.h"
+#include "diagnose/origin.h"
 
 namespace culprit {
 namespace {
@@ -21,8 +22,9 @@ struct Point {
   int y = 0;
 };
 
-std::string label_of(const Trace& trace, const Operation& operation) {
-  std::string name = unqualified_name(trace, operation);
+std::string label_of(const Trace& trace, Symbolizer& symbols, const Operation& operation) {
+  std::string name = familiar_name(trace, symbols, operation);
+  if (!name.starts_with("aten::")) name = unqualified_name(trace, operation);
   if (operation.is<EventCall>()) name = details(trace, operation);
   if (const auto* block = operation.as<Block>())
     name = std::format("{} {}", kind_name(operation), block->event == Block::Event::made ? "made" : "freed");
@@ -45,7 +47,8 @@ Html arrow(Point from, Point to, std::string_view kind, int clearance) {
 
 }  // namespace
 
-Html lanes_picture(const Trace& trace, const Finding& finding, const Neighbourhood& near) {
+Html lanes_picture(const Trace& trace, Symbolizer& symbols, const Finding& finding,
+                   const Neighbourhood& near) {
   std::map<StreamId, int> lanes;
   for (const OpId id : near.operations) lanes[lane_of(trace[id])];
   for (int index = 0; auto& [stream, x] : lanes) x = box_width / 2 + 2 + index++ * lane_width;
@@ -65,7 +68,7 @@ Html lanes_picture(const Trace& trace, const Finding& finding, const Neighbourho
                   R"(<text x="{}" y="{}">{}</text></g>)",
                   involved ? "involved" : "near", headline(trace, operation), details(trace, operation),
                   x - box_width / 2, y, box_width, box_height, x - box_width / 2 + 7, y + 16,
-                  label_of(trace, operation));
+                  label_of(trace, symbols, operation));
     centres[id] = {x, y + box_height / 2};
     y += row_height;
     last = id;

@@ -7,6 +7,7 @@
 #include "diagnose/explain.h"
 #include "report/coverage_text.h"
 #include "report/instruction_text.h"
+#include "report/next_steps.h"
 #include "report/remark_text.h"
 #include "report/resolution_text.h"
 #include "report/suspect_text.h"
@@ -100,6 +101,7 @@ void add_entries(const Trace& trace, Symbolizer* symbols, const Ledger& ledger, 
       report.unproved.push_back({std::move(finding), true, reason_text(trace, *refuted)});
     } else if (const auto* undecided = entry.as<Undecided>()) {
       if (report.verdict == Verdict::found && goes_without_saying_beside_a_finding(*undecided)) continue;
+      finding.facts.push_back({next_step_label, next_step(*undecided)});
       report.unproved.push_back({std::move(finding), false, reason_text(trace, *undecided)});
     } else {
       report.findings.push_back(std::move(finding));
@@ -125,6 +127,7 @@ Report worded(const Trace& trace, const Ledger& ledger, Symbolizer* symbols) {
   for (const Remark& doubt : ledger.doubts) {
     if (report.verdict == Verdict::found && goes_without_saying_beside_a_finding(doubt)) continue;
     report.doubts.push_back(remark_text(trace, ledger.search, doubt));
+    report.next_steps[report.doubts.back()] = next_step(doubt);
   }
   for (const Remark& note : ledger.notes) {
     if (note.reason == Remark::Reason::injected && !report.findings.empty()) {

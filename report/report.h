@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "capture_format/trace.h"
 #include "verdict/judge.h"
 
@@ -28,6 +30,8 @@ struct Report {
   std::vector<Finding> proved;
   std::vector<Finding> undecided;
   std::vector<std::string> doubts;
+  // What to do about a doubt, by its text. A doubt about the coverage says that itself.
+  std::map<std::string, std::string> next_steps;
   std::vector<std::string> notes;
   // What was done, for the verdict's own line where nothing was found.
   std::string conclusion;

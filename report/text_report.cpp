@@ -39,19 +39,6 @@ std::string unproved_text(const Trace& trace, Symbolizer& symbols, const Report&
   return labelled(refuted || report.verdict == Verdict::found ? "note" : "cannot tell", lines);
 }
 
-std::string totals(const Report& report) {
-  std::string text = counted(report.operations, "operation", "operations");
-  const auto [same, differ, unstable] = report.readbacks;
-  if (same + differ + unstable != 0) {
-    text += std::format("; readbacks: {} same, {} differ, {} unstable", same, differ, unstable);
-  }
-  if (report.runs.value_or(0) != 0) {
-    text += std::format("; {} tried", report.live ? counted(*report.runs, "seed", "seeds")
-                                                  : counted(*report.runs, "order", "orders"));
-  }
-  return text;
-}
-
 }  // namespace
 
 std::string labelled(std::string_view label, std::span<const std::string> lines) {
@@ -136,6 +123,19 @@ std::string doubts_text(Verdict verdict, std::span<const std::string> doubts) {
   return labelled(verdict == Verdict::found ? "note" : "cannot tell", doubts);
 }
 
+std::string totals_text(const Report& report) {
+  std::string text = counted(report.operations, "operation", "operations");
+  const auto [same, differ, unstable] = report.readbacks;
+  if (same + differ + unstable != 0) {
+    text += std::format("; readbacks: {} same, {} differ, {} unstable", same, differ, unstable);
+  }
+  if (report.runs.value_or(0) != 0) {
+    text += std::format("; {} tried", report.live ? counted(*report.runs, "seed", "seeds")
+                                                  : counted(*report.runs, "order", "orders"));
+  }
+  return text;
+}
+
 std::string closing_text(const Trace& trace, Symbolizer& symbols, const Report& report) {
   std::string text =
       doubts_text(report.verdict, report.doubts) + unproved_text(trace, symbols, report, false);
@@ -150,7 +150,7 @@ std::string closing_text(const Trace& trace, Symbolizer& symbols, const Report& 
   } else if (!coverage.empty()) {
     text += wrapped("", coverage);
   }
-  return text + totals(report) + '\n';
+  return text + totals_text(report) + '\n';
 }
 
 }  // namespace culprit

@@ -17,6 +17,8 @@ bool is_command(const Fact& fact, const Finding& finding);
 std::string labelled(std::string_view label, std::span<const std::string> lines);
 // Beside a finding they are only notes.
 std::string doubts_text(Verdict verdict, std::span<const std::string> doubts);
+// "61 operations; readbacks: 2 same, 0 differ, 0 unstable".
+std::string totals_text(const Report& report);
 // What follows the findings: doubts, notes and totals.
 std::string closing_text(const Trace& trace, Symbolizer& symbols, const Report& report);
 

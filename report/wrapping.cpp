@@ -65,6 +65,15 @@ std::string wrapped(std::string_view start, std::string_view text, size_t indent
   return lines;
 }
 
+std::string unwrapped(std::string_view text) {
+  std::string joined;
+  for (size_t end = 0; (end = text.find("\n    ")) != nowhere;) {
+    joined.append(text.substr(0, end)).push_back(' ');
+    text.remove_prefix(std::min(text.find_first_not_of(' ', end + 1), text.size()));
+  }
+  return joined.append(text);
+}
+
 std::string clipped(std::string_view text, size_t width) {
   constexpr std::string_view dots = "...";
   const std::string safe = printable(text);

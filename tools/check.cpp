@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <format>
-#include <iostream>
 
 #include "base/error.h"
 #include "base/timings.h"
+#include "report/colour.h"
 #include "tools/commands.h"
 #include "tools/job_check.h"
 #include "tools/output.h"
@@ -62,7 +62,7 @@ int check_many(const CheckOptions& options, std::vector<fs::path> traces, Exempt
   }
 
   const Phase phase("writing reports");
-  if (output.wants_text()) std::cout << report.text() << std::flush;
+  if (output.wants_text()) print_report(report.text());
   output.write_json(report.json());
   page.write([&](std::ostream& out) { out << html_page(options.trace.string(), report.page()); });
   junit.write([&](std::ostream& out) { out << report.junit(); });

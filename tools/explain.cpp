@@ -1,7 +1,6 @@
 #include "diagnose/explain.h"
 
 #include <algorithm>
-#include <iostream>
 #include <set>
 
 #include "base/error.h"

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <iostream>
 
 #include "base/error.h"
 #include "base/printable.h"

@@ -13,6 +13,11 @@ BUILD = Path(os.environ.get("CULPRIT_BUILD") or ROOT / "build").resolve()
 FIXTURES = ROOT / "tests/fixtures"
 
 
+def unwrapped(report):
+    """A text report with each row or note on one line. Where it wraps may depend on a path."""
+    return re.sub(r"\n {4,}", " ", report)
+
+
 class Shell:
     """Each method checks the exit code against `exits`."""
 

@@ -6,6 +6,7 @@ import signal
 import sys
 
 import pytest
+from conftest import unwrapped
 
 # `work` uses the GPU. The parent always does, so that only its child stands between it and a clean verdict.
 PROGRAM = """
@@ -137,4 +138,4 @@ def test_a_child_of_a_user_whom_culprit_cannot_watch_is_a_doubt(stand_in):
     # Without these capabilities, root sees as little of another user's process as anyone does.
     unprivileged = ("setpriv", "--bounding-set", "-sys_ptrace,-sys_admin,-perfmon", stand_in.program)
     done = stand_in.run(*unprivileged, "fuzz", *program(stand_in, "os.setuid(65534); time.sleep(2)"), exits=3)
-    assert "it runs as another user" in done.stdout
+    assert "it runs as another user" in unwrapped(done.stdout)

@@ -1,6 +1,7 @@
 """The HTML report, the timeline, and suppressions."""
 
 import json
+import os
 import re
 import shutil
 import xml.etree.ElementTree as ET
@@ -46,12 +47,13 @@ def test_a_race_has_its_proof_lanes_stacks_and_allocation(shell):
     page = page_of(shell, "explain", shell.trace("missing_wait_minimized"))
     order = [
         "race:",
-        "5 of 5 replays",
-        "stream 2",
-        "missing wait",
-        "lookup.cuh:27 used",
+        "make stream 3 wait",
         "missing_wait.cu:10",
         "missing_wait.cu:20",
+        "lookup.cuh:27 used",
+        "missing wait",
+        "the wait that it lacks",
+        "5 of 5 replays",
     ]
     places = [page.text.index(words, page.text.index("race:")) for words in order]
     assert places == sorted(places)
@@ -76,8 +78,35 @@ def test_many_traces_one_with_no_fault_and_a_hunt_have_pages(shell):
     assert "by kernel" in text
     assert "No fault" in page_of(shell, "explain", shell.trace("missing_wait"), exits=0).text
     shell.culprit("hunt", "-o", "hunt", "--html", "page.html", "--", "true", exits=3)
-    assert "cannot tell: no GPU work" in (shell.folder / "page.html").read_text()
+    text = Page((shell.folder / "page.html").read_text()).text
+    assert re.search(r"cannot tell: +no GPU work was recorded +next +check that the command runs CUDA", text)
     assert (shell.folder / "hunt/report.html").read_text() == (shell.folder / "page.html").read_text()
+
+
+def test_an_undecided_suspect_has_the_room_of_a_finding_and_a_next_step(shell):
+    page = page_of(shell, "check", shell.trace("measured/event_too_early"), exits=3)
+    (article,) = (part for part in page.markup.split("<article>") if "cannot tell:</span> race:" in part)
+    text = " ".join(Page(article).text.split())
+    for words in (
+        "why a replay must show",
+        "next run culprit check on this trace",
+        "Stacks",
+        "Legend",
+        "id race-",
+    ):
+        assert words in text
+    assert len(page.picture().findall("path[@class='missing']")) == 1
+    assert "races could not run" in " ".join(text.partition("Coverage")[2].split())
+
+
+def test_a_page_has_the_source_around_a_line_as_text(shell):
+    source = shell.folder / "samples/bugs/late_error.cu"
+    source.parent.mkdir(parents=True)
+    source.write_text("".join(f"<script>line_{number}();</script>\n" for number in range(1, 32)))
+    os.utime(source, (1, 1))
+    page = page_of(shell, "explain", shell.trace("late_error"), "--symbols", shell.symbols)
+    assert re.findall(r"<script>line_(\d+)", page.text) == ["27", "28", "29", "30", "31"]
+    assert '<div class="here"><span>29</span>' in page.markup
 
 
 def test_names_stay_text_and_name_no_file(shell):

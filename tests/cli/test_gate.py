@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import console
 import pytest
-from conftest import ROOT
+from conftest import ROOT, unwrapped
 from test_hunt import leaving
 from test_test_names import GTEST, PRELUDE
 
@@ -46,7 +46,7 @@ def test_a_test_that_could_not_be_checked_is_an_error_and_a_skipped_one_is_skipp
         "Small/Sizes.Fit/1": "skipped",
         "Table.Sorts": "error",
     }
-    assert "what --skip 'Small/*' leaves out" in text
+    assert "what --skip 'Small/*' leaves out" in unwrapped(text)
     assert re.findall(r"--skip '(.*)' matched no test", text) == ["Tabel.*"]
 
 

@@ -7,6 +7,7 @@ import sys
 import time
 
 import pytest
+from conftest import unwrapped
 
 # Each argument is a step. The job prints a line before each.
 JOB = """
@@ -155,7 +156,8 @@ def test_a_trace_says_that_its_process_was_killed(jobs, mode):
     job = jobs.start("2000", "idle", **MODES[mode])
     job.kill()
     job.wait()
-    assert re.match(rf"killed: process {job.pid} .* never ran its exit handlers\n", jobs.explain("a.culprit"))
+    text = unwrapped(jobs.explain("a.culprit"))
+    assert re.match(rf"killed: process {job.pid} .* never ran its exit handlers\n", text)
 
 
 def test_a_process_that_is_killed_in_a_hang_leaves_it_in_its_trace_and_in_a_pack(jobs):

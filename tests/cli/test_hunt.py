@@ -61,7 +61,9 @@ def test_json_on_standard_output_is_not_mixed_with_the_programs(shell):
 def test_results_can_go_into_the_new_folder_and_the_page_opens_with_the_verdict(shell):
     shell.culprit("hunt", "-o", "new", "--json", "new/a.json", "--html", "new/a.html", "--", "true", exits=3)
     assert json.loads((shell.folder / "new/a.json").read_text())["verdict"] == "inconclusive"
-    assert ">Cannot tell</h1>" in (shell.folder / "new/a.html").read_text()
+    assert (
+        '<body>\n<article><h1><span class="unsure">cannot tell:' in (shell.folder / "new/a.html").read_text()
+    )
 
 
 @pytest.mark.parametrize("name", ["late_error", "late_error_flight"])

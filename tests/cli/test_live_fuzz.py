@@ -4,6 +4,7 @@ import json
 import shlex
 
 import pytest
+from conftest import unwrapped
 
 # The stand-in runs everything at once, so a delay cannot change a result. This program instead looks at its
 # own trace, and goes wrong if the copy back to the host was delayed.
@@ -25,7 +26,7 @@ def test_live_fuzz_narrows_to_the_delay_that_matters(stand_in, flags, code, symp
     assert finding["kind"] == "program-failed"
     assert [(call["role"], call["name"]) for call in finding["operations"]] == [("delayed", "cuMemcpyDtoH")]
     assert f"the program {symptom} when cuMemcpyDtoH is" in done.stdout
-    assert "5 of 5 runs; with no delays: 0 of 5" in done.stdout
+    assert "5 of 5 runs; with no delays: 0 of 5" in unwrapped(done.stdout)
     assert stand_in.culprit(*shlex.split(finding["command"])[1:], exits=code).stdout == "FAIL\n"
 
 
@@ -39,7 +40,9 @@ def test_live_fuzz_clears_a_correct_program_and_leaves_nothing(stand_in):
 def test_a_flaky_control_is_reported_with_both_rates(stand_in):
     every_other = '"$0" count 1; if [ -e odd ]; then rm odd; exit 1; fi; touch odd'
     done = stand_in.culprit("fuzz", "--runs", 10, "--", "sh", "-c", every_other, stand_in.scenario, exits=3)
-    assert "under seeded delays, the program fails in 5 of 10 runs; with no delays: 5 of 10" in done.stdout
+    assert "under seeded delays, the program fails in 5 of 10 runs; with no delays: 5 of 10" in unwrapped(
+        done.stdout
+    )
 
 
 def test_live_fuzz_cannot_tell_without_gpu_work(shell):
@@ -63,7 +66,7 @@ def test_a_rule_of_the_users_that_injected_nothing_is_a_doubt(stand_in, flags):
     (stand_in.folder / "rules").write_text(IDLE_RULE)
     (stand_in.folder / "faults.json").write_text('{"cudaDriverFaults": {"cuMemFreeAsync": {"percent": 100}}}')
     done = stand_in.culprit("fuzz", "--runs", 1, *flags.split(), "--", stand_in.scenario, "count", 1, exits=3)
-    assert "injected nothing" in done.stdout
+    assert "injected nothing" in unwrapped(done.stdout)
 
 
 @pytest.mark.parametrize(("key", "exits"), [("cudaDriverFaults", 0), ("cudaDriverFalts", 3)])
@@ -71,7 +74,7 @@ def test_a_disarmed_file_is_no_doubt_but_a_misspelt_one_is(stand_in, key, exits)
     (stand_in.folder / "faults.json").write_text(f'{{"{key}": {{"*": {{"percent": 0}}}}}}')
     flags = ("--runs", 1, "--injector-config", "faults.json")
     done = stand_in.culprit("fuzz", *flags, "--", stand_in.scenario, "count", 1, exits=exits)
-    assert ("did you mean 'cudaDriverFaults'?" in done.stdout) == (exits == 3)
+    assert ("did you mean 'cudaDriverFaults'?" in unwrapped(done.stdout)) == (exits == 3)
 
 
 def test_one_of_the_injectors_selectors_that_fires_is_enough(stand_in):

@@ -4,6 +4,8 @@ import re
 import shutil
 import sys
 
+from conftest import unwrapped
+
 
 def refusal(stand_in, *preloads, **variables):
     preloads = ":".join(str(stand_in.parts / name) for name in preloads)
@@ -32,7 +34,7 @@ for name in ("libcupti.so.13", "libprofiler.so", "libscenarios.so"):
 library.scenario_padding(0)
 """
     text = stand_in.culprit("hunt", "--", sys.executable, "-c", script, stand_in.parts, exits=3).stdout
-    assert "probably libprofiler.so, which uses CUPTI; turn its profiling or checking off" in text
+    assert "probably libprofiler.so, which uses CUPTI; turn its profiling or checking off" in unwrapped(text)
 
 
 def test_a_tool_that_starts_the_program_is_named_by_the_library_that_it_injects(stand_in):

@@ -4,6 +4,7 @@
 #include "pretend_gpu.h"
 #include "replay/prove/replay.h"
 #include "report/text_report.h"
+#include "report/wrapping.h"
 
 namespace culprit::testing {
 
@@ -45,7 +46,7 @@ class Earned : public ::testing::Test, protected PretendGpu {
   Report reported(const CheckScope& scope = {}) { return worded(model().trace(), checked(scope)); }
   std::string text_of(const Report& report) {
     Symbolizer symbols(model().trace(), {});
-    return text_report(model().trace(), symbols, report);
+    return unwrapped(text_report(model().trace(), symbols, report));
   }
 
   // Its plan must show it again.

@@ -74,6 +74,29 @@ TEST(HuntReport, ADoubtIsNeverCleanAndBecomesANoteBesideAFinding) {
   EXPECT_TRUE(has(hunt.text(), "note: it crashed\n"));
 }
 
+TEST(HuntReport, ThePageOfManyProcessesOpensWithASummaryAndFoldsTheCleanOnes) {
+  HuntReport hunt;
+  add_process(hunt, {"clean"}, {});
+  EXPECT_FALSE(has(hunt.page().markup, R"(class="summary")"));
+  add_process(hunt, {"unsure"}, {.doubts = {{Remark::Reason::out_of_time}}});
+  add_process(hunt, {"guilty", "victim"}, {.entries = {race()}}, true, "step");
+  const std::string page = hunt.page().markup;
+  const std::string summary = page.substr(0, page.find("</article>"));
+  for (const char* part : {"1 finding, 1 open question; 1 of 3 processes clean", "guilty.culprit",
+                           "they race", "train.py:7", "unsure.culprit", "the budget ran out"})
+    EXPECT_TRUE(has(summary, part));
+  EXPECT_TRUE(has(page, R"(<details class="process" open><summary>unsure.culprit)"));
+  EXPECT_TRUE(has(page, R"(<details class="process"><summary>clean.culprit)"));
+}
+
+TEST(HuntReport, ThePageOfAHuntThatCannotTellDoesNotOpenWithItsCleanProcess) {
+  HuntReport hunt;
+  add_process(hunt, {"clean"}, {});
+  hunt.add_doubt("the program exited with 1, and nothing found explains that");
+  const std::string page = hunt.page().markup;
+  EXPECT_TRUE(has(page.substr(0, page.find("</article>")), "run the program without culprit"));
+}
+
 class Verify : public ::testing::Test {
  protected:
   Verify() { find(race()); }

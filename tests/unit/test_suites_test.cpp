@@ -5,6 +5,7 @@
 #include "capture_format/test_names.h"
 #include "earned.h"
 #include "report/hunt_report.h"
+#include "report/wrapping.h"
 #include "tools/exemptions.h"
 
 namespace culprit::testing {
@@ -134,7 +135,7 @@ TEST_F(Suite, WhatIsSkippedIsNamedInTheVerdict) {
     limits.skip = {glob};
     const HuntReport report = hunted();
     EXPECT_EQ(report.verdict(), Verdict::clean) << glob;
-    EXPECT_TRUE(has(report.text(), std::format("what --skip '{}' leaves out", glob)));
+    EXPECT_TRUE(has(unwrapped(report.text()), std::format("what --skip '{}' leaves out", glob)));
   }
   limits.skip = {"b"};
   EXPECT_EQ(hunted().verdict(), Verdict::found);
