@@ -29,7 +29,7 @@ size_t last_at_top_level(std::string_view text, size_t end, char wanted) {
 }
 
 std::string shortened(const std::string& full) {
-  const std::string name = without_signature(full);
+  std::string name = without_signature(full);
   if (name.size() <= longest_short_name) return name;
   std::string kept;
   for (const std::string& argument : telling_arguments(name)) {

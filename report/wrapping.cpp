@@ -76,7 +76,7 @@ std::string unwrapped(std::string_view text) {
 
 std::string clipped(std::string_view text, size_t width) {
   constexpr std::string_view dots = "...";
-  const std::string safe = printable(text);
+  std::string safe = printable(text);
   if (safe.size() <= width) return safe;
   return safe.substr(0, whole_characters(safe, std::max(width, dots.size()) - dots.size())).append(dots);
 }

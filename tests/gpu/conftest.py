@@ -194,6 +194,12 @@ class Bench:
             self.assert_accesses(finding, ACCESSES[bug.name])
 
     @staticmethod
+    def assert_opens_with(report, *parts):
+        """Checks that the first 15 lines of a hunt's text have each of these."""
+        opening = "\n".join((report["folder"] / "report.txt").read_text().splitlines()[:15])
+        assert [part for part in parts if part not in opening] == [], opening
+
+    @staticmethod
     def with_role(finding, role):
         (operation,) = (operation for operation in finding["operations"] if operation["role"] == role)
         return operation

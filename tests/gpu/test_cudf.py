@@ -63,6 +63,12 @@ def test_a_known_bug_is_named(bench, record_property, job, kinds):
     assert {finding["kind"] for finding in report["findings"]} & set(kinds)
 
 
+def test_a_report_opens_with_the_users_line_the_public_call_and_the_fix(bench, record_property):
+    report, _ = hunt(bench, record_property, BUGS["22284"][0], exits=1)
+    parts = ["host-buffer-race: ", "known_bugs.cpp:", "via cudf::strings::count_bytes", "synchronize stream"]
+    bench.assert_opens_with(report, *parts)
+
+
 @pytest.mark.parametrize("memory", ["cuda", "pool"])
 @pytest.mark.parametrize(("job", "kinds"), TOP_K_BUGS.values(), ids=TOP_K_BUGS)
 def test_a_bug_in_top_k_is_named_first(bench, record_property, job, kinds, memory):

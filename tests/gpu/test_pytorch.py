@@ -41,6 +41,8 @@ def test_a_race_is_named_though_every_result_flows_from_atomics(bench, record_pr
     finding = report["findings"][0]
     assert finding["kind"] == "race"
     assert any("prefetch torch_prefetch.py" in frame for frame in finding["operations"][1]["stack"])
+    lines = [bench.place_of(text, "torch_prefetch.py") for text in ("loss.backward()", "images.cuda(")]
+    bench.assert_opens_with(report, "race: ", *lines, "call record_stream")
     bench.run("bash", "-c", finding["command"], exits=1)
 
 

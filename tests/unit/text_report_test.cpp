@@ -31,9 +31,6 @@ constexpr const char* convolve =
     "sm80_xmma_fprop_implicit_gemm_f32f32_f32f32_f32_nchwkcrs_nchw_tilesize32x32x8_stage3_warpsize1x2x1_g1_"
     "ffma_"
     "aligna4_alignc4_execute_kernel__5x_cudnn";
-const std::string packages = "/venv/lib/python3.12/site-packages/";
-const std::string libtorch = packages + "torch/lib/libtorch_cuda.so";
-const std::string libcudf = "/opt/cudf/libcudf.so";
 
 struct Native {
   std::string binary;
@@ -110,6 +107,9 @@ class Reading : public ::testing::Test, protected TraceBuilder {
     return short_name(trace(), (*this)[launch(one, kernel)]);
   }
 
+  std::string packages = "/venv/lib/python3.12/site-packages/";
+  std::string libtorch = packages + "torch/lib/libtorch_cuda.so";
+  std::string libcudf = "/opt/cudf/libcudf.so";
   ScratchFolder folder;
   std::string script = folder / "train.py";
   StreamId one = stream();
