@@ -69,7 +69,11 @@ ReportBaseline read_baseline(const std::filesystem::path& report) {
     auto proved = ids.value("proved", std::set<std::string>{});
     // An older release wrote no `ids`.
     for (const Json& finding : json.at("findings")) proved.insert(finding.at("id").get<std::string>());
-    return ReportBaseline(std::move(proved), ids.value("undecided", std::set<std::string>{}));
+    std::vector<Occurrence> occurrences;
+    for (const Json& one : ids.value("by_test", Json::array()))
+      occurrences.push_back(
+          {one.at("id"), one.at("test"), one.at("work"), one.at("proved"), one.at("undecided")});
+    return ReportBaseline(std::move(proved), ids.value("undecided", std::set<std::string>{}), occurrences);
   });
 }
 

@@ -6,6 +6,7 @@
 #include "diagnose/names.h"
 #include "replay/model/instruction_json.h"
 #include "report/text_report.h"
+#include "verdict/baseline.h"
 #include "verdict/tests.h"
 
 namespace culprit {
@@ -120,6 +121,11 @@ Json json_report(const Trace& trace, Symbolizer& symbols, const Report& report) 
     json["ids"]["proved"].push_back(finding_id(trace, symbols, proved));
   for (const Finding& open : report.undecided)
     json["ids"]["undecided"].push_back(finding_id(trace, symbols, open));
+  for (const auto& [id, test, work, proved, undecided] :
+       occurrences_in(trace, matchers_for(trace, symbols), report.proved, report.undecided)) {
+    json["ids"]["by_test"].push_back(
+        {{"id", id}, {"test", test}, {"work", work}, {"proved", proved}, {"undecided", undecided}});
+  }
   if (!report.tool_output.empty()) json["tool_output"] = report.tool_output;
   if (report.runs) json["runs"] = *report.runs;
   if (report.replay_seconds) json["replay_seconds"] = *report.replay_seconds;

@@ -93,8 +93,8 @@ std::string conclusion_of(const Trace& trace, const Ledger& ledger) {
 void add_entries(const Trace& trace, Symbolizer* symbols, const Ledger& ledger, Report& report) {
   for (const Entry& entry : ledger.entries) {
     Finding finding = finding_in_words(trace, symbols, entry);
-    if (entry.as<Proved>() != nullptr) report.proved.push_back(entry.finding);
-    if (entry.as<Undecided>() != nullptr) report.undecided.push_back(entry.finding);
+    if (entry.as<Refuted>() == nullptr)
+      (is_proved_in_any_test(entry) ? report.proved : report.undecided).push_back(entry.finding);
     if (entry.suppressed) {
       report.suppressed.push_back(std::move(finding));
     } else if (const auto* refuted = entry.as<Refuted>()) {

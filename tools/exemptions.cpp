@@ -20,7 +20,7 @@ void Exemptions::note_skips(const Scope& scope) {
 void Exemptions::suppress(const Trace& trace, Symbolizer& symbols, Ledger& ledger) {
   const Matchers matchers = matchers_for(trace, symbols);
   suppressions_.apply(matchers, ledger);
-  baseline_.apply(matchers, ledger);
+  baseline_.apply(trace, matchers, ledger);
 }
 
 std::vector<std::string> Exemptions::notes() const {

@@ -64,7 +64,10 @@ bool Scope::matches_only(const Operation& operation) {
   return entry->second;
 }
 
-bool Scope::has(const Operation& operation) { return !is_skipped(operation) && matches_only(operation); }
+bool Scope::has(const Operation& operation) {
+  // A gap may hide work that --only matches.
+  return !is_skipped(operation) && (operation.is<Gap>() || matches_only(operation));
+}
 
 bool Scope::has_site_of(const Operation& operation) {
   return (!is_skipped(operation) || kept_sites_.contains(site_of(operation))) && matches_only(operation);
@@ -72,8 +75,7 @@ bool Scope::has_site_of(const Operation& operation) {
 
 bool Scope::has_work() {
   return std::ranges::any_of(trace_.operations, [&](const Operation& operation) {
-    return operation.is<Gap>() ? !is_skipped(operation)
-                               : trace_.is_programs_work(operation) && has(operation);
+    return needs_checking(trace_, operation) && has(operation);
   });
 }
 
@@ -81,14 +83,19 @@ void Scope::leave_out_entries(Ledger& ledger) const {
   std::vector<Entry> kept;
   for (Entry& entry : ledger.entries) {
     bool has_skipped_kernel = false;
+    // Any one of a fault's candidates may be the one at fault.
+    bool has_kept_candidate = false;
     bool is_all_skipped = !entry.finding.operations.empty();
     for (const Involved& involved : entry.finding.operations) {
       if (!is_essential(involved.role)) continue;
       const Operation& operation = trace_[involved.operation];
-      has_skipped_kernel |= skipped_kernels_.contains(site_of(operation).kernel);
+      has_skipped_kernel |=
+          is_at_fault(involved.role) && skipped_kernels_.contains(site_of(operation).kernel);
+      has_kept_candidate |= involved.role == Role::candidate && !is_skipped(operation);
       is_all_skipped &= is_in_skipped_test(operation);
     }
-    if (has_skipped_kernel || (is_all_skipped && !may_recur_at(trace_, entry.finding, kept_sites_))) continue;
+    if (has_skipped_kernel && !has_kept_candidate) continue;
+    if (is_all_skipped && !may_recur_at(trace_, entry.finding, kept_sites_)) continue;
     if (is_all_skipped && entry.as<Proved>() != nullptr)
       entry.resolution = Undecided{Undecided::Why::proved_in_other_test};
     kept.push_back(std::move(entry));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <set>
 
 #include "base/error.h"
 #include "base/units.h"
@@ -9,6 +10,25 @@
 namespace culprit {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+// A folder that is passed over may hold a rank, so links are followed and an unreadable folder is an error.
+void add_traces_below(const fs::path& folder, std::set<fs::path>& visited, std::vector<fs::path>& traces) {
+  if (!visited.insert(fs::canonical(folder)).second) return;
+  // Sorted, so that every shard reaches a folder with two names by the same one.
+  for (const auto& entry : std::set(fs::directory_iterator(folder), fs::directory_iterator())) {
+    // Only root can read this one, which is at the top of many a disk.
+    if (entry.path().filename() == "lost+found") continue;
+    if (entry.is_directory()) {
+      add_traces_below(entry.path(), visited, traces);
+    } else if (entry.path().extension() == ".culprit") {
+      traces.push_back(entry.path());
+    }
+  }
+}
+
+}  // namespace
 
 std::vector<fs::path> traces_in(const std::vector<fs::path>& paths) {
   std::vector<fs::path> traces;
@@ -18,9 +38,11 @@ std::vector<fs::path> traces_in(const std::vector<fs::path>& paths) {
       continue;
     }
     const size_t before = traces.size();
-    for (const auto& entry :
-         fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
-      if (entry.path().extension() == ".culprit" && !entry.is_directory()) traces.push_back(entry.path());
+    try {
+      std::set<fs::path> visited;
+      add_traces_below(path, visited, traces);
+    } catch (const fs::filesystem_error& problem) {
+      throw BadInput(std::format("cannot read {}: {}", problem.path1().string(), problem.code().message()));
     }
     if (traces.size() == before)
       throw BadInput(std::format("cannot read {}: it is a folder with no *.culprit in it", path.string()));

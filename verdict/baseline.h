@@ -1,27 +1,57 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <set>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "verdict/suppressions.h"
+#include "verdict/tests.h"
 
 namespace culprit {
 
-// What an earlier report had, by id, so that a gate fails only on what is new.
+// How many entries of one process have this id and concern this test. An id alone names only kernels and
+// their callers, which many tests and many bugs may share.
+struct Occurrence {
+  std::string id;
+  std::string test;
+  // The test's `TestRun::work`.
+  std::string work;
+  uint64_t proved = 0;
+  uint64_t undecided = 0;
+};
+
+std::vector<Occurrence> occurrences_in(const Trace& trace, const Matchers& matchers,
+                                       std::span<const Finding> proved, std::span<const Finding> undecided);
+
+// What an earlier report had, so that a gate fails only on what is new.
 class ReportBaseline {
  public:
   ReportBaseline() = default;
-  ReportBaseline(std::set<std::string> proved, std::set<std::string> undecided);
+  // An id with no occurrence is from an older report, and stands for any test.
+  ReportBaseline(std::set<std::string> proved, std::set<std::string> undecided,
+                 std::span<const Occurrence> occurrences);
 
   // Suppresses what is not new. A suspect that was undecided and is now proved is new: nobody has seen that
-  // bug yet.
-  void apply(const Matchers& matchers, Ledger& ledger);
+  // bug yet. So is a known id in another test, or more often in the same one.
+  void apply(const Trace& trace, const Matchers& matchers, Ledger& ledger);
   // The ids of its findings that have not come again.
   const std::set<std::string>& gone() const { return gone_; }
 
  private:
+  struct Known {
+    Occurrence earlier;
+    // The name that its test has now, once it has come again.
+    std::optional<std::string> taken_by;
+  };
+
+  bool allows(const Occurrence& now, bool is_proved, std::span<const TestRun> runs);
+
   std::set<std::string> proved_;
   std::set<std::string> undecided_;
+  std::map<std::string, std::vector<Known>> known_by_id_;
   std::set<std::string> gone_;
 };
 

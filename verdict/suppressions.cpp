@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/typed_text.h"
 #include "base/units.h"
+#include "verdict/tests.h"
 
 namespace culprit {
 
@@ -38,7 +39,7 @@ bool Suppressions::Line::matches(const Matchers& matchers, const Finding& findin
   if (by == By::id) return fnmatch(glob.c_str(), matchers.id_of(finding).c_str(), FNM_CASEFOLD) == 0;
   const auto& matches_operation = by == By::kernel ? matchers.name_matches : matchers.stack_matches;
   return std::ranges::any_of(finding.operations, [&](const Involved& involved) {
-    return is_essential(involved.role) && matches_operation(involved.operation, glob);
+    return is_at_fault(involved.role) && matches_operation(involved.operation, glob);
   });
 }
 

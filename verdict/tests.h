@@ -16,6 +16,12 @@ namespace culprit {
 // into the next.
 std::vector<std::string> tests_of(const Trace& trace, const Finding& finding);
 
+// Whether an operation in this role makes the finding, and does not merely suffer from it.
+inline bool is_at_fault(Role role) { return is_essential(role) && role != Role::victim; }
+
+// Also true where the proof is from a test that --skip leaves out.
+bool is_proved_in_any_test(const Entry& entry);
+
 // Whether a check needs to reach the operation: it is work, or a gap, which may hide work.
 bool needs_checking(const Trace& trace, const Operation& operation);
 
@@ -33,6 +39,11 @@ struct TestRun {
   // The sites of those that were within the search, and whether any of them needed checking.
   std::set<Site> sites;
   bool was_searched = false;
+  // A hash of its kernels, their shapes and the sizes of its copies, by which a renamed test is known.
+  uint64_t work = 0;
+
+  // Whether a finding with these `tests_of` is its own.
+  bool is_among(const std::vector<std::string>& tests) const;
 };
 
 // In the order in which they began.

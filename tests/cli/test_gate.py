@@ -144,6 +144,35 @@ def test_a_folder_gives_one_report_in_which_equal_findings_are_one(shell):
     assert "to_upper" in (shell.folder / "a.html").read_text()
 
 
+# Root reads every folder, unless it gives up CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH by PR_CAPBSET_DROP.
+AS_A_USER = """
+import ctypes, os, sys
+for capability in (1, 2):
+    ctypes.CDLL(None).prctl(24, capability, 0, 0, 0)
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
+
+
+def test_a_subfolder_that_cannot_be_read_is_an_error(shell):
+    job(shell, "over_read")
+    as_a_user = [sys.executable, "-c", AS_A_USER]
+    (shell.folder / "job/lost+found").mkdir(mode=0)
+    shell.run(*as_a_user, shell.program, "check", "job", exits=1)
+    (shell.folder / "job/node2").mkdir(mode=0)
+    for command in (["check"], ["check", "--shard", "1/2"], ["explain"]):
+        refusal = shell.run(*as_a_user, shell.program, *command, "job", exits=2).stderr
+        assert "cannot read job/node2: Permission denied" in refusal
+
+
+def test_a_linked_subfolder_is_checked_once(shell):
+    job(shell, "over_read", "over_read")
+    (shell.folder / "all").mkdir()
+    for name, target in {"a": "../job", "b": "../job", "loop": "."}.items():
+        (shell.folder / "all" / name).symlink_to(target)
+    traces = shell.json("check", "all", exits=1)["traces"]
+    assert [trace["path"] for trace in traces] == ["all/a/rank0.culprit", "all/a/rank1.culprit"]
+
+
 def test_shards_check_each_trace_once(shell):
     job(shell, *["over_read"] * 5)
     shares = [shell.json("check", "job", "--shard", f"{k}/3", exits=1)["traces"] for k in (1, 2, 3)]

@@ -62,6 +62,20 @@ class Suite : public Earned {
     return list;
   }
 
+  // Moves the only entry's operations to the same kernels in that test.
+  Entry& prove_in(const std::string& name, Ledger& ledger) {
+    const Trace& trace = model().trace();
+    Entry& entry = ledger.entries.at(0);
+    for (Involved& involved : entry.finding.operations) {
+      const Site site = site_of(trace[involved.operation]);
+      for (const Operation& operation : trace.operations) {
+        if (site_of(operation) == site && test_of(trace, operation) == name)
+          involved.operation = operation.id;
+      }
+    }
+    return entry;
+  }
+
   void take_as_baseline(const HuntReport& report) {
     limits.baseline = folder / "baseline.json";
     write_file(limits.baseline, report.json().dump());
@@ -126,6 +140,111 @@ TEST_F(Suite, ATestThatRunsTheLinesOfAnothersFindingDoesNotPassEvenIfThatOneIsSk
   EXPECT_NE(hunted().verdict(), Verdict::clean);
   limits.skip = {"[ab]"};
   EXPECT_EQ(outcomes(hunted()), "a skipped, b skipped, c passed");
+}
+
+TEST_F(Suite, NorDoesItPassWhereOnlyASeededOrderFoundTheRace) {
+  racy("a", 7);
+  racy("b", 8);
+  correct("c");
+  change = [this](Ledger& ledger) { prove_in("a", ledger).finding.count = 1; };
+  EXPECT_EQ(outcomes(hunted()), "a failure, b error, c passed");
+  limits.skip = {"a"};
+  EXPECT_EQ(hunted().verdict(), Verdict::inconclusive);
+}
+
+TEST_F(Suite, ASuspectOfTheBaselineThatIsProvedInASkippedTestIsNew) {
+  racy("a", 7);
+  racy("b", 8);
+  limits.skip = {"a"};
+  change = [](Ledger& ledger) { ledger.entries.at(0).resolution = Undecided{Undecided::Why::out_of_time}; };
+  take_as_baseline(hunted());
+  EXPECT_EQ(hunted().verdict(), Verdict::clean);
+  change = [this](Ledger& ledger) { prove_in("a", ledger); };
+  const HuntReport proved = hunted();
+  EXPECT_EQ(proved.verdict(), Verdict::inconclusive);
+  take_as_baseline(proved);
+  EXPECT_EQ(hunted().verdict(), Verdict::clean);
+}
+
+TEST_F(Suite, ASecondFindingWithAKnownIdIsNew) {
+  racy("a");
+  take_as_baseline(hunted());
+  change = [](Ledger& ledger) { ledger.entries.push_back(ledger.entries.at(0)); };
+  const HuntReport two = hunted();
+  EXPECT_EQ(outcomes(two), "a failure");
+  take_as_baseline(two);
+  EXPECT_EQ(outcomes(hunted()), "a passed");
+}
+
+// The suite as it was when its baseline was made.
+struct EarlierSuite : Suite {
+  EarlierSuite() { racy("old"); }
+  void TestBody() override {}
+  HuntReport report() { return hunted(); }
+};
+
+TEST_F(Suite, AKnownIdInANewTestIsNew) {
+  take_as_baseline(EarlierSuite().report());
+  racy("copy", 7);
+  racy("old", 8);
+  change = [this](Ledger& ledger) { prove_in("old", ledger); };
+  EXPECT_EQ(outcomes(hunted()), "copy error, old failure");
+  change = [this](Ledger& ledger) { prove_in("copy", ledger); };
+  EXPECT_EQ(outcomes(hunted()), "copy failure, old error");
+}
+
+TEST_F(Suite, ItIsNewInAProcessOfItsOwnToo) {
+  take_as_baseline(EarlierSuite().report());
+  correct("added");
+  racy("added");
+  EXPECT_EQ(outcomes(hunted()), "added failure");
+}
+
+TEST_F(Suite, ARenamedTestKeepsItsPlaceInTheBaseline) {
+  take_as_baseline(EarlierSuite().report());
+  racy("renamed");
+  EXPECT_EQ(outcomes(hunted()), "renamed passed");
+}
+
+TEST_F(Suite, ButOnlyOneTestTakesThatPlace) {
+  take_as_baseline(EarlierSuite().report());
+  racy("renamed", 7);
+  racy("copy", 8);
+  EXPECT_EQ(hunted().verdict(), Verdict::found);
+}
+
+TEST_F(Suite, SkippingOrSuppressingAKernelKeepsAFindingThatMayBeAnothersFault) {
+  const OpId writer = produce();
+  const OpId reader = run_kernel(one, "reader", [](Thread&) {});
+  sync_context();
+  const auto verdict_with = [&](Role writers, Role readers) {
+    change = [&](Ledger& ledger) {
+      ledger.add({.kind = FindingKind::fault,
+                  .summary = "it goes wrong",
+                  .operations = {{writers, writer}, {readers, reader}}});
+    };
+    return hunted().verdict();
+  };
+  limits.skip = {"reader"};
+  EXPECT_EQ(verdict_with(Role::access, Role::victim), Verdict::found);
+  EXPECT_EQ(verdict_with(Role::candidate, Role::candidate), Verdict::found);
+  limits.skip = {"produce"};
+  EXPECT_EQ(verdict_with(Role::access, Role::victim), Verdict::clean);
+  limits.skip = {};
+  limits.suppress = {folder / "known"};
+  write_file(folder / "known", "kernel:reader\n");
+  EXPECT_EQ(verdict_with(Role::access, Role::victim), Verdict::found);
+}
+
+TEST_F(Suite, ATestThatIsCutOffBeforeItsFirstWorkIsNotSaidToBeLeftOut) {
+  correct("a");
+  test("b", [] {});
+  (*this)[gap("the rest was lost")].api = {};
+  EXPECT_EQ(outcomes(hunted()), "a passed, b error");
+  limits.only = "tidy";
+  EXPECT_EQ(outcomes(hunted()), "a passed, b error");
+  limits.skip = {"b"};
+  EXPECT_EQ(outcomes(hunted()), "a passed, b skipped");
 }
 
 TEST_F(Suite, WhatIsSkippedIsNamedInTheVerdict) {
