@@ -31,6 +31,8 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   mapping_ = map_memory(static_cast<size_t>(status.st_size), PROT_READ, MAP_SHARED, file.get());
 }
 
+void MappedFile::release_pages() const { madvise(mapping_.get(), bytes().size(), MADV_DONTNEED); }
+
 bool file_starts_with(const std::filesystem::path& path, std::string_view magic) {
   std::string start(magic.size(), '\0');
   if (std::filesystem::is_regular_file(path)) std::ifstream(path).read(start.data(), std::ssize(start));

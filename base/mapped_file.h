@@ -45,6 +45,8 @@ class MappedFile {
   // Throws BadInput, whose message leaves the path to the caller.
   explicit MappedFile(const std::filesystem::path& path);
   Bytes bytes() const { return {mapping_.get(), mapping_.get_deleter().size}; }
+  // Takes what has been read out of the resident size. The bytes stay readable.
+  void release_pages() const;
 
  private:
   Mapping mapping_;

@@ -2,7 +2,17 @@
 
 #include <algorithm>
 
+#include "base/assertion.h"
+
 namespace culprit {
+
+size_t position_in(std::span<const Operation> operations, OpId id) {
+  if (id.value - 1 < operations.size() && operations.back().id.value == operations.size())
+    return id.value - 1;
+  const auto found = std::ranges::lower_bound(operations, id, {}, &Operation::id);
+  ensure(found != operations.end() && found->id == id, "an operation that is needed was left out");
+  return static_cast<size_t>(found - operations.begin());
+}
 
 const Operation* Trace::entered_at(Tick tick) const {
   // Only copies and host functions are referred to, and those are issued at their entry.

@@ -11,7 +11,11 @@
 
 namespace culprit {
 
-// A whole trace in memory. Every id and blob that an operation refers to is present.
+// Where an operation lies among these, which must hold it and be in order. That is its number less one,
+// unless some are left out.
+size_t position_in(std::span<const Operation> operations, OpId id);
+
+// A trace in memory. Every id and blob that an operation refers to is present.
 struct Trace {
   std::filesystem::path path;
   TraceId id;
@@ -19,6 +23,8 @@ struct Trace {
   // In the order of issue, with each graph launch followed by its nodes. Whatever was lost stands as a Gap
   // where the loss begins.
   std::vector<Operation> operations;
+  // How many the reader passed over. Zero unless the trace is abridged (file/abridged.h).
+  uint64_t left_out = 0;
 
   std::map<ContextId, Context> contexts;
   std::unordered_map<ApiId, Api> apis;
@@ -39,7 +45,14 @@ struct Trace {
   BlobStore blobs;
   MappedFile file;
 
-  const Operation& operator[](OpId operation) const { return operations[operation.value - 1]; }
+  const Operation& operator[](OpId operation) const {
+    return operations[left_out == 0 ? operation.value - 1 : position_in(operations, operation)];
+  }
+  // With those that are left out, so also the highest number.
+  uint64_t operation_count() const { return operations.size() + left_out; }
+  std::span<const Operation> operations_after(OpId operation) const {
+    return std::span(operations).subspan(position_in(operations, operation) + 1);
+  }
 
   // The operation that another refers to by its entry tick, or null if it was lost.
   const Operation* entered_at(Tick tick) const;
@@ -77,11 +90,21 @@ template <class Value>
 class PerOperation {
  public:
   explicit PerOperation(size_t operations, const Value& initial = {}) : values_(operations + 1, initial) {}
-  decltype(auto) operator[](OpId operation) { return values_[operation.value]; }
-  decltype(auto) operator[](OpId operation) const { return values_[operation.value]; }
+  // This one also serves an abridged trace. The operations must outlive it.
+  explicit PerOperation(std::span<const Operation> operations) : values_(operations.size() + 1) {
+    if (!operations.empty() && operations.back().id.value != operations.size()) abridged_ = operations;
+  }
+  decltype(auto) operator[](OpId operation) { return values_[index_of(operation)]; }
+  decltype(auto) operator[](OpId operation) const { return values_[index_of(operation)]; }
 
  private:
+  // "No operation" has the first element.
+  size_t index_of(OpId operation) const {
+    return abridged_.empty() || !operation ? operation.value : position_in(abridged_, operation) + 1;
+  }
+
   std::vector<Value> values_;
+  std::span<const Operation> abridged_;
 };
 
 }  // namespace culprit

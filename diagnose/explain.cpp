@@ -144,7 +144,7 @@ std::string trouble_with(const Trace& trace, const Operation& operation, const O
 }  // namespace
 
 Ledger explain(const Trace& trace) {
-  Ledger ledger{.search = SearchKind::fatal_error, .operations = trace.operations.size()};
+  Ledger ledger{.search = SearchKind::fatal_error, .operations = trace.operation_count()};
   const auto blame = assign_blame(trace);
   if (blame) ledger.add(fault_finding(trace, *blame));
 

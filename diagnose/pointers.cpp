@@ -26,7 +26,7 @@ PointerCheck::PointerCheck(const Trace& trace, const Precedence& precedence, Tic
 
 BadPointer PointerCheck::worst_of(OpId operation) const {
   BadPointer worst = check_launch(trace_[operation]);
-  for (const Operation& node : std::span(trace_.operations).subspan(operation.value)) {
+  for (const Operation& node : trace_.operations_after(operation)) {
     if (node.in_graph != operation) break;
     BadPointer found = check_launch(node);
     if (found.kind < worst.kind)

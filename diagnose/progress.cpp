@@ -21,7 +21,7 @@ PerOperation<bool> find_finished(const Trace& trace, const Precedence& precedenc
   };
   std::ranges::for_each(also_seen, note);
   for (const Operation& operation : trace.operations) std::ranges::for_each(operation.finished, note);
-  PerOperation<bool> finished(trace.operations.size());
+  PerOperation<bool> finished(trace.operations);
   for (const Operation& operation : std::views::reverse(trace.operations)) {
     if (!operation.succeeded() || !is_queued(operation)) continue;
     // The host learns of a host function at its start, but it holds its stream until its end.
@@ -44,9 +44,9 @@ PerOperation<bool> find_finished(const Trace& trace, const Precedence& precedenc
 PerOperation<Progress> find_progress(const Trace& trace, const Precedence& precedence,
                                      std::span<const Breadcrumb> also_seen) {
   const PerOperation<bool> finished = find_finished(trace, precedence, also_seen);
-  PerOperation<Progress> progress(trace.operations.size());
+  PerOperation<Progress> progress(trace.operations);
   // What keeps the work that follows an operation from starting.
-  PerOperation<OpId> holds_up(trace.operations.size());
+  PerOperation<OpId> holds_up(trace.operations);
   for (const Operation& operation : trace.operations) {
     if (!operation.succeeded() || !is_queued(operation)) continue;
     const OpId id = operation.id;

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/progress_line.h"
 #include "base/timings.h"
+#include "capture_format/file/abridged.h"
 #include "capture_format/file/compact.h"
 #include "report/colour.h"
 #include "report/fleet_report.h"
@@ -24,6 +25,11 @@ struct ExplainOptions : TraceOptions {
   std::vector<fs::path> more;
 };
 
+// A page also shows what came before the fault.
+Trace read_to_explain(const fs::path& path, const TraceOptions& options) {
+  return options.html.empty() ? read_trace_for_blame(path) : read_trace(path);
+}
+
 int explain_many(const std::vector<fs::path>& paths, const TraceOptions& options) {
   const JsonOutput output(options.json);
   require_folders(options.symbols);
@@ -38,7 +44,7 @@ int explain_many(const std::vector<fs::path>& paths, const TraceOptions& options
     for (const fs::path& path : traces) {
       line.show("reading " + path.string());
       try {
-        const Trace trace = read_trace(path);
+        const Trace trace = read_to_explain(path, options);
         Symbolizer symbols(trace, options.symbols);
         if (!seen.insert(trace.id).second) continue;
         report.add(trace, symbols, worded(trace, explain(trace)),
@@ -66,7 +72,7 @@ int explain_command(const ExplainOptions& options) {
     paths.push_back(options.trace);
     return explain_many(paths, options);
   }
-  const Trace trace = read_trace(options.trace);
+  const Trace trace = read_to_explain(options.trace, options);
   Ledger ledger = explain(trace);
   add_saved(trace, ledger);
   const std::optional<Standing> standing = read_standing(trace, is_being_written(trace.path));

@@ -20,9 +20,11 @@ JsonOutput::JsonOutput(const std::filesystem::path& path)
     : wants_text_(path != "-"), file_("--json", wants_text_ ? path : "") {}
 
 void JsonOutput::write_json(const Json& json) const {
-  const auto write = [&](std::ostream& out) {
-    out << json.dump(2, ' ', true, Json::error_handler_t::replace) << '\n';
-  };
+  write_text(
+      [&](std::ostream& out) { out << json.dump(2, ' ', true, Json::error_handler_t::replace) << '\n'; });
+}
+
+void JsonOutput::write_text(const std::function<void(std::ostream&)>& write) const {
   wants_text_ ? file_.write(write) : write(std::cout);
 }
 

@@ -21,6 +21,8 @@ class JsonOutput {
   bool wants_text() const { return wants_text_; }
   bool wants_json() const { return !wants_text_ || file_; }
   void write_json(const nlohmann::ordered_json& json) const;
+  // For JSON that is too large to hold.
+  void write_text(const std::function<void(std::ostream&)>& write) const;
 
  private:
   bool wants_text_;

@@ -1,9 +1,11 @@
 #include <iostream>
+#include <utility>
 
 #include "base/printable.h"
 #include "base/search.h"
 #include "base/timings.h"
 #include "base/units.h"
+#include "capture_format/file/abridged.h"
 #include "diagnose/describe.h"
 #include "diagnose/names.h"
 #include "faults/sites.h"
@@ -37,7 +39,7 @@ bool is_wanted(const Trace& trace, const Operation& operation, const ShowOptions
 void print_heading(const Trace& trace) {
   std::cout << printable(std::format("{}, process {} on {}: {}", trace.process.program, trace.process.pid,
                                      trace.process.host,
-                                     counted(trace.operations.size(), "operation", "operations")))
+                                     counted(trace.operation_count(), "operation", "operations")))
             << '\n';
   for (const auto& [id, context] : trace.contexts) {
     std::cout << printable(std::format("context {}: {}", id, describe(context.gpu, trace.process))) << '\n';
@@ -84,8 +86,13 @@ Json row_json(const Trace& trace, Symbolizer& symbols, const Operation& operatio
   return row;
 }
 
+std::string json_line(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }
+
 int show_command(const ShowOptions& options) {
-  const Trace trace = read_trace(options.trace);
+  // A timeline needs every operation, to place those that it shows.
+  const Trace trace = options.perfetto.empty()
+                          ? read_trace_between(options.trace, OpId{options.from}, OpId{options.to})
+                          : read_trace(options.trace);
   Output output(trace, options);
   const ResultFile timeline("--perfetto", options.perfetto);
   std::vector<OpId> wanted;
@@ -96,9 +103,15 @@ int show_command(const ShowOptions& options) {
   timeline.write([&](std::ostream& out) { write_timeline(trace, output.symbols(), wanted, out); });
   if (output.wants_text() && !timeline) print_list(trace, output.symbols(), wanted, options.stacks);
   if (!output.wants_json()) return exit_clean;
-  Json rows = Json::array();
-  for (const OpId id : wanted) rows.push_back(row_json(trace, output.symbols(), trace[id]));
-  output.write_json({{"trace", trace_json(trace)}, {"operations", std::move(rows)}});
+  // Row by row, since the whole tree would take kilobytes of memory for each operation.
+  output.write_text([&](std::ostream& out) {
+    out << "{\"trace\": " << json_line(trace_json(trace)) << ", \"operations\": [";
+    for (std::string_view separator = "\n"; const OpId id : wanted) {
+      if (!out) return;
+      out << std::exchange(separator, ",\n") << json_line(row_json(trace, output.symbols(), trace[id]));
+    }
+    out << "\n]}\n";
+  });
   return exit_clean;
 }
 

@@ -26,53 +26,45 @@ std::string why_it_stopped(StopReason reason) {
   return {};
 }
 
-bool is_live_object(const auto& stored) { return stored.serial == 0; }
+bool is_live_object(const Outline& outline) { return outline.serial == 0; }
 
-using culprit::issued_at;
-using culprit::outline_of;
-Outline outline_of(const Outline& outline) { return outline; }
-Tick issued_at(const Outline& outline) { return outline.issued; }
+// One thread's operations are in order already, and sorting them anyway would take longer than reading them.
+void sort_by(Outlines& outlines, auto key) {
+  if (!std::ranges::is_sorted(outlines, {}, key)) std::ranges::stable_sort(outlines, {}, key);
+}
 
-// For operations and for their outlines, so that both come out in the same places.
-template <class Stored>
 class Assembler {
-  using Entry = decltype(Stored::operation);
-  using Part = StoredPart<Stored>;
-  static constexpr bool outlines_only = std::is_same_v<Entry, Outline>;
-
  public:
-  static std::vector<Entry> run(Part& full, Part& flight, const FileSummary& summary) {
+  static Assembly run(StoredParts& parts, const FileSummary& summary) {
     Assembler assembler;
-    assembler.add_full(full, summary);
-    if (summary.ring) assembler.add_flight(flight, *summary.ring);
-    std::ranges::stable_sort(assembler.operations_, {}, [](const Entry& entry) { return issued_at(entry); });
-    return std::move(assembler.operations_);
+    assembler.add_full(parts.full, summary);
+    if (summary.ring) assembler.add_flight(parts.flight, *summary.ring);
+    sort_by(assembler.operations_, &Outline::issued);
+    return {std::move(assembler.operations_), std::move(assembler.gaps_)};
   }
 
  private:
   void add_gap(Operation&& gap) {
-    if constexpr (outlines_only) {
-      operations_.push_back(outline_of(gap));
-    } else {
-      operations_.push_back(std::move(gap));
-    }
+    operations_.emplace_back(outline_of(gap)).size = static_cast<uint32_t>(gaps_.size());
+    gaps_.push_back(std::move(gap));
   }
 
   // The gap goes where the first operation is missing. Nothing entered before it can depend on a missing one,
   // which had not yet returned to the program.
-  void add_full(Part& part, const FileSummary& summary) {
-    std::ranges::stable_sort(part.operations, {}, &Stored::serial);
-    operations_.reserve(part.operations.size() + 1);
+  void add_full(StoredPart& part, const FileSummary& summary) {
+    Outlines live;
+    std::ranges::copy_if(part.operations, std::back_inserter(live), is_live_object);
+    operations_ = std::move(part.operations);
+    std::erase_if(operations_, is_live_object);
+    sort_by(operations_, &Outline::serial);
     bool whole = !part.lost_its_start();
-    for (Stored& call : part.operations) {
-      if (is_live_object(call)) continue;
+    for (uint64_t serial = 0; const Outline& call : operations_) {
       const bool in_snapshot = call.serial == serial_in_snapshot;
-      whole = whole && (in_snapshot || call.serial == operations_.size() + 1);
-      if (whole || in_snapshot) whole_until_ = std::max(whole_until_, call.operation.returned);
-      operations_.push_back(std::move(call.operation));
+      whole = whole && (in_snapshot || call.serial == ++serial);
+      if (whole || in_snapshot) whole_until_ = std::max(whole_until_, call.returned);
     }
     if (part.lost_its_start()) {
-      add_live_objects(part);
+      add_live_objects(live);
       add_gap(gap_after({}, {"the operations before this point were reclaimed", false}));
     }
     Gap loss{why_it_stopped(summary.header.stopped), !summary.ring};
@@ -83,48 +75,48 @@ class Assembler {
     if (!loss.reason.empty()) add_gap(gap_after(whole_until_, std::move(loss)));
   }
 
-  void add_flight(Part& part, const RingHeader& ring) {
+  void add_flight(const StoredPart& part, const RingHeader& ring) {
     Operation lost = gap_after(whole_until_, {"the ring has reclaimed earlier operations", false});
-    if constexpr (!outlines_only) {
-      if (part.lost_its_start()) lost.finished = finished_out_of_sight(part);
-    }
+    if (part.lost_its_start()) lost.finished = finished_out_of_sight(part);
     Tick last = whole_until_;
-    for (Stored& call : part.operations) {
-      last = std::max(last, call.operation.returned);
-      if (!is_live_object(call)) operations_.push_back(std::move(call.operation));
+    for (const Outline& call : part.operations) {
+      last = std::max(last, call.returned);
+      if (!is_live_object(call)) operations_.push_back(call);
     }
     if (part.lost_its_start()) {
-      add_live_objects(part);
+      add_live_objects(part.operations);
       add_gap(std::move(lost));
     }
     if (ring.stopped != StopReason::none) add_gap(gap_after(last, {why_it_stopped(ring.stopped)}));
   }
 
-  void add_live_objects(Part& part) {
-    std::unordered_set<Tick> known;
-    for (const Entry& operation : operations_) known.insert(operation.returned);
+  // Adds those whose own call is not there.
+  void add_live_objects(const Outlines& stored) {
+    std::unordered_set<Tick> missing;
+    for (const Outline& live : stored) {
+      if (is_live_object(live)) missing.insert(live.returned);
+    }
+    for (const Outline& operation : operations_) missing.erase(operation.returned);
     std::unordered_set<uint32_t> remarks;
-    for (Stored& live : part.operations) {
+    for (const Outline& live : stored) {
       if (!is_live_object(live)) continue;
       // A gap in no stream is the writer's remark on the opening, and has no tick of its own.
-      const uint32_t remark = outline_of(live.operation).remark;
-      if (remark != 0 ? remarks.insert(remark).second : known.insert(live.operation.returned).second) {
-        operations_.push_back(std::move(live.operation));
-      }
+      if (live.remark != 0 ? remarks.insert(live.remark).second : missing.erase(live.returned) != 0)
+        operations_.push_back(live);
     }
   }
 
   // The breadcrumbs for work before the ring may have been reclaimed, but its openings name every stream that
   // was still busy.
-  std::vector<Breadcrumb> finished_out_of_sight(const Part& flight) const {
+  std::vector<Breadcrumb> finished_out_of_sight(const StoredPart& flight) const {
     std::map<StreamId, Tick> reached;
-    for (const Operation& operation : operations_) {
-      if (is_queued(operation))
+    for (const Outline& operation : operations_) {
+      if (operation.is_queued)
         reached[operation.stream] = std::max(reached[operation.stream], operation.returned);
     }
-    for (const StoredOperation& stored : flight.operations) {
+    for (const Outline& stored : flight.operations) {
       if (!is_live_object(stored)) break;
-      if (is_work(stored.operation)) reached.erase(stored.operation.stream);
+      if (stored.is_work) reached.erase(stored.stream);
     }
     std::vector<Breadcrumb> finished;
     finished.reserve(reached.size());
@@ -132,25 +124,13 @@ class Assembler {
     return finished;
   }
 
-  std::vector<Entry> operations_;
+  Outlines operations_;
+  std::vector<Operation> gaps_;
   Tick whole_until_;
 };
 
 }  // namespace
 
-Outline outline_of(const Operation& operation) {
-  const auto* launch = operation.succeeded() ? operation.as<GraphLaunch>() : nullptr;
-  const auto* remark = operation.stream ? nullptr : operation.as<Gap>();
-  return {issued_at(operation), operation.returned, launch != nullptr ? launch->graph : GraphId{},
-          remark != nullptr ? static_cast<uint32_t>(hash_of_text(remark->reason).low | 1) : 0};
-}
-
-std::vector<Operation> assemble(StoredParts<StoredOperation> parts, const FileSummary& summary) {
-  return Assembler<StoredOperation>::run(parts.full, parts.flight, summary);
-}
-
-std::vector<Outline> assemble(StoredParts<StoredOutline> parts, const FileSummary& summary) {
-  return Assembler<StoredOutline>::run(parts.full, parts.flight, summary);
-}
+Assembly assemble(StoredParts parts, const FileSummary& summary) { return Assembler::run(parts, summary); }
 
 }  // namespace culprit

@@ -15,20 +15,20 @@ using Clock = std::chrono::steady_clock;
 struct OutOfTime : std::exception {};
 
 struct TraceOutline {
-  std::vector<Outline> operations;
+  Outlines operations;
   std::unordered_map<GraphId, Graph> graphs;
 };
 
 TraceOutline read_outline(const std::filesystem::path& path, Clock::time_point deadline) {
   const MappedFile file(path);
-  StoredParts<StoredOutline> parts(read_file_header(file.bytes()));
+  StoredParts parts(read_file_header(file.bytes()));
   TraceOutline outline;
   const auto take = [&](const Record& record) {
     if (Clock::now() > deadline) throw OutOfTime();
     parts.note(record);
     auto entry = decode_entry(record.payload);
     if (const auto* stored = std::get_if<StoredOperation>(&entry)) {
-      parts.add(record, {outline_of(stored->operation), stored->serial});
+      parts.add(record, *stored);
     } else if (auto* graph = std::get_if<Graph>(&std::get<Definition>(entry))) {
       outline.graphs[graph->id] = std::move(*graph);
     }
@@ -36,7 +36,7 @@ TraceOutline read_outline(const std::filesystem::path& path, Clock::time_point d
   FileSummary summary = scan_records(file.bytes(), take, {.wants_blobs = false});
   // Its process is running, so it may have grown since it was mapped.
   summary.torn = false;
-  outline.operations = assemble(std::move(parts), summary);
+  outline.operations = assemble(std::move(parts), summary).operations;
   return outline;
 }
 
@@ -53,16 +53,12 @@ PerOperation<OpId> match(const Trace& end, const TraceOutline& whole) {
     }
   }
   PerOperation<OpId> numbers(end.operations.size());
-  ExpansionLimit limit;
-  uint64_t count = 0;
-  for (const Outline& outline : whole.operations) {
-    const OpId number{count + 1};
+  for (Numbering numbering(whole.graphs); const Outline& outline : whole.operations) {
+    const OpId number = numbering.next(outline.graph).id;
     const OpId* issued = outline.remark == 0 ? value_at(by_issue, outline.issued) : nullptr;
     for (const OpId* found : {issued, static_cast<const OpId*>(value_at(by_return, outline.returned))}) {
       if (found != nullptr && !numbers[*found]) numbers[*found] = number;
     }
-    const Graph* graph = value_at(whole.graphs, outline.graph);
-    count += graph != nullptr && limit.admits(*graph, count) ? graph->nodes.size() + 2 : 1;
   }
   for (const Operation& operation : end.operations) {
     if (const OpId launch = operation.in_graph)

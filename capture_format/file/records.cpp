@@ -105,12 +105,10 @@ class Scanner {
   }
 
   // `contents` follow the holder's header, and may be cut short.
-  RingHeader ring(Extent contents, const ChunkHeader& holder) {
+  RingHeader ring(Extent contents, const ChunkHeader& holder, std::vector<std::byte>& copy) {
     if (holder.capacity < sizeof holder + sizeof(RingHeader)) corrupt(0, "a damaged ring");
     if (contents.bytes.size() < sizeof(RingHeader)) return {};
-    const std::vector<std::byte> copy =
-        options_.ring_may_turn ? steady_copy(contents.bytes) : std::vector<std::byte>{};
-    if (!copy.empty()) contents.bytes = copy;
+    if (options_.ring_may_turn) contents.bytes = copy = steady_copy(contents.bytes);
     const auto header = read_at<RingHeader>(contents.bytes, 0);
     const Extent space = contents.from(sizeof header);
     const uint64_t size = holder.capacity - sizeof holder - sizeof header;
@@ -190,7 +188,7 @@ FileSummary scan_records(Bytes file, const std::function<void(const Record&)>& v
     } else if (!start || summary.header.stopped != StopReason::none) {
       // Any other ring is from before the window opened.
       const Bytes holder = file.subspan(offset, std::min(chunk.capacity, file.size() - offset));
-      summary.ring = scanner.ring(Extent{holder, offset}.from(sizeof chunk), chunk);
+      summary.ring = scanner.ring(Extent{holder, offset}.from(sizeof chunk), chunk, summary.ring_copy);
     }
     offset += chunk.capacity;
   }

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "capture_format/file/layout.h"
 
@@ -20,12 +21,14 @@ struct FileSummary {
   // The file is shorter than its header says, or a crash has zeroed a part of it.
   bool torn = false;
   std::optional<RingHeader> ring;
+  // Where the ring may turn, its records lie in here.
+  std::vector<std::byte> ring_copy;
 };
 
 struct ScanOptions {
   std::function<bool(SegmentId segment, bool in_ring)> wants_chunk = [](SegmentId, bool) { return true; };
   bool wants_blobs = true;
-  // A recorder may be reclaiming the ring, so it is read from a copy, which lasts only as long as the scan.
+  // A recorder may be reclaiming the ring, so it is read from a copy.
   bool ring_may_turn = false;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/search.h"
+
 namespace culprit {
 namespace {
 
@@ -42,48 +44,36 @@ EventId edge_from(GraphExecId exec, uint64_t place) {
 
 class Expander {
  public:
-  explicit Expander(const Trace& trace) : trace_(trace) {
-    for (const Operation& operation : trace.operations) {
-      last_stream_ = std::max(last_stream_, operation.stream);
-    }
-  }
+  Expander(Trace& trace, StreamId last_stream) : trace_(trace), last_stream_(last_stream) {}
 
-  void add(Operation operation) {
-    scale_ticks(operation);
-    const auto* launch = operation.succeeded() ? operation.as<GraphLaunch>() : nullptr;
-    if (launch == nullptr) {
-      append(std::move(operation));
-    } else if (const auto graph = trace_.graphs.find(launch->graph);
-               graph == trace_.graphs.end() || !limit_.admits(graph->second, expanded_.size())) {
-      operation.body = Gap{"the trace has more graph nodes than can be replayed"};
-      append(std::move(operation));
-    } else {
-      expand(operation, graph->second);
+  void run() {
+    while (done_ < trace_.operations.size()) {
+      Operation& operation = trace_.operations[done_++];
+      scale_ticks(operation);
+      if (const auto* launch = operation.succeeded() ? operation.as<GraphLaunch>() : nullptr)
+        expand(operation, trace_.graphs.at(launch->graph));
     }
-  }
-
-  std::vector<Operation> finish() && {
-    for (Operation& operation : expanded_) {
+    for (Operation& operation : trace_.operations) {
       for (BufferSighting& sighting : operation.sightings) {
         const auto node = host_copies_.find({sighting.copy, sighting.transfer});
         if (node != host_copies_.end()) std::tie(sighting.copy, sighting.transfer) = node->second;
       }
     }
-    return std::move(expanded_);
   }
 
  private:
   using TransferName = std::pair<Tick, uint32_t>;
 
   Operation& append(Operation operation) {
-    operation.id = OpId{expanded_.size() + 1};
-    return expanded_.emplace_back(std::move(operation));
+    operation.id = OpId{trace_.operations[done_ - 1].id.value + 1};
+    return trace_.operations.at(done_++) = std::move(operation);
   }
 
   OpId first_after(Tick recorded) const {
     if (!recorded) return {};
-    const auto next = std::ranges::upper_bound(expanded_, Tick{recorded.value * tick_scale}, {}, issued_at);
-    return OpId{static_cast<uint64_t>(next - expanded_.begin()) + 1};
+    const std::span done(trace_.operations.data(), done_);
+    const Operation* last = last_up_to(done, Tick{recorded.value * tick_scale}, issued_at);
+    return OpId{(last != nullptr ? last->id.value : 0) + 1};
   }
 
   // A node goes on in the stream of one that it follows, if that one is still the last there.
@@ -109,10 +99,10 @@ class Expander {
     }
   }
 
-  void expand(const Operation& call, const Graph& graph) {
+  void expand(Operation& begin, const Graph& graph) {
+    const Operation call = begin;
     const GraphExecId exec = call.as<GraphLaunch>()->exec;
     Tick tick = call.entered;
-    Operation& begin = append(call);
     begin.returned = Tick{++tick.value};
     begin.left_breadcrumb = false;
     begin.edges_in = {end_of_last_launch(exec)};
@@ -152,9 +142,8 @@ class Expander {
     end.edge_out = end_of_last_launch(exec);
   }
 
-  const Trace& trace_;
-  std::vector<Operation> expanded_;
-  ExpansionLimit limit_;
+  Trace& trace_;
+  size_t done_ = 0;
   StreamId last_stream_;
   std::map<GraphExecId, std::vector<StreamId>> streams_;
   // From a launch's list of host copies to the nodes that make them.
@@ -167,25 +156,33 @@ EventId end_of_last_launch(GraphExecId exec) { return edge_from(exec, 1); }
 
 bool is_graph_edge(EventId event) { return event.value >= first_edge; }
 
-bool ExpansionLimit::admits(const Graph& graph, uint64_t operations) {
-  if (operations + graph.nodes.size() > most_operations || bytes_in_nodes_ > most_bytes_in_nodes)
-    return false;
-  bytes_in_nodes_ += bytes_in_nodes(graph);
-  return true;
-}
-
 Tick recorded_tick(const Trace& trace, Tick tick) {
   return trace.graphs.empty() ? tick : Tick{tick.value / tick_scale};
 }
 
-void number_and_expand_graphs(Trace& trace) {
-  if (trace.graphs.empty()) {
-    for (uint64_t number = 0; Operation& operation : trace.operations) operation.id = OpId{++number};
-    return;
+Numbering::Place Numbering::next(GraphId launched) {
+  Place place{OpId{count_ + 1}};
+  const Graph* graph = launched ? value_at(graphs_, launched) : nullptr;
+  if (graph != nullptr && count_ + graph->nodes.size() <= most_operations &&
+      bytes_in_nodes_ <= most_bytes_in_nodes) {
+    bytes_in_nodes_ += bytes_in_nodes(*graph);
+    place.size = graph->nodes.size() + 2;
   }
-  Expander expander(trace);
-  for (Operation& operation : trace.operations) expander.add(std::move(operation));
-  trace.operations = std::move(expander).finish();
+  count_ += place.size;
+  return place;
+}
+
+void append_numbered(Trace& trace, Operation operation, Numbering::Place place) {
+  operation.id = place.id;
+  const auto* launch = operation.succeeded() ? operation.as<GraphLaunch>() : nullptr;
+  if (launch != nullptr && !trace.graphs.empty() && !place.has_nodes())
+    operation.body = Gap{"the trace has more graph nodes than can be replayed"};
+  trace.operations.push_back(std::move(operation));
+  if (place.has_nodes()) trace.operations.resize(trace.operations.size() + place.size - 1);
+}
+
+void expand_graphs(Trace& trace, StreamId last_stream) {
+  if (!trace.graphs.empty()) Expander(trace, last_stream).run();
 }
 
 }  // namespace culprit

@@ -51,7 +51,7 @@ class HoldFinder {
     std::vector<OpId> blocking_since;
   };
 
-  const Operation& at(OpId id) const { return operations_[id.value - 1]; }
+  const Operation& at(OpId id) const { return operations_[position_in(operations_, id)]; }
 
   Tick ended_at(OpId function) const {
     const OpId end = precedence_.end_of(function);

@@ -5,7 +5,7 @@
 namespace culprit {
 
 Precedence::Precedence(std::span<const Operation> operations, Sync::Basis weakest)
-    : operations_(operations), weakest_(weakest), nodes_(operations.size()) {
+    : operations_(operations), weakest_(weakest), nodes_(operations) {
   sequence_host();
   find_host_function_ends();
   Ordering ordering;

@@ -61,7 +61,7 @@ class Precedence {
     Tick known_complete_at = never;
   };
 
-  const Operation& at(OpId id) const { return operations_[id.value - 1]; }
+  const Operation& at(OpId id) const { return operations_[position_in(operations_, id)]; }
   void sequence_host();
   void find_host_function_ends();
   void issue(Ordering& ordering, const Operation& operation);

@@ -2,7 +2,7 @@ find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
 add_executable(unit_tests
-  base_test.cpp delta_test.cpp earned_verdict_test.cpp judge_test.cpp pretend_gpu.cpp verdict_property_test.cpp
+  abridged_test.cpp base_test.cpp delta_test.cpp earned_verdict_test.cpp judge_test.cpp pretend_gpu.cpp verdict_property_test.cpp
   blocks_test.cpp bounds_test.cpp thread_races_test.cpp timeline_test.cpp checkpoint_test.cpp failed_run_test.cpp races_on_purpose_test.cpp
   blame_test.cpp check_test.cpp damage_test.cpp data_flow_test.cpp faults_test.cpp fleet_test.cpp
   footprint_file_test.cpp format_test.cpp graph_test.cpp hardening_test.cpp host_writes_test.cpp

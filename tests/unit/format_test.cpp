@@ -7,6 +7,7 @@
 
 #include "capture_format/cubin.h"
 #include "capture_format/file/compact.h"
+#include "capture_format/file/outline.h"
 #include "capture_format/order/graph_expansion.h"
 #include "checks.h"
 #include "tests/support/files.h"
@@ -94,7 +95,13 @@ Trace one_of_everything() {
 }
 
 void expect_same(const Trace& read, Trace written) {
-  number_and_expand_graphs(written);
+  const StreamId last_stream = std::ranges::max(written.operations, {}, &Operation::stream).stream;
+  Numbering numbering(written.graphs);
+  for (Operation& operation : std::exchange(written.operations, {})) {
+    const Numbering::Place place = numbering.next(outline_of(operation).graph);
+    append_numbered(written, std::move(operation), place);
+  }
+  expand_graphs(written, last_stream);
   ASSERT_EQ(read.operations.size(), written.operations.size());
   for (const Operation& operation : written.operations) {
     EXPECT_TRUE(read[operation.id] == operation) << kind_name(operation) << " #" << operation.id.value;
