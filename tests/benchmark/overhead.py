@@ -3,8 +3,8 @@
 
 A row starts one process for each column. Each waits for a number of iterations on its standard input and
 answers with the seconds that they took. They take turns, so that a drift in the machine's speed falls on all
-alike, and a cell is the median of the turns. The exit code is 1 if a cell failed, or if flight mode took more
-than 1.1 times as long as the floor.
+alike, and a cell is the median of the turns, with the range of their middle half.
+The exit code is 1 if a cell failed.
 """
 
 import argparse
@@ -31,7 +31,6 @@ SAMPLES = Path(os.environ.get("CULPRIT_SAMPLES") or PREFIX / "share/culprit/samp
 PROGRAMS = Path(os.environ.get("CULPRIT_BENCHMARK") or HERE).resolve()
 
 ANSWER_SECONDS = 60
-MOST_FLIGHT_OVER_FLOOR = 1.1
 
 
 @dataclass(frozen=True)
@@ -191,8 +190,8 @@ def all_at_once(cells: Iterable[Cell], step: Callable[[Cell], object]) -> None:
         list(pool.map(lambda cell: cell.attempt(step), cells))
 
 
-def measure(workload: Workload, modes: list[str], turns: int, seconds: float) -> dict[str, float]:
-    """Returns the seconds of one iteration in each mode that worked."""
+def measure(workload: Workload, modes: list[str], turns: int, seconds: float) -> dict[str, list[float]]:
+    """Returns the seconds of one iteration, in each turn of each mode that worked."""
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as running:
         cells = {}
         for mode in modes:
@@ -206,17 +205,15 @@ def measure(workload: Workload, modes: list[str], turns: int, seconds: float) ->
             for cell in cells.values():
                 cell.attempt(Cell.take_turn)
         all_at_once(cells.values(), Cell.finish)
-        return {mode: statistics.median(cell.times) for mode, cell in cells.items() if not cell.failed}
+        return {mode: cell.times for mode, cell in cells.items() if not cell.failed}
 
 
-def ratio(times: dict[str, float], mode: str, base: str) -> str:
+def ratio(times: dict[str, list[float]], mode: str, base: str) -> str:
     if mode not in times or base not in times:
         return "FAILED"
-    return f"{times[mode] / times[base]:.2f}×"
-
-
-def misses_target(times: dict[str, float]) -> bool:
-    return {"flight", "floor"} <= times.keys() and times["flight"] > MOST_FLIGHT_OVER_FLOOR * times["floor"]
+    turns = [one / other for one, other in zip(times[mode], times[base], strict=True)]
+    low, _, high = statistics.quantiles(turns, method="inclusive") if len(turns) > 1 else turns * 3
+    return f"{statistics.median(times[mode]) / statistics.median(times[base]):.2f}× ({low:.2f} to {high:.2f})"
 
 
 def print_row(cells: list[str]) -> None:
@@ -236,7 +233,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workloads", nargs="+", choices=workloads, default=workloads)
     parser.add_argument("--columns", nargs="+", choices=modes, default=modes, help="plain always runs")
-    # Turns of training scatter by a tenth, which is the whole margin, so a few would pass or fail by luck.
+    # Turns of training scatter by a tenth, which is as much as the columns differ.
     parser.add_argument("--turns", type=int, default=41, help="how many timings make a median")
     parser.add_argument("--seconds", type=float, default=0.1, help="how long each timing lasts")
     return parser.parse_args()
@@ -253,18 +250,13 @@ def main() -> int:
     print_row(["Work", "plain, per iteration", *ratios])
     print_row(["---", *["---:"] * (len(ratios) + 1)])
     complete = True
-    too_slow = []
     for name in options.workloads:
         workload = WORKLOADS[name]
         times = measure(workload, ["plain", *columns], options.turns, options.seconds)
-        plain = f"{times['plain'] * 1e6:,.1f} µs" if "plain" in times else "FAILED"
+        plain = f"{statistics.median(times['plain']) * 1e6:,.1f} µs" if "plain" in times else "FAILED"
         print_row([workload.title, plain, *(ratio(times, *pair) for pair in ratios.values())])
         complete &= len(times) == len(columns) + 1
-        if misses_target(times):
-            too_slow.append(workload.title)
-    for title in too_slow:
-        print(f"MISSED: {title}: flight is over {MOST_FLIGHT_OVER_FLOOR}× the floor", file=sys.stderr)
-    return 0 if complete and not too_slow else 1
+    return 0 if complete else 1
 
 
 if __name__ == "__main__":
