@@ -5,11 +5,7 @@
 
 #include <cstdint>
 
-#ifdef __CUDACC__
-#define CULPRIT_ALSO_ON_GPU __host__ __device__
-#else
-#define CULPRIT_ALSO_ON_GPU
-#endif
+#include "replay/probe/host_and_device.h"
 
 namespace culprit::probe {
 
@@ -59,8 +55,8 @@ struct WordCounts {
   }
 };
 
-CULPRIT_ALSO_ON_GPU inline void count_word(uint32_t word, const SavedWords& saved, uint64_t index,
-                                           WordCounts& counts) {
+CULPRIT_HOST_AND_DEVICE void count_word(uint32_t word, const SavedWords& saved, uint64_t index,
+                                        WordCounts& counts) {
   const uint32_t low = saved.low[index];
   const uint32_t high = saved.high[index];
   const uint64_t spread = high - low;
@@ -73,8 +69,8 @@ CULPRIT_ALSO_ON_GPU inline void count_word(uint32_t word, const SavedWords& save
 }
 
 // Gives what the word must hold afterwards.
-CULPRIT_ALSO_ON_GPU inline uint32_t step_word(OutputStep step, uint32_t word, const SavedWords& saved,
-                                              uint64_t index, WordCounts& counts) {
+CULPRIT_HOST_AND_DEVICE uint32_t step_word(OutputStep step, uint32_t word, const SavedWords& saved,
+                                           uint64_t index, WordCounts& counts) {
   switch (step) {
     case OutputStep::save_before: saved.before[index] = word; break;
     case OutputStep::restore_before: return saved.before[index];

@@ -63,21 +63,25 @@ void Probe::end_tracing(Result fault) {
   tracer_.reset();
 }
 
+// The patches stay in every kernel, so they are switched off again for the launches that follow.
+void Probe::queue_with(const probe::LaunchState& state, CUstream stream,
+                       const std::function<void()>& queue_it) {
+  shadow_.begin_launch(state, stream);
+  queue_it();
+  shadow_.begin_launch({}, stream);
+}
+
 void Probe::launch(const Operation& operation, CUstream stream, const std::function<void()>& queue_it) {
   if (plan_.is<task::Measure>()) {
     measure(operation, stream, queue_it);
   } else if (const auto meeting = marshal_.begin_launch(stream)) {
     if (sanitizer_ == nullptr) throw CannotTell("racing threads needs the Sanitizer API: " + why_not_);
-    shadow_.begin_launch({.measuring = probe::racing_threads,
-                          .kernel_pc = first_pc_of(operation.as<Launch>()->kernel),
-                          .meeting = *meeting},
-                         stream);
-    queue_it();
-    shadow_.begin_launch({}, stream);
+    queue_with({.measuring = probe::racing_threads,
+                .kernel_pc = first_pc_of(operation.as<Launch>()->kernel),
+                .meeting = *meeting},
+               stream, queue_it);
   } else if (const auto tracing = tracer_ ? tracer_->begin_launch(operation, stream) : std::nullopt) {
-    shadow_.begin_launch({.salt = ++salt_, .measuring = probe::provenance, .tracing = *tracing}, stream);
-    queue_it();
-    shadow_.begin_launch({}, stream);
+    queue_with({.salt = ++salt_, .measuring = probe::provenance, .tracing = *tracing}, stream, queue_it);
   } else if (std::ranges::binary_search(plan_.changes.jitter.launches, operation.id)) {
     jitter(operation, {plan_.changes.jitter.nanoseconds, plan_.seed, plan_.changes.jitter.offsets}, stream,
            queue_it);
@@ -98,9 +102,7 @@ void Probe::jitter(const Operation& operation, const Sleep& sleep, CUstream stre
       state.jitter_offsets[state.jitter_sites++] = static_cast<uint32_t>(offset);
     }
   }
-  shadow_.begin_launch(state, stream);
-  queue_it();
-  shadow_.begin_launch({}, stream);
+  queue_with(state, stream, queue_it);
 }
 
 uint64_t Probe::first_pc_of(KernelId kernel) const {
@@ -129,13 +131,11 @@ std::vector<LoadedCode> Probe::code_of(KernelId id) const {
 void Probe::watch(const Operation& operation, Locator& locator, const Relocate& relocate, CUstream stream,
                   const std::function<void()>& queue_it) {
   if (sanitizer_ == nullptr) return queue_it();
-  shadow_.begin_launch({.measuring = probe::watched_accesses,
-                        .zero_fill = send_zero_fill_table(operation, stream),
-                        .watch_list = locator.begin_launch(
-                            operation.id, code_of(operation.as<Launch>()->kernel), relocate, stream)},
-                       stream);
-  queue_it();
-  shadow_.begin_launch({}, stream);
+  queue_with({.measuring = probe::watched_accesses,
+              .zero_fill = send_zero_fill_table(operation, stream),
+              .watch_list = locator.begin_launch(operation.id, code_of(operation.as<Launch>()->kernel),
+                                                 relocate, stream)},
+             stream, queue_it);
 }
 
 probe::ZeroFillTable Probe::send_zero_fill_table(const Operation& operation, CUstream stream) {

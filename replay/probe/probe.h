@@ -61,6 +61,7 @@ class Probe {
   void collect();
   void keep(const Pending& pending, ShadowMemory::Harvest harvest);
   probe::StrongAccesses send_strong_accesses(KernelId kernel, CUstream stream);
+  void queue_with(const probe::LaunchState& state, CUstream stream, const std::function<void()>& queue_it);
   probe::StrongAccesses send_early_accesses(const Operation& operation, CUstream stream);
   void measure(const Operation& operation, CUstream stream, const std::function<void()>& queue_it);
   uint64_t first_pc_of(KernelId kernel) const;
