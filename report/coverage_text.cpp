@@ -70,6 +70,8 @@ std::string coverage_text(const Coverage& coverage) {
     if (const auto checks = coverage.those(state); !checks.empty())
       append(rest, std::format("{} ({})", list_of(checks), why));
   }
+  // No search finds these, so the class alone would promise too much.
+  if (coverage[CheckClass::kernel_races] == State::checked) append(rest, "a missing fence or __syncwarp");
   for (const BlindSpot& spot : coverage.blind_spots) append(rest, blind_spot_text(spot));
   const std::string checked = list_of(coverage.those(State::checked));
   return std::format("checked: {}; not checked: {}", checked.empty() ? "nothing" : checked, rest);

@@ -1,5 +1,6 @@
 #include "base/timings.h"
 #include "diagnose/kernel_lines.h"
+#include "replay/model/kernel_code.h"
 #include "replay/prove/findings.h"
 #include "replay/prove/first_shapes.h"
 #include "replay/prove/passes.h"
@@ -26,6 +27,18 @@ uint64_t choose_launches(const Model& model, const Footprints& footprints,
     }
   }
   return others;
+}
+
+// The search names an instruction by its offset into the kernel's own section.
+std::set<KernelId> kernels_calling_other_sections(const Model& model) {
+  std::set<KernelId> kernels;
+  for (const auto& [kernel, functions] : code_of_launched_kernels(model)) {
+    for (const CubinFunction& function : functions) {
+      if (!function.code.empty() && function.code.data() != functions.front().code.data())
+        kernels.insert(kernel);
+    }
+  }
+  return kernels;
 }
 
 Dimensions coordinates(uint32_t number, const Dimensions& size) {
@@ -74,19 +87,16 @@ std::set<KernelId> find_thread_races(Investigation& investigation,
 
   // For each kernel, the launch that got furthest.
   std::map<KernelId, size_t> telling;
+  const std::set<KernelId> partly_hidden = kernels_calling_other_sections(model);
   for (size_t index = 0; index < effects.size(); ++index) {
     const Effect& effect = effects[index];
-    if (!effect.witness && !is_harmful(effect.reach) && effect.reach != Reach::timed_out) {
-      not_searched +=
-          effect.has_untried_conflicts || (!is_harmless(effect.reach) && effect.reach != Reach::reordered)
-              ? 1
-              : 0;
-      continue;
-    }
     const KernelId kernel = model.trace()[experiments[index].at].as<Launch>()->kernel;
+    const bool tells = effect.witness || is_harmful(effect.reach) || effect.reach == Reach::timed_out;
+    const bool ran = tells || is_harmless(effect.reach) || effect.reach == Reach::reordered;
+    if (!ran || effect.has_untried_conflicts || partly_hidden.contains(kernel)) ++not_searched;
+    if (!tells) continue;
     size_t& best = telling.try_emplace(kernel, index).first->second;
     if (effect.reach > effects[best].reach) best = index;
-    not_searched += effect.has_untried_conflicts ? 1 : 0;
   }
 
   KernelLines lines(model.trace());

@@ -31,7 +31,7 @@ endforeach()
 culprit_test_cubin(lines_debug -arch=sm_90 -G)
 culprit_test_cubin(lines_linked -arch=sm_90 -lineinfo -rdc=true --device-link)
 target_sources(unit_tests PRIVATE chained_launches_test.cpp kernel_code_test.cpp kernel_lines_test.cpp locate_test.cpp)
-set_source_files_properties(chained_launches_test.cpp kernel_code_test.cpp kernel_lines_test.cpp locate_test.cpp
+set_source_files_properties(thread_races_test.cpp chained_launches_test.cpp kernel_code_test.cpp kernel_lines_test.cpp locate_test.cpp
   PROPERTIES COMPILE_DEFINITIONS
   "CULPRIT_CUBINS=\"${CMAKE_CURRENT_BINARY_DIR}\";CULPRIT_KERNELS=\"${CMAKE_CURRENT_SOURCE_DIR}/kernel_code.cu\"")
 

@@ -201,8 +201,12 @@ Outcome PretendGpu::run(const Plan& plan) {
   Experimenter experimenter(model(), first_footprints_.at(plan.memory.restore_checkpoints),
                             *plan.as<task::Experiments>(), *this, *this);
   Outcome outcome;
-  while (!outcome.fault && experimenter.begin_pass()) outcome = run_pass(plan, &experimenter);
-  outcome.effects = experimenter.effects(outcome.fault, false);
+  try {
+    while (!outcome.fault && experimenter.begin_pass()) outcome = run_pass(plan, &experimenter);
+  } catch (const Hung&) {
+    outcome.spent_worker = true;
+  }
+  outcome.effects = experimenter.effects(outcome.fault, outcome.spent_worker);
   return outcome;
 }
 

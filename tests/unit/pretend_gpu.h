@@ -69,6 +69,8 @@ class PretendGpu : public MeasuredProgram, public Runner, private Lab, private W
   uint64_t most_runs = UINT64_MAX;
   // In these runs, counted from 1, every race within a kernel is lost with no jitter.
   std::set<uint64_t> unlucky_runs;
+  // A kernel sets this to make an experiment's next wait time out.
+  bool hangs = false;
   // The recording is run 0.
   uint64_t runs = 0;
 
@@ -86,7 +88,7 @@ class PretendGpu : public MeasuredProgram, public Runner, private Lab, private W
   bool watch(std::span<const Range> ranges) override;
   void step(probe::OutputStep step) override;
   Comparison comparison() override { return comparison_; }
-  bool wait(std::chrono::nanoseconds) override { return true; }
+  bool wait(std::chrono::nanoseconds) override { return !std::exchange(hangs, false); }
 
   void survey_next_launch() override { conflicts_.clear(); }
   Survey surveyed() override { return {conflicts_}; }

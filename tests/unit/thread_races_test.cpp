@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "earned.h"
+#include "test_cubins.h"
 
 namespace culprit::testing {
 namespace {
@@ -90,6 +91,40 @@ TEST_F(ThreadRaces, SoIsOneWhoseThreadsDoNotMeetAgain) {
     thread.store(result, 0, thread.swaps(stores(), launches > 2) ? 1 : 2);
   });
   expect(Verdict::clean, "races between the threads of 1 launch");
+}
+
+TEST_F(ThreadRaces, TheVerdictNamesWhatNoSearchFinds) {
+  race(stores(), true);
+  expect(Verdict::clean, "a missing fence or __syncwarp");
+}
+
+class CalledFunctions : public ThreadRaces {
+ protected:
+  std::string verdict_on(const char* build) {
+    run_kernel(one, "calls_out", [this](Thread& thread) { thread.store(result, 0, 1); });
+    const std::string cubin = cubin_named(build);
+    for (auto& [id, code] : trace().code) code.cubin = blob(bytes_of(cubin));
+    return text_of(reported());
+  }
+};
+
+TEST_F(CalledFunctions, OneThatIsCompiledSeparatelyIsNamedAsNotSearched) {
+  EXPECT_TRUE(has(verdict_on("linked"), "races between the threads of 1 launch"));
+}
+
+TEST_F(CalledFunctions, OneInTheKernelsOwnSectionIsSearched) {
+  EXPECT_FALSE(has(verdict_on("sm_90"), "races between the threads of"));
+}
+
+TEST_F(ThreadRaces, AHangInOneOrderIsUndecided) {
+  run_kernel(one, "racy", [this](Thread& thread) {
+    if (thread.swaps(stores())) hangs = true;
+    thread.store(result, 0, 1);
+  });
+  const Ledger ledger = checked();
+  ASSERT_EQ(ledger.entries.size(), 1U);
+  EXPECT_NE(ledger.entries[0].as<Undecided>(), nullptr);
+  EXPECT_EQ(judge(ledger), Verdict::inconclusive);
 }
 
 TEST_F(ThreadRaces, APlanWithAnUnalignedWordIsRefused) {
