@@ -105,12 +105,12 @@ int show_command(const ShowOptions& options) {
   if (!output.wants_json()) return exit_clean;
   // Row by row, since the whole tree would take kilobytes of memory for each operation.
   output.write_text([&](std::ostream& out) {
-    out << "{\"trace\": " << json_line(trace_json(trace)) << ", \"operations\": [";
-    for (std::string_view separator = "\n"; const OpId id : wanted) {
+    out << "{\n  \"trace\": " << json_line(trace_json(trace)) << ",\n  \"operations\": [";
+    for (std::string_view separator = "\n    "; const OpId id : wanted) {
       if (!out) return;
-      out << std::exchange(separator, ",\n") << json_line(row_json(trace, output.symbols(), trace[id]));
+      out << std::exchange(separator, ",\n    ") << json_line(row_json(trace, output.symbols(), trace[id]));
     }
-    out << "\n]}\n";
+    out << "\n  ]\n}\n";
   });
   return exit_clean;
 }
