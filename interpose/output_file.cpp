@@ -31,11 +31,22 @@ uint64_t allowed_size(uint64_t wanted) {
   return size;
 }
 
+// The whole file is mapped at the start, so a process whose address space is limited gets no such room.
+uint64_t room_for_uploads(const WriterLimits& limits) {
+  constexpr uint64_t more_than_a_gpu_holds = uint64_t{512} << 30;
+  rlimit address_space{};
+  getrlimit(RLIMIT_AS, &address_space);
+  if (address_space.rlim_cur != RLIM_INFINITY) return 0;
+  return std::min(allowed_size(limits.disk_kept_free) - limits.file_size, more_than_a_gpu_holds);
+}
+
 WriterLimits limits_for(const Settings& settings, const std::filesystem::path& path) {
   WriterLimits limits{.mode = settings.mode, .awaits_snapshot = settings.window.start.has_value()};
   if (!settings.max_size) limits.disk_kept_free = half_the_free_disk(path);
   const uint64_t usual = settings.mode == Mode::flight ? default_ring_size : uint64_t{8} << 30;
   limits.file_size = allowed_size(settings.max_size.value_or(std::min(usual, limits.disk_kept_free)));
+  if (!settings.max_size && settings.mode == Mode::full && !settings.window.any())
+    limits.room_for_uploads = room_for_uploads(limits);
   return limits;
 }
 
@@ -45,8 +56,8 @@ void start_writer(TraceOutput& output, Descriptor file, WriterLimits limits,
   output.writer = std::make_unique<TraceWriter>(std::move(file), new_trace_id(), limits, live_objects);
 }
 
-// Gives the size.
-uint64_t open_file(TraceOutput& output, const Settings& settings, const LiveObjectSource& live_objects) {
+// Gives the words for its size.
+std::string open_file(TraceOutput& output, const Settings& settings, const LiveObjectSource& live_objects) {
   std::error_code ignored;
   if (std::filesystem::is_directory(output.path, ignored))
     output.path /= expand_output_pattern(Settings{}.output);
@@ -60,7 +71,9 @@ uint64_t open_file(TraceOutput& output, const Settings& settings, const LiveObje
   try {
     const WriterLimits limits = limits_for(settings, output.path);
     start_writer(output, std::move(file), limits, live_objects);
-    return limits.mode == Mode::flight ? output.writer->size() : limits.file_size;
+    if (limits.mode == Mode::flight) return "a ring of " + format_size(output.writer->size());
+    return std::format("up to {}{}", format_size(limits.file_size),
+                       limits.room_for_uploads != 0 ? " besides what fills the GPU's memory" : "");
   } catch (const std::system_error&) {
     unlink(output.path.c_str());
     throw;
@@ -72,11 +85,10 @@ uint64_t open_file(TraceOutput& output, const Settings& settings, const LiveObje
 TraceOutput open_output(const Settings& settings, const LiveObjectSource& live_objects) {
   TraceOutput output{.path = std::filesystem::absolute(expand_output_pattern(settings.output))};
   try {
-    const uint64_t size = open_file(output, settings, live_objects);
+    const std::string size = open_file(output, settings, live_objects);
     add_to_trace_list(output.path);
-    const bool full = settings.mode == Mode::full;
-    say(std::format("recording in {} to {}, {} {}", full ? "full" : "flight mode", output.path.string(),
-                    full ? "up to" : "a ring of", format_size(size)));
+    say(std::format("recording in {} to {}, {}", settings.mode == Mode::full ? "full" : "flight mode",
+                    output.path.string(), size));
     return output;
   } catch (const std::system_error& problem) {
     const std::string failure =

@@ -390,6 +390,7 @@ void Recorder::commit(ThreadState& thread, Operation& operation) {
     if (alloc != nullptr) live_objects_.add_failed_allocation(operation);
   } else if (creates(operation) || operation.is<SetLimit>() || is_unknown_layout(operation)) {
     live_objects_.add(operation);
+    if (alloc != nullptr) writer_.note_device_memory(live_objects_.device_bytes());
     if (alloc != nullptr && host_can_write(alloc->kind) && saves_data())
       host_watcher_.add(*alloc, operation.context);
   }

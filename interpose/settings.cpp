@@ -79,7 +79,9 @@ constexpr auto table = std::to_array<Setting>({
     {"--mode", mode_variable, "MODE",
      "full, which can be replayed (the default), or flight, which keeps only the latest calls", set_mode},
     {"--max-size", "CULPRIT_MAX_SIZE", "SIZE",
-     "The trace's limit (default: 8G, or 64M in flight mode; all leave half the free disk)", set_max_size},
+     "The trace's limit (default: 8G and what fills the GPU, or 64M in flight mode; half the disk stays "
+     "free)",
+     set_max_size},
     {"--start-at", "CULPRIT_START_AT", "WHEN",
      "Record in full only from op:N, time:30s, kernel:GLOB, range:GLOB or profiler, with a snapshot",
      [](Settings& settings, const std::string& value) { settings.window.start = Trigger::parse(value); }},

@@ -60,13 +60,14 @@ void release_pages(const Chunk& chunk) {
 }  // namespace
 
 ChunkFile::ChunkFile(Descriptor file, TraceId id, uint64_t size_limit, uint64_t kept_for_ring,
-                     uint64_t disk_kept_free)
+                     uint64_t disk_kept_free, uint64_t most_raise)
     : file_(std::move(file)),
       id_(id),
-      size_limit_(std::min(size_limit, GuardedSize::mask)),
+      first_limit_(std::min(size_limit, GuardedSize::mask)),
+      size_limit_(first_limit_),
       kept_for_ring_(kept_for_ring),
       disk_kept_free_(disk_kept_free),
-      mapping_(descriptor(), size_limit_) {
+      mapping_(descriptor(), std::min(first_limit_ + most_raise, GuardedSize::mask)) {
   if (const int error = allocate_on_disk(descriptor(), 0, sizeof(FileHeader))) {
     throw std::system_error(error, std::generic_category());
   }
@@ -119,8 +120,16 @@ void ChunkFile::reclaim_segments(SegmentId first, SegmentId end) {
 
 void ChunkFile::start_at(SegmentId segment) { publish(header().start, segment.value, id_.value); }
 
+void ChunkFile::raise_limit(uint64_t bytes) {
+  const uint64_t wanted = std::min<uint64_t>(first_limit_ + bytes, mapping_.size());
+  if (wanted <= size_limit_) return;
+  const std::scoped_lock lock(growing_);
+  size_limit_ = std::max<uint64_t>(size_limit_, wanted);
+}
+
 uint64_t ChunkFile::room() const {
-  return size_limit_ - std::min(size_limit_, size() + kept_for_ring_) + reusable_bytes_;
+  const uint64_t limit = size_limit_;
+  return limit - std::min(limit, size() + kept_for_ring_) + reusable_bytes_;
 }
 
 Chunk ChunkFile::add_ring(uint64_t capacity) {

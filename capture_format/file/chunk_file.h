@@ -17,7 +17,7 @@ class ChunkFile {
  public:
   // Takes an empty file. Throws std::system_error.
   ChunkFile(Descriptor file, TraceId id, uint64_t size_limit, uint64_t kept_for_ring = 0,
-            uint64_t disk_kept_free = 0);
+            uint64_t disk_kept_free = 0, uint64_t most_raise = 0);
 
   // None once the file has stopped, which it does when it has no room.
   Chunk add_chunk(SegmentId segment, uint64_t capacity);
@@ -34,6 +34,8 @@ class ChunkFile {
   void reclaim_segments(SegmentId first, SegmentId end);
   // From now on readers pass over all earlier segments.
   void start_at(SegmentId segment);
+  // Lets the file pass its first limit by this much, or by `most_raise` if that is less.
+  void raise_limit(uint64_t bytes);
   // How much more the chunks may take.
   uint64_t room() const;
 
@@ -68,7 +70,8 @@ class ChunkFile {
   std::multimap<SegmentId, Chunk> reclaimable_;
 
   TraceId id_;
-  uint64_t size_limit_;
+  uint64_t first_limit_;
+  std::atomic<uint64_t> size_limit_;
   uint64_t kept_for_ring_;
   uint64_t disk_kept_free_;
   WritableMapping mapping_;

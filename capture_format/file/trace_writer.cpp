@@ -27,7 +27,8 @@ TraceId new_trace_id() {
 TraceWriter::TraceWriter(Descriptor file, TraceId id, WriterLimits limits, LiveObjectSource live_objects)
     : limits_(limits),
       live_objects_(std::move(live_objects)),
-      file_(locked(std::move(file)), id, limits.file_size, ring_size(limits), limits.disk_kept_free),
+      file_(locked(std::move(file)), id, limits.file_size, ring_size(limits), limits.disk_kept_free,
+            limits.room_for_uploads),
       chunks_(file_) {
   if (limits.mode == Mode::full) {
     current_ = std::make_shared<Segment>(SegmentId{1}, limits.segment_size, limits.segment_operations);
@@ -181,6 +182,7 @@ Hash TraceWriter::Appender::save(Bytes bytes) {
     const std::scoped_lock lock(segment_->mutex);
     if (segment_->blobs.contains(name)) return name;
   }
+  writer_.file_.raise_limit(std::min<uint64_t>(writer_.saved_bytes_ += bytes.size(), writer_.device_bytes_));
   // Listed only once it is whole, so that no other thread's operation can be committed ahead of it.
   name = chunks_.append(segment_->id, RecordKind::blob, bytes).value_or(name);
   const std::scoped_lock lock(segment_->mutex);

@@ -31,6 +31,9 @@ struct WriterLimits {
   bool awaits_snapshot = false;
   // The file stops growing where the disk would have less than this free.
   uint64_t disk_kept_free = 0;
+  // A model's weights must fit, however large. So saved bytes may pass `file_size` by as much as the device
+  // memory in use, up to this.
+  uint64_t room_for_uploads = 0;
 };
 
 TraceId new_trace_id();
@@ -61,6 +64,7 @@ class TraceWriter {
   // before. No thread may be appending. False, with the trace as it was, if they do not fit.
   bool restart_from(std::span<const Operation> snapshot);
   PageStore& pages() { return pages_; }
+  void note_device_memory(uint64_t bytes_in_use) { device_bytes_ = bytes_in_use; }
   uint64_t room() const { return file_.room(); }
   // Keeps what it has, and goes on in flight mode.
   void end_full(StopReason reason) { file_.stop(reason); }
@@ -115,6 +119,8 @@ class TraceWriter {
   ChunkFile file_;
   PageStore pages_{file_};
   std::atomic<uint64_t> last_serial_ = 0;
+  std::atomic<uint64_t> saved_bytes_ = 0;
+  std::atomic<uint64_t> device_bytes_ = 0;
   std::atomic<SegmentId> current_id_;
   std::atomic<FlightLog*> flight_ = nullptr;
   std::atomic<uint64_t> earlier_epochs_ = 0;

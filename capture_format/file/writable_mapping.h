@@ -16,6 +16,7 @@ class WritableMapping {
   ~WritableMapping();
 
   std::byte* data() const { return mapping_.get(); }
+  uint64_t size() const { return mapping_.get_deleter().size; }
 
   bool is_truncated() const { return truncated_.load(std::memory_order_relaxed); }
   void note_truncation() { truncated_ = true; }
@@ -27,8 +28,6 @@ class WritableMapping {
   static bool absorb_fault(void* address);
 
  private:
-  uint64_t size() const { return mapping_.get_deleter().size; }
-
   Mapping mapping_;
   std::atomic<bool> truncated_ = false;
 };

@@ -227,6 +227,29 @@ TEST_F(Format, ASegmentOpensWithItsLiveObjectsOnceTheOneBeforeIsReclaimed) {
   EXPECT_TRUE(trace.blobs.contains(hash_of(bytes_of("the same bytes"))));
 }
 
+TEST_F(Format, UploadsMayPassTheLimitByTheDeviceMemoryInUse) {
+  constexpr uint64_t limit = 256 << 10;
+  constexpr uint64_t room = 4 << 20;
+  const auto size_when_full = [&](uint64_t in_use, uint64_t upload) {
+    std::filesystem::remove(path);
+    TraceWriter writer = new_writer(path, {.file_size = limit, .room_for_uploads = room});
+    writer.note_device_memory(in_use);
+    TraceWriter::Appender appender(writer);
+    for (uint64_t number = 1; writer.saves_data(); ++number)
+      append_upload(appender, number, upload != 0 ? std::string(upload + number, 'x') : "the same bytes");
+    return writer.size();
+  };
+  constexpr uint64_t weights = 1 << 20;
+  EXPECT_LE(size_when_full(0, 5000), limit);
+  for (const uint64_t in_use : {weights, 2 * room}) {
+    const uint64_t size = size_when_full(in_use, 5000);
+    EXPECT_GT(size, std::min(in_use, room));
+    EXPECT_LE(size, std::min(in_use, room) + limit);
+  }
+  // Operations alone get no more room, since each takes memory to read.
+  EXPECT_LE(size_when_full(weights, 0), limit + 100);
+}
+
 TEST_F(Format, AtTheSizeLimitTheStartIsKeptAndTheEndGoesIntoARingThatCompactionKeeps) {
   constexpr uint64_t limit = 64 << 10;
   constexpr uint64_t uploads = 1000;
