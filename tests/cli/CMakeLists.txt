@@ -42,5 +42,5 @@ foreach(group IN LISTS groups)
     COMMAND python3 -m pytest -q --tb=short ${CMAKE_CURRENT_SOURCE_DIR}/test_${group}.py)
   set_tests_properties(cli.${group} PROPERTIES LABELS cli TIMEOUT 300 ENVIRONMENT "${variables}")
 endforeach()
-# It runs the build tool.
-set_tests_properties(cli.packages PROPERTIES RUN_SERIAL ON)
+# One runs the build tool, and the other would count the traces of other tests.
+set_tests_properties(cli.packages cli.disk_share PROPERTIES RUN_SERIAL ON)
