@@ -23,6 +23,16 @@ Trace naming_the_file(const std::filesystem::path& path, const std::function<Tra
 
 bool everything(const Outline& /*outline*/, OpId /*id*/) { return true; }
 
+// Blame follows every allocation and free, and a report names every gap.
+std::unordered_set<GraphId> graphs_beyond_routine(const Trace& trace) {
+  std::unordered_set<GraphId> graphs;
+  for (const auto& [id, graph] : trace.graphs) {
+    const auto is_routine = [](const GraphNode& node) { return outline_of({.body = node.body}).is_routine; };
+    if (!std::ranges::all_of(graph.nodes, is_routine)) graphs.insert(id);
+  }
+  return graphs;
+}
+
 Trace load_for_blame(TraceIndex index) {
   if (!index.definitions().attachments.empty()) return std::move(index).load(everything);
   const Outline* first_open = first_where(index.outlines(), [&](const Outline& outline) {
@@ -35,10 +45,11 @@ Trace load_for_blame(TraceIndex index) {
   const Outline* graph =
       first_where(index.outlines(), [](const Outline& outline) { return !!outline.graph; });
   if (graph != nullptr) witnesses.insert(graph->message);
+  const std::unordered_set<GraphId> graphs = graphs_beyond_routine(index.definitions());
 
   return std::move(index).load([&](const Outline& outline, OpId) {
     return !outline.is_routine || outline.serial == 0 || outline.issued >= open_from ||
-           witnesses.contains(outline.message);
+           witnesses.contains(outline.message) || graphs.contains(outline.graph);
   });
 }
 

@@ -82,6 +82,31 @@ TEST_F(Abridged, OldWorkThatNeverFinishedIsStillToBlame) {
   EXPECT_TRUE(blamed.remark.ends_with(std::format("which #{} had freed", free))) << blamed.remark;
 }
 
+TEST_F(Abridged, MemoryThatAFinishedGraphAllocatedIsLive) {
+  TraceBuilder program;
+  const StreamId stream = program.stream();
+  const Range memory{Address{0x3'0200'0000}, 256};
+  program.trace().graphs[GraphId{1}] = {GraphId{1}, {{.body = Alloc{MemoryKind::pool, memory}}}};
+  const auto launch_graph = [&] {
+    program.leave_breadcrumb(program.call("cuGraphLaunch", GraphLaunch{GraphId{1}, GraphExecId{1}}, stream));
+  };
+  launch_graph();
+  program.call("cuMemFreeAsync", Free{MemoryKind::pool, memory.begin}, stream);
+  launch_graph();
+  for (int step = 0; step < 10; ++step) {
+    const OpId work = program.leave_breadcrumb(program.launch(stream));
+    program.saw_finished(program.sync(stream), work);
+  }
+  program.leave_breadcrumb(program.launch(stream, "innocent", {memory.begin}));
+  program.fail(program.sync_context());
+  write_trace(program.build(), path);
+
+  const Trace abridged = read_trace_for_blame(path);
+  ASSERT_GT(abridged.left_out, 10U);
+  EXPECT_EQ(explain(abridged).findings().front().operations.front().remark, "");
+  EXPECT_EQ(explained(abridged), explained(read_trace(path)));
+}
+
 TEST_F(Abridged, AThreadWhoseCallHasReturnedLongAgoIsNotSaidToWait) {
   TraceBuilder program;
   const StreamId stream = program.stream();
