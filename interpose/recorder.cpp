@@ -215,14 +215,15 @@ void Recorder::entered(const Callback& callback) {
     record_gap(call);
     save_host_writes(call);
   }
+  // A call that hangs never gets to its return, so its stack is taken now. That can be slow, and must not
+  // come between the entry's tick and the driver, where another thread's call could pass this one unseen.
+  const bool may_hang = !harmless && !function.is_query;
+  const StackId stack = may_hang && call.keep == Call::Keep::always ? stack_of(call).id : StackId{};
   fix_entry(call);
   if (for_replay && !operation.is<StreamCreate>()) call.awaited = host_buffers_.entered(operation);
   call.queues_work = call.stream && (is_work(operation) || operation.is<GraphLaunch>());
-  if (harmless) return;
-  alarm_.call_entered();
-  // A call that is kept needs its stack in any case, and one that hangs never gets to its return.
-  if (!function.is_query)
-    thread.open_call->enter(operation, call.keep == Call::Keep::always ? stack_of(call).id : StackId{});
+  if (!harmless) alarm_.call_entered();
+  if (may_hang) thread.open_call->enter(operation, stack);
 }
 
 KnownStack Recorder::stack_of(Call& call) {
@@ -406,6 +407,7 @@ void Recorder::commit(ThreadState& thread, Operation& operation) {
 void Recorder::module_loaded(ModuleLoad load, CUcontext context, Bytes cubin) {
   ThreadState& thread = this_thread();
   if (thread.running_own_code) return;
+  const InRecorder guard(thread);
   code_.loaded(load, context, cubin);
   if (checkpoints_) checkpoints_->module_loaded(cubin);
   if (thread.call) thread.loads.push_back(load);
@@ -414,6 +416,7 @@ void Recorder::module_loaded(ModuleLoad load, CUcontext context, Bytes cubin) {
 void Recorder::destroying(CUcontext context) {
   const ContextState* state = handles_.known_context(context);
   if (state == nullptr) return;
+  const InRecorder guard(this_thread());
   Operation operation{.stack = current_stack().id, .context = state->id, .body = ContextDestroy{}};
   handles_.forget_context(context);
   live_objects_.remove_all(state->id);

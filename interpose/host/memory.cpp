@@ -8,6 +8,8 @@
 #include <sstream>
 #include <system_error>
 
+#include "capture_format/file/layout.h"
+
 namespace culprit {
 namespace {
 
@@ -30,6 +32,12 @@ bool read_in_pieces(const Region& region, const Consume& consume) {
     }
   }
   return true;
+}
+
+bool holds_a_trace(Address address) {
+  const auto start =
+      read_if_mapped({.address = address, .space = Space::pageable, .width = file_magic.size()});
+  return start && std::ranges::equal(*start, std::as_bytes(std::span(file_magic)));
 }
 
 }  // namespace
@@ -73,6 +81,8 @@ HostMemory describe_host_memory() {
         skipped >> name;
     // The driver's own mappings, and the kernel's page at the top, are not the program's memory.
     if (!permissions.starts_with('r') || name.starts_with("/dev/") || name == "[vsyscall]") continue;
+    // Nor is the trace, whose mapping is so large that a wild index would often land in it.
+    if (permissions == "rw-s" && holds_a_trace(Address{begin})) continue;
     const auto use = name.starts_with('/') ? HostRange::Use::binary
                      : name == "[stack]"   ? HostRange::Use::stack
                                            : HostRange::Use::heap;

@@ -8,6 +8,7 @@
 #include "checks.h"
 #include "interpose/call_table.h"
 #include "interpose/host/buffers.h"
+#include "interpose/host/memory.h"
 #include "interpose/stacks/stacks.h"
 #include "interpose/state/code.h"
 #include "tests/support/files.h"
@@ -302,6 +303,19 @@ TEST(Unwinding, TheUnwindersPipeIsOpenBeforeAnyThreadNeedsIt) {
     stacks.current(thread);
   }).join();
   EXPECT_EQ(open_pipes(), at_start);
+}
+
+TEST(HostMemory, TheTracesOwnMappingIsNotTheProgramsMemory) {
+  const ScratchFolder folder;
+  constexpr uint64_t limit = uint64_t{37} << 30;
+  const TraceWriter writer = new_writer(folder / "a.culprit", {limit});
+  const HostMemory memory = describe_host_memory();
+  const auto holding = [&](auto test) {
+    return std::ranges::count_if(memory.ranges, test, &HostRange::range);
+  };
+  EXPECT_EQ(
+      holding([&](Range range) { return range.contains(Address{reinterpret_cast<uintptr_t>(&writer)}); }), 1);
+  EXPECT_EQ(holding([](Range range) { return range.size == limit; }), 0);
 }
 
 }  // namespace
