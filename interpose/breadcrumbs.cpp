@@ -46,6 +46,9 @@ Breadcrumbs::Slot* Breadcrumbs::claim(StreamId stream) {
 
 void Breadcrumbs::retire(Slot& slot) {
   const std::scoped_lock lock(claiming_);
+  // The call that saw the last breadcrumb may have been written before that work itself, and a ring would
+  // then lose it first. So a later call reports it again.
+  if (Tick last = slot.requested) slot.reported.compare_exchange_strong(last, Tick{last.value - 1});
   slot.retired = true;
   has_retired_ = true;
 }
