@@ -10,7 +10,8 @@ namespace culprit {
 
 // Keeps all from the first work that no breadcrumb shows finished, so blame comes out as in the whole trace.
 // A pack is read whole, since its findings may name any operation.
-Trace read_trace_for_blame(const std::filesystem::path& path);
+// It also keeps the `lead_in` operations before that work, among which a report looks for the user's call.
+Trace read_trace_for_blame(const std::filesystem::path& path, size_t lead_in = 100'000);
 
 // Keeps these two and all between them, and may leave out anything later.
 Trace read_trace_between(const std::filesystem::path& path, OpId first, OpId last);

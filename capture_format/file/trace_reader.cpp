@@ -33,22 +33,23 @@ std::unordered_set<GraphId> graphs_beyond_routine(const Trace& trace) {
   return graphs;
 }
 
-Trace load_for_blame(TraceIndex index) {
+Trace load_for_blame(TraceIndex index, size_t lead_in) {
   if (!index.definitions().attachments.empty()) return std::move(index).load(everything);
-  const Outline* first_open = first_where(index.outlines(), [&](const Outline& outline) {
+  const Outlines& outlines = index.outlines();
+  const auto first_open = std::ranges::find_if(outlines, [&](const Outline& outline) {
     return outline.occupies_stream ? index.reached_by(outline.stream) < outline.returned : outline.is_fatal;
   });
-  const Tick open_from = first_open != nullptr ? first_open->issued : Tick{UINT64_MAX};
+  const auto first_kept = std::ranges::prev(first_open, static_cast<ptrdiff_t>(lead_in), outlines.begin());
+  const Tick kept_from = first_kept != outlines.end() ? first_kept->issued : Tick{UINT64_MAX};
   // These show how far each stream and thread got, and that there was work at all.
   std::unordered_set<const std::byte*> witnesses = index.latest_messages();
-  if (const Outline* work = first_where(index.outlines(), &Outline::is_work)) witnesses.insert(work->message);
-  const Outline* graph =
-      first_where(index.outlines(), [](const Outline& outline) { return !!outline.graph; });
+  if (const Outline* work = first_where(outlines, &Outline::is_work)) witnesses.insert(work->message);
+  const Outline* graph = first_where(outlines, [](const Outline& outline) { return !!outline.graph; });
   if (graph != nullptr) witnesses.insert(graph->message);
   const std::unordered_set<GraphId> graphs = graphs_beyond_routine(index.definitions());
 
   return std::move(index).load([&](const Outline& outline, OpId) {
-    return !outline.is_routine || outline.serial == 0 || outline.issued >= open_from ||
+    return !outline.is_routine || outline.serial == 0 || outline.issued >= kept_from ||
            witnesses.contains(outline.message) || graphs.contains(outline.graph);
   });
 }
@@ -63,8 +64,8 @@ Trace read_end_of_trace(const std::filesystem::path& path, uint64_t segments) {
   return naming_the_file(path, [&] { return TraceIndex(path, segments).load(everything); });
 }
 
-Trace read_trace_for_blame(const std::filesystem::path& path) {
-  return naming_the_file(path, [&] { return load_for_blame(TraceIndex(path)); });
+Trace read_trace_for_blame(const std::filesystem::path& path, size_t lead_in) {
+  return naming_the_file(path, [&] { return load_for_blame(TraceIndex(path), lead_in); });
 }
 
 Trace read_trace_between(const std::filesystem::path& path, OpId first, OpId last) {

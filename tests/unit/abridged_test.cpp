@@ -48,7 +48,7 @@ TEST_F(Abridged, RandomFaultsAreExplainedAlike) {
     Trace trace = random_program(seed, 150);
     add_breadcrumbs_and_a_fault(trace, seed);
     write_trace(trace, path);
-    const Trace abridged = read_trace_for_blame(path);
+    const Trace abridged = read_trace_for_blame(path, 0);
     ASSERT_EQ(explained(abridged), explained(read_trace(path))) << "seed " << seed;
     shortened += abridged.left_out > 20 ? 1 : 0;
     std::filesystem::remove(path);
@@ -75,8 +75,10 @@ TEST_F(Abridged, OldWorkThatNeverFinishedIsStillToBlame) {
   program.fail(program.sync_context());
   write_trace(program.build(), path);
 
-  const Trace abridged = read_trace_for_blame(path);
+  const Trace abridged = read_trace_for_blame(path, 0);
   EXPECT_EQ(abridged.left_out, 199U);
+  EXPECT_EQ(read_trace_for_blame(path, 50).left_out, 149U);
+  EXPECT_EQ(read_trace_for_blame(path).left_out, 0U);
   const Involved blamed = explain(abridged).findings().front().operations.front();
   EXPECT_EQ(blamed.operation, guilty);
   EXPECT_TRUE(blamed.remark.ends_with(std::format("which #{} had freed", free))) << blamed.remark;
@@ -101,7 +103,7 @@ TEST_F(Abridged, MemoryThatAFinishedGraphAllocatedIsLive) {
   program.fail(program.sync_context());
   write_trace(program.build(), path);
 
-  const Trace abridged = read_trace_for_blame(path);
+  const Trace abridged = read_trace_for_blame(path, 0);
   ASSERT_GT(abridged.left_out, 10U);
   EXPECT_EQ(explain(abridged).findings().front().operations.front().remark, "");
   EXPECT_EQ(explained(abridged), explained(read_trace(path)));
@@ -118,7 +120,7 @@ TEST_F(Abridged, AThreadWhoseCallHasReturnedLongAgoIsNotSaidToWait) {
   }
   write_trace(program.build(), path);
 
-  const Trace abridged = read_trace_for_blame(path);
+  const Trace abridged = read_trace_for_blame(path, 0);
   ASSERT_GT(abridged.left_out, 10U);
   const Status status{.tick = entered, .calls = {{.thread = ThreadId{2}, .entered = entered}}};
   EXPECT_TRUE(standing_of(abridged, status, std::chrono::seconds(1)).threads.empty());
