@@ -29,7 +29,7 @@ constexpr auto names_of(StreamKind) {
   return names("non-blocking", "blocking", "the legacy default stream", "a per-thread default stream");
 }
 enum class SyncScope { stream, event, context };
-enum class Sighting { readback, changed_source, unreadable_source };
+enum class Sighting { readback, changed_source, unreadable_source, freed_source };
 
 struct Alloc {
   MemoryKind kind{};

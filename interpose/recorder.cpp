@@ -268,6 +268,21 @@ void Recorder::block(const BlockReport& report) {
   if (window_) leave_gate();
 }
 
+void Recorder::host_frees(HostFree call, Range range) {
+  if (is_calling_driver()) return;
+  if (window_) enter_gate();
+  {
+    const InRecorder guard(this_thread());
+    if (auto freed = host_buffers_.freeing(range); !freed.empty()) {
+      // These are no calls of the driver, so their ids follow the driver's.
+      const ApiId api{static_cast<uint32_t>(functions_.size()) + static_cast<uint32_t>(call)};
+      writer_.define(Api{api, std::string(name_of(call))});
+      record_now({.api = api, .stack = current_stack().id, .sightings = std::move(freed)});
+    }
+  }
+  if (window_) leave_gate();
+}
+
 Tick Recorder::fix_entry(Call& call) {
   Operation& operation = call.operation;
   if (operation.entered) return operation.entered;

@@ -10,6 +10,7 @@
 #include "interpose/call_streams.h"
 #include "interpose/call_table.h"
 #include "interpose/host/buffers.h"
+#include "interpose/host/frees.h"
 #include "interpose/host/watcher.h"
 #include "interpose/inject/injector.h"
 #include "interpose/notices.h"
@@ -86,6 +87,8 @@ class Recorder {
   void module_loaded(ModuleLoad load, CUcontext context, Bytes cubin);
   void destroying(CUcontext context);
   void block(const BlockReport& report);
+  // Records the call if a copy may yet read from that memory.
+  void host_frees(HostFree call, Range range);
 
   // Records a moment that is no driver call.
   void record_now(Operation operation);
@@ -129,6 +132,7 @@ class Recorder {
   Injector* injector() { return injector_ ? &*injector_ : nullptr; }
   // Null if the whole run is recorded alike.
   CaptureWindow* window() { return window_ ? &*window_ : nullptr; }
+  bool recording() const;
   bool saves_code() const { return writer_.saves_code(); }
   bool saves_data() const { return writer_.saves_data(); }
 
@@ -153,7 +157,6 @@ class Recorder {
   void record_gap(Call& call);
   void save_host_writes(Call& call);
   void give_live_objects(const std::function<void(const Operation&)>& take);
-  bool recording() const;
   static void protect_trace();
 
   TraceOutput output_;

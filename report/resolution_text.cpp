@@ -12,6 +12,8 @@ std::string warps_delayed(uint64_t nanoseconds) {
   return std::format("warps delayed by up to {} us", nanoseconds / 1000);
 }
 
+constexpr const char* freed_bytes = "with poison in the freed bytes";
+
 // What the experiment did to a suspect of this kind.
 std::string change_text(const Finding& finding, const proof::Local& local) {
   const FindingKind kind = finding.kind;
@@ -22,6 +24,7 @@ std::string change_text(const Finding& finding, const proof::Local& local) {
   if (effect.nanoseconds != 0) return "with " + warps_delayed(effect.nanoseconds);
   if (with_role(finding, Role::victim) && !local.poisoned) return "with those bytes as their owner left them";
   if (kind == FindingKind::race) return "with the bytes of the other order";
+  if (kind == FindingKind::host_buffer_race && with_role(finding, Role::free)) return freed_bytes;
   if (kind == FindingKind::host_buffer_race)
     return local.poisoned ? "with poison in the bytes that changed" : "with the later bytes";
   return kind == FindingKind::wrong_result ? "under the plan's change" : "with poison in those bytes";
@@ -102,7 +105,8 @@ void describe_proof(const Trace& trace, const Proved& proved, Finding& finding) 
       [&](const proof::Flip& flip) { return flip_text(flip, finding); },
       [&](const proof::LaterBytes& later) {
         finding.fix += std::format(" (with the buffer left alone: 0 of {})", repeats);
-        return against_control("with the later bytes", later.symptom, "with the bytes as queued");
+        return against_control(with_role(finding, Role::free) ? freed_bytes : "with the later bytes",
+                               later.symptom, "with the bytes as queued");
       },
       [](const proof::Fill& fill) {
         return against_control(std::format("with {:#x} in those bytes", fill.value), fill.symptom,

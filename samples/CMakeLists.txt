@@ -56,6 +56,7 @@ endforeach()
 
 culprit_sample(bugs/async_copy_over_read)
 culprit_sample(bugs/barrier_into_managed)
+culprit_sample(bugs/batch_source_freed)
 culprit_sample(bugs/batch_source_reused)
 culprit_sample(bugs/beta_zero)
 culprit_sample(bugs/buffer_dies_early)

@@ -64,7 +64,7 @@ LaunchAttribute get(schema::Launch::Attribute::Reader in) {
 Breadcrumb get(schema::Breadcrumb::Reader in) { return {StreamId{in.getStream()}, Tick{in.getReturned()}}; }
 
 BufferSighting get(schema::BufferSighting::Reader in) {
-  return {Tick{in.getCopy()}, in.getTransfer(), enum_up_to<Sighting::unreadable_source>(in.getWhat()),
+  return {Tick{in.getCopy()}, in.getTransfer(), enum_up_to<Sighting::freed_source>(in.getWhat()),
           get(in.getContents())};
 }
 

@@ -143,6 +143,7 @@ struct BufferSighting {
     readback @0;          # The destination's rows had this hash. The bytes are not saved.
     changedSource @1;     # The source no longer held what it held when queued. This blob has the new rows.
     unreadableSource @2;  # The source was no longer mapped.
+    freedSource @3;       # This very call is the free, realloc or munmap of the source.
   }
 }
 

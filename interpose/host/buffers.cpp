@@ -67,7 +67,9 @@ Frontier HostBuffers::entered(Operation& operation) {
   } else if (operation.is<ContextDestroy>()) {
     // Its pinned memory goes with it.
     readbacks_.clear();
-    watches_.clear();
+    for (const auto& [stream, watches] : std::exchange(watches_, {})) {
+      for (const Watch& watch : watches) retire(watch);
+    }
   }
   return ordering_.issue(operation).awaited;
 }
@@ -107,10 +109,38 @@ void HostBuffers::releasing(Range range, Operation& operation, TraceWriter::Appe
       return watch.saved && watch.region.extent().overlaps(range);
     };
     for (Watch& watch : watches) {
-      if (released(watch)) look_at_source(watch, operation, appender);
+      if (!released(watch)) continue;
+      look_at_source(watch, operation, appender);
+      retire(watch);
     }
     std::erase_if(watches, released);
   }
+}
+
+std::vector<BufferSighting> HostBuffers::freeing(Range range) {
+  const auto is_freed = [&](const Watch& watch) {
+    return watch.is_pageable_source() && range.contains(watch.region.address);
+  };
+  std::vector<BufferSighting> freed;
+  const std::scoped_lock lock(mutex_);
+  for (auto& [stream, watches] : watches_) {
+    for (const Watch& watch : watches) {
+      if (!is_freed(watch)) continue;
+      freed.push_back({watch.copy, watch.transfer, Sighting::freed_source});
+      retire(watch);
+    }
+    std::erase_if(watches, is_freed);
+  }
+  return freed;
+}
+
+void HostBuffers::add(StreamId stream, const Watch& watch) {
+  watches_[stream].push_back(watch);
+  if (watch.is_pageable_source()) pending_sources_.add(watch.region.address);
+}
+
+void HostBuffers::retire(const Watch& watch) {
+  if (watch.is_pageable_source()) pending_sources_.remove(watch.region.address);
 }
 
 void HostBuffers::watch(const Operation& operation, const Copy& copy) {
@@ -119,14 +149,12 @@ void HostBuffers::watch(const Operation& operation, const Copy& copy) {
   const auto ahead = last_host_function_.find(operation.stream);
   const Tick host_function = ahead == last_host_function_.end() ? Tick{} : ahead->second;
   for (uint32_t index = 0; const Transfer& transfer : copy.transfers) {
-    if (transfer.source && !transfer.read_during_call) {
-      watches_[operation.stream].push_back(
-          {place, operation.entered, index, transfer.from, transfer.source, host_function});
+    if (transfer.source && !transfer.read_during_call && transfer.from.bytes() != 0) {
+      add(operation.stream, {place, operation.entered, index, transfer.from, transfer.source, host_function});
     } else if (is_readback(transfer)) {
       forget_readbacks(transfer.to.extent());
       readbacks_[transfer.to.address] = {transfer.to.extent().end(), operation.entered};
-      watches_[operation.stream].push_back(
-          {place, operation.entered, index, transfer.to, std::nullopt, host_function});
+      add(operation.stream, {place, operation.entered, index, transfer.to, std::nullopt, host_function});
     }
     ++index;
   }
@@ -142,6 +170,7 @@ void HostBuffers::settle(StreamId stream, Operation& proof, TraceWriter::Appende
     } else {
       look_at_readback(watches.front(), proof, appender);
     }
+    retire(watches.front());
   }
   if (watches.empty()) watches_.erase(found);
 }

@@ -7,6 +7,7 @@
 
 #include "capture_format/file/trace_writer.h"
 #include "capture_format/order/ordering.h"
+#include "interpose/host/pending_sources.h"
 
 namespace culprit {
 
@@ -21,6 +22,9 @@ class HostBuffers {
   void returned(Operation& operation, const Frontier& awaited, TraceWriter::Appender& appender);
   // At the entry of a call that takes this host memory away.
   void releasing(Range range, Operation& operation, TraceWriter::Appender& appender);
+  // For memory that the program gives back to the heap or the system. Gives the pending sources in it.
+  std::vector<BufferSighting> freeing(Range range);
+  const PendingSources& pending_sources() const { return pending_sources_; }
   // Runs the action if all work is known to be complete, and none was entered after `since`. Calls that other
   // threads enter wait until it ends.
   void while_gpu_is_idle(Tick since, const std::function<void()>& action);
@@ -35,6 +39,8 @@ class HostBuffers {
     std::optional<Hash> saved;
     // The last host function ahead of it in its stream, which may yet fill a source.
     Tick host_function;
+
+    bool is_pageable_source() const { return saved && region.space == Space::pageable; }
   };
 
   struct PendingReadback {
@@ -43,6 +49,8 @@ class HostBuffers {
   };
 
   void watch(const Operation& operation, const Copy& copy);
+  void add(StreamId stream, const Watch& watch);
+  void retire(const Watch& watch);
   void settle(StreamId stream, Operation& proof, TraceWriter::Appender& appender);
   void look_after_host_function(Operation& end, TraceWriter::Appender& appender);
   void look_at_readback(const Watch& watch, Operation& proof, TraceWriter::Appender& appender);
@@ -55,6 +63,7 @@ class HostBuffers {
   Ordering ordering_;
   uint64_t places_ = 0;
   std::unordered_map<StreamId, std::deque<Watch>> watches_;
+  PendingSources pending_sources_;
   std::unordered_map<StreamId, Tick> last_host_function_;
   std::unordered_map<StreamId, OpId> last_work_;
   Tick latest_work_entered_;

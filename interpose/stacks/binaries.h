@@ -25,6 +25,12 @@ inline std::string_view file_name(const Located& frame) {
   return std::string_view(frame.name).substr(frame.name.rfind('/') + 1);
 }
 
+// Of a file's name.
+inline bool is_culprits(std::string_view file) { return file.starts_with("libculprit"); }
+inline bool is_recorder_or_driver(std::string_view file) {
+  return is_culprits(file) || file.starts_with("libcupti.so") || file.starts_with("libcuda.so");
+}
+
 std::vector<Located> locate(std::span<void* const> addresses);
 
 // How many binaries the process has loaded so far, and unloaded.

@@ -19,14 +19,6 @@ constexpr size_t most_walks_kept = 4096;
 constexpr uint64_t cycles_between_counts = uint64_t{1} << 14;
 constexpr const char* sampled_mark = "(the frames below are from an earlier call)";
 
-bool is_culprits(const Located& frame) { return file_name(frame).starts_with("libculprit"); }
-
-// These frames differ between a call's entry and its return, and say nothing of the program.
-bool leads_to_recorder(const Located& frame) {
-  const std::string_view file = file_name(frame);
-  return is_culprits(frame) || file.starts_with("libcupti.so") || file.starts_with("libcuda.so");
-}
-
 // Paths may be temporary and addresses random, so neither goes into it.
 StackKey lasting_key(std::span<const Located> frames, std::span<const SourceLine> managed) {
   uint64_t key = 0;
@@ -164,9 +156,10 @@ KnownStack Stacks::intern(const NativeStack& native, ManagedRuntime* runtime, co
 
 KnownStack Stacks::define(Hash key, std::span<void* const> addresses, std::vector<SourceLine> managed) {
   std::vector<Located> frames = locate(addresses);
-  frames.erase(frames.begin(), std::ranges::find_if_not(frames, leads_to_recorder));
+  // These frames differ between a call's entry and its return, and say nothing of the program.
+  frames.erase(frames.begin(), std::ranges::find_if_not(frames, is_recorder_or_driver, file_name));
   // A hook that passes a pool's call on must not change the stack, or its key.
-  std::erase_if(frames, is_culprits);
+  std::erase_if(frames, [](const Located& frame) { return is_culprits(file_name(frame)); });
   const Caller caller = find_caller_(frames);
   Stack stack{.key = lasting_key(frames, managed)};
   stack.managed = std::move(managed);

@@ -72,6 +72,10 @@ constexpr auto copy_batch = [](Call& call, const auto& p) {
                        .read_during_call =
                            p.attrs[attribute].srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL});
   }
+  const auto reads_heap_late = [](const Transfer& member) {
+    return member.from.space == Space::pageable && !member.read_during_call;
+  };
+  if (call.recorder.saves_data() && std::ranges::any_of(members, reads_heap_late)) watch_frees(call.recorder);
   builder.copy(std::move(members), true);
 };
 

@@ -7,15 +7,17 @@
 namespace culprit {
 namespace {
 
-// The first later look at each source that did not find the same bytes.
-std::map<std::pair<Tick, uint32_t>, HostSources::Change> changed_sources(const Trace& trace) {
-  std::map<std::pair<Tick, uint32_t>, HostSources::Change> changed;
+using Changes = std::map<std::pair<Tick, uint32_t>, HostSources::Change>;
+
+// The first of these sightings of each source.
+Changes first_sightings(const Trace& trace, std::initializer_list<Sighting> wanted) {
+  Changes changed;
   for (const Operation& operation : trace.operations) {
     for (const BufferSighting& sighting : operation.sightings) {
-      if (sighting.what == Sighting::readback) continue;
+      if (!contains(wanted, sighting.what)) continue;
       const auto bytes =
           sighting.what == Sighting::changed_source ? std::optional(sighting.contents) : std::nullopt;
-      changed.try_emplace({sighting.copy, sighting.transfer}, HostSources::Change{operation.id, bytes});
+      changed.try_emplace({sighting.copy, sighting.transfer}, HostSources::Change{operation.id, bytes, sighting.what});
     }
   }
   return changed;
@@ -90,7 +92,13 @@ class HostWriters {
 
 HostSources::HostSources(const Trace& trace, std::span<const Operation> operations,
                          const Precedence& precedence, const PerOperation<bool>& reaches_host_memory) {
-  const auto changed = changed_sources(trace);
+  const Changes changed = first_sightings(trace, {Sighting::changed_source, Sighting::unreadable_source});
+  const Changes freed = first_sightings(trace, {Sighting::freed_source});
+  // The recorder does not follow a graph's event nodes, and so may have looked after the host was free to
+  // write.
+  const auto is_early = [&](const Operation& copy, const Change& change) {
+    return precedence.known_complete_at(copy.id) >= trace[change.witness].entered;
+  };
   HostWriters writers(trace, precedence);
   for (const Operation& operation : operations) {
     if (!operation.succeeded()) continue;
@@ -106,12 +114,12 @@ HostSources::HostSources(const Trace& trace, std::span<const Operation> operatio
         if (bytes && trace.blobs.size_of(*bytes) != transfer.from.bytes()) continue;
         if (bytes && writers.may_fill(transfer.from, operation)) {
           filled_late_[{operation.id, index}] = bytes;
-        } else if (precedence.known_complete_at(operation.id) >= trace[later->second.witness].entered) {
-          // The recorder does not follow a graph's event nodes, and so may have looked after the host was
-          // free to write.
+        } else if (is_early(operation, later->second)) {
           changes_[{operation.id, index}] = later->second;
         }
       }
+      const Change* free = value_at(freed, {operation.entered, index});
+      if (free != nullptr && is_early(operation, *free)) changes_[{operation.id, index}] = *free;
     }
     writers.add(operation, reaches_host_memory[operation.id]);
   }

@@ -16,12 +16,14 @@ class HostSources {
   // The blob to send; or nothing, to send what an earlier copy of the replay left in the pinned buffer.
   std::optional<Hash> bytes_for(const Operation& copy, uint32_t transfer) const;
 
-  // A source that was no longer the same when its copy was known complete, though no earlier work filled it.
+  // A source that was freed before its copy was known complete, or was no longer the same by then though no
+  // earlier work filled it.
   struct Change {
     // The call at which the recorder saw it.
     OpId witness;
-    // Nothing if the memory was gone.
+    // Nothing if the memory was gone, or if the witness is its free.
     std::optional<Hash> later_bytes;
+    Sighting seen{};
   };
   using TransferKey = std::pair<OpId, uint32_t>;
   const std::map<TransferKey, Change>& changes() const { return changes_; }

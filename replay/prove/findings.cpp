@@ -1,5 +1,6 @@
 #include "replay/prove/findings.h"
 
+#include "base/search.h"
 #include "replay/analysis/wild_pointers.h"
 
 namespace culprit {
@@ -27,8 +28,11 @@ std::vector<Involved> parts_in(const Trace& trace, const Suspect& suspect) {
     case FindingKind::race: return parts_in_race(suspect);
     case FindingKind::use_after_free:
       return with_those_harmed({access, {Role::free, suspect.other}, allocation}, suspect);
-    case FindingKind::host_buffer_race:
-      return {{Role::copy, suspect.operation}, {Role::witness, suspect.other}};
+    case FindingKind::host_buffer_race: {
+      const bool is_free =
+          contains(trace[suspect.other].sightings, Sighting::freed_source, &BufferSighting::what);
+      return {{Role::copy, suspect.operation}, {is_free ? Role::free : Role::witness, suspect.other}};
+    }
     case FindingKind::kernel_race: return {{Role::guilty, suspect.operation}};
     case FindingKind::invalid_pointer:
       if (!suspect.other || host_range_at(trace, suspect.first_byte()) == nullptr) return {access};

@@ -95,6 +95,7 @@ Excerpt::Excerpt(const Model& model, const Footprints& footprints, const Slice& 
     if (is_queued(original)) order_after_earlier(original);
     is_work(original) || original.is<HostWrite>() ? add_work(original) : void(add_own(original));
   }
+  for (auto& [free, sources] : frees_) add_own(model.trace()[free]).sightings = std::move(sources);
   Operation& sync = add(Sync{SyncScope::context});
   sync.sightings = std::move(sightings_);
   sync.stack = witness_;
@@ -213,10 +214,14 @@ void Excerpt::add_work(const Operation& original) {
     const auto change = model_->host_sources().changes().find({original.id, index});
     if (change == model_->host_sources().changes().end()) continue;
     const std::optional<Hash>& later = change->second.later_bytes;
-    witness_ = trace[change->second.witness].stack;
-    sightings_.push_back({operation.entered, index,
-                          later ? Sighting::changed_source : Sighting::unreadable_source,
-                          later ? add_data(text_of(trace.blobs.get(*later))) : Hash{}});
+    const BufferSighting sighting{operation.entered, index, change->second.seen,
+                                  later ? add_data(text_of(trace.blobs.get(*later))) : Hash{}};
+    if (sighting.what == Sighting::freed_source) {
+      frees_[change->second.witness].push_back(sighting);
+    } else {
+      witness_ = trace[change->second.witness].stack;
+      sightings_.push_back(sighting);
+    }
   }
 }
 

@@ -50,6 +50,8 @@ class Excerpt {
   std::map<std::pair<StreamId, StreamId>, OpId> waits_;
   std::vector<BufferSighting> sightings_;
   StackId witness_;
+  // The host's frees of sources that are kept.
+  std::map<OpId, std::vector<BufferSighting>> frees_;
 };
 
 }  // namespace culprit

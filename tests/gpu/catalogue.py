@@ -82,6 +82,12 @@ BUGS = [
         {"copy": Call("cuMemcpyBatchAsync", "send_table"), "witness": Call("cuStreamSynchronize")},
     ),
     Bug(
+        "batch_source_freed",
+        "Host source freed",
+        HOST_BUFFER_RACE,
+        {"copy": Call("cuMemcpyBatchAsync", "send_middle"), "free": Call("free")},
+    ),
+    Bug(
         "free_on_wrong_stream",
         "Free on the wrong stream",
         USE_AFTER_FREE,

@@ -20,6 +20,7 @@ BUGS = {
     "22284": ("pinned_view async own", HOST_BUFFER_RACE),
     "22332-pointers": ("contains_multiple async own", HOST_BUFFER_RACE),
     "22332-timestamps": ("timestamps async own", HOST_BUFFER_RACE),
+    "23219": ("parquet_filter async own", HOST_BUFFER_RACE),
     "22147": ("flatten_empty cuda default", INVALID_POINTER),
     "host-mask": ("host_mask cuda default", INVALID_POINTER),
 }

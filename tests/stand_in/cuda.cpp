@@ -181,6 +181,18 @@ EXPORT cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) {
       });
 }
 
+EXPORT cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t count,
+                          CUmemcpyAttributes* attributes, size_t* firsts, size_t attribute_count,
+                          CUstream stream) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuMemcpyBatchAsync_v2>(
+      cuMemcpyBatchAsync_v2_params{to, from, sizes, count, attributes, firsts, attribute_count, stream},
+      [](const auto& p) {
+        for (size_t index = 0; index < p.count; ++index)
+          std::memcpy(on_host(p.dsts[index]), on_host(p.srcs[index]), p.sizes[index]);
+        return CUDA_SUCCESS;
+      });
+}
+
 EXPORT cuMemsetD8(CUdeviceptr to, unsigned char value, size_t size) {
   return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuMemsetD8_v2>(
       cuMemsetD8_v2_params{to, value, size},

@@ -1,0 +1,3 @@
+#include <cstdlib>
+
+extern "C" __attribute__((visibility("default"))) void plugin_frees(void* block) { std::free(block); }
