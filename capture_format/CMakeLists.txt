@@ -17,6 +17,7 @@ culprit_layer(capture_format
     file/encode.cpp file/flight_log.cpp file/free_space.cpp file/kept_file.cpp file/page_store.cpp
     file/records.cpp file/references.cpp file/ring.cpp file/trace_reader.cpp file/trace_writer.cpp
     file/numbering.cpp file/outline.cpp file/trace_index.cpp file/writable_mapping.cpp
+    file/compression.cpp file/message_store.cpp file/packed_messages.cpp
     memory/address_history.cpp memory/span.cpp memory/timeline.cpp
     order/graph_expansion.cpp order/host_holds.cpp order/ordering.cpp order/precedence.cpp
     test_names.cpp

@@ -11,6 +11,7 @@
 #include "capture_format/file/blob_store.h"
 #include "capture_format/file/chunk.h"
 #include "capture_format/file/chunk_file.h"
+#include "capture_format/file/packed_messages.h"
 #include "capture_format/file/records.h"
 #include "capture_format/file/ring.h"
 
@@ -41,6 +42,56 @@ bool copy_ring(std::span<const Record> records, StopReason stopped, ChunkFile& c
   return true;
 }
 
+// Lays records into a copy's segments, compressed where that pays.
+class Compressor {
+ public:
+  explicit Compressor(ChunkFile& copy) : copy_(copy) {}
+
+  void add(const Record& record) {
+    // Definitions do not wait in a run, or the reader would meet operations that refer to them first.
+    if (record.kind == RecordKind::message && record.segment != shared_table) return add_to_run(record);
+    if (record.kind == RecordKind::blob) {
+      const std::vector<std::byte> packed = pack_blob(record.checksum, record.payload);
+      if (packed.size() < record.payload.size() / 10 * 9)
+        return append(record.segment, RecordKind::packed_blob, packed);
+    }
+    append(record.segment, record.kind, record.payload);
+  }
+
+  void end_run() {
+    const MessageRun run = std::exchange(run_, {});
+    if (is_long_ && !run.empty()) {
+      // A chunk of its own keeps the runs in order, which spares the reader a sort.
+      const std::vector<std::byte> packed = run.packed();
+      if (Chunk chunk = copy_.add_chunk_for(segment_, packed))
+        commit_alone(chunk, RecordKind::packed_messages, packed);
+    } else {
+      run.for_each([&](Bytes message, uint32_t) { append(segment_, RecordKind::message, message); });
+    }
+  }
+
+ private:
+  void add_to_run(const Record& record) {
+    if (record.segment == segment_ && run_.add(record.payload)) return;
+    is_long_ |= record.segment == segment_;
+    end_run();
+    segment_ = record.segment;
+    if (!run_.add(record.payload)) append(segment_, record.kind, record.payload);
+  }
+
+  void append(SegmentId segment, RecordKind kind, Bytes payload) {
+    appenders_.try_emplace(segment, copy_).first->second.append(segment, kind, payload);
+  }
+
+  ChunkFile& copy_;
+  std::map<SegmentId, ChunkAppender> appenders_;
+  MessageRun run_;
+  SegmentId segment_;
+  // Whether a run has been filled. A shorter trace stays plain: it has little to gain, and a cut in it loses
+  // only what follows.
+  bool is_long_ = false;
+};
+
 // Generous, because records are laid into chunks afresh, and only addresses are reserved.
 constexpr uint64_t most_added_bytes = uint64_t{4} << 30;
 
@@ -49,7 +100,7 @@ constexpr uint64_t most_added_bytes = uint64_t{4} << 30;
 std::optional<uint64_t> write_copy(const FileSummary& like, Descriptor destination,
                                    const std::function<void(const RecordSink&)>& produce) {
   ChunkFile copy(std::move(destination), like.header.id, 2 * like.header.end.size() + most_added_bytes);
-  std::map<SegmentId, ChunkAppender> appenders;
+  Compressor compressor(copy);
   std::vector<Record> in_ring;
   std::deque<std::vector<std::byte>> ring_payloads;
   produce([&](const Record& record) {
@@ -58,16 +109,9 @@ std::optional<uint64_t> write_copy(const FileSummary& like, Descriptor destinati
           ring_payloads.emplace_back(record.payload.begin(), record.payload.end());
       return;
     }
-    ChunkAppender& appender = appenders.try_emplace(record.segment, copy).first->second;
-    if (record.kind == RecordKind::blob) {
-      const std::vector<std::byte> packed = pack_blob(record.checksum, record.payload);
-      if (packed.size() < record.payload.size() / 10 * 9) {
-        appender.append(record.segment, RecordKind::packed_blob, packed);
-        return;
-      }
-    }
-    appender.append(record.segment, record.kind, record.payload);
+    compressor.add(record);
   });
+  compressor.end_run();
   if (copy.stopped() != StopReason::none) return std::nullopt;
   if (like.ring && !copy_ring(in_ring, like.ring->stopped, copy)) return std::nullopt;
   if (like.header.start_segment()) copy.start_at(like.header.start_segment());

@@ -20,7 +20,7 @@ namespace culprit {
 // Starts with a high byte and holds a line ending, so that a transfer as text is noticed.
 constexpr std::array<char, 12> file_magic{'\x89', 'c', 'u',  'l',  'p',    'r',
                                           'i',    't', '\r', '\n', '\x1a', '\n'};
-constexpr uint32_t format_version = 2;
+constexpr uint32_t format_version = 3;
 
 // Why a trace ends before its process did.
 enum class StopReason : uint32_t {
@@ -101,6 +101,8 @@ enum class RecordKind : uint64_t {
   blob = 2,
   // A PackedBlobHeader, then one zstd frame.
   packed_blob = 3,
+  // One zstd frame of messages in a row, each as its size in 8 bytes, itself, and padding to 8.
+  packed_messages = 4,
 };
 
 struct RecordHeader {

@@ -25,7 +25,6 @@ Outline outline_of(const Operation& operation) {
 Outline outline_of(const Record& record, const StoredOperation& stored) {
   Outline outline = outline_of(stored.operation);
   outline.serial = stored.serial;
-  outline.message = record.payload.data();
   outline.size = static_cast<uint32_t>(record.payload.size());
   outline.in_ring = record.in_ring;
   return outline;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "capture_format/file/decode.h"
-#include "capture_format/file/records.h"
+#include "capture_format/file/message_store.h"
 
 namespace culprit {
 
@@ -12,8 +12,8 @@ struct Outline {
   Tick returned;
   // Zero for a live object at the opening of a segment.
   uint64_t serial = 0;
-  // Null for a gap that the reader made, whose index is then in `size`.
-  const std::byte* message = nullptr;
+  // None for a gap that the reader made, whose index is then in `size`.
+  MessagePlace message;
   uint32_t size = 0;
   StreamId stream;
   // For a graph launch that succeeded.

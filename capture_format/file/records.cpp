@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "capture_format/file/packed_messages.h"
 
 namespace culprit {
 namespace {
@@ -89,16 +90,17 @@ class Scanner {
          offset < end && offset + sizeof(RecordHeader) <= bytes.size();) {
       const auto record = read_at<RecordHeader>(bytes, offset);
       if (record.kind < RecordKind::message ||
-          record.kind > (in_ring ? RecordKind::message : RecordKind::packed_blob) || record.size > end ||
+          record.kind > (in_ring ? RecordKind::message : RecordKind::packed_messages) || record.size > end ||
           offset + record_footprint(record.size) > end) {
         return damaged(extent, offset, sizeof record, "a damaged record");
       }
       if (offset + sizeof record + record.size > bytes.size()) return;
-      if (record.kind == RecordKind::message || options_.wants_blobs) {
+      const bool is_blob = record.kind == RecordKind::blob || record.kind == RecordKind::packed_blob;
+      if (!is_blob || options_.wants_blobs) {
         const Bytes payload = bytes.subspan(offset + sizeof record, record.size);
         if (hash_of(payload) != record.checksum)
           return damaged(extent, offset, sizeof record + record.size, "a wrong checksum");
-        visit_({chunk.segment, record.kind, record.checksum, payload, in_ring});
+        visit({chunk.segment, record.kind, record.checksum, payload, in_ring});
       }
       offset += record_footprint(record.size);
     }
@@ -126,6 +128,13 @@ class Scanner {
   }
 
  private:
+  void visit(const Record& record) {
+    if (record.kind != RecordKind::packed_messages) return visit_(record);
+    MessageRun(record.payload).for_each([&](Bytes message, uint32_t offset) {
+      visit_({.segment = record.segment, .payload = message, .run = record.payload, .offset_in_run = offset});
+    });
+  }
+
   void ring_chunks(Extent space, uint64_t offset, uint64_t end) {
     while (offset < end && offset + sizeof(ChunkHeader) <= space.bytes.size()) {
       const std::optional<ChunkHeader> header = chunk_header(space, offset, end);

@@ -14,6 +14,10 @@ struct Record {
   Hash checksum;
   Bytes payload;
   bool in_ring = false;
+  // For a message that was packed with others, their record's payload. Such a message has no checksum of its
+  // own, and its bytes last only for the visit.
+  Bytes run;
+  uint32_t offset_in_run = 0;
 };
 
 struct FileSummary {
@@ -35,8 +39,8 @@ struct ScanOptions {
 // Throws BadInput for a foreign, newer or corrupt file.
 FileHeader read_file_header(Bytes file);
 
-// Visits every whole record, with its checksum verified. Throws BadInput for a foreign, newer or corrupt
-// file.
+// Visits every whole record, with its checksum verified, and each packed message as a record of its own.
+// Throws BadInput for a foreign, newer or corrupt file.
 FileSummary scan_records(Bytes file, const std::function<void(const Record&)>& visit,
                          const ScanOptions& options = {});
 

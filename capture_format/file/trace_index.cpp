@@ -70,15 +70,6 @@ size_t count_definitions(const Trace& trace) {
   throw BadInput("its process overwrote a part while it was read; try again, or pause the process");
 }
 
-Operation operation_of(const Outline& outline) {
-  auto entry = decode_entry({outline.message, outline.size});
-  auto* stored = std::get_if<StoredOperation>(&entry);
-  if (stored == nullptr || stored->operation.returned != outline.returned ||
-      outline_of(stored->operation).graph != outline.graph)
-    changed_while_read();
-  return std::move(stored->operation);
-}
-
 }  // namespace
 
 TraceIndex::TraceIndex(const std::filesystem::path& path, std::optional<uint64_t> only_the_end)
@@ -109,7 +100,7 @@ TraceIndex::TraceIndex(const std::filesystem::path& path, std::optional<uint64_t
   summary_.torn |= has_dropped;
   if (has_dropped) progress_.clear();
   assembly_ = assemble(std::move(parts), summary_);
-  for (const Operation& gap : assembly_.gaps) note_progress(gap, nullptr);
+  for (const Operation& gap : assembly_.gaps) note_progress(gap, {});
 }
 
 void TraceIndex::take(const Record& record, StoredParts& parts) {
@@ -120,16 +111,18 @@ void TraceIndex::take(const Record& record, StoredParts& parts) {
     return;
   }
   const auto add_operation = [&](const StoredOperation& stored) {
-    parts.add(record, stored).may_be_broken = !record.in_ring && !is_whole(trace_, stored.operation);
+    Outline& outline = parts.add(record, stored);
+    outline.message = messages_.add(record);
+    outline.may_be_broken = !record.in_ring && !is_whole(trace_, stored.operation);
     // A live object may turn out to be a duplicate.
-    if (stored.serial != 0) note_progress(stored.operation, record.payload.data());
+    if (stored.serial != 0) note_progress(stored.operation, outline.message);
   };
   std::visit(
       Overloaded{add_operation, [&](const Definition& definition) { add_definition(trace_, definition); }},
       decode_entry(record.payload));
 }
 
-void TraceIndex::note_progress(const Operation& operation, const std::byte* message) {
+void TraceIndex::note_progress(const Operation& operation, MessagePlace message) {
   for (const auto [stream, returned] : operation.finished) progress_[stream].raise(returned, message);
   LastOfThread& last = threads_[operation.thread];
   last.operation.raise(operation.returned, message);
@@ -141,8 +134,8 @@ Tick TraceIndex::reached_by(StreamId stream) const {
   return progress != nullptr ? progress->tick : Tick{};
 }
 
-std::unordered_set<const std::byte*> TraceIndex::latest_messages() const {
-  std::unordered_set<const std::byte*> messages;
+std::unordered_set<MessagePlace> TraceIndex::latest_messages() const {
+  std::unordered_set<MessagePlace> messages;
   for (const auto& [stream, progress] : progress_) messages.insert(progress.message);
   for (const auto& [thread, last] : threads_)
     messages.insert({last.operation.message, last.driver_call.message});
@@ -155,8 +148,17 @@ bool TraceIndex::drop_broken_operations(Outlines& operations, bool doubts_all) {
          }) != 0;
 }
 
+Operation TraceIndex::operation_of(const Outline& outline) {
+  auto entry = decode_entry(messages_.get(outline.message, outline.size));
+  auto* stored = std::get_if<StoredOperation>(&entry);
+  if (stored == nullptr || stored->operation.returned != outline.returned ||
+      outline_of(stored->operation).graph != outline.graph)
+    changed_while_read();
+  return std::move(stored->operation);
+}
+
 Operation TraceIndex::decoded(const Outline& outline) {
-  if (outline.message == nullptr) return std::move(assembly_.gaps.at(outline.size));
+  if (!outline.message) return std::move(assembly_.gaps.at(outline.size));
   Operation operation = operation_of(outline);
   count_as_read(outline.size);
   if (outline.in_ring || has_only_the_end_) {
@@ -184,7 +186,12 @@ Trace TraceIndex::load(const std::function<bool(const Outline&, OpId)>& keeps) &
   StreamId last_stream;
   for (Numbering numbering(trace_.graphs); const Outline& outline : outlines) {
     const Numbering::Place place = numbering.next(outline.graph);
-    (is_kept(outline, place) ? kept : trace_.left_out) += place.size;
+    if (is_kept(outline, place)) {
+      kept += place.size;
+      messages_.expect(outline.message);
+    } else {
+      trace_.left_out += place.size;
+    }
     last_stream = std::max(last_stream, outline.stream);
   }
   trace_.operations.reserve(kept);

@@ -20,7 +20,7 @@ class TraceIndex {
   // The stream's latest breadcrumb. It may fall short of what the operations say, and never exceeds that.
   Tick reached_by(StreamId stream) const;
   // The messages of the operations that saw those breadcrumbs, and of each thread's last.
-  std::unordered_set<const std::byte*> latest_messages() const;
+  std::unordered_set<MessagePlace> latest_messages() const;
 
   // Decodes the operations that `keeps`, which must give one answer for each, and the launches of graphs that
   // are too large, since those are gaps. Throws BadInput.
@@ -29,9 +29,9 @@ class TraceIndex {
  private:
   struct Latest {
     Tick tick;
-    const std::byte* message = nullptr;
+    MessagePlace message;
 
-    void raise(Tick other, const std::byte* its_message) {
+    void raise(Tick other, MessagePlace its_message) {
       if (tick < other) *this = {other, its_message};
     }
   };
@@ -41,14 +41,16 @@ class TraceIndex {
   };
 
   void take(const Record& record, StoredParts& parts);
-  void note_progress(const Operation& operation, const std::byte* message);
+  void note_progress(const Operation& operation, MessagePlace message);
   bool drop_broken_operations(Outlines& operations, bool doubts_all);
+  Operation operation_of(const Outline& outline);
   Operation decoded(const Outline& outline);
   void count_as_read(uint64_t bytes);
 
   Trace trace_;
   bool has_only_the_end_;
   FileSummary summary_;
+  MessageStore messages_;
   Assembly assembly_;
   std::unordered_map<StreamId, Latest> progress_;
   std::unordered_map<ThreadId, LastOfThread> threads_;

@@ -42,7 +42,7 @@ Trace load_for_blame(TraceIndex index, size_t lead_in) {
   const auto first_kept = std::ranges::prev(first_open, static_cast<ptrdiff_t>(lead_in), outlines.begin());
   const Tick kept_from = first_kept != outlines.end() ? first_kept->issued : Tick{UINT64_MAX};
   // These show how far each stream and thread got, and that there was work at all.
-  std::unordered_set<const std::byte*> witnesses = index.latest_messages();
+  std::unordered_set<MessagePlace> witnesses = index.latest_messages();
   if (const Outline* work = first_where(outlines, &Outline::is_work)) witnesses.insert(work->message);
   const Outline* graph = first_where(outlines, [](const Outline& outline) { return !!outline.graph; });
   if (graph != nullptr) witnesses.insert(graph->message);
