@@ -55,8 +55,12 @@ void Breadcrumbs::retire(Slot& slot) {
 
 bool Breadcrumbs::leave(Slot& slot, CUstream handle, Tick returned) {
   const CUdeviceptr word = words_on_device_ + static_cast<size_t>(&slot - slots_.data()) * sizeof(Tick);
+  // Threads that share a stream must not queue an earlier tick behind a later one, or the stream would seem
+  // stuck there. The later one was taken after both pieces of work were queued, and so stands for both.
+  const std::scoped_lock lock(slot.leaving);
+  if (slot.requested.load() >= returned) return true;
   if (cuda().cuStreamWriteValue64(handle, word, returned.value, 0) != CUDA_SUCCESS) return false;
-  raise_to(slot.requested, returned);
+  slot.requested = returned;
   return true;
 }
 

@@ -19,6 +19,7 @@ class Breadcrumbs {
     std::atomic<Tick> requested;
     std::atomic<Tick> reported;
     bool retired = false;
+    std::mutex leaving;
   };
 
   // For the calling thread's current context.

@@ -219,3 +219,19 @@ def test_a_folder_names_the_rank_that_fell_behind(jobs):
     straggler.kill()
     straggler.wait()
     assert waiting + "stopped calling CUDA, and was killed" in jobs.explain(".")
+
+
+def test_threads_whose_breadcrumbs_pass_each_other_in_one_stream_are_no_hang(stand_in):
+    program = """
+import ctypes, threading, time
+cuda = ctypes.CDLL("libcuda.so.1")
+cuda.cuInit(0)
+memory = ctypes.c_uint64()
+cuda.cuMemAlloc_v2(ctypes.byref(memory), ctypes.c_size_t(8))
+for _ in range(2):
+    threading.Thread(target=cuda.cuMemsetD8_v2, args=(memory, 0, ctypes.c_size_t(8))).start()
+time.sleep(2)
+"""
+    record = ["record", "--hang-after", "0.4s", "-o", "t.culprit", "--", sys.executable, "-c", program]
+    assert "cuMemsetD8" not in stand_in.culprit(*record, STAND_IN_SLOW_WRITE="1").stderr
+    assert len(stand_in.json("show", "t.culprit", "--kind", "memset")["operations"]) == 2

@@ -6,6 +6,7 @@
 #   STAND_IN_CUDA_VERSION the driver's, such as 12090
 #   STAND_IN_GPU_UUID     the GPU's UUID in hexadecimal; "GPU-" and dashes may be left in
 #   STAND_IN_SLOW_SYNC    if set, cuCtxSynchronize takes 0.2 s
+#   STAND_IN_SLOW_WRITE   if set, so does the first cuStreamWriteValue64
 #   STAND_IN_DISK_BYTES   with libfull_disk.so preloaded, the size past which no file can grow
 #   STAND_IN_FREE_BYTES   likewise, the disk's free space while the current folder is empty
 

@@ -262,6 +262,8 @@ EXPORT cuInit(unsigned) {
 
 // On a GPU the write that follows a faulting kernel is queued before the fault shows, and never done.
 EXPORT cuStreamWriteValue64(CUstream stream, CUdeviceptr address, cuuint64_t value, unsigned) {
+  static std::atomic<bool> is_slow = std::getenv("STAND_IN_SLOW_WRITE") != nullptr;
+  if (is_slow && is_slow.exchange(false)) std::this_thread::sleep_for(std::chrono::milliseconds(200));
   if (is_spinning(stream)) {
     gpu().held_write = {address, value};
   } else if (!faulted) {
