@@ -6,14 +6,24 @@ namespace culprit {
 
 // Visits the name of each blob that holds the user's data. The operation may be const.
 void for_each_data_blob(auto& operation, const auto& visit) {
-  auto* graph = std::get_if<GraphLaunch>(&operation.body);
-  if (auto* copy = graph != nullptr ? &graph->host_copies : std::get_if<Copy>(&operation.body)) {
-    for (auto& transfer : copy->transfers) {
+  const auto sources_of = [&](auto& copy) {
+    for (auto& transfer : copy.transfers) {
       if (transfer.source) visit(*transfer.source);
     }
-  } else if (auto* write = std::get_if<HostWrite>(&operation.body)) {
-    for (auto& piece : write->changed) visit(piece.contents);
-  }
+  };
+  const auto in_body = [&]<class Qualified>(Qualified& body) {
+    using Kind = std::remove_const_t<Qualified>;
+    if constexpr (std::same_as<Kind, Copy>) {
+      sources_of(body);
+    } else if constexpr (std::same_as<Kind, GraphLaunch>) {
+      sources_of(body.host_copies);
+    } else if constexpr (std::same_as<Kind, HostWrite>) {
+      for (auto& piece : body.changed) visit(piece.contents);
+    } else {
+      static_assert(Bookkeeping<Kind> || OneOf<Kind, Memset, Launch>);
+    }
+  };
+  std::visit(in_body, operation.body);
   for (auto& piece : operation.checkpoint) visit(piece.contents);
   for (auto& sighting : operation.sightings) {
     if (sighting.what == Sighting::changed_source) visit(sighting.contents);

@@ -11,6 +11,7 @@
 
 #include "base/enum_names.h"
 #include "base/hash.h"
+#include "base/overloaded.h"
 #include "capture_format/ids.h"
 #include "capture_format/result.h"
 
@@ -214,6 +215,11 @@ using Body = std::variant<BareCall, Gap, Alloc, Free, Copy, Memset, Launch, Host
                           StreamCreate, StreamDestroy, EventCall, Sync, Global, SetLimit, ContextDestroy,
                           GraphLaunch, HostWrite, Block>;
 
+// The kinds that carry none of the program's bytes, and move none.
+template <class Kind>
+concept Bookkeeping = OneOf<Kind, BareCall, Gap, Alloc, Free, HostFunction, HostFunctionRun, StreamCreate,
+                            StreamDestroy, EventCall, Sync, Global, SetLimit, ContextDestroy, Block>;
+
 struct Breadcrumb {
   StreamId stream;
   Tick returned;
@@ -288,6 +294,8 @@ bool is_fatal(const Operation& operation);
 bool is_queued(const Operation& operation);
 // Whether it is queued and can touch memory on the GPU.
 bool is_work(const Operation& operation);
+// Whether it succeeded with nothing injected, and tells nothing of the process once its stream has passed it.
+bool is_routine(const Operation& operation);
 
 inline bool is_host_memory(MemoryKind kind) {
   return kind == MemoryKind::pinned || kind == MemoryKind::registered;

@@ -125,7 +125,7 @@ std::string details(const Trace& trace, const Operation& operation) {
                                counted(write.changed.size(), "page", "pages"));
           },
           [](const Block& block) { return block_details(block); },
-          [](const auto&) { return std::string(); },
+          [](const OneOf<BareCall, HostFunction, StreamDestroy> auto&) { return std::string(); },
       },
       operation.body);
 }

@@ -152,9 +152,10 @@ class Describer {
   }
 
   void host_buffer_race() {
-    finding_.summary = std::format(
-        "the host {} the {} that {} sends, before anything showed that copy complete",
-        with_role(finding_, Role::free) ? "freed" : "changed or freed", format_size(suspect_.size()), name(suspect_.operation));
+    finding_.summary =
+        std::format("the host {} the {} that {} sends, before anything showed that copy complete",
+                    with_role(finding_, Role::free) ? "freed" : "changed or freed",
+                    format_size(suspect_.size()), name(suspect_.operation));
     remark_on(Role::witness, "the first call that proves the copy complete; the buffer had changed by then");
     finding_.facts.push_back(memory());
     finding_.fix = std::format(

@@ -8,7 +8,8 @@
 
 namespace culprit {
 
-// Rewrites a trace with its blobs and operations compressed, which the recorder has no time for. The original is replaced only by a whole copy, and is left alone while its process still writes to it.
+// Rewrites a trace with its blobs and operations compressed, which the recorder has no time for. The original
+// is replaced only by a whole copy, and is left alone while its process still writes to it.
 void compact_trace(const std::filesystem::path& path);
 
 // Takes each record of a copy. The payload need last only for the call.

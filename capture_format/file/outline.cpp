@@ -14,11 +14,9 @@ Outline outline_of(const Operation& operation) {
       .is_queued = is_queued(operation),
       .is_work = is_work(operation),
       .is_fatal = is_fatal(operation),
+      .is_routine = is_routine(operation),
       .occupies_stream = operation.succeeded() && (is_work(operation) || operation.left_breadcrumb ||
                                                    operation.is<HostFunction, GraphLaunch>()),
-      .is_routine =
-          operation.succeeded() && !operation.injected &&
-          operation.is<BareCall, Copy, Memset, Launch, EventCall, Sync, GraphLaunch, HostWrite, Block>(),
   };
 }
 

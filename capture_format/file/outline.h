@@ -25,10 +25,9 @@ struct Outline {
   bool is_queued = false;
   bool is_work = false;
   bool is_fatal = false;
+  bool is_routine = false;
   // It succeeded, and takes time in its stream.
   bool occupies_stream = false;
-  // It succeeded with nothing injected, and tells nothing of the process once its stream has passed it.
-  bool is_routine = false;
   // What it refers to had not all been read when it was.
   bool may_be_broken = false;
 };

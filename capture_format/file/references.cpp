@@ -37,7 +37,8 @@ bool body_is_whole(const Trace& trace, const Body& body) {
                                  has_sources(trace, launch.host_copies);
                         },
                         [&](const HostWrite& write) { return std::ranges::all_of(write.changed, is_saved); },
-                        [](const auto&) { return true; },
+                        [](const Memset&) { return true; },
+                        [](const Bookkeeping auto&) { return true; },
                     },
                     body);
 }
@@ -47,19 +48,22 @@ void forget_sources(Copy& copy) {
 }
 
 void mend_body(Trace& trace, Body& body) {
-  if (const auto* launch = std::get_if<Launch>(&body)) {
-    trace.kernels.try_emplace(launch->kernel, Kernel{.id = launch->kernel, .name = "(unknown kernel)"});
-  } else if (auto* global = std::get_if<Global>(&body)) {
-    forget_if_missing(trace.code, global->code);
-  } else if (auto* copy = std::get_if<Copy>(&body)) {
-    forget_sources(*copy);
-  } else if (auto* write = std::get_if<HostWrite>(&body)) {
-    write->changed.clear();
-  } else if (auto* graph = std::get_if<GraphLaunch>(&body)) {
-    forget_sources(graph->host_copies);
-    if (!trace.graphs.contains(graph->graph))
-      body = Gap{"the ring had no room for this graph's nodes", false};
-  }
+  std::visit(Overloaded{
+                 [&](Launch& launch) {
+                   trace.kernels.try_emplace(launch.kernel,
+                                             Kernel{.id = launch.kernel, .name = "(unknown kernel)"});
+                 },
+                 [&](Global& global) { forget_if_missing(trace.code, global.code); },
+                 [](Copy& copy) { forget_sources(copy); },
+                 [](HostWrite& write) { write.changed.clear(); },
+                 [](GraphLaunch& launch) { forget_sources(launch.host_copies); },
+                 [](Memset&) {},
+                 [](Bookkeeping auto&) {},
+             },
+             body);
+  if (const auto* launch = std::get_if<GraphLaunch>(&body);
+      launch != nullptr && !trace.graphs.contains(launch->graph))
+    body = Gap{"the ring had no room for this graph's nodes", false};
 }
 
 }  // namespace

@@ -27,8 +27,8 @@ bool everything(const Outline& /*outline*/, OpId /*id*/) { return true; }
 std::unordered_set<GraphId> graphs_beyond_routine(const Trace& trace) {
   std::unordered_set<GraphId> graphs;
   for (const auto& [id, graph] : trace.graphs) {
-    const auto is_routine = [](const GraphNode& node) { return outline_of({.body = node.body}).is_routine; };
-    if (!std::ranges::all_of(graph.nodes, is_routine)) graphs.insert(id);
+    const auto is_routine_node = [](const GraphNode& node) { return is_routine({.body = node.body}); };
+    if (!std::ranges::all_of(graph.nodes, is_routine_node)) graphs.insert(id);
   }
   return graphs;
 }

@@ -114,13 +114,19 @@ class Run {
   }
 
   void queue_work(const Operation& operation, const Sleep& sleep, CUstream stream) {
-    if (const auto* launch = operation.as<Launch>()) {
-      launch_kernel(operation, *launch, sleep, stream);
-    } else if (const auto* memset = operation.as<Memset>()) {
-      fill_region({relocated(memset->to), memset->value, memset->element_size}, stream);
-    } else if (const auto* copy = operation.as<Copy>()) {
-      for (uint32_t index = 0; index < copy->transfers.size(); ++index) transfer(operation, index, stream);
-    }
+    std::visit(
+        Overloaded{
+            [&](const Launch& launch) { launch_kernel(operation, launch, sleep, stream); },
+            [&](const Memset& set) { fill_region({relocated(set.to), set.value, set.element_size}, stream); },
+            [&](const Copy& copy) {
+              for (uint32_t index = 0; index < copy.transfers.size(); ++index)
+                transfer(operation, index, stream);
+            },
+            // A graph's nodes are operations of their own, and the host's writes are made when they return.
+            [](const OneOf<GraphLaunch, HostWrite> auto&) {},
+            [](const Bookkeeping auto&) {},
+        },
+        operation.body);
   }
 
   void launch_kernel(const Operation& operation, const Launch& launch, const Sleep& sleep, CUstream stream) {

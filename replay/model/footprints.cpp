@@ -29,20 +29,24 @@ uint64_t rows_to_walk(const Region& region, OpId user) {
 }
 
 std::vector<Access> Footprints::accesses_of(const Model& model, const Operation& operation) const {
-  if (operation.is<Launch>()) return of(operation.id).accesses;
   std::vector<Access> accesses;
-  if (const auto* memset = operation.as<Memset>()) {
-    add_rows(accesses, memset->to, AccessKind::write, operation.id);
-  }
-  const auto* copy = operation.as<Copy>();
-  for (uint32_t index = 0; copy != nullptr && index < copy->transfers.size(); ++index) {
-    const Transfer& transfer = copy->transfers[index];
-    // A replay sends saved bytes, and does not read the host's buffer.
-    if (!model.host_sources().bytes_for(operation, index)) {
-      add_rows(accesses, transfer.from, AccessKind::read, operation.id);
+  const auto add_transfers = [&](const Copy& copy) {
+    for (uint32_t index = 0; const Transfer& transfer : copy.transfers) {
+      // A replay sends saved bytes, and does not read the host's buffer.
+      if (!model.host_sources().bytes_for(operation, index++))
+        add_rows(accesses, transfer.from, AccessKind::read, operation.id);
+      add_rows(accesses, transfer.to, AccessKind::write, operation.id);
     }
-    add_rows(accesses, transfer.to, AccessKind::write, operation.id);
-  }
+  };
+  std::visit(
+      Overloaded{
+          [&](const Launch&) { accesses = of(operation.id).accesses; },
+          [&](const Memset& memset) { add_rows(accesses, memset.to, AccessKind::write, operation.id); },
+          add_transfers,
+          [](const OneOf<GraphLaunch, HostWrite> auto&) {},
+          [](const Bookkeeping auto&) {},
+      },
+      operation.body);
   return accesses;
 }
 

@@ -17,7 +17,8 @@ Changes first_sightings(const Trace& trace, std::initializer_list<Sighting> want
       if (!contains(wanted, sighting.what)) continue;
       const auto bytes =
           sighting.what == Sighting::changed_source ? std::optional(sighting.contents) : std::nullopt;
-      changed.try_emplace({sighting.copy, sighting.transfer}, HostSources::Change{operation.id, bytes, sighting.what});
+      changed.try_emplace({sighting.copy, sighting.transfer},
+                          HostSources::Change{operation.id, bytes, sighting.what});
     }
   }
   return changed;

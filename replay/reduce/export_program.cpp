@@ -87,7 +87,8 @@ class Exporter {
                 line("write_on_host({}, {});", address(piece.address), data(piece.contents));
             },
             [](const Block&) {},
-            [&](const auto&) {
+            [&](const OneOf<BareCall, Gap, HostFunction, HostFunctionRun, StreamCreate, StreamDestroy,
+                            ContextDestroy, GraphLaunch> auto&) {
               throw CannotTell(std::format("#{} is of a kind that cannot be exported", operation.id));
             },
         },

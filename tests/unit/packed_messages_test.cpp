@@ -38,7 +38,8 @@ class PackedMessages : public ::testing::Test {
 
   uint64_t count_packed() const {
     uint64_t packed = 0;
-    scan_records(MappedFile(path).bytes(), [&](const Record& record) { packed += record.run.empty() ? 0 : 1; });
+    scan_records(MappedFile(path).bytes(),
+                 [&](const Record& record) { packed += record.run.empty() ? 0 : 1; });
     return packed;
   }
 

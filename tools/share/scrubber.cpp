@@ -45,15 +45,22 @@ void Scrubber::scrub(Hash& blob) {
 }
 
 void Scrubber::scrub(Body& body) const {
-  if (auto* memset = std::get_if<Memset>(&body)) memset->value = 0;
-  auto* launch = std::get_if<Launch>(&body);
-  if (launch == nullptr) return;
-  for (LaunchAttribute& attribute : launch->attributes) attribute.value = {};
-  const std::vector<Address> words = argument_words(*launch);
-  std::ranges::fill(launch->arguments, std::byte{0});
-  for (size_t index = 0; index < words.size(); ++index) {
-    if (any_contains(memory_, words[index])) std::memcpy(&launch->arguments[8 * index], &words[index], 8);
-  }
+  const auto keep_only_pointers = [&](Launch& launch) {
+    for (LaunchAttribute& attribute : launch.attributes) attribute.value = {};
+    const std::vector<Address> words = argument_words(launch);
+    std::ranges::fill(launch.arguments, std::byte{0});
+    for (size_t index = 0; index < words.size(); ++index) {
+      if (any_contains(memory_, words[index])) std::memcpy(&launch.arguments[8 * index], &words[index], 8);
+    }
+  };
+  std::visit(Overloaded{
+                 keep_only_pointers,
+                 [](Memset& memset) { memset.value = 0; },
+                 // Their bytes are all in blobs.
+                 [](OneOf<Copy, GraphLaunch, HostWrite> auto&) {},
+                 [](Bookkeeping auto&) {},
+             },
+             body);
 }
 
 }  // namespace culprit
