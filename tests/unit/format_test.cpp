@@ -228,8 +228,9 @@ TEST_F(Format, ASegmentOpensWithItsLiveObjectsOnceTheOneBeforeIsReclaimed) {
 }
 
 TEST_F(Format, UploadsMayPassTheLimitByTheDeviceMemoryInUse) {
-  constexpr uint64_t limit = 256 << 10;
-  constexpr uint64_t room = 4 << 20;
+  // Well above the size of a chunk, which is taken before the uploads that fill it.
+  constexpr uint64_t limit = 1 << 20;
+  constexpr uint64_t room = 8 << 20;
   const auto size_when_full = [&](uint64_t in_use, uint64_t upload) {
     std::filesystem::remove(path);
     TraceWriter writer = new_writer(path, {.file_size = limit, .room_for_uploads = room});
@@ -239,7 +240,7 @@ TEST_F(Format, UploadsMayPassTheLimitByTheDeviceMemoryInUse) {
       append_upload(appender, number, upload != 0 ? std::string(upload + number, 'x') : "the same bytes");
     return writer.size();
   };
-  constexpr uint64_t weights = 1 << 20;
+  constexpr uint64_t weights = 3 << 20;
   EXPECT_LE(size_when_full(0, 5000), limit);
   for (const uint64_t in_use : {weights, 2 * room}) {
     const uint64_t size = size_when_full(in_use, 5000);
