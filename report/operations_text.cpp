@@ -144,7 +144,7 @@ std::string route_text(const Origin& origin) {
 }
 
 std::string range_text(const Trace& trace, const Operation& operation) {
-  const std::string_view ranges = ranges_of(trace, operation);
+  const std::string ranges = ranges_of(trace, operation);
   return ranges.empty() ? "" : std::format("in range {}", ranges);
 }
 

@@ -123,9 +123,8 @@ def test_a_findings_id_tells_python_callers_apart_but_not_their_lines(stand_in):
 
 def test_nvtx_ranges_keep_to_their_domains_and_started_ones_cross_threads(stand_in):
     stand_in.culprit("record", "--mode", "flight", "-o", "a.culprit", "--", stand_in.parts / "nvtx_program")
-    ranges = [
-        call.get("range") for call in stand_in.json("show", "a.culprit", "--kind", "launch")["operations"]
-    ]
+    launches = stand_in.json("show", "a.culprit", "--kind", "launch")["operations"]
+    ranges = [launch.get("range") for launch in launches]
     assert ranges[:7] == [
         "query > join@tables > wide",
         "query > wide",
@@ -138,6 +137,7 @@ def test_nvtx_ranges_keep_to_their_domains_and_started_ones_cross_threads(stand_
     assert re.fullmatch(r"(x+ > )+outer", ranges[7])
     assert re.fullmatch(r"(x+ > )+outer( > x+)+", ranges[8])
     assert ranges[9] == "outer"
+    assert (launches[10]["test"], ranges[10]) == ("sorts", "load > outer")
 
 
 def test_java_frames_follow_those_of_a_library_that_was_deleted(stand_in):

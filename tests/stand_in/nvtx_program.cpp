@@ -67,10 +67,18 @@ void past_the_limits() {
   launch(10);
 }
 
+void in_a_test() {
+  nvtxRangePushA("test: sorts");
+  const nvtxRangeId_t load = nvtxRangeStartA("load");
+  launch(11);
+  nvtxRangeEnd(load);
+}
+
 }  // namespace
 
 int main() {
   in_domains();
   across_threads();
   past_the_limits();
+  in_a_test();
 }
