@@ -68,9 +68,8 @@ std::string last_line(std::string text) {
 
 std::string remedy_for_recording(std::string_view problem) {
   if (problem.find("libcupti") != std::string_view::npos) {
-    return "pip install 'culprit[cu13]', or [cu12], brings the wheel nvidia-cuda-cupti; or name a "
-           "libcupti.so.N "
-           "in CULPRIT_CUPTI. It must be as new as your program's CUDA";
+    return "pip install nvidia-cuda-cupti (for CUDA 12, nvidia-cuda-cupti-cu12) where pip put culprit, or "
+           "name a libcupti.so.N in CULPRIT_CUPTI. It must be as new as your program's CUDA";
   }
   return "see that CUDA programs run here without culprit, and that no profiler or debugger is attached";
 }
@@ -228,10 +227,9 @@ class Doctor {
   }
 
   void lacks_sanitizer(const std::string& problem) {
-    trouble(
-        "limited", "check", "no Sanitizer API: " + problem,
-        "bounds, unwritten memory and races in a kernel need it; it comes with pip install 'culprit[cu13]', "
-        "or [cu12], and with the toolkit's compute-sanitizer");
+    trouble("limited", "check", "no Sanitizer API: " + problem,
+            "bounds, unwritten memory and races in a kernel need it; it comes with the toolkit's "
+            "compute-sanitizer, and with the extra cu13 or cu12 of culprit's wheel");
   }
 
   void look_for_racecheck() {

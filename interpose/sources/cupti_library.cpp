@@ -77,8 +77,7 @@ void* open_cupti(const std::string& preferred, int driver_cuda_version) {
     }
   }
   throw std::runtime_error(
-      "found no libcupti; install culprit[cu13] or culprit[cu12] with pip, or name the toolkit's in "
-      "CULPRIT_CUPTI");
+      "found no libcupti; name the toolkit's in CULPRIT_CUPTI, or that of NVIDIA's wheel nvidia-cuda-cupti");
 }
 
 template <class Function>
