@@ -55,8 +55,9 @@ void FleetReport::add(const Trace& trace, Symbolizer& symbols, const Report& rep
       std::ranges::upper_bound(faults_, fault.unix_nanoseconds, {}, &FleetFault::unix_nanoseconds) -
       faults_.begin();
   faults_.insert(faults_.begin() + place, fault);
-  told_.insert(told_.begin() + place, {finding_text(trace, symbols, report.findings.front()), std::move(json),
-                                       with_page_ ? html_report(trace, symbols, report) : Html{}});
+  told_.insert(told_.begin() + place,
+               {finding_text(trace, symbols, report.findings.front(), Source::shown), std::move(json),
+                with_page_ ? html_report(trace, symbols, report) : Html{}});
 }
 
 std::vector<std::string> FleetReport::all_doubts() const {

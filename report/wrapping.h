@@ -8,7 +8,7 @@ namespace culprit {
 constexpr size_t report_width = 120;
 
 // `start` and then the text, made printable, in lines that fit. Later lines begin with `indent` spaces. A
-// path or a command stays on one line, however long, so that it can be copied.
+// command, or a path without spaces, stays on one line, however long, so that it can be copied.
 std::string wrapped(std::string_view start, std::string_view text, size_t indent = 4);
 
 // With each line that continues another joined to it.

@@ -33,9 +33,12 @@ Trace read_to_explain(const fs::path& path, const TraceOptions& options) {
 int explain_many(const std::vector<fs::path>& paths, const TraceOptions& options) {
   const JsonOutput output(options.json);
   require_folders(options.symbols);
-  const std::vector<fs::path> traces = traces_in(paths);
+  std::vector<std::string> unreadable;
+  const std::vector<fs::path> traces =
+      traces_in(paths, [&](const std::string& problem) { unreadable.push_back(problem); });
   const ResultFile page("--html", options.html);
   FleetReport report(static_cast<bool>(page));
+  for (const std::string& problem : unreadable) report.add_doubt(problem);
   // A command at the fault may have copied a trace that is also still in its place.
   std::set<TraceId> seen;
   std::string last_problem;

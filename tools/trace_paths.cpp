@@ -13,24 +13,29 @@ namespace fs = std::filesystem;
 
 namespace {
 
-// A folder that is passed over may hold a rank, so links are followed and an unreadable folder is an error.
-void add_traces_below(const fs::path& folder, std::set<fs::path>& visited, std::vector<fs::path>& traces) {
-  if (!visited.insert(fs::canonical(folder)).second) return;
-  // Sorted, so that every shard reaches a folder with two names by the same one.
-  for (const auto& entry : std::set(fs::directory_iterator(folder), fs::directory_iterator())) {
-    // Only root can read this one, which is at the top of many a disk.
-    if (entry.path().filename() == "lost+found") continue;
-    if (entry.is_directory()) {
-      add_traces_below(entry.path(), visited, traces);
-    } else if (entry.path().extension() == ".culprit") {
-      traces.push_back(entry.path());
+// A folder that is passed over may hold a rank, so links are followed and an unreadable folder is told of.
+void add_traces_at(const fs::path& path, std::set<fs::path>& visited, std::vector<fs::path>& traces,
+                   std::vector<std::string>& problems) {
+  std::set<fs::path> entries;
+  try {
+    if (!fs::is_directory(path)) {
+      if (path.extension() == ".culprit") traces.push_back(path);
+    } else if (visited.insert(fs::canonical(path)).second) {
+      // Sorted, so that every shard reaches a folder with two names by the same one.
+      entries.insert(fs::directory_iterator(path), fs::directory_iterator());
     }
+  } catch (const fs::filesystem_error& error) {
+    problems.push_back(std::format("cannot read {}: {}", path.string(), error.code().message()));
+  }
+  for (const fs::path& entry : entries) {
+    // Only root can read this one, which is at the top of many a disk.
+    if (entry.filename() != "lost+found") add_traces_at(entry, visited, traces, problems);
   }
 }
 
 }  // namespace
 
-std::vector<fs::path> traces_in(const std::vector<fs::path>& paths) {
+std::vector<fs::path> traces_in(const std::vector<fs::path>& paths, const Unreadable& unreadable) {
   std::vector<fs::path> traces;
   for (const fs::path& path : paths) {
     if (!fs::is_directory(path)) {
@@ -38,12 +43,11 @@ std::vector<fs::path> traces_in(const std::vector<fs::path>& paths) {
       continue;
     }
     const size_t before = traces.size();
-    try {
-      std::set<fs::path> visited;
-      add_traces_below(path, visited, traces);
-    } catch (const fs::filesystem_error& problem) {
-      throw BadInput(std::format("cannot read {}: {}", problem.path1().string(), problem.code().message()));
-    }
+    std::set<fs::path> visited;
+    std::vector<std::string> problems;
+    add_traces_at(path, visited, traces, problems);
+    if (!problems.empty() && (!unreadable || traces.size() == before)) throw BadInput(problems.front());
+    std::ranges::for_each(problems, unreadable);
     if (traces.size() == before)
       throw BadInput(std::format("cannot read {}: it is a folder with no *.culprit in it", path.string()));
   }

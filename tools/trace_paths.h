@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -9,8 +10,12 @@
 
 namespace culprit {
 
-// A folder stands for every trace in or below it.
-std::vector<std::filesystem::path> traces_in(const std::vector<std::filesystem::path>& paths);
+// Takes the problem with an entry of a folder that cannot be read.
+using Unreadable = std::function<void(const std::string&)>;
+
+// A folder stands for every trace in or below it. Without `unreadable`, such an entry is an error.
+std::vector<std::filesystem::path> traces_in(const std::vector<std::filesystem::path>& paths,
+                                             const Unreadable& unreadable = {});
 // For a command that takes one: a folder, such as a hunt's, must have no other.
 std::filesystem::path only_trace_in(const std::filesystem::path& path);
 

@@ -107,6 +107,8 @@ def test_a_page_has_the_source_around_a_line_as_text(shell):
     page = page_of(shell, "explain", shell.trace("late_error"), "--symbols", shell.symbols)
     assert re.findall(r"<script>line_(\d+)", page.text) == ["27", "28", "29", "30", "31"]
     assert '<div class="here"><span>29</span>' in page.markup
+    many = ["explain", shell.trace("late_error"), shell.trace("missing_wait"), "--symbols", shell.symbols]
+    assert "29 | <script>line_29" in shell.culprit(*many, exits=1).stdout
 
 
 def test_names_stay_text_and_name_no_file(shell):

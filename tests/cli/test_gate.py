@@ -159,9 +159,23 @@ def test_a_subfolder_that_cannot_be_read_is_an_error(shell):
     (shell.folder / "job/lost+found").mkdir(mode=0)
     shell.run(*as_a_user, shell.program, "check", "job", exits=1)
     (shell.folder / "job/node2").mkdir(mode=0)
-    for command in (["check"], ["check", "--shard", "1/2"], ["explain"]):
+    for command in (["check"], ["check", "--shard", "1/2"]):
         refusal = shell.run(*as_a_user, shell.program, *command, "job", exits=2).stderr
         assert "cannot read job/node2: Permission denied" in refusal
+
+
+def test_explain_shows_a_fault_beside_a_subfolder_that_cannot_be_read(shell):
+    explain = [sys.executable, "-c", AS_A_USER, shell.program, "explain", "job"]
+    problem = "cannot read job/node2: Permission denied"
+    (shell.folder / "job").mkdir()
+    (shell.folder / "job/node2").mkdir(mode=0)
+    assert problem in shell.run(*explain, exits=2).stderr
+    shutil.copy(shell.trace("missing_wait"), shell.folder / "job")
+    assert problem in shell.run(*explain, exits=3).stdout
+    shutil.copy(shell.trace("late_error"), shell.folder / "job")
+    report = shell.run(*explain, exits=1).stdout
+    assert problem in report
+    assert "cudaErrorIllegalAddress" in report
 
 
 def test_a_linked_subfolder_is_checked_once(shell):

@@ -8,6 +8,7 @@ import shlex
 import shutil
 
 import pytest
+from conftest import unwrapped
 from unpacked import unpacked
 
 GPU_UUID = "GPU-69485119-6b6d-c62a-d246-9f958e2b5cab"
@@ -89,7 +90,9 @@ def test_explain_says_what_it_did_not_look_for_and_where_to_go(shell):
 
     for name in ("report.txt", "report.json"):
         (shell.folder / name).write_text("a race")
-    assert "for what the hunt found, see report.txt" in shell.culprit("explain", "a.culprit").stdout
+    assert "for what the hunt found, see report.txt" in unwrapped(
+        shell.culprit("explain", "a.culprit").stdout
+    )
 
 
 @pytest.mark.parametrize(
