@@ -23,13 +23,13 @@ KernelManners::KernelManners(std::span<const CubinFunction> functions, uint32_t 
   }
 }
 
-Standing KernelManners::standing_of(const Conflict& conflict) const {
+Severity KernelManners::severity_of(const Conflict& conflict) const {
   // The one that writes comes second here.
   const auto [one, other] = is(conflict.second, AccessKind::read)
                                 ? std::pair(conflict.second, conflict.first)
                                 : std::pair(conflict.first, conflict.second);
   if (!code_.empty() && std::max(one.offset, other.offset) + instruction_bytes > code_.size())
-    return Standing::on_purpose;
+    return Severity::on_purpose;
   const auto traits = [&](const Party& party) {
     return is(party, AccessKind::atomic) && !code_.empty()
                ? traits_of_atomic(code_, party.offset, compute_capability_)
@@ -45,15 +45,15 @@ Standing KernelManners::standing_of(const Conflict& conflict) const {
   if (is(one, AccessKind::atomic) && is(other, AccessKind::atomic)) {
     const bool is_narrow = !conflict.is_shared && one.block != other.block &&
                            (traits(one).has_block_scope || traits(other).has_block_scope);
-    return is_narrow ? Standing::narrow_scope : Standing::on_purpose;
+    return is_narrow ? Severity::narrow_scope : Severity::on_purpose;
   }
   const bool converges = is(one, AccessKind::read) && traits(other).converges;
   if (is_strong(one) && is_strong(other)) {
     const bool may_be_ldcg = strong(one) != nullptr && strong(one)->may_be_plain;
-    return may_be_ldcg && is(other, AccessKind::atomic) && !converges ? Standing::maybe_on_purpose
-                                                                      : Standing::on_purpose;
+    return may_be_ldcg && is(other, AccessKind::atomic) && !converges ? Severity::maybe_on_purpose
+                                                                      : Severity::on_purpose;
   }
-  return converges || conflict.has_equal_values ? Standing::benign : Standing::race;
+  return converges || conflict.has_equal_values ? Severity::benign : Severity::race;
 }
 
 }  // namespace culprit

@@ -7,7 +7,7 @@
 namespace culprit {
 
 // What a kernel's machine code makes of a conflict within it, should the two accesses prove unordered.
-enum class Standing {
+enum class Severity {
   // An atomic of a block's scope against another block. That is wrong whatever comes of it.
   narrow_scope,
   race,
@@ -24,7 +24,7 @@ class KernelManners {
   // `functions` are the kernel and all that it may call. With none, every load and store counts as plain.
   KernelManners(std::span<const CubinFunction> functions, uint32_t compute_capability);
 
-  Standing standing_of(const Conflict& conflict) const;
+  Severity severity_of(const Conflict& conflict) const;
   // Holding threads back then changes the output of a correct kernel too.
   bool shows_order_of_atomics() const { return shows_order_of_atomics_; }
   bool awaits_async_copies_by_barrier() const { return awaits_by_barrier_; }

@@ -48,7 +48,7 @@ TEST_P(KernelCode, AKernelThatIsOnlyInTheSameModuleDoesNotCount) {
 
 TEST_P(KernelCode, AnAtomicsScopeAndOperationDecideWhatAConflictWithItIs) {
   // Of another block's access against the kernel's one atomic.
-  const auto standing = [](const std::string& kernel, AccessKind other) {
+  const auto severity = [](const std::string& kernel, AccessKind other) {
     const Model model = launching(kernel);
     const std::vector<CubinFunction> functions = code_of_launched_kernels(model).at(KernelId{1});
     Party atomic{.kind = static_cast<uint32_t>(AccessKind::atomic)};
@@ -57,14 +57,14 @@ TEST_P(KernelCode, AnAtomicsScopeAndOperationDecideWhatAConflictWithItIs) {
         atomic.offset = static_cast<uint32_t>(offset);
     });
     const Party rival{other == AccessKind::atomic ? atomic.offset : 0, static_cast<uint32_t>(other), 1};
-    return KernelManners(functions, 90).standing_of({atomic, rival});
+    return KernelManners(functions, 90).severity_of({atomic, rival});
   };
-  EXPECT_EQ(standing("atomic_sum", AccessKind::atomic), Standing::on_purpose);
-  EXPECT_EQ(standing("atomic_sum_in_block", AccessKind::atomic), Standing::narrow_scope);
-  EXPECT_EQ(standing("atomic_sum", AccessKind::read), Standing::race);
+  EXPECT_EQ(severity("atomic_sum", AccessKind::atomic), Severity::on_purpose);
+  EXPECT_EQ(severity("atomic_sum_in_block", AccessKind::atomic), Severity::narrow_scope);
+  EXPECT_EQ(severity("atomic_sum", AccessKind::read), Severity::race);
   for (const char* kernel : {"atomic_least", "atomic_bits", "atomic_swap_if"}) {
-    EXPECT_EQ(standing(kernel, AccessKind::read), Standing::benign) << kernel;
-    EXPECT_EQ(standing(kernel, AccessKind::write), Standing::race) << kernel;
+    EXPECT_EQ(severity(kernel, AccessKind::read), Severity::benign) << kernel;
+    EXPECT_EQ(severity(kernel, AccessKind::write), Severity::race) << kernel;
   }
 }
 

@@ -42,13 +42,13 @@ void RaceSearch::choose(const Survey& survey) {
   microseconds_ = survey.microseconds;
   // One example of every pair of instructions comes before a second of any.
   std::multimap<std::tuple<bool, int, bool>, Conflict> ranked;
-  std::map<std::tuple<uint32_t, uint32_t, Standing>, int> examples;
+  std::map<std::tuple<uint32_t, uint32_t, Severity>, int> examples;
   for (Conflict conflict : survey.conflicts) {
-    const Standing standing = manners_.standing_of(conflict);
-    if (standing == Standing::on_purpose) continue;
-    const int example = examples[{conflict.first.offset, conflict.second.offset, standing}]++;
+    const Severity severity = manners_.severity_of(conflict);
+    if (severity == Severity::on_purpose) continue;
+    const int example = examples[{conflict.first.offset, conflict.second.offset, severity}]++;
     conflict.lands_late &= !manners_.awaits_async_copies_by_barrier();
-    ranked.emplace(std::tuple(standing == Standing::benign, example, conflict.is_shared), conflict);
+    ranked.emplace(std::tuple(severity == Severity::benign, example, conflict.is_shared), conflict);
   }
   uint64_t cost = 0;
   size_t benign = 0;
@@ -85,7 +85,7 @@ std::vector<Conflict> RaceSearch::find_witnesses() {
   } catch (const std::exception&) {
     collect();
     // The run that went wrong is the latest in which two threads met, if it is any of those.
-    if (!witnesses.empty() && manners_.standing_of(witnesses.back()) < Standing::benign)
+    if (!witnesses.empty() && manners_.severity_of(witnesses.back()) < Severity::benign)
       effect_.witness = witnesses.back();
     throw;
   }
@@ -147,17 +147,17 @@ void RaceSearch::keep_both_outputs(const Comparison& comparison) {
 std::optional<Reach> RaceSearch::try_conflicts() {
   std::vector<Conflict> witnesses = find_witnesses();
   std::ranges::stable_sort(witnesses, {},
-                           [&](const Conflict& witness) { return manners_.standing_of(witness); });
+                           [&](const Conflict& witness) { return manners_.severity_of(witness); });
   std::optional<Reach> reach = Reach::same_output;
   const size_t most = std::clamp<size_t>(microseconds_for_each_step / (uint64_t{2} * microseconds_ + 1),
                                          fewest_tried, most_witnesses_tried);
   for (Conflict& witness : std::span(witnesses).first(std::min(witnesses.size(), most))) {
     // The one that goes second must wait until the other has done all that it can.
     witness.microseconds = std::max(witness.microseconds, microseconds_);
-    const Standing standing = manners_.standing_of(witness);
-    if (standing >= Standing::benign) break;
+    const Severity severity = manners_.severity_of(witness);
+    if (severity >= Severity::benign) break;
     effect_.witness = witness;
-    if (standing == Standing::narrow_scope) {
+    if (severity == Severity::narrow_scope) {
       reach = Reach::not_atomic;
     } else if (manners_.shows_order_of_atomics()) {
       reach = Reach::reordered;
@@ -167,10 +167,10 @@ std::optional<Reach> RaceSearch::try_conflicts() {
     if (reach != Reach::same_output) break;
   }
   effect_.has_untried_conflicts |= reach == Reach::same_output && witnesses.size() > most &&
-                                   manners_.standing_of(witnesses[most]) < Standing::benign;
+                                   manners_.severity_of(witnesses[most]) < Severity::benign;
   // With no harm to show, the one that is most surely a race stands for them all.
   const auto is_sure = [&](const Conflict& witness) {
-    return manners_.standing_of(witness) != Standing::maybe_on_purpose;
+    return manners_.severity_of(witness) != Severity::maybe_on_purpose;
   };
   if (reach == Reach::same_output || reach == Reach::reordered) {
     const Conflict* sure = first_where(witnesses, is_sure);
