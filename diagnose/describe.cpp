@@ -1,6 +1,7 @@
 #include "diagnose/describe.h"
 
 #include "base/overloaded.h"
+#include "base/search.h"
 #include "base/units.h"
 #include "capture_format/order/graph_expansion.h"
 #include "diagnose/names.h"
@@ -73,6 +74,13 @@ std::string sync_details(const Sync& sync) {
   return text;
 }
 
+std::string freed_sources(const Trace& trace, const Operation& call) {
+  const BufferSighting* freed = first_with(call.sightings, Sighting::freed_source, &BufferSighting::what);
+  if (freed == nullptr) return "";
+  const Operation* copy = trace.entered_at(freed->copy);
+  return copy != nullptr ? std::format("the pending source of #{}", copy->id) : "a pending source";
+}
+
 }  // namespace
 
 std::string headline(const Trace& trace, const Operation& operation) {
@@ -125,7 +133,8 @@ std::string details(const Trace& trace, const Operation& operation) {
                                counted(write.changed.size(), "page", "pages"));
           },
           [](const Block& block) { return block_details(block); },
-          [](const OneOf<BareCall, HostFunction, StreamDestroy> auto&) { return std::string(); },
+          [&](const BareCall&) { return freed_sources(trace, operation); },
+          [](const OneOf<HostFunction, StreamDestroy> auto&) { return std::string(); },
       },
       operation.body);
 }

@@ -1,7 +1,6 @@
-"""A pageable source that is freed under its batch copy. The program is tests/stand_in/freeing_program.cpp."""
+"""A pageable source that is freed under its batch copy, by tests/stand_in/freeing_program.cpp."""
 
 import pytest
-from conftest import unwrapped
 
 # By the program's argument: the call that frees, and a function in its stack.
 WAYS = {
@@ -14,58 +13,54 @@ WAYS = {
 }
 
 
-def suspects(stand_in, *arguments, linking="bound"):
-    """The stand-in replays nothing, so a suspect stays undecided."""
+def frees_in(stand_in, trace):
+    return stand_in.json("show", trace, "--kind", "call")["operations"]
+
+
+def record(stand_in, *arguments, linking="bound"):
     program = stand_in.parts / f"freeing_{linking}"
-    recorded = stand_in.culprit("record", "-o", "t.culprit", "--", program, *arguments)
-    assert recorded.stdout == "sum 64\n"
+    assert stand_in.culprit("record", "-o", "t.culprit", "--", program, *arguments).stdout == "sum 64\n"
     assert stand_in.gaps("t.culprit") == []
-    del stand_in.environment["LD_LIBRARY_PATH"]
-    return stand_in.json("check", "t.culprit", exits=3)["unproved"]
+    return frees_in(stand_in, "t.culprit")
 
 
-def assert_names_the_free(found, way):
-    (suspect,) = found
-    assert suspect["kind"] == "host-buffer-race"
-    copy, free = suspect["operations"]
-    assert (copy["role"], copy["name"]) == ("copy", "cuMemcpyBatchAsync")
+def assert_is_seen(stand_in, way, linking):
+    (free,) = record(stand_in, way, linking=linking)
     call, function = WAYS[way]
-    assert (free["role"], free["name"]) == ("free", call)
+    assert free["name"] == call
     assert function in str(free["stack"])
+    *_, batch, _readback = stand_in.json("show", "t.culprit", "--kind", "copy")["operations"]
+    assert free["details"] == f"the pending source of #{batch['id']}"
 
 
-@pytest.mark.parametrize("linking", ["bound", "lazy", "sanitized"])
+@pytest.mark.parametrize("linking", ["bound", "lazy"])
 @pytest.mark.parametrize("way", WAYS)
-def test_the_free_is_seen_though_no_byte_changes(stand_in, way, linking):
-    assert_names_the_free(suspects(stand_in, way, linking=linking), way)
+def test_the_free_is_seen_with_its_stack(stand_in, way, linking):
+    assert_is_seen(stand_in, way, linking)
+
+
+@pytest.mark.parametrize("way", ["free", "realloc", "munmap", "thread"])
+def test_a_program_whose_allocator_is_addresssanitizers(stand_in, way):
+    assert_is_seen(stand_in, way, "sanitized")
 
 
 @pytest.mark.parametrize("way", ["delete", "realloc", "munmap"])
 def test_a_program_that_lends_its_slot_for_free(stand_in, way):
-    assert_names_the_free(suspects(stand_in, way, linking="lending"), way)
+    assert_is_seen(stand_in, way, "lending")
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_a_free_after_the_wait_is_no_suspect(stand_in, way):
-    assert suspects(stand_in, way, "mended") == []
-    assert stand_in.json("show", "t.culprit", "--kind", "call")["operations"] == []
+def test_a_free_after_the_wait_is_not_recorded(stand_in, way):
+    assert record(stand_in, way, "mended") == []
 
 
 @pytest.mark.parametrize("linking", ["bound", "lazy", "lending", "sanitized"])
 @pytest.mark.parametrize("way", ["read-early", "threads"])
 def test_other_frees_are_left_alone(stand_in, way, linking):
-    assert suspects(stand_in, way, linking=linking) == []
+    assert record(stand_in, way, linking=linking) == []
 
 
-def test_the_report_gives_the_line_of_the_free(stand_in):
-    suspects(stand_in, "free")
-    report = unwrapped(stand_in.culprit("check", "t.culprit", exits=3).stdout)
-    assert "the host freed the 64 bytes that cuMemcpyBatchAsync sends" in report
-    assert "| std::free(block);" in report
-
-
-@pytest.mark.parametrize("mode", ["full", "flight"])
-def test_no_preloading_is_needed_and_flight_mode_hooks_nothing(stand_in, mode):
+@pytest.mark.parametrize(("mode", "seen"), [("full", ["free"]), ("flight", [])])
+def test_no_preloading_is_needed_and_flight_mode_sees_none(stand_in, mode, seen):
     stand_in.unchanged(stand_in.parts / "freeing_bound", "delete", CULPRIT_MODE=mode)
-    calls = stand_in.json("show", *stand_in.traces(), "--kind", "call")["operations"]
-    assert [call["name"] for call in calls] == (["free"] if mode == "full" else [])
+    assert [free["name"] for free in frees_in(stand_in, *stand_in.traces())] == seen

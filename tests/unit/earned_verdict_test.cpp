@@ -379,6 +379,7 @@ TEST_F(FreedSource, IsFoundWithItsFreeThoughNoByteChanged) {
   use_the_upload();
   const Finding finding = expect_found(FindingKind::host_buffer_race, "with poison in the freed bytes");
   EXPECT_EQ(with_role(finding, Role::free), free);
+  EXPECT_TRUE(has(finding.summary, "the host freed the 8 bytes"));
 }
 
 TEST_F(FreedSource, IsRefutedIfWhatItSentIsOverwrittenUnread) {

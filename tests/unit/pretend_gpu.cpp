@@ -301,7 +301,8 @@ void PretendGpu::transfer(const Plan& plan, const Operation& operation, Outcome&
     const auto sent = contains(plan.changes.late_sources, operation.id)
                           ? sources.changes().at({operation.id, 0}).later_bytes
                           : sources.bytes_for(operation, 0);
-    return write(transfer.to.address, model().trace().blobs.get(sent.value()));
+    const std::vector gone(transfer.from.bytes(), std::byte{0xff});
+    return write(transfer.to.address, sent ? model().trace().blobs.get(*sent) : gone);
   }
   const auto& recorded =
       recorded_bytes_.try_emplace(operation.id, read(transfer.from.extent())).first->second;

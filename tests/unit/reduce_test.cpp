@@ -141,6 +141,21 @@ TEST_F(Reduction, WhatTheHostWroteBetweenThePairIsKept) {
   EXPECT_EQ(kept->as<HostWrite>()->changed.at(0).contents, hash_of_text("four"));
 }
 
+TEST_F(Reduction, TheFreeOfAPendingSourceIsKept) {
+  const OpId upload =
+      call("cuMemcpyBatchAsync",
+           Copy{{{pageable(8), part(input, 0, 8), blob(bytes_of("original"))}}, CallMode::async, true}, one);
+  const OpId free = saw(call("free", BareCall{}), upload, Sighting::freed_source, "");
+  const Finding finding{.kind = FindingKind::host_buffer_race,
+                        .operations = {{Role::copy, upload}, {Role::free, free}}};
+  const Slice slice = slice_for(model(), footprints(), finding, {});
+  const Model small(written({model(), footprints(), slice, slice.needed, {}, ""}));
+  ASSERT_EQ(small.host_sources().changes().size(), 1U);
+  const HostSources::Change& change = small.host_sources().changes().begin()->second;
+  EXPECT_EQ(change.seen, Sighting::freed_source);
+  EXPECT_EQ(small.trace().api_name(small.trace()[change.witness]), "free");
+}
+
 TEST_F(Reduction, AnExportDoesNotCompareWhatMayVary) {
   const Model small(written(excerpt()));
   const auto readbacks = [&](const std::vector<Taint>& taints) {
