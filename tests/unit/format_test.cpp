@@ -228,7 +228,6 @@ TEST_F(Format, ASegmentOpensWithItsLiveObjectsOnceTheOneBeforeIsReclaimed) {
 }
 
 TEST_F(Format, UploadsMayPassTheLimitByTheDeviceMemoryInUse) {
-  // Well above the size of a chunk, which is taken before the uploads that fill it.
   constexpr uint64_t limit = 1 << 20;
   constexpr uint64_t room = 8 << 20;
   const auto size_when_full = [&](uint64_t in_use, uint64_t upload) {
@@ -241,9 +240,9 @@ TEST_F(Format, UploadsMayPassTheLimitByTheDeviceMemoryInUse) {
     return writer.size();
   };
   constexpr uint64_t weights = 3 << 20;
-  EXPECT_LE(size_when_full(0, 5000), limit);
+  EXPECT_LE(size_when_full(0, 150'000), limit);
   for (const uint64_t in_use : {weights, 2 * room}) {
-    const uint64_t size = size_when_full(in_use, 5000);
+    const uint64_t size = size_when_full(in_use, 150'000);
     EXPECT_GT(size, std::min(in_use, room));
     EXPECT_LE(size, std::min(in_use, room) + limit);
   }
@@ -308,6 +307,7 @@ TEST_F(Format, ACubinTellsWhichCudaCompiledIt) {
 
 TEST_F(Format, EachStoredTraceOpensWhole) {
   const std::map<std::string, size_t> expected{{"every_operation", 91},
+                                               {"freed_source", 7},
                                                {"late_error", 61},
                                                {"late_error_flight", 61},
                                                {"missing_wait", 19},
@@ -315,6 +315,7 @@ TEST_F(Format, EachStoredTraceOpensWhole) {
                                                {"one_of_eight", 145},
                                                {"ordered_across_threads", 153},
                                                {"ordered_by_host_function", 77},
+                                               {"packed_launches", 3006},
                                                {"private_rows", 20},
                                                {"three_phases_window", 22},
                                                {"two_suspects", 15},
