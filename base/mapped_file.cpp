@@ -31,7 +31,13 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   mapping_ = map_memory(static_cast<size_t>(status.st_size), PROT_READ, MAP_SHARED, file.get());
 }
 
-void MappedFile::release_pages() const { madvise(mapping_.get(), bytes().size(), MADV_DONTNEED); }
+void MappedFile::count_as_read(uint64_t bytes) {
+  constexpr uint64_t most_resident_bytes = uint64_t{64} << 20;
+  resident_bytes_ += bytes;
+  if (resident_bytes_ < most_resident_bytes) return;
+  madvise(mapping_.get(), mapping_.get_deleter().size, MADV_DONTNEED);
+  resident_bytes_ = 0;
+}
 
 bool file_starts_with(const std::filesystem::path& path, std::string_view magic) {
   std::string start(magic.size(), '\0');

@@ -45,11 +45,13 @@ class MappedFile {
   // Throws BadInput, whose message leaves the path to the caller.
   explicit MappedFile(const std::filesystem::path& path);
   Bytes bytes() const { return {mapping_.get(), mapping_.get_deleter().size}; }
-  // Takes what has been read out of the resident size. The bytes stay readable.
-  void release_pages() const;
+  // Mapped pages count as the process's memory, to a batch scheduler as well. So a reader of a large file
+  // says how much it has read, and that leaves the resident size now and then. The bytes stay readable.
+  void count_as_read(uint64_t bytes);
 
  private:
   Mapping mapping_;
+  uint64_t resident_bytes_ = 0;
 };
 
 // False for anything but a regular file.

@@ -126,17 +126,22 @@ bool is_being_written(const std::filesystem::path& path) {
 
 void compact_trace(const std::filesystem::path& path) {
   if (!std::filesystem::exists(path) || is_being_written(path)) return;
-  const MappedFile original(path);
-  const FileSummary summary = scan_records(original.bytes(), [](const Record&) {});
-  if (summary.torn) return;
+  MappedFile original(path);
+  const auto no_chunk = [](SegmentId, bool) { return false; };
+  FileSummary summary = scan_records(original.bytes(), [](const Record&) {}, {no_chunk});
 
   const TemporaryFolder folder(path);
   const std::filesystem::path draft = folder / "draft";
   const Descriptor copy(open(draft.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   if (!copy) throw std::system_error(errno, std::generic_category(), draft);
-  const auto size = write_copy(summary, Descriptor(dup(copy.get())),
-                               [&](const RecordSink& sink) { scan_records(original.bytes(), sink); });
-  if (!size || *size >= original.bytes().size() || fsync(copy.get()) != 0) return;
+  const auto size = write_copy(summary, Descriptor(dup(copy.get())), [&](const RecordSink& sink) {
+    summary.torn = scan_records(original.bytes(), [&](const Record& record) {
+                     sink(record);
+                     original.count_as_read(record_footprint(record.payload.size()));
+                   }).torn;
+  });
+  // A copy would hide that the original is cut short.
+  if (!size || summary.torn || *size >= original.bytes().size() || fsync(copy.get()) != 0) return;
   // Meanwhile another `record` may have moved the original away, and given its name to a new trace.
   const std::string_view header(reinterpret_cast<const char*>(original.bytes().data()), sizeof(FileHeader));
   if (file_starts_with(path, header)) std::filesystem::rename(draft, path);

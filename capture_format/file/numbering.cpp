@@ -20,12 +20,13 @@ struct TraceOutline {
 };
 
 TraceOutline read_outline(const std::filesystem::path& path, Clock::time_point deadline) {
-  const MappedFile file(path);
+  MappedFile file(path);
   StoredParts parts(read_file_header(file.bytes()));
   TraceOutline outline;
   const auto take = [&](const Record& record) {
     if (Clock::now() > deadline) throw OutOfTime();
     parts.note(record);
+    file.count_as_read(record_footprint(record.payload.size()));
     auto entry = decode_entry(record.payload);
     if (const auto* stored = std::get_if<StoredOperation>(&entry)) {
       parts.add(record, *stored);

@@ -12,7 +12,6 @@
 namespace culprit {
 namespace {
 
-constexpr uint64_t most_resident_bytes = uint64_t{64} << 20;
 // Every command unpacks them.
 constexpr uint64_t largest_attachment = uint64_t{256} << 20;
 
@@ -105,7 +104,7 @@ TraceIndex::TraceIndex(const std::filesystem::path& path, std::optional<uint64_t
 
 void TraceIndex::take(const Record& record, StoredParts& parts) {
   parts.note(record);
-  count_as_read(record.payload.size());
+  trace_.file.count_as_read(record_footprint(record.payload.size()));
   if (record.kind != RecordKind::message) {
     trace_.blobs.add(record);
     return;
@@ -160,21 +159,13 @@ Operation TraceIndex::operation_of(const Outline& outline) {
 Operation TraceIndex::decoded(const Outline& outline) {
   if (!outline.message) return std::move(assembly_.gaps.at(outline.size));
   Operation operation = operation_of(outline);
-  count_as_read(outline.size);
+  trace_.file.count_as_read(record_footprint(outline.size));
   if (outline.in_ring || has_only_the_end_) {
     mend(trace_, operation);
   } else if (!is_whole(trace_, operation)) {
     changed_while_read();
   }
   return operation;
-}
-
-// Mapped pages count as the process's memory, to a batch scheduler as well.
-void TraceIndex::count_as_read(uint64_t bytes) {
-  resident_bytes_ += sizeof(RecordHeader) + bytes;
-  if (resident_bytes_ < most_resident_bytes) return;
-  trace_.file.release_pages();
-  resident_bytes_ = 0;
 }
 
 Trace TraceIndex::load(const std::function<bool(const Outline&, OpId)>& keeps) && {

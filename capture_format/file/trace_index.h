@@ -45,7 +45,6 @@ class TraceIndex {
   bool drop_broken_operations(Outlines& operations, bool doubts_all);
   Operation operation_of(const Outline& outline);
   Operation decoded(const Outline& outline);
-  void count_as_read(uint64_t bytes);
 
   Trace trace_;
   bool has_only_the_end_;
@@ -54,7 +53,6 @@ class TraceIndex {
   Assembly assembly_;
   std::unordered_map<StreamId, Latest> progress_;
   std::unordered_map<ThreadId, LastOfThread> threads_;
-  uint64_t resident_bytes_ = 0;
 };
 
 }  // namespace culprit
