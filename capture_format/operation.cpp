@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/search.h"
+
 namespace culprit {
 namespace {
 
@@ -131,6 +133,11 @@ std::vector<std::string> kind_names() {
   distinct.emplace_back(block_of_tensor);
   distinct.emplace_back(other_call);
   return distinct;
+}
+
+bool may_be_routine(std::string_view kind) {
+  const Traits* named = first_with(all_traits, kind, &Traits::name);
+  return kind != traits_of<BareCall>.name && (named == nullptr || named->is_routine);
 }
 
 }  // namespace culprit

@@ -323,5 +323,7 @@ std::vector<Address> argument_words(const Launch& launch);
 // The word for the operation's kind in `culprit show`.
 std::string_view kind_name(const Operation& operation);
 std::vector<std::string> kind_names();
+// Whether an operation that `kind_name` calls so can be routine.
+bool may_be_routine(std::string_view kind);
 
 }  // namespace culprit

@@ -76,13 +76,15 @@ bool SourceFrame::is_users_script() const {
 }
 
 std::string SourceFrame::place() const {
-  if (managed && source.line == 0) return fs::path(source.file).filename();
+  const std::string_view file = std::string_view(source.file).substr(source.file.rfind('/') + 1);
+  if (managed && source.line == 0) return std::string(file);
   if (source.file.empty()) return std::format("{}{}{:#x}", binary, binary.empty() ? "" : "+", offset);
-  return std::format("{}:{}", fs::path(source.file).filename().string(), source.line);
+  return std::format("{}:{}", file, source.line);
 }
 
 std::string SourceFrame::text() const {
-  return source.function + (source.function.empty() || place().empty() ? "" : " ") + place();
+  const std::string where = place();
+  return source.function + (source.function.empty() || where.empty() ? "" : " ") + where;
 }
 
 void require_folders(const std::vector<fs::path>& folders) {

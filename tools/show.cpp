@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <iostream>
 #include <utility>
 
@@ -88,11 +89,15 @@ Json row_json(const Trace& trace, Symbolizer& symbols, const Operation& operatio
 
 std::string json_line(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }
 
-int show_command(const ShowOptions& options) {
+Trace read_to_show(const ShowOptions& options) {
   // A timeline needs every operation, to place those that it shows.
-  const Trace trace = options.perfetto.empty()
-                          ? read_trace_between(options.trace, OpId{options.from}, OpId{options.to})
-                          : read_trace(options.trace);
+  if (!options.perfetto.empty()) return read_trace(options.trace);
+  const bool wants_routine = options.kinds.empty() || std::ranges::any_of(options.kinds, may_be_routine);
+  return read_trace_between(options.trace, OpId{wants_routine ? options.from : UINT64_MAX}, OpId{options.to});
+}
+
+int show_command(const ShowOptions& options) {
+  const Trace trace = read_to_show(options);
   Output output(trace, options);
   const ResultFile timeline("--perfetto", options.perfetto);
   std::vector<OpId> wanted;

@@ -201,3 +201,11 @@ def test_source_is_shown_here_and_goes_into_nothing_that_is_sent(shell):
 def test_many_traces_give_the_reason_for_doubt_in_json_too(shell):
     report = shell.json("explain", shell.trace("missing_wait"), shell.trace("uses_graph"), exits=3)
     assert report["notes"] == ["1 trace has no fault, but also a gap or no GPU work"]
+
+
+@pytest.mark.parametrize("name", ["every_operation", "late_error", "uses_graph", "three_phases_window"])
+def test_each_kind_is_shown_as_in_the_whole_list(shell, name):
+    whole = shell.json("show", shell.trace(name))["operations"]
+    for kind in {operation["kind"] for operation in whole}:
+        alone = shell.json("show", shell.trace(name), "--kind", kind)["operations"]
+        assert alone == [operation for operation in whole if operation["kind"] == kind]
