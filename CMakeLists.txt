@@ -21,6 +21,8 @@ include(cmake/layers.cmake)
 # Recording a call passes through many small functions in several layers.
 if(NOT CULPRIT_FUZZERS)
   set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+  # The linker then sees two types that share a name, which would otherwise only be a warning.
+  add_link_options($<HOST_LINK:-Werror=odr>)
 endif()
 
 # A layer can link only to those above it in this list.
