@@ -434,6 +434,21 @@ SCRIPTS_IN_POOLS = [
     ),
 ]
 
+# The axes of the sample `scale`, each with a small count. speed.py also times ten times as much.
+SCALE = {
+    "launches": 20_000,
+    "readbacks": 2_000,
+    "threads": 8,
+    "streams": 100,
+    "graph": 200,
+    "kernels": 20,
+    "allocations": 5_000,
+    "stream-ordered": 5_000,
+    "memory": 1_000,
+    "gather": 10_000_000,
+    "upload": 500,
+}
+
 CORRECT = [
     "atomic_append",
     "atomics_from_two_streams",

@@ -145,7 +145,7 @@ def describe_gpu() -> str:
     query = ["--query-gpu=name,driver_version", "--format=csv,noheader"]
     done = run(["nvidia-smi", *query]) if shutil.which("nvidia-smi") else None
     if done is None or done[0] != 0:
-        sys.exit("compare.py needs a GPU, and nvidia-smi shows none")
+        sys.exit("this needs a GPU, and nvidia-smi shows none")
     name, _, driver = done[1].splitlines()[0].rpartition(", ")
     return f"{name}, driver {driver}"
 
@@ -153,7 +153,7 @@ def describe_gpu() -> str:
 def find_sanitizer() -> str:
     toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
     found = shutil.which("compute-sanitizer") or shutil.which(toolkit / "bin/compute-sanitizer")
-    return str(found) if found else sys.exit("compare.py needs compute-sanitizer, on PATH or under CUDA_HOME")
+    return str(found) if found else sys.exit("this needs compute-sanitizer, on PATH or under CUDA_HOME")
 
 
 def print_row(cells: list[str]) -> None:

@@ -1,7 +1,7 @@
 """Correct programs written to tempt a false report."""
 
 import pytest
-from catalogue import CORRECT
+from catalogue import CORRECT, SCALE
 
 # Only the rules of evidence, and no wait, excuse what another order does to these.
 ALSO_FUZZED = {"atomics_from_two_streams", "polled_flag", "progress_counter", "stale_shared_padding"}
@@ -24,3 +24,8 @@ def test_a_correct_program_is_not_accused(bench, record_property, sample):
     if sample in ALSO_FUZZED:
         (trace,) = report["folder"].glob("*.culprit")
         bench.assert_clean("fuzz", "--runs", 20, trace=trace)
+
+
+@pytest.mark.parametrize(("axis", "count"), SCALE.items())
+def test_a_program_that_grows_along_one_axis_is_clean(bench, axis, count):
+    assert bench.hunt([bench.samples / "scale", axis, count])["verdict"] == "clean"
