@@ -170,6 +170,21 @@ TEST_F(Verify, NotExercisedWhileItIsStillASuspect) {
   expect("not exercised", Verdict::inconclusive, "still a suspect");
 }
 
+TEST_F(Verify, AMendedKernelMayKeepStoresOfOneValueButNoOtherWitness) {
+  Entry kernel = race();
+  kernel.finding.kind = FindingKind::kernel_race;
+  find(kernel);
+  kernel.resolution = Refuted{};
+  kernel.suspect =
+      Suspect{.kind = FindingKind::kernel_race, .operation = OpId{2}, .witness = Conflict{.is_shared = true}};
+  add_process(again(), kernels, {.entries = {kernel}, .coverage = having_checked()});
+  expect("not exercised", Verdict::inconclusive, "still a suspect");
+
+  kernel.suspect->witness = Conflict{.is_shared = true, .has_equal_values = true};
+  add_process(again(), kernels, {.entries = {kernel}, .coverage = having_checked()});
+  expect("fixed", Verdict::clean);
+}
+
 TEST_F(Verify, NotFixedWhileItIsStillASuspectUnderAnotherId) {
   earlier["findings"][0]["id"] = "race-00000000";
   add_process(again(), kernels, {.entries = {race(Refuted{})}});
