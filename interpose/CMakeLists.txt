@@ -7,7 +7,7 @@ culprit_layer(interpose
     disk_share.cpp stack_room.cpp alarm/fault_command.cpp
     alarm/alarm.cpp alarm/child.cpp alarm/health.cpp alarm/open_calls.cpp alarm/reporter.cpp alarm/stalls.cpp
     alarm/watchdog.cpp
-    host/buffers.cpp host/frees.cpp host/memory.cpp host/watcher.cpp
+    host/buffers.cpp host/frees.cpp host/memory.cpp host/pending_sources.cpp host/watcher.cpp
     inject/injector.cpp inject/rulebook.cpp
     pools/blocks.cpp pools/library.cpp pools/pool_state.cpp pools/pytorch.cpp pools/pytorch_device.cpp
     pools/pytorch_entry.cpp pools/pytorch_pinned.cpp

@@ -95,7 +95,10 @@ Recorder::Recorder(Settings settings, const Process& process, std::vector<Driver
   if (settings.window.any() && writer_.saves_code()) window_.emplace(std::move(settings.window), writer_);
   // A window reclaims the pages that its own snapshots do not use.
   if (settings.checkpoints && !window_ && saves_data()) checkpoints_.emplace(writer_);
-  if (saves_code()) current_test_.start();
+  if (saves_code()) {
+    current_test_.start();
+    prepare_to_watch_frees(*this);
+  }
   writer_.define(process);
 }
 
@@ -273,7 +276,10 @@ void Recorder::host_frees(HostFree call, Range range) {
   if (window_) enter_gate();
   {
     const InRecorder guard(this_thread());
-    if (auto freed = host_buffers_.freeing(range); !freed.empty()) {
+    std::vector<BufferSighting> freed;
+    for (const PendingSources::Source& source : host_buffers_.pending_sources().take(range))
+      freed.push_back({source.copy, source.transfer, Sighting::freed_source});
+    if (!freed.empty()) {
       // These are no calls of the driver, so their ids follow the driver's.
       const ApiId api{static_cast<uint32_t>(functions_.size()) + static_cast<uint32_t>(call)};
       writer_.define(Api{api, std::string(name_of(call))});

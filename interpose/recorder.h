@@ -132,7 +132,6 @@ class Recorder {
   Injector* injector() { return injector_ ? &*injector_ : nullptr; }
   // Null if the whole run is recorded alike.
   CaptureWindow* window() { return window_ ? &*window_ : nullptr; }
-  bool recording() const;
   bool saves_code() const { return writer_.saves_code(); }
   bool saves_data() const { return writer_.saves_data(); }
 
@@ -157,6 +156,7 @@ class Recorder {
   void record_gap(Call& call);
   void save_host_writes(Call& call);
   void give_live_objects(const std::function<void(const Operation&)>& take);
+  bool recording() const;
   static void protect_trace();
 
   TraceOutput output_;

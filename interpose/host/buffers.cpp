@@ -109,38 +109,20 @@ void HostBuffers::releasing(Range range, Operation& operation, TraceWriter::Appe
       return watch.saved && watch.region.extent().overlaps(range);
     };
     for (Watch& watch : watches) {
-      if (!released(watch)) continue;
-      look_at_source(watch, operation, appender);
-      retire(watch);
+      if (released(watch) && retire(watch)) look_at_source(watch, operation, appender);
     }
     std::erase_if(watches, released);
   }
 }
 
-std::vector<BufferSighting> HostBuffers::freeing(Range range) {
-  const auto is_freed = [&](const Watch& watch) {
-    return watch.is_pageable_source() && range.contains(watch.region.address);
-  };
-  std::vector<BufferSighting> freed;
-  const std::scoped_lock lock(mutex_);
-  for (auto& [stream, watches] : watches_) {
-    for (const Watch& watch : watches) {
-      if (!is_freed(watch)) continue;
-      freed.push_back({watch.copy, watch.transfer, Sighting::freed_source});
-      retire(watch);
-    }
-    std::erase_if(watches, is_freed);
-  }
-  return freed;
-}
-
 void HostBuffers::add(StreamId stream, const Watch& watch) {
   watches_[stream].push_back(watch);
-  if (watch.is_pageable_source()) pending_sources_.add(watch.region.address);
+  if (watch.is_pageable_source()) pending_sources_.add({watch.region.address, watch.copy, watch.transfer});
 }
 
-void HostBuffers::retire(const Watch& watch) {
-  if (watch.is_pageable_source()) pending_sources_.remove(watch.region.address);
+bool HostBuffers::retire(const Watch& watch) {
+  return !watch.is_pageable_source() ||
+         pending_sources_.remove({watch.region.address, watch.copy, watch.transfer});
 }
 
 void HostBuffers::watch(const Operation& operation, const Copy& copy) {
@@ -165,12 +147,12 @@ void HostBuffers::settle(StreamId stream, Operation& proof, TraceWriter::Appende
   if (found == watches_.end()) return;
   std::deque<Watch>& watches = found->second;
   for (; !watches.empty() && ordering_.known_complete({stream, watches.front().place}); watches.pop_front()) {
+    if (!retire(watches.front())) continue;
     if (watches.front().saved) {
       look_at_source(watches.front(), proof, appender);
     } else {
       look_at_readback(watches.front(), proof, appender);
     }
-    retire(watches.front());
   }
   if (watches.empty()) watches_.erase(found);
 }

@@ -22,9 +22,8 @@ class HostBuffers {
   void returned(Operation& operation, const Frontier& awaited, TraceWriter::Appender& appender);
   // At the entry of a call that takes this host memory away.
   void releasing(Range range, Operation& operation, TraceWriter::Appender& appender);
-  // For memory that the program gives back to the heap or the system. Gives the pending sources in it.
-  std::vector<BufferSighting> freeing(Range range);
-  const PendingSources& pending_sources() const { return pending_sources_; }
+  // A source that is taken from these is not looked at again.
+  PendingSources& pending_sources() { return pending_sources_; }
   // Runs the action if all work is known to be complete, and none was entered after `since`. Calls that other
   // threads enter wait until it ends.
   void while_gpu_is_idle(Tick since, const std::function<void()>& action);
@@ -50,7 +49,8 @@ class HostBuffers {
 
   void watch(const Operation& operation, const Copy& copy);
   void add(StreamId stream, const Watch& watch);
-  void retire(const Watch& watch);
+  // False if its source has been freed.
+  bool retire(const Watch& watch);
   void settle(StreamId stream, Operation& proof, TraceWriter::Appender& appender);
   void look_after_host_function(Operation& end, TraceWriter::Appender& appender);
   void look_at_readback(const Watch& watch, Operation& proof, TraceWriter::Appender& appender);

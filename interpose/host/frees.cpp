@@ -3,8 +3,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <memory>
-#include <optional>
+#include <bit>
 
 #include "interpose/pools/loaded_library.h"
 #include "interpose/recorder.h"
@@ -13,27 +12,26 @@
 namespace culprit {
 namespace {
 
-struct CloseLibrary {
-  void operator()(void* handle) const { dlclose(handle); }
-};
-// While it lives, the library is wholly loaded and stays so.
-using HeldLibrary = std::unique_ptr<void, CloseLibrary>;
-
-// The process's own allocator, which need not be the C library's.
-struct Allocator {
+// What the process's calls reach. The allocator need not be the C library's.
+struct Targets {
   size_t (*usable_size)(void*) = nullptr;
+  void* (*malloc)(size_t) = nullptr;
   void (*free)(void*) = nullptr;
   void* (*realloc)(void*, size_t) = nullptr;
+  // Null if it is not to be hooked.
   int (*munmap)(void*, size_t) = nullptr;
 };
 
-// Both are set before the first hook is.
+// Both are set before the first hook is. The recorder stays null if the allocator is not understood.
 Recorder* the_recorder = nullptr;
-Allocator allocator;
+Targets real;
 
-// In a forked child nothing is recorded, and the lock may belong to a thread that is gone.
+// A child never counts down. Its copy of the sources' lock may belong to a thread that is gone, and the
+// program's own handlers, which may free, can run there before any of the recorder's.
+std::atomic<int> forks_under_way = 0;
+
 bool has_pending_sources() {
-  return !the_recorder->host_buffers().pending_sources().empty() && the_recorder->recording() &&
+  return !the_recorder->host_buffers().pending_sources().empty() && forks_under_way == 0 &&
          the_recorder->saves_data();
 }
 
@@ -45,89 +43,91 @@ void report(HostFree call, void* memory, size_t size) {
 }
 
 void on_free(void* block) {
-  if (block != nullptr && has_pending_sources()) report(HostFree::free, block, allocator.usable_size(block));
-  allocator.free(block);
+  if (block != nullptr && has_pending_sources()) report(HostFree::free, block, real.usable_size(block));
+  real.free(block);
 }
 
 void* on_realloc(void* block, size_t size) {
-  if (block != nullptr && has_pending_sources())
-    report(HostFree::realloc, block, allocator.usable_size(block));
-  return allocator.realloc(block, size);
+  if (block != nullptr && has_pending_sources()) report(HostFree::realloc, block, real.usable_size(block));
+  return real.realloc(block, size);
 }
 
 int on_munmap(void* memory, size_t size) {
   if (has_pending_sources()) report(HostFree::munmap, memory, size);
-  return allocator.munmap(memory, size);
+  return real.munmap(memory, size);
 }
 
+// An executable that is not position-independent stands in for each function whose address it takes. Calling
+// that from a hook could lead back to the hook.
 template <class Function>
-bool look_up(void* library, const char* name, Function*& function) {
-  function = reinterpret_cast<Function*>(dlsym(library, name));
-  return function != nullptr;
+bool find_in(const LoadedLibrary& library, std::initializer_list<const char*> names, Function*& function) {
+  for (const char* name : names) {
+    void* found = dlsym(RTLD_DEFAULT, name);
+    if (library.name().empty() || !library.holds(found)) continue;
+    function = reinterpret_cast<Function*>(found);
+    return true;
+  }
+  return false;
 }
 
 // All come from one library, so that a block's size is asked of the allocator that made it.
-bool find_allocator() {
-  if (!look_up(RTLD_DEFAULT, "malloc_usable_size", allocator.usable_size)) return false;
-  std::optional<LoadedLibrary> holder;
-  for_each_library([&](const LoadedLibrary& library) {
-    if (library.holds(reinterpret_cast<void*>(allocator.usable_size))) holder = library;
-  });
-  void* library = holder ? holder->pin() : nullptr;
-  return library != nullptr && look_up(library, "free", allocator.free) &&
-         look_up(library, "realloc", allocator.realloc) && look_up(library, "munmap", allocator.munmap);
+bool find_allocator_in(const LoadedLibrary& library) {
+  return find_in(library, {"malloc_usable_size"}, real.usable_size) &&
+         find_in(library, {"malloc", "__libc_malloc"}, real.malloc) &&
+         find_in(library, {"free", "__libc_free"}, real.free) &&
+         find_in(library, {"realloc", "__libc_realloc"}, real.realloc);
 }
 
-// These free only their own memory, and some do it under locks that the recorder needs.
+// These free only their own memory.
 bool is_left_alone(const LoadedLibrary& library) {
   const std::string_view file = std::string_view(library.name()).substr(library.name().rfind('/') + 1);
-  return library.holds(reinterpret_cast<void*>(allocator.free)) || file.starts_with("libc.so") ||
+  return library.holds(reinterpret_cast<void*>(real.free)) || file.starts_with("libc.so") ||
          is_recorder_or_driver(file);
 }
 
-// A slot is taken only if it leads to `real`, so a library that has another allocator keeps it.
-void redirect(const LoadedLibrary& library, void* handle, const CallSlot& slot, auto* real, auto* hook) {
-  void* target = reinterpret_cast<void*>(real);
-  void* global = dlsym(RTLD_DEFAULT, slot.symbol.data());
-  // An executable that takes the function's address lends its slot to everyone, the recorder included.
-  if (library.holds(global)) return;
-  // Before its first use a slot points into its own library, and may be bound in either scope.
-  const bool will_be_bound =
-      library.holds(*slot.address) && global == target && dlsym(handle, slot.symbol.data()) == target;
-  if (*slot.address == target || will_be_bound) overwrite_slot(slot.address, reinterpret_cast<void*>(hook));
-}
-
-void hook(const LoadedLibrary& listed) {
-  const HeldLibrary handle(listed.pin());
-  // The name may have been unloaded since it was listed, and loaded at another address.
-  std::optional<LoadedLibrary> library;
-  for_each_library([&](const LoadedLibrary& loaded) {
-    if (loaded.name() == listed.name()) library = loaded;
-  });
-  if (!handle || !library) return;
-  for (const CallSlot& slot : library->call_slots()) {
-    if (slot.symbol == "free") redirect(*library, handle.get(), slot, allocator.free, on_free);
-    if (slot.symbol == "realloc") redirect(*library, handle.get(), slot, allocator.realloc, on_realloc);
-    if (slot.symbol == "munmap") redirect(*library, handle.get(), slot, allocator.munmap, on_munmap);
+void hook(const LoadedLibrary& library) {
+  if (is_left_alone(library)) return;
+  std::vector<CallSlot> slots = library.call_slots();
+  // The program may compare such a pointer with one that it took earlier.
+  std::erase_if(slots, [](const CallSlot& slot) { return slot.is_also_pointer; });
+  const bool binds_globally =
+      library.name().empty() || std::ranges::any_of(slots, [](const CallSlot& slot) {
+        return slot.symbol == "malloc" && *slot.address == reinterpret_cast<void*>(real.malloc);
+      });
+  // A library may have an allocator of its own, so a slot is taken only if it leads to `target`. One that has
+  // never been used still points into its library, and will be bound as that library's malloc was. The
+  // executable's are always bound to the process's own functions.
+  const auto redirect = [&](void** slot, auto* target, auto* hook) {
+    const bool leads_there =
+        *slot == reinterpret_cast<void*>(target) || (binds_globally && library.holds(*slot));
+    if (target != nullptr && leads_there && !library.awaits_protection(slot))
+      overwrite_slot(slot, reinterpret_cast<void*>(hook));
+  };
+  for (const CallSlot& slot : slots) {
+    if (slot.symbol == "free") redirect(slot.address, real.free, on_free);
+    if (slot.symbol == "realloc") redirect(slot.address, real.realloc, on_realloc);
+    if (slot.symbol == "munmap") redirect(slot.address, real.munmap, on_munmap);
   }
 }
 
 }  // namespace
 
-void watch_frees(Recorder& recorder) {
-  static std::atomic<uint64_t> loads_seen = 0;
-  static std::atomic<bool> is_hooking = false;
-  const uint64_t loads = count_loads();
-  // The thread that is hooking may be waiting for a library, whose constructor this call comes from.
-  if (loads == loads_seen || is_hooking.exchange(true)) return;
-  if (the_recorder == nullptr && find_allocator()) the_recorder = &recorder;
+void prepare_to_watch_frees(Recorder& recorder) {
   std::vector<LoadedLibrary> libraries;
-  for_each_library([&](const LoadedLibrary& library) {
-    if (the_recorder != nullptr && !is_left_alone(library)) libraries.push_back(library);
-  });
-  std::ranges::for_each(libraries, hook);
-  loads_seen = loads;
-  is_hooking = false;
+  for_each_library([&](const LoadedLibrary& library) { libraries.push_back(library); });
+  if (std::ranges::none_of(libraries, find_allocator_in)) return;
+  for (const LoadedLibrary& library : libraries) find_in(library, {"munmap"}, real.munmap);
+  pthread_atfork([] { ++forks_under_way; }, [] { --forks_under_way; }, nullptr);
+  the_recorder = &recorder;
+}
+
+void watch_frees() {
+  static std::atomic<uint64_t> loads_seen = 0;
+  static std::atomic<uint64_t> copies_since = 0;
+  if (the_recorder == nullptr) return;
+  if (const uint64_t loads = count_loads(); loads_seen.exchange(loads) != loads) copies_since = 0;
+  // A library that was still loading, or whose slots were not bound yet, gets more chances, ever more rarely.
+  if (std::has_single_bit(++copies_since)) for_each_library(hook);
 }
 
 }  // namespace culprit

@@ -5,37 +5,33 @@
 #include <set>
 
 #include "base/range.h"
+#include "capture_format/ids.h"
 
 namespace culprit {
 
-// Where the pageable sources begin that a copy may yet read. Every free in the process asks, whatever locks
-// its thread holds, so nothing that can wait is done under this one.
+// The pageable sources that a copy may yet read. Every free in the process asks, whatever locks its thread
+// holds, and so may the recorder's own. So nothing waits, and nothing is freed, under this lock.
 class PendingSources {
  public:
-  void add(Address source) {
-    const std::scoped_lock lock(mutex_);
-    sources_.insert(source);
-    empty_ = false;
-  }
+  struct Source {
+    Address begin;
+    Tick copy;
+    uint32_t transfer = 0;
+    auto operator<=>(const Source&) const = default;
+  };
 
-  void remove(Address source) {
-    const std::scoped_lock lock(mutex_);
-    // A copy of the same source may still be pending, so only one entry goes.
-    if (const auto found = sources_.find(source); found != sources_.end()) sources_.erase(found);
-    empty_ = sources_.empty();
-  }
+  void add(Source source);
+  // False if it has been taken.
+  bool remove(Source source);
 
   bool empty() const { return empty_; }
-
-  bool any_in(Range range) const {
-    const std::scoped_lock lock(mutex_);
-    const auto first = sources_.lower_bound(range.begin);
-    return first != sources_.end() && range.contains(*first);
-  }
+  // These go by where a source begins.
+  bool any_in(Range range) const;
+  std::set<Source> take(Range range);
 
  private:
   mutable std::mutex mutex_;
-  std::multiset<Address> sources_;
+  std::set<Source> sources_;
   std::atomic<bool> empty_ = true;
 };
 

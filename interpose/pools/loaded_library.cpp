@@ -2,16 +2,34 @@
 
 #include <dlfcn.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cerrno>
+#include <mutex>
 
 #include "base/range.h"
 #include "base/search.h"
-#include "interpose/stacks/binaries.h"
 
 namespace culprit {
+namespace {
+
+uintptr_t page_of(uintptr_t address) {
+  const auto page_size = static_cast<uintptr_t>(getpagesize());
+  return address / page_size * page_size;
+}
+
+// The kernel writes the slot's own value back, so a read-only page gives an error and no signal.
+bool is_read_only(void** slot) {
+  void* value = *slot;
+  const iovec from{static_cast<void*>(&value), sizeof value};
+  const iovec to{static_cast<void*>(slot), sizeof value};
+  return process_vm_writev(getpid(), &from, 1, &to, 1, 0) < 0 && errno == EFAULT;
+}
+
+}  // namespace
 
 LoadedLibrary::LoadedLibrary(const dl_phdr_info& binary)
     : name_(binary.dlpi_name), load_bias_(binary.dlpi_addr), segments_(binary.dlpi_phdr, binary.dlpi_phnum) {}
@@ -62,7 +80,8 @@ std::vector<CallSlot> LoadedLibrary::call_slots() const {
       const auto type = ELF64_R_TYPE(relocation.r_info);
       if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) continue;
       slots.push_back({names + symbols[ELF64_R_SYM(relocation.r_info)].st_name,
-                       reinterpret_cast<void**>(load_bias_ + relocation.r_offset)});
+                       reinterpret_cast<void**>(load_bias_ + relocation.r_offset),
+                       type == R_X86_64_GLOB_DAT});
     }
   }
   return slots;
@@ -80,17 +99,27 @@ std::vector<void**> LoadedLibrary::variables_holding(const void* value) const {
   return found;
 }
 
+bool LoadedLibrary::awaits_protection(void** slot) const {
+  const auto* relro = first_with(segments_, uint32_t{PT_GNU_RELRO}, &ElfW(Phdr)::p_type);
+  if (relro == nullptr) return false;
+  const uintptr_t begin = load_bias_ + relro->p_vaddr;
+  const uintptr_t page = page_of(reinterpret_cast<uintptr_t>(slot));
+  return page_of(begin) <= page && page < page_of(begin + relro->p_memsz) && !is_read_only(slot);
+}
+
 void* LoadedLibrary::pin() const {
   return dlopen(name_.empty() ? nullptr : name_.c_str(), RTLD_LAZY | RTLD_NOLOAD);
 }
 
 bool overwrite_slot(void** slot, void* function) {
-  const auto page_size = static_cast<uintptr_t>(getpagesize());
-  void* page = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(slot) / page_size * page_size);
-  const auto before = mapped_area_at(reinterpret_cast<uintptr_t>(slot));
-  if (mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return false;
+  // Two hooks may share a page, which the one must not protect under the other.
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  void* page = reinterpret_cast<void*>(page_of(reinterpret_cast<uintptr_t>(slot)));
+  const bool was_read_only = is_read_only(slot);
+  if (mprotect(page, sizeof *slot, PROT_READ | PROT_WRITE) != 0) return false;
   std::atomic_ref(*slot).store(function);
-  if (before && !before->writable) mprotect(page, page_size, PROT_READ);
+  if (was_read_only) mprotect(page, sizeof *slot, PROT_READ);
   return true;
 }
 

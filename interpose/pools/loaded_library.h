@@ -15,6 +15,8 @@ namespace culprit {
 struct CallSlot {
   std::string_view symbol;
   void** address = nullptr;
+  // The library may also read it, as the function's address.
+  bool is_also_pointer = false;
 };
 
 // A binary's tables as they lie in memory, because its file may be gone. The executable counts too.
@@ -30,6 +32,9 @@ class LoadedLibrary {
   std::vector<CallSlot> call_slots() const;
   // The places in its writable data that have this value.
   std::vector<void**> variables_holding(const void* value) const;
+
+  // Whether the loader has yet to make this slot read-only, as it does once the library is relocated.
+  bool awaits_protection(void** slot) const;
 
   // Waits until the library is wholly loaded, and keeps it so for ever. Gives a handle for dlsym, or null.
   void* pin() const;

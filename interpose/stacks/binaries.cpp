@@ -68,6 +68,21 @@ uint64_t loader_count() {
   return count;
 }
 
+// Empty for memory that is no file's.
+std::string file_mapped_at(uintptr_t address) {
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    uintptr_t begin = 0;
+    uintptr_t end = 0;
+    char dash = 0;
+    std::istringstream(line) >> std::hex >> begin >> dash >> end;
+    const size_t path = line.find('/');
+    if (begin <= address && address < end && path != std::string::npos)
+      return line.substr(path, line.rfind(" (deleted)") - path);
+  }
+  return "";
+}
+
 }  // namespace
 
 std::vector<Located> locate(std::span<void* const> addresses) {
@@ -81,28 +96,12 @@ uint64_t count_loads() { return loader_count<&dl_phdr_info::dlpi_adds>(); }
 
 uint64_t count_unloads() { return loader_count<&dl_phdr_info::dlpi_subs>(); }
 
-std::optional<MappedArea> mapped_area_at(uintptr_t address) {
-  std::ifstream maps("/proc/self/maps");
-  for (std::string line; std::getline(maps, line);) {
-    uintptr_t begin = 0;
-    uintptr_t end = 0;
-    char dash = 0;
-    std::string rights;
-    std::istringstream(line) >> std::hex >> begin >> dash >> end >> rights;
-    if (address < begin || address >= end) continue;
-    const size_t path = line.find('/');
-    return MappedArea{rights.starts_with("rw"),
-                      path != std::string::npos ? line.substr(path, line.rfind(" (deleted)") - path) : ""};
-  }
-  return std::nullopt;
-}
-
 std::string absolute_path(const Located& frame) {
   std::error_code ignored;
   if (frame.name.empty()) return std::filesystem::read_symlink("/proc/self/exe", ignored);
   if (frame.name.starts_with('/')) return frame.name;
   // The program may have changed its directory since the load.
-  if (auto area = mapped_area_at(frame.address); area && !area->path.empty()) return std::move(area->path);
+  if (std::string path = file_mapped_at(frame.address); !path.empty()) return path;
   return std::filesystem::absolute(frame.name, ignored);
 }
 

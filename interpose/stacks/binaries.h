@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -36,14 +35,6 @@ std::vector<Located> locate(std::span<void* const> addresses);
 // How many binaries the process has loaded so far, and unloaded.
 uint64_t count_loads();
 uint64_t count_unloads();
-
-// What the kernel says of the mapping that holds an address.
-struct MappedArea {
-  bool writable = false;
-  // Empty for memory that is no file's.
-  std::string path;
-};
-std::optional<MappedArea> mapped_area_at(uintptr_t address);
 
 // Of the frame's binary. This one takes no lock.
 std::string absolute_path(const Located& frame);

@@ -56,9 +56,9 @@ void watch_the_interpreter() {
         library.holds(reinterpret_cast<void*>(setenv)) || library.holds(reinterpret_cast<void*>(unsetenv));
     if (library.holds(python) && !lends) slots = library.call_slots();
   });
-  for (const auto [symbol, address] : slots) {
-    if (symbol == "setenv") overwrite_slot(address, reinterpret_cast<void*>(on_setenv));
-    if (symbol == "unsetenv") overwrite_slot(address, reinterpret_cast<void*>(on_unsetenv));
+  for (const CallSlot& slot : slots) {
+    if (slot.symbol == "setenv") overwrite_slot(slot.address, reinterpret_cast<void*>(on_setenv));
+    if (slot.symbol == "unsetenv") overwrite_slot(slot.address, reinterpret_cast<void*>(on_unsetenv));
   }
 }
 

@@ -75,7 +75,7 @@ constexpr auto copy_batch = [](Call& call, const auto& p) {
   const auto reads_heap_late = [](const Transfer& member) {
     return member.from.space == Space::pageable && !member.read_during_call;
   };
-  if (call.recorder.saves_data() && std::ranges::any_of(members, reads_heap_late)) watch_frees(call.recorder);
+  if (call.recorder.saves_data() && std::ranges::any_of(members, reads_heap_late)) watch_frees();
   builder.copy(std::move(members), true);
 };
 

@@ -33,20 +33,15 @@ def assert_is_seen(stand_in, way, linking):
     assert free["details"] == f"the pending source of #{batch['id']}"
 
 
-@pytest.mark.parametrize("linking", ["bound", "lazy"])
+@pytest.mark.parametrize("linking", ["bound", "lazy", "lending"])
 @pytest.mark.parametrize("way", WAYS)
 def test_the_free_is_seen_with_its_stack(stand_in, way, linking):
     assert_is_seen(stand_in, way, linking)
 
 
-@pytest.mark.parametrize("way", ["free", "realloc", "munmap", "thread"])
+@pytest.mark.parametrize("way", ["free", "realloc", "munmap", "thread", "library"])
 def test_a_program_whose_allocator_is_addresssanitizers(stand_in, way):
     assert_is_seen(stand_in, way, "sanitized")
-
-
-@pytest.mark.parametrize("way", ["delete", "realloc", "munmap"])
-def test_a_program_that_lends_its_slot_for_free(stand_in, way):
-    assert_is_seen(stand_in, way, "lending")
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -55,8 +50,8 @@ def test_a_free_after_the_wait_is_not_recorded(stand_in, way):
 
 
 @pytest.mark.parametrize("linking", ["bound", "lazy", "lending", "sanitized"])
-@pytest.mark.parametrize("way", ["read-early", "threads"])
-def test_other_frees_are_left_alone(stand_in, way, linking):
+@pytest.mark.parametrize("way", ["read-early", "threads", "loading", "pointer"])
+def test_a_correct_program_runs_as_it_did_and_has_no_such_free(stand_in, way, linking):
     assert record(stand_in, way, linking=linking) == []
 
 

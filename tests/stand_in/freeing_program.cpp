@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <mutex>
 #include <numeric>
 #include <string_view>
 #include <thread>
@@ -26,6 +28,10 @@ constexpr size_t first_sent = 1024;
 constexpr size_t bytes_sent = 64;
 
 bool mended = false;
+std::mutex registry;
+std::atomic<bool> plugin_is_loading = false;
+// What a forked child frees, in a handler that is older than the recorder's.
+void* dropped_in_child = nullptr;
 
 class Upload {
  public:
@@ -111,15 +117,35 @@ void after_an_early_read(Upload& upload) {
 }
 
 void in_a_forked_child(Upload& upload) {
+  dropped_in_child = std::malloc(block_size);
+  upload.send(dropped_in_child);
+  const pid_t child = fork();
+  if (child == 0) _exit(0);
+  int status = -1;
+  waitpid(child, &status, 0);
+  if (status != 0) std::puts("the child failed");
+  upload.wait();
+}
+
+// The loader holds its lock while the plugin's constructor waits for the one that the sender holds.
+void while_a_library_loads(Upload& upload) {
+  std::vector<char> block(block_size);
+  std::unique_lock lock(registry);
+  const std::jthread loader([] { dlopen("libfreeing_plugin.so", RTLD_NOW); });
+  plugin_is_loading.wait(false);
+  upload.send(block.data());
+  lock.unlock();
+  upload.wait();
+}
+
+void beside_a_pointer_to_free(Upload& upload) {
+  void* library = dlopen("libpointing_plugin.so", RTLD_NOW);
+  auto* deleter = reinterpret_cast<void* (*)()>(dlsym(library, "plugin_deleter"));
+  const void* before = deleter();
   std::vector<char> block(block_size);
   upload.send(block.data());
-  const pid_t child = fork();
-  if (child == 0) {
-    block = std::vector<char>();
-    _exit(0);
-  }
-  waitpid(child, nullptr, 0);
   upload.wait();
+  if (deleter() != before) std::puts("free has another address");
 }
 
 // Each thread frees the neighbours of its pending source, and sends from addresses that others just freed.
@@ -142,6 +168,12 @@ void among_threads(Upload& upload) {
 
 }  // namespace
 
+extern "C" __attribute__((visibility("default"))) void plugin_loads() {
+  plugin_is_loading = true;
+  plugin_is_loading.notify_all();
+  const std::scoped_lock lock(registry);
+}
+
 int main(int count, char** arguments) {
   const std::map<std::string_view, void (*)(Upload&)> ways{{"free", by_free},
                                                            {"delete", by_delete},
@@ -150,6 +182,8 @@ int main(int count, char** arguments) {
                                                            {"thread", on_another_thread},
                                                            {"library", in_a_later_library},
                                                            {"read-early", after_an_early_read},
+                                                           {"loading", while_a_library_loads},
+                                                           {"pointer", beside_a_pointer_to_free},
                                                            {"threads", among_threads}};
   if (count < 2 || !ways.contains(arguments[1])) return 2;
   mended = count > 2;
@@ -158,6 +192,7 @@ int main(int count, char** arguments) {
   static std::atomic<void (*)(void*)> deleter;
   deleter = std::free;
 #endif
+  pthread_atfork(nullptr, nullptr, [] { std::free(dropped_in_child); });
   cuInit(0);
   Upload upload;
   ways.at(arguments[1])(upload);
