@@ -26,7 +26,7 @@ void for_each_data_blob(auto& operation, const auto& visit) {
   std::visit(in_body, operation.body);
   for (auto& piece : operation.checkpoint) visit(piece.contents);
   for (auto& sighting : operation.sightings) {
-    if (sighting.what == Sighting::changed_source) visit(sighting.contents);
+    if (sighting.has_blob()) visit(sighting.contents);
   }
 }
 

@@ -20,6 +20,9 @@ using EventId = Strong<struct EventTag, uint64_t>;
 using ThreadId = Strong<struct ThreadTag, uint32_t>;
 using GraphExecId = Strong<struct GraphExecTag, uint32_t>;
 
+// A GPU's place among those that a trace has work on, from 1.
+using GpuId = Strong<struct GpuTag, uint32_t>;
+
 // Keys of the shared table.
 using ApiId = Strong<struct ApiTag, uint32_t>;
 using BinaryId = Strong<struct BinaryTag, uint32_t>;
@@ -31,6 +34,8 @@ using StackId = Strong<struct StackTag, uint32_t>;
 
 // Names a stack alike in every run of one build.
 using StackKey = Strong<struct StackKeyTag, uint64_t>;
+// Likewise a call site: its stack, its driver call and its kernel.
+using SiteKey = Strong<struct SiteKeyTag, uint64_t>;
 
 // The GPU maps memory in pages of this size, and small allocations share one.
 constexpr uint64_t gpu_page_size = uint64_t{2} << 20;

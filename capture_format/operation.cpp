@@ -102,6 +102,13 @@ bool is_queued(const Operation& operation) {
 
 bool is_work(const Operation& operation) { return operation.stream && traits(operation).is_work; }
 
+bool is_opaque(const Operation& operation) {
+  const auto* copy = operation.as<Copy>();
+  return copy != nullptr && std::ranges::any_of(copy->transfers, [](const Transfer& transfer) {
+           return transfer.from.is_outside() || transfer.to.is_outside();
+         });
+}
+
 bool is_routine(const Operation& operation) {
   return operation.succeeded() && !operation.injected && traits(operation).is_routine;
 }

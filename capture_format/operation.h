@@ -22,15 +22,15 @@ enum class MemoryKind { device, pool, pinned, registered, managed };
 constexpr auto names_of(MemoryKind) {
   return names("device", "stream-ordered", "pinned", "registered", "managed");
 }
-enum class Space { device, pinned, pageable };
-constexpr auto names_of(Space) { return names("device", "pinned", "pageable"); }
+enum class Space { device, pinned, pageable, outside };
+constexpr auto names_of(Space) { return names("device", "pinned", "pageable", "outside"); }
 enum class CallMode { async, plain, synchronous };
 enum class StreamKind { non_blocking, blocking, legacy, per_thread };
 constexpr auto names_of(StreamKind) {
   return names("non-blocking", "blocking", "the legacy default stream", "a per-thread default stream");
 }
 enum class SyncScope { stream, event, context };
-enum class Sighting { readback, changed_source, unreadable_source, freed_source };
+enum class Sighting { readback, changed_source, unreadable_source, freed_source, received };
 
 struct Alloc {
   MemoryKind kind{};
@@ -58,9 +58,18 @@ struct Region {
   // From the first byte to the last, with the padding between rows.
   Range extent() const { return {address, bytes() == 0 ? 0 : (height - 1) * pitch + width}; }
   bool has_padding() const { return extent().size != bytes(); }
-  bool on_host() const { return space != Space::device; }
+  bool on_host() const { return space == Space::pinned || space == Space::pageable; }
+  bool on_device() const { return space == Space::device; }
+  bool is_outside() const { return space == Space::outside; }
+  // Whether a replay has this memory too.
+  bool is_replayed() const { return space == Space::device || space == Space::pinned; }
   bool operator==(const Region&) const = default;
 };
+
+// The far side of an opaque operation, for this near one. It has a shape, and no address.
+inline Region outside_like(const Region& near) {
+  return {{}, Space::outside, near.width, near.height, near.height > 1 ? near.width : 0};
+}
 
 struct Transfer {
   Region from;
@@ -74,6 +83,7 @@ struct Copy {
   std::vector<Transfer> transfers;
   CallMode mode{};
   bool batch = false;
+  SiteKey launch_site;
   bool operator==(const Copy&) const = default;
 };
 
@@ -132,8 +142,8 @@ struct EventCall {
 constexpr auto names_of(EventCall::Action) { return names("create", "destroy", "record", "wait for"); }
 
 struct Sync {
-  // How the host learnt that the work was complete. The last two are luck: it might not have been.
-  enum class Basis { waited, polled, first_query, pools_query };
+  // How the host learnt that the work was complete. The last four are luck: it might not have been.
+  enum class Basis { waited, polled, first_query, pools_query, librarys_query, watchdogs_query };
   SyncScope scope{};
   std::vector<EventId> events;
   Basis basis{};
@@ -231,6 +241,8 @@ struct BufferSighting {
   uint32_t transfer = 0;
   Sighting what{};
   Hash contents;
+
+  bool has_blob() const { return what == Sighting::changed_source || what == Sighting::received; }
   bool operator==(const BufferSighting&) const = default;
 };
 
@@ -294,6 +306,8 @@ bool is_fatal(const Operation& operation);
 bool is_queued(const Operation& operation);
 // Whether it is queued and can touch memory on the GPU.
 bool is_work(const Operation& operation);
+// Whether it is a copy to or from what the trace does not see: another process, or another GPU.
+bool is_opaque(const Operation& operation);
 // Whether it succeeded with nothing injected, and tells nothing of the process once its stream has passed it.
 bool is_routine(const Operation& operation);
 

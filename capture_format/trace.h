@@ -15,6 +15,14 @@ namespace culprit {
 // unless some are left out.
 size_t position_in(std::span<const Operation> operations, OpId id);
 
+// Which GPU's part of a trace is in hand, where it has work on several (replay/model/gpu_parts.h).
+struct GpuPart {
+  GpuId gpu;
+  uint32_t gpus = 0;
+  // False if it is the first only because none was asked for.
+  bool was_chosen = false;
+};
+
 // A trace in memory. Every id and blob that an operation refers to is present.
 struct Trace {
   std::filesystem::path path;
@@ -25,6 +33,7 @@ struct Trace {
   std::vector<Operation> operations;
   // How many the reader passed over. Zero unless the trace is abridged (file/abridged.h).
   uint64_t left_out = 0;
+  std::optional<GpuPart> part;
 
   std::map<ContextId, Context> contexts;
   std::unordered_map<ApiId, Api> apis;

@@ -33,7 +33,8 @@ void rank(const Trace& trace, const Precedence& precedence, Blame& blame) {
   for (Candidate& candidate : blame.candidates) candidate.pointer = pointers.worst_of(candidate.operation);
   // The driver checks the addresses of a copy or memset before it runs, so those seldom fault.
   std::ranges::stable_sort(blame.candidates, {}, [&](const Candidate& candidate) {
-    return std::pair(candidate.pointer.kind, trace[candidate.operation].is<Copy, Memset>());
+    const Operation& work = trace[candidate.operation];
+    return std::pair(candidate.pointer.kind, work.is<Copy, Memset>() && !is_opaque(work));
   });
 }
 

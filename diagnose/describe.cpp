@@ -24,12 +24,24 @@ std::string amount(const Region& region) {
   return region.height == 1 ? row : std::format("{} rows of {}", region.height, row);
 }
 
+std::string transfer_details(const Transfer& transfer) {
+  const std::string size = amount(transfer.from);
+  if (transfer.to.is_outside()) return std::format("sends {} from {:#x}", size, transfer.from.address);
+  if (transfer.from.is_outside()) return std::format("receives {} at {:#x}", size, transfer.to.address);
+  return std::format("{}, {} -> {}", size, place(transfer.from), place(transfer.to));
+}
+
 std::string copy_details(const Copy& copy) {
   if (copy.transfers.empty()) return "nothing";
-  const Transfer& first = copy.transfers.front();
-  const std::string text =
-      std::format("{}, {} -> {}", amount(first.from), place(first.from), place(first.to));
-  return copy.transfers.size() == 1 ? text : std::format("{}, and {} more", text, copy.transfers.size() - 1);
+  std::string text = transfer_details(copy.transfers.front());
+  size_t shown = 1;
+  // A collective has what it sends first, and what it receives last.
+  if (copy.transfers.front().to.is_outside() && copy.transfers.back().from.is_outside()) {
+    text += ", " + transfer_details(copy.transfers.back());
+    ++shown;
+  }
+  return copy.transfers.size() == shown ? text
+                                        : std::format("{}, and {} more", text, copy.transfers.size() - shown);
 }
 
 std::string launch_details(const Kernel& kernel, const Launch& launch) {
@@ -116,6 +128,7 @@ std::string details(const Trace& trace, const Operation& operation) {
             return std::format("{} event {}", name_of(call.action), call.event);
           },
           [](const Sync& sync) {
+            if (sync.basis >= Sync::Basis::librarys_query) return sync_details(sync) + ", asked by a library";
             return sync_details(sync) + (sync.basis == Sync::Basis::pools_query ? ", asked by a pool" : "");
           },
           [](const Global& global) {

@@ -184,6 +184,7 @@ std::string command_for(std::string_view subcommand, const Trace& trace,
   std::string command =
       std::format("culprit {} {}", subcommand, shell_word(path.starts_with('-') ? "./" + path : path));
   for (const std::string& argument : arguments) command += ' ' + shell_word(argument);
+  if (trace.part && subcommand != "explain") command += std::format(" --gpu {}", trace.part->gpu);
   return command;
 }
 

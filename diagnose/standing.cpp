@@ -75,7 +75,7 @@ std::vector<Unfinished> oldest_unfinished(const Trace& trace, const Status& stat
                         .is_stalled = busy != nullptr && busy->since < status.nanoseconds,
                         .may_have_finished = !blocker && !operation.left_breadcrumb &&
                                              !operation.is<HostFunction, GraphLaunch>(),
-                        .is_collective = is_collective(trace, operation.body)});
+                        .is_collective = is_opaque(operation) || is_collective(trace, operation.body)});
     }
   }
   return oldest;

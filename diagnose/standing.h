@@ -26,7 +26,7 @@ struct Unfinished {
   bool is_stalled = false;
   // A chained launch leaves no breadcrumb, so its end shows only with that of later work.
   bool may_have_finished = false;
-  // It is one of NCCL's kernels, or a graph with one, and so waits for other processes.
+  // It is a collective, one of NCCL's kernels or a graph with one, and so waits for other processes.
   bool is_collective = false;
 };
 

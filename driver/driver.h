@@ -19,7 +19,7 @@
   X(cuFuncGetName) X(cuFuncGetParamInfo) X(cuFuncSetAttribute) X(cuLaunchKernelEx) \
   X(cuMemAddressReserve) X(cuMemCreate) X(cuMemMap) X(cuMemUnmap) X(cuMemRelease) X(cuMemSetAccess) \
   X(cuMemHostAlloc) X(cuMemHostRegister) X(cuMemHostGetDevicePointer) X(cuPointerGetAttributes) \
-  X(cuMemcpyAsync) X(cuMemcpy2DAsync) X(cuMemcpyDtoH) X(cuMemcpyHtoD) \
+  X(cuMemcpyAsync) X(cuMemcpy2DAsync) X(cuMemcpyDtoH) X(cuMemcpyDtoHAsync) X(cuMemcpyHtoD) \
   X(cuMemsetD8Async) X(cuMemsetD16Async) X(cuMemsetD32Async) \
   X(cuMemsetD2D8Async) X(cuMemsetD2D16Async) X(cuMemsetD2D32Async) \
   X(cuStreamCreate) X(cuStreamCreateWithPriority) X(cuStreamGetFlags) X(cuStreamIsCapturing) \

@@ -14,7 +14,7 @@ std::optional<BitFlip> choose_bit(const Operation& work, uint64_t draw,
       if (is_allocated(word)) targets.push_back({word, Space::device, 1});
     }
   }
-  std::erase_if(targets, [](const Region& target) { return target.bytes() == 0; });
+  std::erase_if(targets, [](const Region& target) { return target.bytes() == 0 || target.is_outside(); });
   if (targets.empty()) return std::nullopt;
 
   const Region& target = targets[seeded_draw(draw, 0) % targets.size()];

@@ -174,7 +174,8 @@ CallKind live_kind_of(const Trace& trace, const Operation& call) {
   const std::string_view api = trace.api_name(call);
   if (api == "cuMemCreate") return CallKind::alloc;
   if (api == "cuMemMap" || call.in_graph) return CallKind::other;
-  return call.is<GraphLaunch>() ? CallKind::launch : call_kind_of(call);
+  const bool is_collective = call.is<Copy>() && call.as<Copy>()->launch_site;
+  return call.is<GraphLaunch>() || is_collective ? CallKind::launch : call_kind_of(call);
 }
 
 bool Rule::names_runtime_call() const {

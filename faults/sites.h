@@ -4,9 +4,6 @@
 
 namespace culprit {
 
-// Names a call site alike in every run of one build: its stack, its driver call and its kernel.
-using SiteKey = Strong<struct SiteKeyTag, uint64_t>;
-
 inline std::string site_text(SiteKey site) { return std::format("{:016x}", site); }
 
 inline SiteKey site_key(StackKey stack, std::string_view api, std::string_view kernel) {
@@ -14,6 +11,7 @@ inline SiteKey site_key(StackKey stack, std::string_view api, std::string_view k
 }
 
 inline SiteKey site_key(const Trace& trace, const Operation& operation) {
+  if (const auto* copy = operation.as<Copy>(); copy != nullptr && copy->launch_site) return copy->launch_site;
   const auto* launch = operation.as<Launch>();
   return site_key(operation.stack ? trace.stacks.at(operation.stack).key : StackKey{},
                   trace.api_name(operation),

@@ -9,6 +9,7 @@ culprit_layer(interpose
     alarm/watchdog.cpp
     host/buffers.cpp host/frees.cpp host/memory.cpp host/pending_sources.cpp host/watcher.cpp
     inject/injector.cpp inject/rulebook.cpp
+    nccl/driver_calls.cpp nccl/hooks.cpp opaque/exchanges.cpp opaque/staging.cpp
     pools/blocks.cpp pools/library.cpp pools/pool_state.cpp pools/pytorch.cpp pools/pytorch_device.cpp
     pools/pytorch_entry.cpp pools/pytorch_pinned.cpp
     pools/cupy.cpp pools/loaded_library.cpp pools/nvtx_regions.cpp pools/pool_finder.cpp pools/rmm.cpp

@@ -31,6 +31,8 @@ class Breadcrumbs {
   void retire(Slot& slot);
 
   bool leave(Slot& slot, CUstream handle, Tick returned);
+  // The last breadcrumb that its stream has written.
+  Tick reached(const Slot& slot) const { return written(static_cast<size_t>(&slot - slots_.data())); }
 
   // Adds the breadcrumbs that no call has reported yet.
   void report_new(std::vector<Breadcrumb>& finished);

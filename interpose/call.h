@@ -4,6 +4,7 @@
 
 #include "capture_format/order/ordering.h"
 #include "faults/rule.h"
+#include "interpose/opaque/exchanges.h"
 #include "interpose/stacks/stacks.h"
 #include "interpose/state/code.h"
 #include "interpose/state/handles.h"
@@ -12,6 +13,7 @@ namespace culprit {
 
 class Recorder;
 struct ThreadState;
+struct Translation;
 
 // What the injector does to a call.
 struct Tampering {
@@ -45,11 +47,14 @@ struct Call {
   // The writer's, when the stack was taken.
   uint64_t stack_epoch = 0;
 
+  // Null unless it made the operation.
+  const Translation* translation = nullptr;
   Operation operation;
   Keep keep = Keep::always;
   // Why, though it was translated, a replay cannot go on. Known at the entry, the gap precedes the call.
   std::string gap;
   Frontier awaited;
+  std::vector<StagedSide> staged;
   bool queues_work = false;
   // Runs at the return, with whether the call took effect.
   std::function<void(bool)> at_return;

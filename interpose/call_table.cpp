@@ -16,7 +16,7 @@ namespace {
 constexpr auto unsupported = std::to_array<const char*>({
     // Other processes, GPUs and interfaces, which act unseen.
     "cuIpc*", "cuMemPoolImport*", "cuMemPoolExport*", "cuMemImport*", "cuMemExport*", "cuMulticast*",
-    "cuCtxEnablePeerAccess", "cuMemPeer*", "cuMemcpy*Peer*", "cu*External*", "cuSemaphore*", "cuGraphics*",
+    "cuMemPeer*", "cuMemcpy*Peer*", "cu*External*", "cuSemaphore*", "cuGraphics*",
     "cuGL*", "cuWGL*", "cuEGL*", "cuD3D*", "cuVDPAU*", "cuNV*", "cuNN*", "cuEventCreateFrom*", "cu*Cig",
     "cuFlushGPUDirectRDMAWrites", "cuCheckpoint*", "cuMemGetHandleForAddressRange",
     // Arrays and textures.
@@ -65,6 +65,8 @@ constexpr auto harmless = std::to_array<std::string_view>({
     "cuCtxDisablePeerAccess", "cuCtxPopCurrent", "cuCtxPushCurrent", "cuCtxSetCurrent", "cuDevicePrimaryCtxRelease",
     "cuDevicePrimaryCtxReset", "cuDevicePrimaryCtxRetain", "cuFuncLoad", "cuLinkAddData", "cuLinkAddFile",
     "cuLinkComplete", "cuLinkCreate", "cuLinkDestroy",
+    // What one GPU then does in another's memory shows in its copies and pointers.
+    "cuCtxEnablePeerAccess",
     // Hints, and settings that are read back where they matter. None is queued in a stream or was seen to wait.
     "cuCtxResetPersistingL2Cache", "cuCtxSetCacheConfig", "cuCtxSetFlags", "cuCtxSetSharedMemConfig",
     "cuDeviceGraphMemTrim", "cuDevicePrimaryCtxSetFlags", "cuDeviceSetGraphMemAttribute", "cuDeviceSetMemPool",

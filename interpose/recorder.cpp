@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "diagnose/collectives.h"
 #include "interpose/bus_errors.h"
+#include "interpose/nccl/driver_calls.h"
 #include "interpose/pools/blocks.h"
 
 namespace culprit {
@@ -52,6 +54,9 @@ bool is_unknown_layout(const Operation& operation) {
   return block != nullptr && block->event == Block::Event::unknown_layout;
 }
 
+// NCCL tells its proxy of a kernel only once the launch has returned, so a wait before that would never end.
+bool waits_for_peers(const Call& call) { return call.kernel != nullptr && is_nccl_kernel(*call.kernel); }
+
 // Sets the operation's result, and gives the program's.
 Result settle_result(Call& call, Result real) {
   const Tampering& tampering = call.tampering;
@@ -77,7 +82,10 @@ Recorder::Recorder(Settings settings, const Process& process, std::vector<Driver
       waits_for_work_(settings.sync),
       functions_(std::move(functions)),
       function_defined_(functions_.size()),
-      stacks_(writer_, settings.faults.any(), [this](auto frames) { return pytorch_.caller_in(frames); }),
+      stacks_(writer_, settings.faults.any(),
+              [this](auto frames) {
+                return is_nccls_own_call(frames) ? Caller::nccl : pytorch_.caller_in(frames);
+              }),
       handles_(writer_),
       code_(writer_),
       graphs_(writer_),
@@ -203,18 +211,13 @@ void Recorder::entered(const Callback& callback) {
       harmless ? handles_.known_context(callback.context) : current_context(thread, callback.context);
   if (call.context != nullptr) operation.context = call.context->id;
   if (window_ && !harmless) window_->entering(call, function, hooks_.nvtx_range());
-  if (function.translation != nullptr) {
-    function.translation->entered(call, callback.parameters);
-  } else if (harmless) {
-    call.keep = Call::Keep::if_fatal;
-  } else {
-    operation.body = Gap{function.name + " cannot be replayed"};
-  }
+  translate(call, function, callback);
   if (window_) window_->launching(call);
   if (injector_) injector_->entered(call, function, callback.parameters);
 
   const bool for_replay = call.keep == Call::Keep::always && saves_data();
   if (for_replay) {
+    exchanges_.entered(call);
     record_gap(call);
     save_host_writes(call);
   }
@@ -227,6 +230,18 @@ void Recorder::entered(const Callback& callback) {
   call.queues_work = call.stream && (is_work(operation) || operation.is<GraphLaunch>());
   if (!harmless) alarm_.call_entered();
   if (may_hang) thread.open_call->enter(operation, stack);
+}
+
+void Recorder::translate(Call& call, const DriverFunction& function, const Callback& callback) {
+  if (function.call_class == CallClass::harmless || is_about_nccls_memory(call, function)) {
+    call.keep = Call::Keep::if_fatal;
+  } else if (function.translation != nullptr) {
+    call.translation = function.translation;
+    call.translation->entered(call, callback.parameters);
+    account_for_nccls_work(call);
+  } else {
+    call.operation.body = Gap{function.name + " cannot be replayed"};
+  }
 }
 
 KnownStack Recorder::stack_of(Call& call) {
@@ -260,33 +275,51 @@ void Recorder::save_host_writes(Call& call, std::span<const Address> pointers,
   });
 }
 
-void Recorder::block(const BlockReport& report) {
+template <class Action>
+void Recorder::outside_driver_call(const Action& action) {
   if (window_) enter_gate();
-  // A window that opens later must know of a pool that it cannot see into.
-  if (saves_data() || report.event == Block::Event::unknown_layout) {
-    ThreadState& thread = this_thread();
-    const InRecorder guard(thread);
-    record_now({.stack = current_stack().id, .body = block_of(report, *this, thread.id)});
+  {
+    const InRecorder guard(this_thread());
+    action();
   }
   if (window_) leave_gate();
 }
 
+void Recorder::block(const BlockReport& report) {
+  outside_driver_call([&] {
+    // A window that opens later must know of a pool that it cannot see into.
+    if (saves_data() || report.event == Block::Event::unknown_layout)
+      record_now({.stack = current_stack().id, .body = block_of(report, *this, this_thread().id)});
+  });
+}
+
 void Recorder::host_frees(HostFree call, Range range) {
   if (is_calling_driver()) return;
-  if (window_) enter_gate();
-  {
-    const InRecorder guard(this_thread());
+  outside_driver_call([&] {
     std::vector<BufferSighting> freed;
     for (const PendingSources::Source& source : host_buffers_.pending_sources().take(range))
       freed.push_back({source.copy, source.transfer, Sighting::freed_source});
-    if (!freed.empty()) {
-      // These are no calls of the driver, so their ids follow the driver's.
-      const ApiId api{static_cast<uint32_t>(functions_.size()) + static_cast<uint32_t>(call)};
-      writer_.define(Api{api, std::string(name_of(call))});
-      record_now({.api = api, .stack = current_stack().id, .sightings = std::move(freed)});
-    }
-  }
-  if (window_) leave_gate();
+    if (!freed.empty())
+      record_now(
+          {.api = api_named(name_of(call)), .stack = current_stack().id, .sightings = std::move(freed)});
+  });
+}
+
+void Recorder::record_gap(std::string_view function, std::string reason) {
+  outside_driver_call([&] {
+    if (saves_data())
+      record_now(
+          {.api = api_named(function), .stack = current_stack().id, .body = Gap{std::move(reason), false}});
+  });
+}
+
+// Their ids follow the driver's.
+ApiId Recorder::api_named(std::string_view function) {
+  const std::scoped_lock lock(naming_);
+  const ApiId next{static_cast<uint32_t>(functions_.size() + other_functions_.size())};
+  const auto [entry, added] = other_functions_.try_emplace(std::string(function), next);
+  if (added) writer_.define(Api{next, entry->first});
+  return entry->second;
 }
 
 Tick Recorder::fix_entry(Call& call) {
@@ -317,8 +350,10 @@ Result Recorder::end_call(const Callback& callback, Result result) {
   const InRecorder guard(thread);
   if (is_only_watched(callback.api)) {
     const ContextState* context = handles_.known_context(callback.context);
-    if (is_fatal(result) && !thread.call)
+    if (is_fatal(result) && !thread.call) {
+      define_once(callback.api);
       record_failure(callback.api, context != nullptr ? context->id : ContextId{}, result);
+    }
     return result;
   }
   if (!thread.call) return result;
@@ -334,7 +369,7 @@ Result Recorder::end_call(const Callback& callback, Result result) {
   if (injector_) injector_->recorded(call);
   if (function.call_class != CallClass::harmless) alarm_.call_recorded();
   if (is_fatal(call.operation) && call.keep != Call::Keep::never) alarm_.sound(shown);
-  if (waits_for_work_ && call.queues_work && !shown) shown = wait_for_work(call);
+  if (waits_for_work_ && call.queues_work && !shown && !waits_for_peers(call)) shown = wait_for_work(call);
   thread.open_call->leave();
   thread.call.reset();
   return shown;
@@ -343,10 +378,8 @@ Result Recorder::end_call(const Callback& callback, Result result) {
 void Recorder::finish(Call& call, const DriverFunction& function, const Callback& callback) {
   Operation& operation = call.operation;
   if (call.keep == Call::Keep::never) return;
-  if (operation.succeeded() && function.translation != nullptr &&
-      function.translation->succeeded != nullptr) {
-    function.translation->succeeded(call, callback.parameters);
-  }
+  if (operation.succeeded() && call.translation != nullptr && call.translation->succeeded != nullptr)
+    call.translation->succeeded(call, callback.parameters);
   const bool matters = call.keep == Call::Keep::always ? operation.result != Result{CUDA_ERROR_NOT_READY}
                                                        : is_fatal(operation);
   if (!matters && !operation.injected) return;
@@ -355,6 +388,7 @@ void Recorder::finish(Call& call, const DriverFunction& function, const Callback
     operation.body = Gap{function.name + " used a stream that the recorder does not know"};
   }
 
+  exchanges_.returned(call);
   operation.returned = next_tick();
   if (operation.succeeded() && call.stream && call.stream->slot != nullptr &&
       may_leave_breadcrumb(operation)) {
@@ -382,7 +416,6 @@ Result Recorder::wait_for_work(const Call& call) {
 }
 
 void Recorder::record_failure(ApiId api, ContextId context, Result result) {
-  define_once(api);
   record_now({.api = api, .stack = current_stack().id, .result = result, .context = context});
 }
 
@@ -416,6 +449,7 @@ void Recorder::commit(ThreadState& thread, Operation& operation) {
     if (alloc != nullptr && host_can_write(alloc->kind) && saves_data())
       host_watcher_.add(*alloc, operation.context);
   }
+  if (saves_data()) exchanges_.collect(operation, thread.appender);
   thread.appender.append(operation);
   if (window_) window_->count_operation();
 

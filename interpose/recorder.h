@@ -13,6 +13,7 @@
 #include "interpose/host/frees.h"
 #include "interpose/host/watcher.h"
 #include "interpose/inject/injector.h"
+#include "interpose/nccl/collective.h"
 #include "interpose/notices.h"
 #include "interpose/output_file.h"
 #include "interpose/pools/block_report.h"
@@ -45,6 +46,8 @@ struct ThreadState {
   std::vector<ModuleLoad> loads;
   // Until the driver call that does its work has been made.
   ApiName runtime_call;
+  // Those of the NCCL call or group that it is in.
+  std::vector<Collective> collectives;
 
   Recent<CUcontext, ContextState*> context;
   Recent<StreamKey, StreamState> stream;
@@ -92,12 +95,17 @@ class Recorder {
 
   // Records a moment that is no driver call.
   void record_now(Operation operation);
+  // For a library's function, from outside any driver call.
+  void record_gap(std::string_view function, std::string reason);
+  // The id of a function that is not the driver's.
+  ApiId api_named(std::string_view function);
 
   // Runs recorder code for the program. If that fails it says so once, and the program goes on unrecorded.
   template <class Action>
   void guarded(const Action& action) noexcept;
   void fail(const char* reason) noexcept;
 
+  ThreadState& this_thread();
   // Takes the call's entry tick, if that has not been done.
   Tick fix_entry(Call& call);
   KnownStack current_stack() { return stacks_.current(this_thread().stacks); }
@@ -139,7 +147,9 @@ class Recorder {
   void save_host_writes(Call& call, std::span<const Address> pointers, std::span<const Range> ranges = {});
 
  private:
-  ThreadState& this_thread();
+  template <class Action>
+  void outside_driver_call(const Action& action);
+  void translate(Call& call, const DriverFunction& function, const Callback& callback);
   [[gnu::cold]] ThreadState& add_thread();
   void enter_gate();
   void leave_gate();
@@ -169,6 +179,8 @@ class Recorder {
   bool waits_for_work_;
   std::vector<DriverFunction> functions_;
   std::vector<std::atomic<bool>> function_defined_;
+  std::mutex naming_;
+  std::map<std::string, ApiId, std::less<>> other_functions_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   pthread_key_t thread_key_{};
   // Every call writes this one, so it is kept apart from what they only read.
@@ -184,6 +196,7 @@ class Recorder {
   CodeRegistry code_;
   HostBuffers host_buffers_;
   HostWatcher host_watcher_;
+  Exchanges exchanges_;
   Graphs graphs_;
   PhysicalMemory physical_memory_;
   Polls<EventId> event_polls_;

@@ -9,8 +9,9 @@
 namespace culprit {
 
 struct CheckedProcess {
-  CheckedProcess(const std::filesystem::path& trace, const std::vector<std::filesystem::path>& symbol_folders)
-      : model(read_trace(trace)), symbols(model.trace(), symbol_folders) {}
+  CheckedProcess(const std::filesystem::path& trace, GpuId gpu,
+                 const std::vector<std::filesystem::path>& symbol_folders)
+      : model(read_trace(trace), gpu), symbols(model.trace(), symbol_folders) {}
 
   Model model;
   Symbolizer symbols;

@@ -36,6 +36,9 @@ std::string blind_spot_text(const BlindSpot& spot) {
     case BlindSpot::Kind::races_among_atomics:
       return "the harm of races in " + counted(spot.count, "kernel", "kernels") +
              " whose atomics may reorder the output";
+    case BlindSpot::Kind::sent_unwritten:
+      return "what becomes of the unwritten bytes in " +
+             counted(spot.count, "buffer that is", "buffers that are") + " sent";
     case BlindSpot::Kind::launches_not_jittered: break;
   }
   return "kernel-races in " + counted(spot.count, "repeated launch", "repeated launches");

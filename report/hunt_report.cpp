@@ -44,8 +44,10 @@ void HuntReport::add(const Model& model, Symbolizer& symbols, const Ledger& ledg
   const Trace& trace = model.trace();
   Report report = worded(trace, ledger, &symbols);
   if (merges_) merge_findings(trace, symbols, report);
-  parts_.push_back(part_for(std::format("{} (process {})", trace.path.string(), trace.process.pid), trace,
-                            symbols, report));
+  processes_.insert(trace.path);
+  const std::string gpu = trace.part ? std::format(", GPU {}", trace.part->gpu) : "";
+  parts_.push_back(part_for(std::format("{} (process {}{})", trace.path.string(), trace.process.pid, gpu),
+                            trace, symbols, report));
   if (test_cases_) test_cases_->add(trace, symbols, ledger, checked);
   coverages_.push_back(ledger.coverage.value_or(Coverage(available_checks())));
   if (to_verify_.empty()) return;
@@ -138,7 +140,7 @@ std::string HuntReport::closing_notes() const {
   std::string text;
   for (const auto& [key, merged] : merged_) {
     text += std::format("{} is in {} of {}\n", merged.id, merged.traces.size(),
-                        counted(parts_.size(), "process", "processes"));
+                        counted(processes_.size(), "process", "processes"));
   }
   text += labelled("note", notes_);
   for (const EarlierFinding& earlier : to_verify_) {

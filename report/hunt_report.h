@@ -62,7 +62,9 @@ class HuntReport {
   // The same without the doubts.
   std::string closing_notes() const;
 
+  // A process has one for each of its GPUs.
   std::vector<Part> parts_;
+  std::set<std::filesystem::path> processes_;
   // Its JSON is whole, but its text and verdict leave out what was absorbed.
   std::optional<Part> live_;
   std::vector<std::string> doubts_;

@@ -68,11 +68,13 @@ Json trace_json(const Trace& trace) {
     if (std::find(gpus.begin(), gpus.end(), gpu) == gpus.end()) gpus.push_back(gpu);
   }
   const Process& process = trace.process;
-  return {{"path", trace.path.string()}, {"id", std::format("{:016x}", trace.id)},
-          {"program", process.program},  {"host", process.host},
-          {"pid", process.pid},          {"preloaded", process.preloaded},
-          {"driver", process.driver},    {"cuda_version", process.cuda_version},
-          {"gpus", std::move(gpus)}};
+  Json json{{"path", trace.path.string()}, {"id", std::format("{:016x}", trace.id)},
+            {"program", process.program},  {"host", process.host},
+            {"pid", process.pid},          {"preloaded", process.preloaded},
+            {"driver", process.driver},    {"cuda_version", process.cuda_version},
+            {"gpus", std::move(gpus)}};
+  if (trace.part) json["gpu"] = trace.part->gpu.value;
+  return json;
 }
 
 Json coverage_json(std::span<const Coverage> processes) {

@@ -44,6 +44,7 @@ std::string next_step(const Remark& doubt) {
   using enum Remark::Reason;
   switch (doubt.reason) {
     case cut: return after_gap;
+    case one_gpu: return "choose each GPU in turn with `--gpu`, or run `culprit check`, which takes them all";
     case no_work: return find_work;
     case out_of_time: return more_time;
     case fault_unexplained:

@@ -22,6 +22,11 @@ std::string divergence_text(const Trace& trace, SearchKind search, const Remark&
   return std::format("the replay is not faithful: {} {}{}", where, what, searched);
 }
 
+std::string one_gpu_text(const Trace& trace) {
+  const GpuPart part = trace.part.value_or(GpuPart{});
+  return std::format("the trace has work on {} GPUs, and this is about GPU {} alone", part.gpus, part.gpu);
+}
+
 std::string control_text(const Trace& trace, const Remark& remark) {
   using enum Remark::Reason;
   const auto& [reason, at, error, count, detail] = remark;
@@ -55,6 +60,7 @@ std::string remark_text(const Trace& trace, SearchKind search, const Remark& rem
     case quoted: break;
     case cut: return std::format("only what precedes #{} was checked: {}", at, detail);
     case snapshot: return "the trace starts from a snapshot; what the program did before it was not checked";
+    case one_gpu: return one_gpu_text(trace);
     case no_work: return "no GPU work that can be replayed was recorded";
     case out_of_time:
       return "the budget ran out before everything was checked; raise --budget, or narrow it with --only";

@@ -18,10 +18,8 @@ struct CheckOptions : GpuOptions, SearchLimits {
   std::optional<Shard> shard;
 };
 
-int check_one(const CheckOptions& options, const fs::path& path, Exemptions& exemptions,
+int check_one(const CheckOptions& options, const Model& model, Deadline deadline, Exemptions& exemptions,
               const ResultFile& junit) {
-  const Deadline deadline = deadline_for(options.budget_seconds);
-  const Model model(read_trace(path));
   Output output(model.trace(), options);
   Ledger ledger = check_model(model, output.symbols(), options, options.timeout_seconds, deadline);
   Scope scope(model.trace(), output.symbols(), options);
@@ -52,9 +50,8 @@ int check_many(const CheckOptions& options, std::vector<fs::path> traces, Exempt
         std::format("shard {}/{} has {} of the {} traces", shard->number, shard->count, traces.size(), all));
   }
   JobCheck job(options, options.symbols, options.timeout_seconds, exemptions, report);
-  for (const fs::path& trace : traces) {
-    if (const auto process = job.check(trace)) job.add_to_report(*process);
-  }
+  for (const fs::path& trace : traces)
+    job.check(trace, options.gpu, [&](const auto& process) { job.add_to_report(*process); });
   if (traces.empty()) {
     report.add_doubt("this shard has no trace to check; use fewer shards");
   } else {
@@ -73,8 +70,12 @@ int check_command(const CheckOptions& options) {
   Exemptions exemptions(options);
   const ResultFile junit("--junit", options.junit);
   const std::vector<fs::path> traces = traces_in({options.trace});
-  return traces.size() == 1 && !options.shard ? check_one(options, traces.front(), exemptions, junit)
-                                              : check_many(options, traces, exemptions, junit);
+  if (traces.size() == 1 && !options.shard) {
+    const Deadline deadline = deadline_for(options.budget_seconds);
+    const Model model(read_trace(traces.front()), options.gpu);
+    if (options.gpu || !model.trace().part) return check_one(options, model, deadline, exemptions, junit);
+  }
+  return check_many(options, traces, exemptions, junit);
 }
 
 }  // namespace

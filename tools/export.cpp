@@ -54,7 +54,7 @@ int export_command(const ShareOptions& options) {
   constexpr std::string_view name = "small.culprit";
   JsonOutput::require_writable(options.json);
   const Scratch scratch(options.output);
-  const Model model(scratch.read(options.trace));
+  const Model model(scratch.read(options.trace), options.gpu);
   if (model.trace().attachment(attached_no_data))
     throw CannotTell("the trace was packed with --no-data, so it has no code to export");
   if (model.trace().attachment(attached_minimal) && options.finding == 1)

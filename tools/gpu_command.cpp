@@ -38,6 +38,7 @@ Ledger search_on_gpu(const Model& model, std::optional<double> timeout_seconds, 
     const std::chrono::duration<double> limit(timeout_seconds.value_or(default_timeout_seconds(model)));
     const WorkerRunner::Options options{.worker = private_file("culprit-worker"),
                                         .trace = trace.path,
+                                        .gpu = trace.part.value_or(GpuPart{}).gpu,
                                         .time_limit = limit,
                                         .deadline = deadline,
                                         .keeps_both = is_small(model)};
@@ -54,7 +55,7 @@ Ledger search_on_gpu(const Model& model, std::optional<double> timeout_seconds, 
 }
 
 int run_on_gpu(const GpuOptions& options, const Search& search) {
-  const Model model(read_trace(options.trace));
+  const Model model(read_trace(options.trace), options.gpu);
   Output output(model.trace(), options);
   return output.deliver(search_on_gpu(model, options.timeout_seconds, Deadline::max(), search));
 }

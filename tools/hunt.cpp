@@ -66,15 +66,14 @@ void check_processes(const HuntOptions& options, const Recording& recording, con
   for (const std::string& failure : recording.failures) report.add_lost_process(failure);
   // Only those that live runs can add to stay in memory.
   std::vector<std::unique_ptr<CheckedProcess>> awaiting_live_runs;
-  for (const fs::path& trace : recording.traces) {
-    auto process = job.check(folder / trace.filename());
-    if (!process) continue;
+  const auto take = [&](std::unique_ptr<CheckedProcess> process) {
     if (options.live_runs != 0 && !process->ledger.entries.empty()) {
       awaiting_live_runs.push_back(std::move(process));
     } else {
       job.add_to_report(*process);
     }
-  }
+  };
+  for (const fs::path& trace : recording.traces) job.check(folder / trace.filename(), {}, take);
   if (options.live_runs != 0 && job.checked_any()) {
     Campaign campaign(options.record, options.check, folder);
     SecondOpinion live = ask_the_live_program(campaign, options.seed, options.live_runs, awaiting_live_runs);

@@ -19,23 +19,32 @@ JobCheck::JobCheck(const SearchLimits& limits, std::vector<std::filesystem::path
   if (!limits.junit.empty()) report.keep_test_cases();
 }
 
-std::unique_ptr<CheckedProcess> JobCheck::check(const std::filesystem::path& trace) {
-  try {
-    auto process = std::make_unique<CheckedProcess>(trace, symbols_);
-    Scope scope(process->model.trace(), process->symbols, limits_);
-    exemptions_.note_skips(scope);
-    if (!scope.has_work()) {
-      report_.add_left_out(process->model.trace());
-      if (!scope.skips_that_matched().empty()) ++skipped_;
-      return nullptr;
+void JobCheck::check(const std::filesystem::path& trace, GpuId only, const Taker& take) {
+  for (GpuId gpu = only ? only : GpuId{1}, last = gpu; gpu <= last; ++gpu.value) {
+    std::unique_ptr<CheckedProcess> process;
+    try {
+      process = std::make_unique<CheckedProcess>(trace, gpu, symbols_);
+      if (const auto& part = process->model.trace().part; part && !only) last = GpuId{part->gpus};
+      if (!check(*process)) continue;
+    } catch (const BadInput& problem) {
+      report_.add_lost_process(problem.what());
+      return;
     }
-    process->ledger = check_model(process->model, process->symbols, limits_, timeout_seconds_, deadline_);
-    checked_any_ = true;
-    return process;
-  } catch (const BadInput& problem) {
-    report_.add_lost_process(problem.what());
-    return nullptr;
+    take(std::move(process));
   }
+}
+
+bool JobCheck::check(CheckedProcess& process) {
+  Scope scope(process.model.trace(), process.symbols, limits_);
+  exemptions_.note_skips(scope);
+  if (!scope.has_work()) {
+    report_.add_left_out(process.model.trace());
+    if (!scope.skips_that_matched().empty()) ++skipped_;
+    return false;
+  }
+  process.ledger = check_model(process.model, process.symbols, limits_, timeout_seconds_, deadline_);
+  checked_any_ = true;
+  return true;
 }
 
 void JobCheck::add_to_report(CheckedProcess& process) {

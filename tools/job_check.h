@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -19,13 +20,18 @@ class JobCheck {
   JobCheck(const SearchLimits& limits, std::vector<std::filesystem::path> symbols,
            std::optional<double> timeout_seconds, Exemptions& exemptions, HuntReport& report);
 
-  // Null for a trace that cannot be read, which is a doubt, and for one with no work to search.
-  std::unique_ptr<CheckedProcess> check(const std::filesystem::path& trace);
+  using Taker = std::function<void(std::unique_ptr<CheckedProcess>)>;
+  // Gives `take` each GPU's part that has work to search, or just the one that is named. A trace that cannot
+  // be read is a doubt.
+  void check(const std::filesystem::path& trace, GpuId only, const Taker& take);
   void add_to_report(CheckedProcess& process);
   bool checked_any() const { return checked_any_; }
   void finish();
 
  private:
+  // False if it has no work to search.
+  bool check(CheckedProcess& process);
+
   const SearchLimits& limits_;
   std::vector<std::filesystem::path> symbols_;
   std::optional<double> timeout_seconds_;

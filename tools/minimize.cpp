@@ -11,7 +11,7 @@ int minimize_command(const ShareOptions& options) {
   constexpr std::string_view name = "small.culprit";
   JsonOutput::require_writable(options.json);
   const Scratch scratch(options.output);
-  const Model model(scratch.read(options.trace));
+  const Model model(scratch.read(options.trace), options.gpu);
   const Ledger search = minimize(model, options, scratch, name);
   if (!search.has_findings()) {
     const Trace original = read_trace(options.trace);

@@ -41,6 +41,8 @@ void add_replay_flags(Flags& flags, GpuOptions& options) {
   add_output_flags(flags, options);
   flags.seconds("--timeout", "Limit for one replay (default: 60 s plus ten times the recording's length)",
                 options.timeout_seconds);
+  flags.count<uint32_t>("--gpu", "N", "Of a trace with work on several GPUs, only the Nth to be given work",
+                        options.gpu.value, 1);
 }
 
 void add_search_flags(Flags& flags, SearchLimits& limits) {

@@ -28,6 +28,7 @@ void add_html_flag(Flags& flags, std::filesystem::path& file);
 
 struct GpuOptions : TraceOptions {
   std::optional<double> timeout_seconds;
+  GpuId gpu;
 };
 void add_gpu_flags(Flags& flags, GpuOptions& options);
 // The same, but for TRACE.

@@ -23,7 +23,7 @@ int pack_command(const PackOptions& options) {
   const std::filesystem::path path =
       options.output.empty() ? options.trace.filename().replace_extension(".pack.culprit") : options.output;
   const Scratch scratch(path);
-  const Model model(scratch.read(options.trace));
+  const Model model(scratch.read(options.trace), options.gpu);
   Symbolizer symbols(model.trace(), options.symbols);
   PackContents contents = contents_for(model, symbols, options.budget_seconds, options.timeout_seconds);
   contents.with_data = !options.no_data;

@@ -36,6 +36,7 @@ struct BlindSpot {
     races_among_atomics,
     launches_not_jittered,
     skipped,
+    sent_unwritten,
   };
   Kind kind{};
   uint64_t count = 0;
@@ -46,7 +47,7 @@ struct BlindSpot {
 constexpr auto names_of(BlindSpot::Kind) {
   return names("before-snapshot", "outside-only", "pool", "unknown-pool", "private-pool", "hidden-accesses",
                "chained-launches", "global-memory-races", "races-among-atomics", "launches-not-jittered",
-               "skipped");
+               "skipped", "sent-unwritten");
 }
 
 // Whether it can hide a whole bug of this class, such that a fix cannot be told from a miss.

@@ -32,6 +32,7 @@ struct Remark {
     // The replay stops `at` an operation, because of `detail`.
     cut,
     snapshot,
+    one_gpu,
     no_work,
     out_of_time,
     // `error`.

@@ -35,7 +35,7 @@ Range range(uint64_t address, uint64_t size) {
 }
 
 Region get(schema::Region::Reader in) {
-  const Region region{Address{in.getAddress()}, enum_up_to<Space::pageable>(in.getSpace()), in.getWidth(),
+  const Region region{Address{in.getAddress()}, enum_up_to<Space::outside>(in.getSpace()), in.getWidth(),
                       in.getHeight(), in.getPitch()};
   require(region.width < address_limit &&
               (region.height <= 1 ||
@@ -49,6 +49,9 @@ Transfer get(schema::Copy::Transfer::Reader in) {
   Transfer transfer{get(in.getFrom()), get(in.getTo()), std::nullopt, in.getReadDuringCall()};
   require(transfer.from.width == transfer.to.width && transfer.from.height == transfer.to.height,
           "the two sides of a copy differ in shape");
+  require((!transfer.from.is_outside() || transfer.to.on_device()) &&
+              (!transfer.to.is_outside() || transfer.from.on_device()),
+          "an opaque copy has no side on a device");
   if (in.hasSource()) transfer.source = get(in.getSource());
   return transfer;
 }
@@ -64,7 +67,7 @@ LaunchAttribute get(schema::Launch::Attribute::Reader in) {
 Breadcrumb get(schema::Breadcrumb::Reader in) { return {StreamId{in.getStream()}, Tick{in.getReturned()}}; }
 
 BufferSighting get(schema::BufferSighting::Reader in) {
-  return {Tick{in.getCopy()}, in.getTransfer(), enum_up_to<Sighting::freed_source>(in.getWhat()),
+  return {Tick{in.getCopy()}, in.getTransfer(), enum_up_to<Sighting::received>(in.getWhat()),
           get(in.getContents())};
 }
 
@@ -100,7 +103,8 @@ Free get(schema::Free::Reader in) {
 }
 
 Copy get(schema::Copy::Reader in) {
-  return {get_each(in.getTransfers()), enum_up_to<CallMode::synchronous>(in.getMode()), in.getBatch()};
+  return {get_each(in.getTransfers()), enum_up_to<CallMode::synchronous>(in.getMode()), in.getBatch(),
+          SiteKey{in.getLaunchSite()}};
 }
 
 Memset get(schema::Memset::Reader in) {
@@ -109,6 +113,7 @@ Memset get(schema::Memset::Reader in) {
   const uint8_t size = memset.element_size;
   require(size == 1 || size == 2 || size == 4 || (size == 8 && memset.to.bytes() == 8),
           "a memset has an impossible element");
+  require(!memset.to.is_outside(), "a memset names no memory");
   return memset;
 }
 
@@ -135,7 +140,7 @@ EventCall get(schema::EventCall::Reader in) {
 Sync get(schema::Sync::Reader in) {
   Sync sync{enum_up_to<SyncScope::context>(in.getScope())};
   for (const uint64_t event : in.getEvents()) sync.events.emplace_back(event);
-  sync.basis = enum_up_to<Sync::Basis::pools_query>(in.getBasis());
+  sync.basis = enum_up_to<Sync::Basis::watchdogs_query>(in.getBasis());
   return sync;
 }
 

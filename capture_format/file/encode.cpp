@@ -121,6 +121,7 @@ void put(schema::Copy::Builder out, const Copy& copy) {
   put_each(out.initTransfers(count_of(copy.transfers)), copy.transfers);
   out.setMode(static_cast<schema::CallMode>(copy.mode));
   out.setBatch(copy.batch);
+  out.setLaunchSite(copy.launch_site.value);
 }
 
 void put(BodyBuilder body, const Copy& copy) { put(body.initCopy(), copy); }

@@ -85,7 +85,7 @@ void drop_broken_definitions(Trace& trace) {
 bool is_whole(const Trace& trace, const Operation& operation) {
   const auto is_saved = [&](const SavedPiece& piece) { return trace.blobs.contains(piece.contents); };
   const auto has_bytes = [&](const BufferSighting& sighting) {
-    return sighting.what != Sighting::changed_source || trace.blobs.contains(sighting.contents);
+    return !sighting.has_blob() || trace.blobs.contains(sighting.contents);
   };
   return resolves(trace.apis, operation.api) && resolves(trace.stacks, operation.stack) &&
          resolves(trace.nvtx_ranges, operation.nvtx_range) && resolves(trace.contexts, operation.context) &&

@@ -133,7 +133,8 @@ struct Breadcrumb {
 }
 
 struct BufferSighting {
-  # What a copy's host buffer held at the first call that proved the copy complete, or that freed it.
+  # What a copy's host buffer held at the first call that proved the copy complete, or that freed it. What an
+  # opaque copy sent is a readback, and like what it received comes with the first call after it was complete.
   copy @0 :Tick;
   transfer @1 :UInt32;
   what @2 :What;
@@ -144,6 +145,7 @@ struct BufferSighting {
     changedSource @1;     # The source no longer held what it held when queued. This blob has the new rows.
     unreadableSource @2;  # The source was no longer mapped.
     freedSource @3;       # This very call is the free, realloc or munmap of the source.
+    received @4;          # This blob has the rows that came from outside, or from another GPU.
   }
 }
 
@@ -178,6 +180,7 @@ struct Region {
     device @0;
     pinned @1;
     pageable @2;
+    outside @3;  # What the trace does not see, such as another rank. Only a copy's side, opposite a device's.
   }
 }
 
@@ -191,6 +194,7 @@ struct Copy {
   transfers @0 :List(Transfer);  # One for each member of a batch or plane of a 3D copy.
   mode @1 :CallMode;
   batch @2 :Bool;
+  launchSite @3 :UInt64;  # For a collective, the site of its kernel, by which rules know it in another run.
 
   struct Transfer {
     from @0 :Region;
@@ -267,6 +271,8 @@ struct Sync {
     polled @1;      # The thread had asked the same before, and the work was not ready then.
     firstQuery @2;  # The thread had not, so the program may not know what to do with the other answer.
     poolsQuery @3;  # An allocator whose blocks are in the trace asked, to take back those that it holds.
+    librarysQuery @4;   # NCCL asked, for its own books.
+    watchdogsQuery @5;  # PyTorch's watchdog asked, to let go of a collective and its tensors.
   }
 
   enum Scope {

@@ -18,14 +18,6 @@ bool host_waits_for(const Copy& copy) {
          });
 }
 
-// A plain upload from pageable memory returns once its source is staged, and its write may still be pending.
-bool waits_for_earlier_work(const Operation& operation) {
-  const auto* copy = operation.as<Copy>();
-  return copy != nullptr && copy->mode == CallMode::plain &&
-         std::ranges::any_of(copy->transfers,
-                             [](const Transfer& transfer) { return transfer.from.on_host(); });
-}
-
 // CU_LIMIT_STACK_SIZE. This layer does not include CUDA's headers.
 constexpr uint32_t stack_size_limit = 0;
 
@@ -57,6 +49,13 @@ bool waits_for_itself(const Operation& operation) {
   const auto* memset = operation.as<Memset>();
   return memset != nullptr &&
          (memset->mode == CallMode::synchronous || (memset->mode == CallMode::plain && memset->to.on_host()));
+}
+
+bool waits_for_earlier_work(const Operation& operation) {
+  const auto* copy = operation.as<Copy>();
+  return copy != nullptr && copy->mode == CallMode::plain &&
+         std::ranges::any_of(copy->transfers,
+                             [](const Transfer& transfer) { return transfer.from.on_host(); });
 }
 
 Ordering::Issue Ordering::issue(const Operation& operation) {

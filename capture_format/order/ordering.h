@@ -29,6 +29,8 @@ inline bool is_blocking(StreamKind kind) {
 
 // Whether the call returns only once its own work, and so all that it follows, is complete.
 bool waits_for_itself(const Operation& operation);
+// A plain upload from pageable memory returns once its source is staged, and its write may still be pending.
+bool waits_for_earlier_work(const Operation& operation);
 
 // CUDA's ordering rules, applied one call at a time; docs/ordering.md lists them.
 class Ordering {

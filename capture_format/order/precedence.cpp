@@ -4,8 +4,8 @@
 
 namespace culprit {
 
-Precedence::Precedence(std::span<const Operation> operations, Sync::Basis weakest)
-    : operations_(operations), weakest_(weakest), nodes_(operations) {
+Precedence::Precedence(std::span<const Operation> operations, Sync::Basis weakest, Sync::Basis also)
+    : operations_(operations), weakest_(weakest), also_(also), nodes_(operations) {
   sequence_host();
   find_host_function_ends();
   Ordering ordering;
@@ -49,7 +49,9 @@ void Precedence::find_host_function_ends() {
 }
 
 void Precedence::issue(Ordering& ordering, const Operation& operation) {
-  if (const auto* sync = operation.as<Sync>(); sync != nullptr && sync->basis > weakest_) return;
+  if (const auto* sync = operation.as<Sync>();
+      sync != nullptr && sync->basis > weakest_ && sync->basis != also_)
+    return;
   Ordering::Issue issued = ordering.issue(operation);
   Node& node = nodes_[operation.id];
   node.awaited = std::move(issued.awaited);

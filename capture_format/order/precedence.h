@@ -17,8 +17,9 @@ struct HostStep {
 class Precedence {
  public:
   // Takes a trace's operations, or a prefix of them, which must outlive this. A sync on a weaker basis than
-  // `weakest` orders nothing.
-  explicit Precedence(std::span<const Operation> operations, Sync::Basis weakest = Sync::Basis::pools_query);
+  // `weakest` orders nothing, unless it is on the basis `also`.
+  explicit Precedence(std::span<const Operation> operations,
+                      Sync::Basis weakest = Sync::Basis::watchdogs_query, Sync::Basis also = {});
 
   // Whether `first` always completes before `second` starts, or, if `second` is not queued, before it
   // returns.
@@ -70,6 +71,7 @@ class Precedence {
 
   std::span<const Operation> operations_;
   Sync::Basis weakest_;
+  Sync::Basis also_;
   PerOperation<Node> nodes_;
   std::vector<HostStep> host_sequence_;
   std::map<StreamId, std::vector<OpId>> streams_;

@@ -95,7 +95,7 @@ void HostWatcher::save_changes(Watched& watched, Range scanned, TraceWriter::App
 std::vector<Range> device_sources(const Copy& copy) {
   std::vector<Range> sources;
   for (const Transfer& transfer : copy.transfers) {
-    if (!transfer.from.on_host()) sources.push_back(transfer.from.extent());
+    if (transfer.from.on_device()) sources.push_back(transfer.from.extent());
   }
   return sources;
 }

@@ -34,8 +34,10 @@ bool is_read_only(void** slot) {
 LoadedLibrary::LoadedLibrary(const dl_phdr_info& binary)
     : name_(binary.dlpi_name), load_bias_(binary.dlpi_addr), segments_(binary.dlpi_phdr, binary.dlpi_phnum) {}
 
-bool LoadedLibrary::holds(const void* address) const {
-  return std::ranges::any_of(segments_, [&](const ElfW(Phdr) & segment) {
+bool LoadedLibrary::holds(const void* address) const { return segment_holding(address) != nullptr; }
+
+const ElfW(Phdr) * LoadedLibrary::segment_holding(const void* address) const {
+  return first_where(segments_, [&](const ElfW(Phdr) & segment) {
     return segment.p_type == PT_LOAD &&
            reinterpret_cast<uintptr_t>(address) - load_bias_ - segment.p_vaddr < segment.p_memsz;
   });
@@ -105,6 +107,22 @@ bool LoadedLibrary::awaits_protection(void** slot) const {
   const uintptr_t begin = load_bias_ + relro->p_vaddr;
   const uintptr_t page = page_of(reinterpret_cast<uintptr_t>(slot));
   return page_of(begin) <= page && page < page_of(begin + relro->p_memsz) && !is_read_only(slot);
+}
+
+void LoadedLibrary::redirect_export(const void* function, const void* hook) const {
+  Dl_info found{};
+  void* symbol = nullptr;
+  while (dladdr1(function, &found, &symbol, RTLD_DL_SYMENT) != 0 && found.dli_saddr == function) {
+    ElfW(Addr) & value = static_cast<ElfW(Sym)*>(symbol)->st_value;
+    // The table may share its page with code that another thread is running.
+    const ElfW(Word) flags = segment_holding(&value)->p_flags;
+    const int rights =
+        PROT_READ | ((flags & PF_W) != 0 ? PROT_WRITE : 0) | ((flags & PF_X) != 0 ? PROT_EXEC : 0);
+    void* page = reinterpret_cast<void*>(page_of(reinterpret_cast<uintptr_t>(&value)));
+    if (mprotect(page, sizeof value, rights | PROT_WRITE) != 0) return;
+    std::atomic_ref(value).store(reinterpret_cast<uintptr_t>(hook) - load_bias_);
+    mprotect(page, sizeof value, rights);
+  }
 }
 
 void* LoadedLibrary::pin() const {

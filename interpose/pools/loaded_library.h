@@ -36,10 +36,14 @@ class LoadedLibrary {
   // Whether the loader has yet to make this slot read-only, as it does once the library is relocated.
   bool awaits_protection(void** slot) const;
 
+  // Makes every name under which it exports this function lead to the hook, for dlsym and the loader.
+  void redirect_export(const void* function, const void* hook) const;
+
   // Waits until the library is wholly loaded, and keeps it so for ever. Gives a handle for dlsym, or null.
   void* pin() const;
 
  private:
+  const ElfW(Phdr) * segment_holding(const void* address) const;
   uint64_t dynamic_value(int64_t tag) const;
   template <class Entry>
   std::span<const Entry> table(int64_t address_tag, uint64_t bytes) const;

@@ -49,7 +49,7 @@ bool Checkpoints::may_reorder(const Kernel& kernel) {
 
 void Checkpoints::returned(Call& call) {
   if (has_ended_) return;
-  if (call.kernel != nullptr && may_reorder(*call.kernel)) is_due_ = true;
+  if (call.kernel != nullptr && call.operation.is<Launch>() && may_reorder(*call.kernel)) is_due_ = true;
   // Which kernels a graph holds is not looked into.
   if (call.operation.is<GraphLaunch>() && has_any_) is_due_ = true;
   if (is_due_ && first_with(call.operation.sightings, Sighting::readback, &BufferSighting::what) != nullptr)

@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/search.h"
+#include "interpose/nccl/hooks.h"
 #include "interpose/pools/pool_finder.h"
 #include "interpose/recorder.h"
 #include "interpose/sources/cupti_library.h"
@@ -24,8 +25,12 @@ const UnreportedCalls* unreported_calls = nullptr;
 // Null in flight mode.
 std::atomic<PoolFinder*> pool_finder = nullptr;
 
-void look_for_pools() {
-  if (PoolFinder* finder = pool_finder) finder->look();
+void look_for_libraries() {
+  PoolFinder* finder = pool_finder;
+  if (finder == nullptr) return;
+  finder->look();
+  // Rules name NCCL's kernels and allocations as they are.
+  if (the_recorder->injector() == nullptr) look_for_nccl(*the_recorder);
 }
 
 // Both versions of the call begin with these parameters.
@@ -39,7 +44,7 @@ constexpr std::array<CUpti_CallbackId, 2> finds_entry_points{CUPTI_DRIVER_TRACE_
 void on_driver_call(Recorder& recorder, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   const Callback callback{ApiId{id}, const_cast<void*>(data.functionParams), data.context, data.symbolName};
   if (data.callbackSite == CUPTI_API_ENTER) {
-    if (!recorder.functions()[id].queues_work) look_for_pools();
+    if (!recorder.functions()[id].queues_work) look_for_libraries();
     recorder.entered(callback);
     return;
   }
@@ -54,7 +59,7 @@ void on_driver_call(Recorder& recorder, CUpti_CallbackId id, const CUpti_Callbac
 constexpr CUpti_CallbackId counts_devices = CUPTI_RUNTIME_TRACE_CBID_cudaGetDeviceCount_v3020;
 
 void on_runtime_call(Recorder& recorder, CUpti_CallbackId id, const CUpti_CallbackData& data) {
-  if (id == counts_devices) look_for_pools();
+  if (id == counts_devices) look_for_libraries();
   const std::string_view name = data.functionName;
   recorder.in_runtime_call(
       data.callbackSite == CUPTI_API_ENTER ? ApiName{name.substr(0, name.find('_')), name, id} : ApiName{});
@@ -178,7 +183,7 @@ void on_pytorch_report(const void* address, int64_t size) {
 
 void watch_for_pools(const Cupti& cupti, CUpti_SubscriberHandle subscriber, ShimHooks& hooks) {
   pool_finder = new PoolFinder(*the_recorder, hooks);
-  the_recorder->guarded(look_for_pools);
+  the_recorder->guarded(look_for_libraries);
   cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, counts_devices);
 }
 

@@ -25,6 +25,7 @@ enum class Caller : uint8_t {
   pytorch_pinned_pool,
   // A libtorch_cuda in which the pinned pool's functions have no names.
   nameless_pytorch,
+  nccl,
 };
 
 struct KnownStack {

@@ -1,7 +1,5 @@
 #include "interpose/state/handles.h"
 
-#include "base/log.h"
-
 namespace culprit {
 namespace {
 
@@ -31,10 +29,8 @@ ContextState* Handles::context(CUcontext current) {
   state->handle = current;
   state->gpu = describe_gpu(device);
   writer_.define(Context{state->id, state->gpu});
-  if (devices_.insert(device).second && devices_.size() == 2) {
-    say("a second GPU is in use; its work is recorded and explained, but cannot be replayed");
-  }
   const std::scoped_lock lock(mutex_);
+  if (!all_contexts_.empty() && all_contexts_.front()->gpu.uuid != state->gpu.uuid) has_several_gpus_ = true;
   return contexts_[current] = all_contexts_.emplace_back(std::move(state)).get();
 }
 

@@ -47,6 +47,7 @@ class Handles {
   ContextState* context(CUcontext current);
   ContextState* known_context(CUcontext handle) const;
   size_t context_count() const;
+  bool has_several_gpus() const { return has_several_gpus_; }
   void forget_context(CUcontext handle);
   void report_all_breadcrumbs(std::vector<Breadcrumb>& finished) const;
   std::vector<Breadcrumb> unfinished_breadcrumbs() const;
@@ -69,6 +70,7 @@ class Handles {
  private:
   TraceWriter& writer_;
   std::atomic<uint64_t> version_ = 0;
+  std::atomic<bool> has_several_gpus_ = false;
   alignas(64) mutable std::shared_mutex mutex_;
   std::vector<std::unique_ptr<ContextState>> all_contexts_;
   std::unordered_map<CUcontext, ContextState*> contexts_;
@@ -81,7 +83,6 @@ class Handles {
   // A library's constructor may wait for it, so nothing under it may take the loader's lock.
   std::mutex adding_;
   uint32_t last_stream_ = 0;
-  std::set<CUdevice> devices_;
 };
 
 }  // namespace culprit

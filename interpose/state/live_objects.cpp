@@ -1,5 +1,7 @@
 #include "interpose/state/live_objects.h"
 
+#include "base/search.h"
+
 namespace culprit {
 namespace {
 
@@ -49,6 +51,14 @@ void LiveObjects::remove_all(ContextId context) {
     if (ends) device_bytes_ -= device_bytes_of(object.second);
     return ends;
   });
+}
+
+std::optional<LiveObjects::Holder> LiveObjects::holder_of(Address address) {
+  const std::scoped_lock lock(mutex_);
+  const auto* last = last_up_to(objects_, {Kind::allocation, address.value});
+  const auto* alloc = last != nullptr ? last->second.as<Alloc>() : nullptr;
+  if (alloc == nullptr || !alloc->range.contains(address)) return std::nullopt;
+  return Holder{alloc->kind, last->second.context};
 }
 
 void LiveObjects::for_each(const std::function<void(const Operation&)>& visit) {

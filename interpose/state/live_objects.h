@@ -26,6 +26,13 @@ class LiveObjects {
   void remove(EventId event) { remove(Kind::event, event.value); }
   void remove_all(ContextId context);
 
+  struct Holder {
+    MemoryKind kind{};
+    ContextId context;
+  };
+  // Of the allocation in which the address lies.
+  std::optional<Holder> holder_of(Address address);
+
   // Those that the report of a fault needs most come first.
   void for_each(const std::function<void(const Operation&)>& visit);
   uint64_t device_bytes() const { return device_bytes_; }

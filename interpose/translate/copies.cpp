@@ -121,6 +121,7 @@ constexpr std::array table{
     CULPRIT_ON_ENTRY(cuMemcpyDtoHAsync_v2, download),
     CULPRIT_ON_ENTRY(cuMemcpyDtoD_v2, copy_on_device),
     CULPRIT_ON_ENTRY(cuMemcpyDtoDAsync_v2, copy_on_device),
+    CULPRIT_ON_ENTRY(cuMemcpyPeerAsync, copy_on_device),
     CULPRIT_ON_ENTRY(cuMemcpy2D_v2, copy_shaped),
     CULPRIT_ON_ENTRY(cuMemcpy2DUnaligned_v2, copy_shaped),
     CULPRIT_ON_ENTRY(cuMemcpy2DAsync_v2, copy_shaped),

@@ -1,3 +1,4 @@
+#include "interpose/nccl/driver_calls.h"
 #include "interpose/translate/step.h"
 
 namespace culprit {
@@ -52,6 +53,7 @@ void ask_about(Call& call, Polls<Id>& polls, Id id) {
     auto* sync = std::get_if<Sync>(&call.operation.body);
     if (sync == nullptr) return;
     sync->basis = polls.was_not_ready(id, thread) ? Sync::Basis::polled : Sync::Basis::first_query;
+    sync->basis = basis_of_librarys_query(call).value_or(sync->basis);
     if (call.recorder.pytorch().records_blocks_of(call.recorder.stack_of(call).caller))
       sync->basis = Sync::Basis::pools_query;
     // The next question is about later work.

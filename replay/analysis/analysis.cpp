@@ -20,7 +20,8 @@ bool is_within_one(std::span<const Holding> holdings, Range range) {
 }
 
 // A pool's query orders nothing but the reuse of the blocks that the pool held back for it.
-void forget_former_owner(const Model& model, const Operation& operation, RaceFinder& races) {
+void forget_former_owner(const Model& model, const Operation& operation,
+                         const std::optional<Precedence>& watchdog, RaceFinder& races) {
   if (const auto* alloc = operation.as<Alloc>()) races.forget(alloc->range);
   const auto* block = operation.as<Block>();
   if (block == nullptr) return;
@@ -36,7 +37,14 @@ void forget_former_owner(const Model& model, const Operation& operation, RaceFin
     races.forget_if(block->range, is_complete);
   if (block->event != Block::Event::freed) return;
   const Allocation* freed = blocks.live_at(block->range.begin);
-  if (freed != nullptr && freed->released_by < operation.id) races.forget_if(freed->range, is_complete);
+  if (freed == nullptr) return;
+  if (freed->released_by < operation.id) {
+    races.forget_if(freed->range, is_complete);
+  } else if (watchdog) {
+    // PyTorch keeps a collective's tensors alive until its watchdog has seen the collective complete.
+    races.forget_if(freed->range,
+                    [&](OpId use) { return watchdog->known_complete_at(use) < operation.entered; });
+  }
 }
 
 void find_divergence(const Model& model, const Footprints& footprints, const std::vector<bool>& unstable,
@@ -45,6 +53,8 @@ void find_divergence(const Model& model, const Footprints& footprints, const std
   for (size_t index = 0; index < model.readbacks().size(); ++index) {
     const Readback& readback = model.readbacks()[index];
     if (footprints.readbacks[index].value_or(readback.recorded) == readback.recorded) continue;
+    // The host never saw what was sent, so its later calls do not depend on it.
+    if (model.trace()[readback.copy].as<Copy>()->transfers[readback.transfer].to.is_outside()) continue;
     const OpId next{readback.proof.value + 1};
     lower(analysis.unreliable_from, next);
     if (analysis.readbacks[index] == Taint{} && (unstable.empty() || !unstable[index]))
@@ -65,6 +75,9 @@ Analysis analyze(const Model& model, const Footprints& footprints, const std::ve
   std::optional<Precedence> without_luck;
   if (has_sync_on(model.operations(), Sync::Basis::first_query))
     without_luck.emplace(model.operations(), Sync::Basis::polled);
+  std::optional<Precedence> watchdog;
+  if (has_sync_on(model.operations(), Sync::Basis::watchdogs_query))
+    watchdog.emplace(model.operations(), Sync::Basis::polled, Sync::Basis::watchdogs_query);
   RaceFinder races(without_luck ? *without_luck : model.guarantees());
   LifetimeFinder lifetimes(model, suspects);
   GraphInputFinder graph_inputs(model);
@@ -74,7 +87,7 @@ Analysis analyze(const Model& model, const Footprints& footprints, const std::ve
   for (const Operation& operation : model.operations().first(footprints.last_measured.value)) {
     if (!model.runs(operation.id)) continue;
     const std::vector<Access> accesses = footprints.accesses_of(model, operation);
-    forget_former_owner(model, operation, races);
+    forget_former_owner(model, operation, watchdog, races);
     for (Suspect& race : accesses.empty() ? std::vector<Suspect>{} : races.add(operation, accesses)) {
       if (model.guarantees().ordered(race.other, race.operation)) {
         analysis.ordered_by_luck.push_back(race.operation);

@@ -115,7 +115,7 @@ bool check_region(const Model& model, const Operation& operation, const Region& 
   if (const Allocation* all = model.memory().allocations().before(operation.id).live_at(extent.begin);
       all != nullptr && all->pool && all->range == extent)
     return true;
-  const Territory home = region.on_host() ? Territory{} : Territories(model, operation).at(region.address);
+  const Territory home = region.on_device() ? Territories(model, operation).at(region.address) : Territory{};
   if (home.kind != Kind::owned || !home.owner->pool || extent.end() <= home.owner->range.end()) return false;
   const Address end = home.owner->range.end();
   const Range last_row = region.has_padding() ? region.row(region.height - 1) : extent;

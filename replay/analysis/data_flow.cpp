@@ -136,10 +136,10 @@ void DataFlow::transfer(const Operation& copy, uint32_t index) {
         carried.emplace_back(common.moved(from.begin, to.begin), taint);
       });
     }
-    if (transfer.to.space != Space::pageable) write(copy, {to}, {});
+    if (transfer.to.is_replayed()) write(copy, {to}, {});
     for (const auto& [span, taint] : carried) {
-      if (transfer.to.space != Space::pageable) set(span, taint);
-      if (transfer.to.on_host()) readbacks_[{copy.id, index}].add(taint);
+      if (transfer.to.is_replayed()) set(span, taint);
+      if (!transfer.to.on_device()) readbacks_[{copy.id, index}].add(taint);
     }
   }
 }

@@ -31,7 +31,7 @@ class Run {
               model.trace()[readback.copy].as<Copy>()->transfers[readback.transfer].from.bytes()) {
         to_restore_[{readback.copy, readback.transfer}] = readback.recorded;
       }
-      if (destination_of(readback).space == Space::pageable) {
+      if (!destination_of(readback).is_replayed()) {
         hashed_at_copy_[{readback.copy, readback.transfer}] = index++;
       } else {
         hashed_at_proof_.emplace(readback.proof, index++);
@@ -203,7 +203,7 @@ class Run {
     if (const Hash* recorded = value_at(to_restore_, {copy.id, index})) {
       copy_region(packed_like(from, model_.trace().blobs.get(*recorded).data()), from, stream);
     }
-    if (transfer.to.space != Space::pageable) {
+    if (transfer.to.is_replayed()) {
       copy_region(from, relocated(transfer.to), stream);
     } else if (const auto readback = hashed_at_copy_.find({copy.id, index});
                readback != hashed_at_copy_.end()) {
@@ -219,7 +219,7 @@ class Run {
   Region source_of(const Operation& copy, uint32_t index) {
     const Region& from = copy.as<Copy>()->transfers[index].from;
     const HostSources& sources = model_.host_sources();
-    std::optional<Hash> saved = from.on_host() ? sources.bytes_for(copy, index) : std::nullopt;
+    std::optional<Hash> saved = from.on_device() ? std::nullopt : sources.bytes_for(copy, index);
     if (const auto change = sources.changes().find({copy.id, index});
         change != sources.changes().end() && late_sources_.contains(copy.id)) {
       saved = change->second.later_bytes;

@@ -1,4 +1,4 @@
-// culprit-worker TRACE plain|patched|unpatched WHY_UNPATCHED: runs the plans that culprit sends it.
+// culprit-worker TRACE plain|patched|unpatched WHY_UNPATCHED GPU: runs the plans that culprit sends it.
 
 #include <sys/prctl.h>
 
@@ -48,13 +48,13 @@ void run_plans(Channel& channel, const Model& model, const std::optional<Instrum
   }
 }
 
-void serve(const char* trace_path, std::string_view mode, const char* why_not) {
+void serve(const char* trace_path, std::string_view mode, const char* why_not, const char* gpu) {
   Channel channel{Descriptor(Channel::worker_descriptor)};
   const auto refuse = [&](Refusal::Kind kind, const std::exception& problem) {
     channel.send(encode_reply(Refusal{kind, problem.what()}));
   };
   try {
-    const Model model(read_trace(trace_path));
+    const Model model(read_trace(trace_path), GpuId{static_cast<uint32_t>(std::stoul(gpu))});
     fence_off_pools(model);
     std::optional<SanitizerApi> sanitizer;
     std::optional<Instruments> instruments;
@@ -79,11 +79,11 @@ void serve(const char* trace_path, std::string_view mode, const char* why_not) {
 }  // namespace culprit
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): culprit reports a worker that dies
-  if (argc != 4) {
+  if (argc != 5) {
     std::fputs("culprit-worker is started by culprit; use `culprit replay`\n", stderr);
     return 2;
   }
   // A kernel that never ends must not outlive the command that started it.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  culprit::serve(argv[1], argv[2], argv[3]);
+  culprit::serve(argv[1], argv[2], argv[3], argv[4]);
 }

@@ -26,7 +26,8 @@ Worker& WorkerRunner::started(bool instrumented) {
   const char* mode = !instrumented ? "plain" : why_unpatched_.empty() ? "patched" : "unpatched";
   return worker.emplace(options_.launcher,
                         std::vector<std::string>{options_.worker, std::filesystem::absolute(options_.trace),
-                                                 mode, why_unpatched_.empty() ? "none" : why_unpatched_});
+                                                 mode, why_unpatched_.empty() ? "none" : why_unpatched_,
+                                                 std::to_string(options_.gpu.value)});
 }
 
 void WorkerRunner::expect_instrumented_plans() {

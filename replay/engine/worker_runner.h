@@ -15,6 +15,7 @@ class WorkerRunner : public Runner {
   struct Options {
     std::filesystem::path worker;
     std::filesystem::path trace;
+    GpuId gpu;
     // For one plan.
     std::chrono::duration<double> time_limit;
     // For all of them; after it, `run` throws OutOfTime.

@@ -146,8 +146,11 @@ void save_footprints(const Footprints& footprints, const Model& model) {
 
 std::optional<Footprints> load_footprints(const Model& model) {
   try {
-    if (const auto attached = model.trace().attachment(attached_footprints))
-      return deserialize(std::as_bytes(std::span(*attached)), model);
+    const std::string_view attached = model.trace().attachment(attached_footprints).value_or("");
+    // They may be another GPU's.
+    if (auto footprints =
+            attached.empty() ? std::nullopt : deserialize(std::as_bytes(std::span(attached)), model))
+      return footprints;
     return deserialize(MappedFile(footprints_path(model.trace().path)).bytes(), model);
   } catch (const BadInput&) {
     return std::nullopt;

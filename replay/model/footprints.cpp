@@ -8,7 +8,7 @@ namespace {
 constexpr uint64_t most_rows = 8'000'000;
 
 void add_rows(std::vector<Access>& accesses, const Region& region, AccessKind kind, OpId user) {
-  if (region.space == Space::pageable || region.bytes() == 0) return;
+  if (!region.is_replayed() || region.bytes() == 0) return;
   if (!region.has_padding()) {
     accesses.push_back({{region.extent()}, kind});
     return;

@@ -5,6 +5,8 @@
 #include "base/search.h"
 #include "diagnose/blame.h"
 #include "diagnose/names.h"
+#include "replay/model/exchanged_bytes.h"
+#include "replay/model/gpu_parts.h"
 
 namespace culprit {
 namespace {
@@ -16,11 +18,9 @@ class Obstacles {
 
   std::string check(const Operation& operation) {
     if (const auto* gap = operation.as<Gap>()) return gap->reason;
-    if ((is_work(operation) || operation.is<Alloc>()) && operation.context) {
-      const Gpu& used = trace_.contexts.at(operation.context).gpu;
-      if (gpu_ == nullptr) gpu_ = &used;
-      if (gpu_->uuid != used.uuid) return "work on a second GPU cannot be replayed";
-    }
+    if (gpu_ == nullptr && (is_work(operation) || operation.is<Alloc>()) && operation.context)
+      gpu_ = &trace_.contexts.at(operation.context).gpu;
+    if (is_unfinished_exchange(operation)) return what_cut_short(operation);
     if (const auto* launch = operation.as<Launch>();
         launch != nullptr && !trace_.kernels.at(launch->kernel).code) {
       return std::format("the code of {} was not recorded", short_name(trace_, operation));
@@ -33,6 +33,15 @@ class Obstacles {
   const Gpu* gpu() const { return gpu_; }
 
  private:
+  // A fault is no obstacle: the replay has to meet that, and leaves the exchange out.
+  std::string what_cut_short(const Operation& exchange) const {
+    for (const Operation& later : trace_.operations_after(exchange.id)) {
+      if (is_fatal(later)) return "";
+      if (later.is<Gap>() && later.succeeded()) return later.as<Gap>()->reason;
+    }
+    return std::format("{} was not complete by the process's last CUDA call", short_name(trace_, exchange));
+  }
+
   bool uses_known_memory(const Operation& operation) const {
     const auto is_known = [&](const Region& region) { return is_known_before(operation.id, region); };
     if (const auto* memset = operation.as<Memset>()) return is_known(memset->to);
@@ -45,8 +54,8 @@ class Obstacles {
     }
     const auto* copy = operation.as<Copy>();
     return copy == nullptr || std::ranges::all_of(copy->transfers, [&](const Transfer& transfer) {
-             return (transfer.from.on_host() ? transfer.source.has_value() : is_known(transfer.from)) &&
-                    (transfer.to.space == Space::pageable || is_known(transfer.to));
+             return (transfer.from.on_device() ? is_known(transfer.from) : transfer.source.has_value()) &&
+                    (!transfer.to.is_replayed() || is_known(transfer.to));
            });
   }
 
@@ -74,8 +83,8 @@ std::string why_not_replayable(const Trace& trace, const Operation& operation) {
 
 }  // namespace
 
-Model::Model(Trace trace)
-    : trace_(std::move(trace)),
+Model::Model(Trace trace, GpuId gpu)
+    : trace_(with_exchanged_bytes(part_of(std::move(trace), gpu))),
       operations_(find_replayable()),
       precedence_(operations_),
       host_sequence_(trim_host_sequence()),
@@ -83,7 +92,10 @@ Model::Model(Trace trace)
       reaches_host_memory_(follow_memory()),
       host_sources_(trace_, operations_, precedence_, reaches_host_memory_),
       host_writes_(trace_, operations_, precedence_, runs_) {
-  if (has_sync_on(operations_, Sync::Basis::pools_query) && !memory_.has_left_out_blocks())
+  const auto is_luck = [](const Operation& call) {
+    return call.is<Sync>() && call.as<Sync>()->basis > Sync::Basis::first_query;
+  };
+  if (std::ranges::any_of(operations_, is_luck) && !memory_.has_left_out_blocks())
     guarantees_.emplace(operations_, Sync::Basis::first_query);
   reuse_waits_.insert(host_writes_.waits().begin(), host_writes_.waits().end());
   find_readbacks();
@@ -144,7 +156,8 @@ PerOperation<bool> Model::find_what_runs() const {
   const auto lets_pass = [&](OpId earlier) { return !earlier || runs[earlier]; };
   const auto ends = [&](OpId function) { return runs[function] && precedence_.end_of(function); };
   for (const Operation& operation : operations_) {
-    runs[operation.id] = operation.succeeded() && lets_pass(precedence_.previous(operation.id)) &&
+    runs[operation.id] = operation.succeeded() && !is_unfinished_exchange(operation) &&
+                         lets_pass(precedence_.previous(operation.id)) &&
                          std::ranges::all_of(precedence_.waits(operation.id), lets_pass, &Mark::operation) &&
                          std::ranges::all_of(precedence_.held_by(operation.id), ends);
   }
@@ -188,7 +201,7 @@ void Model::find_readbacks() {
         continue;
       }
       const Transfer& transfer = copy->transfers[sighting.transfer];
-      if (transfer.to.on_host() && !transfer.from.on_host()) {
+      if (transfer.from.on_device() && !transfer.to.on_device()) {
         readbacks_.push_back({operation->id, sighting.transfer, step.operation, sighting.contents});
       }
     }

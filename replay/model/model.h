@@ -14,11 +14,11 @@ namespace culprit {
 // What a wild pointer gives if it lands in the addresses that stand for shared memory.
 constexpr Result invalid_address_space{717};
 
-// What a copy brought to the host in the recording.
+// What a copy brought to the host, or sent outside, in the recording.
 struct Readback {
   OpId copy;
   uint32_t transfer = 0;
-  // The call at whose return it was hashed.
+  // The call at whose return it was hashed. For what was sent, the copy itself.
   OpId proof;
   Hash recorded;
 };
@@ -32,7 +32,8 @@ struct Cut {
 // The part of a trace that can be replayed, as a graph of operations over allocations.
 class Model {
  public:
-  explicit Model(Trace trace);
+  // Of a trace with work on several GPUs it takes one's part. Throws BadInput if there is no such GPU.
+  explicit Model(Trace trace, GpuId gpu = {});
   Model(const Model&) = delete;
 
   const Trace& trace() const { return trace_; }
@@ -49,10 +50,11 @@ class Model {
 
   // Every order that the recorded run had, which a replay keeps.
   const Precedence& precedence() const { return precedence_; }
-  // The orders that the program can rely on. A pool's query that happened to succeed is none.
+  // The orders that the program can rely on. A pool's or a library's query that happened to succeed is none.
   const Precedence& guarantees() const { return guarantees_ ? *guarantees_ : precedence_; }
   std::span<const HostStep> host_sequence() const { return host_sequence_; }
-  // False for a failed call, and for queued work behind a host function that never ended.
+  // False for a failed call, for an exchange that a fault cut short, and for queued work behind that or
+  // behind a host function that never ended.
   bool runs(OpId operation) const { return operation.value <= operations_.size() && runs_[operation]; }
   bool has_work() const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "replay/model/gpu_parts.h"
 #include "replay/model/schedule.h"
 
 namespace culprit {
@@ -72,6 +73,8 @@ void validate_experiment(const Model& model, const Experiment& experiment) {
 void validate(const Model& model, const Plan& plan) {
   const Trace& trace = model.trace();
   if (plan.trace && plan.trace != trace.id) {
+    if (const GpuId gpu = gpu_with_id(trace, plan.trace))
+      reject("trace", std::format("it is for another GPU of this trace; give --gpu {}", gpu));
     reject("trace", std::format("it belongs to trace {:016x}, and {} is trace {:016x}", plan.trace,
                                 trace.path.string(), trace.id));
   }

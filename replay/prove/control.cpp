@@ -24,6 +24,8 @@ bool ends_as_recorded(const Model& model, const Outcome& outcome) {
 Ledger begin_ledger(const Model& model, SearchKind search) {
   Ledger ledger{.search = search, .operations = model.trace().operations.size()};
   if (model.trace().starts_from_snapshot) ledger.notes.push_back({Remark::Reason::snapshot});
+  if (const auto& part = model.trace().part)
+    (part->was_chosen ? ledger.notes : ledger.doubts).push_back({Remark::Reason::one_gpu});
   if (const auto& cut = model.cut()) {
     const bool as_asked = cut->reason == end_of_window && model.trace().first_fatal_error() == nullptr;
     (as_asked ? ledger.notes : ledger.doubts)

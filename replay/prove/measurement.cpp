@@ -72,6 +72,12 @@ void note_limits(const Model& model, const Measurement& measurement, Ledger& led
     if (footprints.of(operation.id).partly_blind) blind.push_back(operation.id);
   }
   if (footprints.without_sanitizer.empty()) add(BlindSpot::Kind::hidden_accesses, blind);
+  std::vector<OpId> sent_unwritten;
+  for (size_t index = 0; const Readback& readback : model.readbacks()) {
+    if (measurement.analysis.readbacks[index++].unwritten && is_opaque(model.trace()[readback.copy]))
+      sent_unwritten.push_back(readback.copy);
+  }
+  add(BlindSpot::Kind::sent_unwritten, sent_unwritten);
   add(BlindSpot::Kind::pool, find_pools(model, footprints));
   add(BlindSpot::Kind::private_pool, private_pools_used_outside_graphs(model));
   for (const Operation& operation : model.operations()) {

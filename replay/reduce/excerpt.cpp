@@ -208,7 +208,7 @@ void Excerpt::add_work(const Operation& original) {
     if (transfer.source) {
       transfer.source = add_data(text_of(
           trace.blobs.get(model_->host_sources().bytes_for(original, index).value_or(*transfer.source))));
-    } else if (transfer.to.space == Space::pageable) {
+    } else if (!transfer.to.is_replayed()) {
       sightings_.push_back({operation.entered, index, Sighting::readback});
     }
     const auto change = model_->host_sources().changes().find({original.id, index});

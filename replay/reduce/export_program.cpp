@@ -241,7 +241,7 @@ class Exporter {
       const auto& [from, to, source, read_during_call] = copy.transfers[index];
       const auto change = model_.host_sources().changes().find({operation.id, index});
       const auto saved = model_.host_sources().bytes_for(operation, index);
-      if (to.space == Space::pageable) {
+      if (!to.is_replayed()) {
         if (!from.on_host() && !unstable_.contains({operation.id, index}))
           line("read_back({}, {}, {});", address(from.address),
                shape_of({{}, {}, to.width, to.height, to.width}, from.pitch), stream(operation));

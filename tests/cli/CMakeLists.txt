@@ -8,6 +8,9 @@ set_target_properties(stand_in_c10 PROPERTIES OUTPUT_NAME c10 LIBRARY_OUTPUT_DIR
 add_executable(list_trace list_trace.cpp)
 target_link_libraries(list_trace PRIVATE capture_format)
 
+add_executable(list_exchanges list_exchanges.cpp)
+target_link_libraries(list_exchanges PRIVATE replay_model)
+
 # Each folder is a release of PyTorch, as far as its allocators go.
 foreach(release today moved direct unknown stripped)
   foreach(library c10_cuda torch_cuda)

@@ -13,7 +13,8 @@ using namespace culprit;
 namespace {
 
 constexpr std::array events{"made", "held_back", "freed", "resized", "unknown_layout"};
-constexpr std::array bases{"waited", "polled", "first_query", "pools_query"};
+constexpr std::array bases{"waited",      "polled",         "first_query",
+                           "pools_query", "librarys_query", "watchdogs_query"};
 
 std::string describe(const Trace& trace, const Operation& operation, const Block& block) {
   const Stack& stack = trace.stacks.at(operation.stack);

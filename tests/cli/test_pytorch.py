@@ -258,3 +258,20 @@ def test_a_node_knows_when_it_was_last_given_its_arguments(stand_in, script, nod
     """Each node is its value and the number of synchronisations before that moment; the prelude has one."""
     recording = Recording(stand_in, GRAPHS + script + "; tick(); cuda.cuGraphLaunch(run, side)")
     assert recording.of("node") == nodes
+
+
+@pytest.mark.parametrize(("release", "basis"), [("today", "watchdogs_query"), ("unknown", "first_query")])
+def test_the_watchdogs_query_is_known_as_such_only_beside_the_blocks(stand_in, release, basis):
+    script = """
+        ctypes.CDLL("libnccl.so.2")
+        make(8)
+        def watchdog():
+            set_thread_name = 15
+            ctypes.CDLL(None).prctl(set_thread_name, b"pt_nccl_watchdg")
+            cuda.cuStreamQuery(side)
+        thread = threading.Thread(target=watchdog)
+        thread.start()
+        thread.join()
+        cuda.cuStreamQuery(side)
+    """
+    assert Recording(stand_in, script, release).queries == [basis, "first_query"]

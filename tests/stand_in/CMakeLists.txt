@@ -71,6 +71,13 @@ foreach(size 256 512)
   target_compile_options(plugin_${size} PRIVATE -O1 -fomit-frame-pointer)
 endforeach()
 
+add_library(stand_in_nccl SHARED nccl.cpp)
+target_compile_options(stand_in_nccl PRIVATE -O0)
+target_link_libraries(stand_in_nccl PRIVATE stand_in_cuda)
+set_target_properties(stand_in_nccl PROPERTIES OUTPUT_NAME nccl SOVERSION 2)
+add_library(trainer MODULE trainer.cpp)
+target_link_libraries(trainer PRIVATE stand_in_nccl)
+
 add_library(stream_checker MODULE other_tool.cpp)
 target_compile_definitions(stream_checker PRIVATE SUBSCRIBE=sanitizerSubscribe)
 add_library(profiler MODULE other_tool.cpp)
@@ -92,5 +99,5 @@ add_custom_command(OUTPUT stand_in.jar DEPENDS Job.java stand_in_jni VERBATIM
 add_custom_target(stand_in ALL DEPENDS stand_in.jar)
 add_dependencies(stand_in stand_in_cupti stand_in_program full_disk awkward_program nvtx_program plugin_256 plugin_512
   stream_checker profiler)
-add_dependencies(stand_in gtest_program own_gtest_program)
+add_dependencies(stand_in gtest_program own_gtest_program trainer)
 add_dependencies(stand_in freeing_bound freeing_lazy freeing_lending freeing_sanitized freeing_plugin pointing_plugin)

@@ -18,7 +18,13 @@ Handle new_handle() {
   return reinterpret_cast<Handle>(last += 0x10);
 }
 
-inline CUcontext the_context() { return reinterpret_cast<CUcontext>(0x100); }
+constexpr uintptr_t first_context = 0x100;
+inline thread_local CUdevice current_device = 0;
+
+inline CUcontext context_of(CUdevice device) {
+  return reinterpret_cast<CUcontext>(first_context + static_cast<uintptr_t>(device));
+}
+inline CUcontext the_context() { return context_of(current_device); }
 
 template <class Value>
 CUresult answer(Value* place, std::type_identity_t<Value> value) {

@@ -1,9 +1,11 @@
-// libcuda.so.1: one GPU with one context, on which all work is done by the time its call returns.
+// libcuda.so.1: one GPU with one context, on which all work is done by the time its call returns. A program
+// that asks for another GPU's context gets that too.
 //
-// A kernel is only a name with one 8-byte parameter. `count` increments the word that its argument points
-// at, one whose name holds `wild`, `trap` or `assert` faults, and the others do nothing. `padded` has a
-// parameter of one byte before that one. The exception is a kernel whose name holds `spin`: it holds up its
-// stream's breadcrumbs, and a sync of that stream, until the current folder has a file named `release`.
+// A kernel is only a name with one 8-byte parameter. One whose name ends in `count` increments the word that
+// its argument points at, one whose name holds `wild`, `trap` or `assert` faults, and the others do nothing.
+// `padded` has a parameter of one byte before that one. The exception is a kernel whose name holds `spin`: it
+// holds up its stream's breadcrumbs, and a sync of that stream, until the current folder has a file named
+// `release`.
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -181,6 +183,20 @@ EXPORT cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) {
       });
 }
 
+EXPORT cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
+                         size_t size, CUstream stream) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuMemcpyPeerAsync>(
+      cuMemcpyPeerAsync_params{to, to_context, from, from_context, size, stream}, [](const auto& p) {
+        return access(p.dstDevice, p.ByteCount,
+                      [&](void* at) { std::memcpy(at, on_host(p.srcDevice), p.ByteCount); });
+      });
+}
+
+EXPORT cuIpcGetMemHandle(CUipcMemHandle* handle, CUdeviceptr address) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuIpcGetMemHandle>(
+      cuIpcGetMemHandle_params{handle, address}, [](const auto& p) { return answer(p.pHandle, {}); });
+}
+
 EXPORT cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t count,
                           CUmemcpyAttributes* attributes, size_t* firsts, size_t attribute_count,
                           CUstream stream) {
@@ -236,7 +252,7 @@ EXPORT cuCtxSynchronize() {
 
 EXPORT cuCtxGetDevice(CUdevice* device) {
   return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuCtxGetDevice>(
-      cuCtxGetDevice_params{device}, [](const auto& p) { return answer(p.device, 0); });
+      cuCtxGetDevice_params{device}, [](const auto& p) { return answer(p.device, current_device); });
 }
 
 // It has one entry point, which is there to be held and not to be called.
@@ -272,12 +288,16 @@ EXPORT cuStreamWriteValue64(CUstream stream, CUdeviceptr address, cuuint64_t val
   return CUDA_SUCCESS;
 }
 
+EXPORT cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t size, CUstream) {
+  return access(from, size, [&](void* at) { std::memcpy(to, at, size); });
+}
+
 EXPORT cuModuleLoadData(CUmodule* module, const void*) { return answer(module, new_handle<CUmodule>()); }
 
 EXPORT cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
   const auto has = [&](const char* word) { return std::strstr(name, word) != nullptr; };
-  const Kernel kernel{name, has("wild") || has("trap") || has("assert"), std::strcmp(name, "count") == 0,
-                      has("spin")};
+  const Kernel kernel{name, has("wild") || has("trap") || has("assert"),
+                      std::string_view(name).ends_with("count"), has("spin")};
   const std::scoped_lock lock(gpu().mutex);
   return answer(function, reinterpret_cast<CUfunction>(&gpu().kernels.emplace(name, kernel).first->second));
 }
@@ -302,13 +322,13 @@ EXPORT cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, v
   return CUDA_SUCCESS;
 }
 
-EXPORT cuDeviceGetUuid(CUuuid* uuid, CUdevice) {
+EXPORT cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
   const char* chosen = std::getenv("STAND_IN_GPU_UUID");
   std::string digits = chosen != nullptr ? chosen : "0123456789abcdef0123456789abcdef";
   std::erase_if(digits, [](unsigned char letter) { return std::isxdigit(letter) == 0; });
   digits.resize(2 * sizeof uuid->bytes, '0');
   for (size_t index = 0; index < sizeof uuid->bytes; ++index) {
-    uuid->bytes[index] = static_cast<char>(std::stoi(digits.substr(2 * index, 2), nullptr, 16));
+    uuid->bytes[index] = static_cast<char>(std::stoi(digits.substr(2 * index, 2), nullptr, 16) + device);
   }
   return CUDA_SUCCESS;
 }
@@ -330,8 +350,13 @@ EXPORT cuDeviceGetCount(int* count) { return answer(count, 1); }
 EXPORT cuDeviceGet(CUdevice* device, int ordinal) {
   return ordinal == 0 ? answer(device, 0) : CUDA_ERROR_INVALID_DEVICE;
 }
-EXPORT cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) { return answer(context, the_context()); }
-EXPORT cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
+EXPORT cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  return answer(context, context_of(device));
+}
+EXPORT cuCtxSetCurrent(CUcontext context) {
+  current_device = context == context_of(1) ? 1 : 0;
+  return CUDA_SUCCESS;
+}
 EXPORT cuCtxGetCurrent(CUcontext* context) { return answer(context, the_context()); }
 EXPORT cuCtxGetFlags(unsigned* flags) { return answer(flags, 0); }
 EXPORT cuStreamGetFlags(CUstream, unsigned* flags) { return answer(flags, 0); }

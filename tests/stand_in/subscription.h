@@ -33,6 +33,8 @@ constexpr const char* callback_name(CUpti_CallbackId id) {
     STAND_IN_NAME(cuMemGetInfo_v2);
     STAND_IN_NAME(cuMemcpyDtoH_v2);
     STAND_IN_NAME(cuMemcpyHtoD_v2);
+    STAND_IN_NAME(cuMemcpyPeerAsync);
+    STAND_IN_NAME(cuIpcGetMemHandle);
     STAND_IN_NAME(cuMemsetD8_v2);
     STAND_IN_NAME(cuStreamCreate);
     STAND_IN_NAME(cuStreamSynchronize);

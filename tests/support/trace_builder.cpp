@@ -111,6 +111,17 @@ OpId TraceBuilder::copy(StreamId stream, const Region& from, const Region& to, C
   return call("cuMemcpy", Copy{{transfer}, mode}, stream);
 }
 
+OpId TraceBuilder::collective(StreamId stream, const Region& buffer, bool receives) {
+  Copy copy{{{buffer, outside_like(buffer)}}};
+  if (receives) copy.transfers.push_back({outside_like(buffer), buffer});
+  const OpId id = call(receives ? "ncclAllReduce" : "ncclSend", std::move(copy), stream);
+  const OpId witness = call("cuCtxGetDevice", BareCall{});
+  const Hash sevens = blob(std::vector(buffer.bytes(), std::byte{7}));
+  (*this)[witness].sightings.push_back({(*this)[id].entered, 0, Sighting::readback, sevens});
+  if (receives) (*this)[witness].sightings.push_back({(*this)[id].entered, 1, Sighting::received, sevens});
+  return id;
+}
+
 OpId TraceBuilder::memset(StreamId stream, const Region& to, CallMode mode) {
   return call("cuMemsetD8", Memset{to, 0, 1, mode}, stream);
 }

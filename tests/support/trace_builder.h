@@ -44,6 +44,9 @@ class TraceBuilder {
               const std::vector<Address>& arguments = {});
   // A source on the host is saved as zeros.
   OpId copy(StreamId stream, const Region& from, const Region& to, CallMode mode = CallMode::async);
+  // An all-reduce in place, or with `receives` off a send. The next call tells of its bytes, which are
+  // sevens.
+  OpId collective(StreamId stream, const Region& buffer, bool receives = true);
   OpId memset(StreamId stream, const Region& to, CallMode mode = CallMode::async);
 
   OpId host_function(StreamId stream);

@@ -11,7 +11,7 @@ add_executable(unit_tests
   races_test.cpp reduce_test.cpp report_test.cpp ring_test.cpp sanitizer_log_test.cpp search_test.cpp
   hang_test.cpp packed_messages_test.cpp
   overlap_test.cpp snapshot_test.cpp span_test.cpp test_suites_test.cpp unwinder_test.cpp worker_runner_test.cpp)
-target_sources(unit_tests PRIVATE text_report_test.cpp)
+target_sources(unit_tests PRIVATE gpu_parts_test.cpp opaque_test.cpp text_report_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_support interpose tools GTest::gtest_main)
 target_compile_definitions(unit_tests PRIVATE CULPRIT_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 

@@ -114,7 +114,7 @@ TEST(CallTable, WhatHidesWorkIsAGap) {
   // cuMemAlloc with no _v2 is the 32-bit call, with other parameters.
   for (const char* name :
        {"cuMemAlloc", "cuMemcpyAsync_v9", "cuGraphLaunch_v9_ptsz", "cuGraphicsMapResources",
-        "cuGraphExecHostNodeSetParams", "cuGraphExecUpdate_v9", "cuCtxEnablePeerAccess",
+        "cuGraphExecHostNodeSetParams", "cuGraphExecUpdate_v9", "cuMemcpy3DPeerAsync",
         "cuMemPoolImportPointer", "cuStreamWaitValue32_v2", "cuCtxWaitEvent", "cuIpcOpenEventHandle",
         "cuIpcGetEventHandle", "cuIpcGetMemHandle", "cuMemcpyPeer"}) {
     EXPECT_EQ(classify(name).call_class, CallClass::unsupported) << name;

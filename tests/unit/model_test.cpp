@@ -49,11 +49,6 @@ TEST_F(Modelling, AGapThatFailedCutsNothing) {
   EXPECT_TRUE(Model(build()).runs(work));
 }
 
-TEST_F(Modelling, ASecondGpuCutsTheReplay) {
-  launch(in_context(2).stream());
-  expect_cut(launch(in_context(3, 1).stream()), "a second GPU");
-}
-
 TEST_F(Modelling, MissingCodeCutsTheReplay) {
   const OpId at = launch(one, "hidden");
   trace().kernels.begin()->second.code = {};

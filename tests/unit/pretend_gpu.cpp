@@ -275,7 +275,11 @@ void PretendGpu::take_checkpoint() { (*this)[sync_context()].checkpoint.resize(1
 void PretendGpu::take(const Plan& plan, const Operation& operation, const Sleep& sleep, Outcome& outcome) {
   if (const auto* memset = operation.as<Memset>())
     return write(memset->to.address, std::vector<std::byte>(memset->to.bytes()));
-  if (operation.is<Copy>()) return transfer(plan, operation, outcome);
+  if (const auto* copy = operation.as<Copy>()) {
+    for (uint32_t index = 0; index < copy->transfers.size(); ++index)
+      transfer(plan, operation, index, outcome);
+    return;
+  }
   Running running(*this, model().trace().kernels.at(operation.as<Launch>()->kernel).name,
                   sleep.nanoseconds != 0 || contains(plan.changes.jitter.launches, operation.id));
   running.plain_only = plan.is<task::Measure>() && plan.as<task::Measure>()->plain_only;
@@ -294,13 +298,13 @@ void PretendGpu::take(const Plan& plan, const Operation& operation, const Sleep&
   measured_.launches[operation.id.value] = running.footprint;
 }
 
-void PretendGpu::transfer(const Plan& plan, const Operation& operation, Outcome& outcome) {
-  const Transfer& transfer = operation.as<Copy>()->transfers.front();
-  if (transfer.from.on_host()) {
+void PretendGpu::transfer(const Plan& plan, const Operation& operation, uint32_t index, Outcome& outcome) {
+  const Transfer& transfer = operation.as<Copy>()->transfers[index];
+  if (!transfer.from.on_device()) {
     const HostSources& sources = model().host_sources();
     const auto sent = contains(plan.changes.late_sources, operation.id)
-                          ? sources.changes().at({operation.id, 0}).later_bytes
-                          : sources.bytes_for(operation, 0);
+                          ? sources.changes().at({operation.id, index}).later_bytes
+                          : sources.bytes_for(operation, index);
     const std::vector gone(transfer.from.bytes(), std::byte{0xff});
     return write(transfer.to.address, sent ? model().trace().blobs.get(*sent) : gone);
   }
@@ -308,7 +312,7 @@ void PretendGpu::transfer(const Plan& plan, const Operation& operation, Outcome&
       recorded_bytes_.try_emplace(operation.id, read(transfer.from.extent())).first->second;
   if (plan.changes.restore_readbacks && saves_readbacks) write(transfer.from.address, recorded);
   std::vector<std::byte> bytes = read(transfer.from.extent());
-  write(transfer.to.address, bytes);
+  if (!transfer.to.is_outside()) write(transfer.to.address, bytes);
   std::ranges::replace(bytes, std::byte{plan.memory.ignored_byte}, std::byte{0});
   if (const Readback* readback = first_with(model().readbacks(), operation.id, &Readback::copy)) {
     outcome.readbacks[static_cast<size_t>(readback - model().readbacks().data())] =

@@ -80,7 +80,7 @@ class PretendGpu : public MeasuredProgram, public Runner, private Lab, private W
   Outcome run_pass(const Plan& plan, Experimenter* experimenter);
   void return_from(const Plan& plan, const Operation& call, Experimenter* experimenter);
   void take(const Plan& plan, const Operation& operation, const Sleep& sleep, Outcome& outcome);
-  void transfer(const Plan& plan, const Operation& operation, Outcome& outcome);
+  void transfer(const Plan& plan, const Operation& operation, uint32_t index, Outcome& outcome);
   std::optional<SanitizerRun> racecheck(const std::vector<std::string>& options) const;
 
   std::vector<std::byte> read(Range range) override;

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "analysed_program.h"
+#include "base/search.h"
 #include "diagnose/names.h"
 #include "replay/reduce/excerpt.h"
 #include "replay/reduce/export_program.h"
@@ -154,6 +155,22 @@ TEST_F(Reduction, TheFreeOfAPendingSourceIsKept) {
   const HostSources::Change& change = small.host_sources().changes().begin()->second;
   EXPECT_EQ(change.seen, Sighting::freed_source);
   EXPECT_EQ(small.trace().api_name(small.trace()[change.witness]), "free");
+}
+
+TEST_F(Reduction, ACollectiveIsKeptWithItsBytesAndExportedAsCopies) {
+  consume = collective(other, values);
+  const Model small(written(excerpt()));
+  const Operation* kept = first_where(small.operations(), is_opaque);
+  ASSERT_NE(kept, nullptr);
+  EXPECT_EQ(small.trace().api_name(*kept), "ncclAllReduce");
+  EXPECT_FALSE(small.precedence().ordered(launches(small.trace()).at(0), kept->id));
+  EXPECT_EQ(small.readbacks().at(0).copy, kept->id);
+  EXPECT_TRUE(uploaded(small.trace()).ends_with(std::string(values.bytes(), '\7')));
+
+  const std::string source =
+      export_program(small, {}, race(), {}, "", [](const Operation&) { return ""; }).at("repro.cu");
+  const size_t sent = source.find("read_back(");
+  EXPECT_TRUE(has(source.substr(sent, source.find("read_back(", sent + 1) - sent), "staged("));
 }
 
 TEST_F(Reduction, AnExportDoesNotCompareWhatMayVary) {

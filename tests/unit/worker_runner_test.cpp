@@ -26,7 +26,7 @@ class Workers : public ::testing::Test {
 cd "${0%/*}" && set -- reply* && mv "$1" sent && cat sent >&3 && exec cat <&3
 )");
     permissions(worker, std::filesystem::perms::owner_all);
-    return {worker, "app.culprit", std::chrono::seconds(60)};
+    return {.worker = worker, .trace = "app.culprit", .time_limit = std::chrono::seconds(60)};
   }
 
   Result fault_after(const std::vector<Result>& faults) {

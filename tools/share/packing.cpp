@@ -63,7 +63,8 @@ void write_pack(const Model& model, Symbolizer& symbols, PackContents contents, 
   const FileSummary summary = scan_records(trace.file.bytes(), [](const Record&) {}, {.wants_blobs = false});
   if (summary.torn) throw BadInput("the trace is cut short, and a copy would hide that; send it as it is");
   const auto size = write_copy(summary, std::move(file), [&](const RecordSink& sink) {
-    copy_records(trace, symbols, with_data, sink);
+    // The model's trace lacks what other GPUs did, and what an unfinished exchange had saved.
+    copy_records(read_trace(trace.path), symbols, with_data, sink);
     Encoder encoder;
     for (const auto& [name, text] : attachments) {
       sink({shared_table, RecordKind::blob, hash_of_text(text), std::as_bytes(std::span(text))});
@@ -76,10 +77,12 @@ void write_pack(const Model& model, Symbolizer& symbols, PackContents contents, 
 PackContents contents_for(const Model& model, Symbolizer& symbols, double budget_seconds,
                           std::optional<double> timeout_seconds) {
   auto saved = SavedFindings::in(model.trace());
-  if (!saved || saved->findings.empty()) {
+  const GpuId gpu = model.trace().part.value_or(GpuPart{}).gpu;
+  if (!saved || saved->findings.empty() || saved->gpu != gpu) {
     saved = SavedFindings::from(
         worded(model.trace(), check_model(model, symbols, {}, timeout_seconds, deadline_for(budget_seconds)),
                &symbols));
+    saved->gpu = gpu;
     // The receiver has it under another name.
     const std::string path = shell_word(model.trace().path.string());
     for (std::string& doubt : saved->doubts) {

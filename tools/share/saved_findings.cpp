@@ -77,7 +77,8 @@ std::optional<SavedFindings> SavedFindings::in(const Trace& trace) {
   if (!text) return std::nullopt;
   try {
     const Json json = json_fields::parse_json(*text);
-    SavedFindings saved{.doubts = json.at("doubts"), .notes = json.at("notes")};
+    SavedFindings saved{
+        .doubts = json.at("doubts"), .notes = json.at("notes"), .gpu = GpuId{json.value("gpu", 0U)}};
     for (const Json& finding : json.at("findings"))
       saved.findings.push_back(read(trace, finding, saved.findings.size() + 1));
     return saved;
@@ -91,6 +92,7 @@ std::optional<SavedFindings> SavedFindings::in(const Trace& trace) {
 std::string SavedFindings::text() const {
   Json json{{"findings", Json::array()}, {"doubts", doubts}, {"notes", notes}};
   for (const ProvedFinding& finding : findings) json["findings"].push_back(written(finding));
+  if (gpu) json["gpu"] = gpu.value;
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

@@ -17,6 +17,8 @@ struct SavedFindings {
   std::vector<ProvedFinding> findings;
   std::vector<std::string> doubts;
   std::vector<std::string> notes;
+  // Of a trace with several, the one that they are about.
+  GpuId gpu;
 
   // Reads each finding's plan from its file.
   static SavedFindings from(const Report& report);

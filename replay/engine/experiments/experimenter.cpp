@@ -327,7 +327,7 @@ void Experimenter::copy(const Operation& operation, Reader& reader) {
       carried.add_moved(is_late ? late : reader.input, {by_rows ? from.row(row) : from.extent()},
                         to.row(row).begin);
     }
-    if (!to.on_host()) {
+    if (to.on_device()) {
       reader.output.bytes.add(carried);
     } else if (!carried.empty() && !is_padding(*reader.trial, reader.input, from.extent())) {
       if (reader.trial->effect.bytes == 0) reader.trial->effect.bytes = carried.bytes();
