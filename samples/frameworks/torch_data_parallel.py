@@ -17,7 +17,7 @@ def train() -> bool:
         model = nn.parallel.DistributedDataParallel(model)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
     batch = torch.randn(64, 256).cuda()
-    losses = []
+    losses: list[float] = []
     for _ in range(5):
         optimizer.zero_grad()
         loss = (model(batch) - 1).square().mean()

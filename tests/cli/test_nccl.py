@@ -213,3 +213,8 @@ def test_a_collective_with_a_config_is_given_it(stand_in):
         "ncclAllGatherConfig sends a 1",
         "ncclAllGatherConfig receives b 4",
     ]
+
+
+def test_a_stored_collective_keeps_its_bytes(shell):
+    listed = shell.run(shell.build / "tests/cli/list_exchanges", shell.trace("collective"), 1).stdout
+    assert [line.split()[-1] for line in listed.splitlines()] == [BEFORE, AFTER]

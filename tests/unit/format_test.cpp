@@ -306,7 +306,8 @@ TEST_F(Format, ACubinTellsWhichCudaCompiledIt) {
 }
 
 TEST_F(Format, EachStoredTraceOpensWhole) {
-  const std::map<std::string, size_t> expected{{"every_operation", 91},
+  const std::map<std::string, size_t> expected{{"collective", 9},
+                                               {"every_operation", 91},
                                                {"freed_source", 7},
                                                {"late_error", 61},
                                                {"late_error_flight", 61},
