@@ -28,6 +28,8 @@ Driver load_driver() {
 #define CULPRIT_LOAD(name) \
   driver.name = reinterpret_cast<decltype(driver.name)>(require_symbol(library, CULPRIT_QUOTE(name)));
   CULPRIT_DRIVER_FUNCTIONS(CULPRIT_LOAD)
+  driver.cuGraphNodeGetParams =
+      reinterpret_cast<decltype(driver.cuGraphNodeGetParams)>(dlsym(library, "cuGraphNodeGetParams"));
   return driver;
 }
 

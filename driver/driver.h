@@ -38,6 +38,9 @@ struct Driver {
 #define CULPRIT_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
   CULPRIT_DRIVER_FUNCTIONS(CULPRIT_DECLARE)
 #undef CULPRIT_DECLARE
+  // Null before CUDA 13.2, whose graphs have no kind of node that needs it.
+  CUresult (*cuGraphNodeGetParams)(CUgraphNode,
+                                   CUgraphNodeParams*) = nullptr;  // NOLINT(readability-identifier-naming)
 };
 
 // Loads the driver on first use. Throws CannotTell where there is none, or it is too old.

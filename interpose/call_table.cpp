@@ -27,7 +27,7 @@ constexpr auto unsupported = std::to_array<const char*>({
     "cuLaunchCooperativeKernelMultiDevice", "cuGraphLaunchWithArguments", "cuGraphExec*SetParams",
     "cuGraphCreateWithArguments", "cuGraphNodeAddRelocation",
     // Other ways to move or lose bytes.
-    "cuMemcpy3DBatchAsync", "cuMemcpy*WithAttributesAsync", "cuMemBatchDecompressAsync", "cuMemDiscard*",
+    "cuMemBatchDecompressAsync", "cuMemDiscard*",
     // Addresses that a replay cannot give back.
     "cuLibraryGetManaged", "cuLibraryGetUnifiedFunction",
     // From before CUDA 4.
@@ -60,6 +60,7 @@ constexpr auto harmless = std::to_array<std::string_view>({
     "cuOccupancyMaxPotentialClusterSize", "cuPointerGetAttribute", "cuPointerGetAttributes", "cuStreamGetAttribute",
     "cuStreamGetCaptureInfo", "cuStreamGetCtx", "cuStreamGetDevResource", "cuStreamGetDevice", "cuStreamGetFlags",
     "cuStreamGetGreenCtx", "cuStreamGetId", "cuStreamGetPriority", "cuStreamIsCapturing",
+    "cuDeviceGetCliqueCount", "cuDeviceGetCliqueInfo", "cuDeviceGetFabricClusterUuid", "cuMemGetLocationInfo",
     // Contexts and code are seen when they are used, and through CUPTI's resource callbacks.
     "cuBinaryFree", "cuCompilePtx", "cuCtxAttach", "cuCtxCreate", "cuCtxDestroy", "cuCtxDetach",
     "cuCtxDisablePeerAccess", "cuCtxPopCurrent", "cuCtxPushCurrent", "cuCtxSetCurrent", "cuDevicePrimaryCtxRelease",
@@ -162,6 +163,8 @@ DriverFunction classify(std::string_view callback) {
   function.is_query = matches(queries, function.name);
   return function;
 }
+
+std::span<const std::string_view> harmless_calls() { return harmless; }
 
 DriverFunction without_replay(DriverFunction function) {
   if (function.translation != nullptr && matches(only_about_code, function.name)) {

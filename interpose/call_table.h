@@ -49,6 +49,9 @@ struct DriverFunction {
 // Takes CUPTI's name for a driver callback.
 DriverFunction classify(std::string_view callback);
 
+// With those that are newer than CUPTI's header.
+std::span<const std::string_view> harmless_calls();
+
 // The same function for a recording that saves no code, and so cannot be replayed.
 DriverFunction without_replay(DriverFunction function);
 

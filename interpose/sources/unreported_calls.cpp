@@ -36,9 +36,10 @@ constexpr auto late_calls = std::to_array<LateCall>({
     {"cuMemPrefetchBatchAsync", 13000, "cuMemPrefetchBatchAsync"},
     {"cuMemDiscardBatchAsync", 13000, "cuMemDiscardBatchAsync"},
     {"cuCtxSynchronize", 13000, "cuCtxSynchronize_v2"},
+    {"cuLaunchHostFunc", 13010, "cuLaunchHostFunc_v2"},
     {"cuMemcpyWithAttributesAsync", 13020, "cuMemcpyWithAttributesAsync"},
     {"cuMemcpy3DWithAttributesAsync", 13020, "cuMemcpy3DWithAttributesAsync"},
-    {"cuLaunchHostFunc", 13020, "cuLaunchHostFunc_v2"},
+    {"cuStreamBeginRecaptureToGraph", 13030, "cuStreamBeginRecaptureToGraph"},
 });
 
 // Those of every binary but the driver, which has all of its own entry points.

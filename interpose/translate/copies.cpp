@@ -16,9 +16,15 @@ class CopyBuilder : public RegionMaker {
     }
   }
 
-  void copy(std::vector<Transfer> transfers, bool batch = false) {
-    call_.operation.body = Copy{std::move(transfers), mode(), batch};
+  void copy(std::vector<Transfer> transfers) { call_.operation.body = Copy{std::move(transfers), mode()}; }
+  void batch(std::vector<Transfer> transfers) {
+    const auto reads_heap_late = [](const Transfer& member) {
+      return member.from.space == Space::pageable && !member.read_during_call;
+    };
+    if (call_.recorder.saves_data() && std::ranges::any_of(transfers, reads_heap_late)) watch_frees();
+    call_.operation.body = Copy{std::move(transfers), mode(), true};
   }
+  void array_gap() { call_.operation.body = Gap{"a copy to or from a CUDA array cannot be replayed"}; }
   void memset(Region to, uint64_t value, uint8_t element_size) {
     call_.operation.body = Memset{to, value, element_size, mode()};
   }
@@ -57,27 +63,37 @@ constexpr auto copy_shaped = [](Call& call, const auto& p) {
   if (auto planes = builder.planes(*p.pCopy)) {
     builder.copy(std::move(*planes));
   } else {
-    call.operation.body = Gap{"a copy to or from a CUDA array cannot be replayed"};
+    builder.array_gap();
   }
 };
 
 constexpr auto copy_batch = [](Call& call, const auto& p) {
   CopyBuilder builder(call, p);
-  if (!p.dsts || !p.srcs || !p.sizes || !p.attrs || !p.attrsIdxs || p.numAttrs == 0) return;
-  std::vector<Transfer> members;
-  for (size_t index = 0, attribute = 0; index < p.count; ++index) {
-    while (attribute + 1 < p.numAttrs && p.attrsIdxs[attribute + 1] <= index) ++attribute;
-    members.push_back({.from = builder.region(address_of(p.srcs[index]), Side::either, p.sizes[index]),
-                       .to = builder.region(address_of(p.dsts[index]), Side::either, p.sizes[index]),
-                       .read_during_call =
-                           p.attrs[attribute].srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL});
-  }
-  const auto reads_heap_late = [](const Transfer& member) {
-    return member.from.space == Space::pageable && !member.read_during_call;
-  };
-  if (call.recorder.saves_data() && std::ranges::any_of(members, reads_heap_late)) watch_frees();
-  builder.copy(std::move(members), true);
+  if (p.dsts && p.srcs && p.sizes && p.attrs && p.attrsIdxs && p.numAttrs != 0)
+    builder.batch(builder.members(p));
 };
+
+// CUDA defines it as a batch of one.
+void copy_with_attributes(Call& call, cuMemcpyWithAttributesAsync_params p) {
+  size_t first = 0;
+  copy_batch(call, cuMemcpyBatchAsync_v2_params{&p.dst, &p.src, &p.size, 1, p.attr, &first, 1, p.hStream});
+}
+
+constexpr auto copy_shaped_batch = [](Call& call, const auto& p) {
+  CopyBuilder builder(call, p);
+  if (p.opList == nullptr) return;
+  std::vector<Transfer> transfers;
+  for (const CUDA_MEMCPY3D_BATCH_OP& member : std::span(p.opList, p.numOps)) {
+    const auto planes = builder.planes(member);
+    if (!planes) return builder.array_gap();
+    transfers.insert(transfers.end(), planes->begin(), planes->end());
+  }
+  builder.batch(std::move(transfers));
+};
+
+void copy_shaped_with_attributes(Call& call, const cuMemcpy3DWithAttributesAsync_params& p) {
+  copy_shaped_batch(call, cuMemcpy3DBatchAsync_v2_params{1, p.op, p.flags, p.hStream});
+}
 
 auto element_of(const auto& p) {
   if constexpr (requires { p.uc; }) {
@@ -129,6 +145,10 @@ constexpr std::array table{
     CULPRIT_ON_ENTRY(cuMemcpy3DAsync_v2, copy_shaped),
     CULPRIT_ON_ENTRY(cuMemcpyBatchAsync, copy_batch),
     CULPRIT_ON_ENTRY(cuMemcpyBatchAsync_v2, copy_batch),
+    CULPRIT_ON_ENTRY(cuMemcpyWithAttributesAsync, copy_with_attributes),
+    CULPRIT_ON_ENTRY(cuMemcpy3DBatchAsync, copy_shaped_batch),
+    CULPRIT_ON_ENTRY(cuMemcpy3DBatchAsync_v2, copy_shaped_batch),
+    CULPRIT_ON_ENTRY(cuMemcpy3DWithAttributesAsync, copy_shaped_with_attributes),
     CULPRIT_ON_ENTRY(cuMemsetD8_v2, fill),
     CULPRIT_ON_ENTRY(cuMemsetD16_v2, fill),
     CULPRIT_ON_ENTRY(cuMemsetD32_v2, fill),

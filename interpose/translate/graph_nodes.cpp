@@ -42,6 +42,7 @@ Body kernel_with_attributes(Call& call, CUgraphNode node) {
 Body work_of(Call& call, CUgraphNode node, CUgraphNodeType type) {
   const Driver& driver = cuda();
   const auto event = [&](auto get) { return call.recorder.handles().event(ask(get, node)); };
+  if (is_batch_copy(type)) return batch_copy_node(ask(driver.cuGraphNodeGetParams, node));
   switch (type) {
     case CU_GRAPH_NODE_TYPE_KERNEL: return kernel_with_attributes(call, node);
     case CU_GRAPH_NODE_TYPE_MEMCPY: return copy_node(ask(driver.cuGraphMemcpyNodeGetParams, node));
@@ -199,6 +200,18 @@ Body copy_node(const CUDA_MEMCPY3D& shape) {
   auto planes = RegionMaker().planes(shape);
   if (!planes) return Gap{"cuGraphLaunch of a copy to or from a CUDA array cannot be replayed"};
   return Copy{std::move(*planes), CallMode::async, true};
+}
+
+Body batch_copy_node(const CUgraphNodeParams& parameters) {
+  const BatchCopyNode batch = batch_copy_in(parameters);
+  if (batch.attrs == nullptr || batch.numAttrs == 0) return Gap{"a graph's batch copy has no attributes"};
+  Copy copy{RegionMaker().members(batch), CallMode::async, true};
+  // A size of 0 switches a member off.
+  std::erase_if(copy.transfers, [](const Transfer& member) { return member.from.width == 0; });
+  // CUDA does not say which call that would be, so the bytes could be saved at the wrong moment.
+  if (std::ranges::any_of(copy.transfers, &Transfer::read_during_call))
+    return Gap{"cuGraphLaunch of a batch copy that reads its source during a call cannot be replayed"};
+  return copy;
 }
 
 Body memset_node(const CUDA_MEMSET_NODE_PARAMS& parameters) {

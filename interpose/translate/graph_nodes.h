@@ -19,6 +19,7 @@ CUgraph child_graph_of(CUgraphNode node);
 
 Body kernel_node(Call& call, const CUDA_KERNEL_NODE_PARAMS& parameters);
 Body copy_node(const CUDA_MEMCPY3D& shape);
+Body batch_copy_node(const CUgraphNodeParams& parameters);
 Body memset_node(const CUDA_MEMSET_NODE_PARAMS& parameters);
 
 }  // namespace culprit

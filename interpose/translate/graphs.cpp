@@ -104,6 +104,7 @@ void set_any(Call& call, const cuGraphExecNodeSetParams_params& p) {
   const auto event = [&](EventCall::Action action, CUevent handle) {
     return EventCall{action, call.recorder.handles().event(handle)};
   };
+  if (is_batch_copy(node.type)) return set_work(call, p, batch_copy_node(node));
   switch (node.type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
       set_work(call, p, kernel_node(call, as_kernel_parameters(node.kernel)));
@@ -172,6 +173,7 @@ constexpr std::array table{
     CULPRIT_ON_BOTH(cuGraphAddMemFreeNode, keep_if_fatal, added_node),
     CULPRIT_ON_BOTH(cuGraphAddNode, keep_if_fatal, added_any),
     CULPRIT_ON_BOTH(cuGraphAddNode_v2, keep_if_fatal, added_any),
+    CULPRIT_ON_BOTH(cuGraphAddNode_v3, keep_if_fatal, added_any),
     CULPRIT_ON_BOTH(cuGraphAddChildGraphNode, keep_if_fatal, added_child),
     CULPRIT_ON_BOTH(cuGraphClone, keep_if_fatal, cloned),
     CULPRIT_ON_BOTH(cuGraphKernelNodeSetParams, keep_if_fatal, gave_arguments),
@@ -179,6 +181,7 @@ constexpr std::array table{
     CULPRIT_ON_BOTH(cuGraphMemcpyNodeSetParams, keep_if_fatal, gave_arguments),
     CULPRIT_ON_BOTH(cuGraphMemsetNodeSetParams, keep_if_fatal, gave_arguments),
     CULPRIT_ON_BOTH(cuGraphNodeSetParams, keep_if_fatal, gave_arguments),
+    CULPRIT_ON_BOTH(cuGraphNodeSetParams_v2, keep_if_fatal, gave_arguments),
     CULPRIT_ON_ENTRY(cuGraphDestroy, destroying_graph),
     CULPRIT_ON_ENTRY(cuGraphDestroyNode, destroying_node),
     CULPRIT_ON_BOTH(cuGraphInstantiate, keep_if_fatal, instantiated),

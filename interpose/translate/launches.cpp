@@ -154,10 +154,13 @@ WrappedFunction* wrap(Call& call, CUstream stream, bool has_function,
   return wrapped;
 }
 
-void queuing_host_function(Call& call, const cuLaunchHostFunc_params& p) {
+template <class Parameters>
+void queuing_host_function(Call& call, const Parameters& p) {
   const auto original = [function = p.fn, data = p.userData](CUstream, CUresult) { function(data); };
   if (WrappedFunction* wrapped = wrap(call, p.hStream, p.fn != nullptr, original)) {
-    const_cast<cuLaunchHostFunc_params&>(p) = {p.hStream, run_host_function, wrapped};
+    auto& changed = const_cast<Parameters&>(p);
+    changed.fn = run_host_function;
+    changed.userData = wrapped;
   }
 }
 
@@ -174,7 +177,8 @@ constexpr std::array table{
     CULPRIT_ON_ENTRY(cuLaunchKernel, launching),
     CULPRIT_ON_ENTRY(cuLaunchKernelEx, launching_with_attributes),
     CULPRIT_ON_ENTRY(cuLaunchCooperativeKernel, launching_cooperative),
-    CULPRIT_ON_ENTRY(cuLaunchHostFunc, queuing_host_function),
+    CULPRIT_ON_ENTRY(cuLaunchHostFunc, queuing_host_function<cuLaunchHostFunc_params>),
+    CULPRIT_ON_ENTRY(cuLaunchHostFunc_v2, queuing_host_function<cuLaunchHostFunc_v2_params>),
     CULPRIT_ON_ENTRY(cuStreamAddCallback, queuing_callback),
 };
 

@@ -49,9 +49,51 @@ class RegionMaker {
     return transfers;
   }
 
+  // The members of a batch copy, whose arrays must be there.
+  std::vector<Transfer> members(const auto& batch) {
+    std::vector<Transfer> transfers;
+    for (size_t index = 0, attribute = 0; index < batch.count; ++index) {
+      while (attribute + 1 < batch.numAttrs && batch.attrsIdxs[attribute + 1] <= index) ++attribute;
+      transfers.push_back({.from = region(address_of(batch.srcs[index]), Side::either, batch.sizes[index]),
+                           .to = region(address_of(batch.dsts[index]), Side::either, batch.sizes[index]),
+                           .read_during_call = is_read_during_call(batch.attrs[attribute])});
+    }
+    return transfers;
+  }
+
+  // One transfer for each plane of a 3D batch's member. Nothing if a side is an array.
+  std::optional<std::vector<Transfer>> planes(const CUDA_MEMCPY3D_BATCH_OP& member) {
+    if (member.src.type != CU_MEMCPY_OPERAND_TYPE_POINTER ||
+        member.dst.type != CU_MEMCPY_OPERAND_TYPE_POINTER)
+      return std::nullopt;
+    const auto& from = member.src.op.ptr;
+    const auto& to = member.dst.op.ptr;
+    const auto [width, height, depth] = member.extent;
+    // A length of 0 stands for rows or layers with nothing between them.
+    auto transfers = planes(CUDA_MEMCPY3D{.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                          .srcDevice = from.ptr,
+                                          .srcPitch = std::max(from.rowLength, width),
+                                          .srcHeight = std::max(from.layerHeight, height),
+                                          .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                          .dstDevice = to.ptr,
+                                          .dstPitch = std::max(to.rowLength, width),
+                                          .dstHeight = std::max(to.layerHeight, height),
+                                          .WidthInBytes = width,
+                                          .Height = height,
+                                          .Depth = depth});
+    if (transfers) {
+      for (Transfer& plane : *transfers) plane.read_during_call = is_read_during_call(member);
+    }
+    return transfers;
+  }
+
   bool saw_synchronous_memory() const { return synchronous_; }
 
  private:
+  static bool is_read_during_call(const auto& attributes) {
+    return attributes.srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL;
+  }
+
   static Side side_of(CUmemorytype type) {
     if (type == CU_MEMORYTYPE_UNIFIED) return Side::either;
     return type == CU_MEMORYTYPE_HOST ? Side::host : Side::device;

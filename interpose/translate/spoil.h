@@ -21,6 +21,10 @@ void spoil(void* parameters) {
     p.size = 0;
   } else if constexpr (requires { p.count = 0; }) {
     p.count = 0;
+  } else if constexpr (requires { p.numOps = 0; }) {
+    p.numOps = 0;
+  } else if constexpr (requires { p.op = nullptr; }) {
+    p.op = nullptr;
   } else if constexpr (requires { p.gridDimX = 0; }) {
     p.gridDimX = 0;
   } else if constexpr (requires { p.config = static_cast<const CUlaunchConfig*>(nullptr); }) {

@@ -3,6 +3,7 @@
 #include <cupti.h>
 
 #include "interpose/recorder.h"
+#include "interpose/translate/newer_calls.h"
 #include "interpose/translate/spoil.h"
 #include "interpose/translate/translations.h"
 

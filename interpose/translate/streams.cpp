@@ -146,6 +146,12 @@ constexpr auto beginning_capture = [](Call& call, const auto&) {
   call.keep = Call::Keep::if_fatal;
 };
 
+// The capture is followed all the same, since a breadcrumb in it would no longer match the graph.
+void beginning_recapture(Call& call, const cuStreamBeginRecaptureToGraph_params&) {
+  call.recorder.streams().expect_captures();
+  call.operation.body = Gap{"a graph that is captured again cannot be replayed"};
+}
+
 constexpr auto began_capture = [](Call& call, const auto& p) { set_capturing(call, p.hStream, true); };
 
 // A capture that has gone wrong ends too, with an error.
@@ -184,6 +190,7 @@ constexpr std::array table{
     CULPRIT_ON_BOTH(cuStreamBeginCapture, beginning_capture, began_capture),
     CULPRIT_ON_BOTH(cuStreamBeginCapture_v2, beginning_capture, began_capture),
     CULPRIT_ON_BOTH(cuStreamBeginCaptureToGraph, beginning_capture, began_capture),
+    CULPRIT_ON_BOTH(cuStreamBeginRecaptureToGraph, beginning_recapture, began_capture),
     CULPRIT_ON_ENTRY(cuStreamEndCapture, ending_capture),
     Translation{"cuProfilerStart", switching_profiler<true>},
     Translation{"cuProfilerStop", switching_profiler<false>},

@@ -1,4 +1,5 @@
-// Prints a trace's blocks, queries and graph nodes with what `culprit show` leaves out, a line for each.
+// Prints a trace's blocks, queries, graph nodes and batch copies with what `culprit show` leaves out, a line
+// for each.
 
 #include <algorithm>
 #include <array>
@@ -32,6 +33,12 @@ std::string describe(const Trace& trace, const Operation& node, const Memset& me
                      }));
 }
 
+std::string describe(const Transfer& member) {
+  return std::format("member {} {} {} {} {} {} {:d}", member.from.address.value, member.to.address.value,
+                     member.from.width, member.from.height, member.from.pitch, member.to.pitch,
+                     member.read_during_call);
+}
+
 }  // namespace
 
 int main(int, char** argv) try {
@@ -40,6 +47,9 @@ int main(int, char** argv) try {
     if (const auto* block = operation.as<Block>()) std::cout << describe(trace, operation, *block) << '\n';
     if (const auto* sync = operation.as<Sync>())
       std::cout << "sync " << bases.at(static_cast<size_t>(sync->basis)) << '\n';
+    if (const auto* copy = operation.as<Copy>(); copy != nullptr && copy->batch) {
+      for (const Transfer& member : copy->transfers) std::cout << describe(member) << '\n';
+    }
     if (const auto* memset = operation.as<Memset>(); memset != nullptr && operation.captured_before)
       std::cout << describe(trace, operation, *memset) << '\n';
   }

@@ -21,6 +21,8 @@ std::map<CallClass, std::set<std::string>> classes_in(std::istream& header) {
         culprit::classify(word.substr(prefix.size(), word.find('=') - prefix.size()));
     classes[function.call_class].insert(function.name);
   }
+  for (const std::string_view name : culprit::harmless_calls())
+    classes[culprit::classify(name).call_class].emplace(name);
   for (const std::string& name : classes[CallClass::translated]) classes[CallClass::unsupported].erase(name);
   return classes;
 }

@@ -13,7 +13,7 @@
 add_compile_options(${culprit_warnings} -g -fno-optimize-sibling-calls)
 add_link_options(LINKER:--build-id)
 
-add_library(stand_in_cuda SHARED cuda.cpp events.cpp graphs.cpp unsupported.cpp)
+add_library(stand_in_cuda SHARED cuda.cpp events.cpp graphs.cpp newer_calls.cpp unsupported.cpp)
 target_link_libraries(stand_in_cuda PUBLIC cuda_headers PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # For the list of functions alone: linking would bring in the product's code.
 target_include_directories(stand_in_cuda PRIVATE $<TARGET_PROPERTY:driver,INTERFACE_INCLUDE_DIRECTORIES>)

@@ -33,6 +33,8 @@ CUresult answer(Value* place, std::type_identity_t<Value> value) {
   return CUDA_SUCCESS;
 }
 
+constexpr auto succeed = [](auto) { return CUDA_SUCCESS; };
+
 // As with the real CUPTI, the entry callback may change the parameters, and the exit callback the result.
 template <CUpti_CallbackId id, class Parameters>
 CUresult with_callbacks(Parameters parameters, auto work, const char* symbol = nullptr) {

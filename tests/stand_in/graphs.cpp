@@ -1,7 +1,9 @@
-// Graphs of memsets and child graphs, with no edges, for one thread. They can be read back, but never run.
+// Graphs of memsets, batch copies and child graphs, with no edges, for one thread. They can be read back, but
+// never run.
 
 #include <algorithm>
 #include <list>
+#include <optional>
 #include <utility>
 
 #include "callbacks.h"
@@ -13,6 +15,8 @@ using namespace stand_in;
 struct CUgraphNode_st {
   CUDA_MEMSET_NODE_PARAMS memset{};
   CUgraph child = nullptr;
+  // Its arrays stay the caller's.
+  std::optional<CUgraphNodeParams> batch_copy;
 };
 
 struct CUgraph_st {
@@ -37,8 +41,6 @@ CUgraph clone_of(CUgraph original) {
   return clone;
 }
 
-constexpr auto succeed = [](auto) { return CUDA_SUCCESS; };
-
 }  // namespace
 
 EXPORT cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
@@ -47,6 +49,19 @@ EXPORT cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
         capture = {p.hStream, new CUgraph_st};
         return CUDA_SUCCESS;
       });
+}
+
+EXPORT cuStreamBeginRecaptureToGraph(CUstream stream, CUstreamCaptureMode mode, CUgraph graph, void* callback,
+                                     void* data) {
+  const struct {
+    CUstream stream;
+    CUstreamCaptureMode mode;
+    CUgraph graph;
+    void* callback;
+    void* data;
+  } arguments{stream, mode, graph, callback, data};
+  return with_callbacks<begins_recapture>(
+      arguments, [](const auto& p) { return answer(&capture, {p.stream, p.graph}); });
 }
 
 EXPORT cuStreamEndCapture(CUstream stream, CUgraph* graph) {
@@ -79,6 +94,15 @@ EXPORT cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgraphN
       });
 }
 
+EXPORT cuGraphAddNode_v3(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
+                         const CUgraphEdgeData* edges, size_t count, CUgraphNodeParams* batch_copy) {
+  return with_callbacks<adds_node_v3>(
+      cuGraphAddNode_v2_params{node, graph, after, edges, count, batch_copy}, [](const auto& p) {
+        return answer(p.phGraphNode,
+                      &p.hGraph->nodes.emplace_back(CUgraphNode_st{.batch_copy = *p.nodeParams}));
+      });
+}
+
 EXPORT cuGraphMemsetNodeSetParams(CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS* memset) {
   return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuGraphMemsetNodeSetParams>(
       cuGraphMemsetNodeSetParams_params{node, memset},
@@ -100,6 +124,11 @@ EXPORT cuGraphExecMemsetNodeSetParams(CUgraphExec exec, CUgraphNode node,
                                       const CUDA_MEMSET_NODE_PARAMS* memset, CUcontext context) {
   return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuGraphExecMemsetNodeSetParams>(
       cuGraphExecMemsetNodeSetParams_params{exec, node, memset, context}, succeed);
+}
+
+EXPORT cuGraphExecNodeSetParams(CUgraphExec exec, CUgraphNode node, CUgraphNodeParams* parameters) {
+  return with_callbacks<CUPTI_DRIVER_TRACE_CBID_cuGraphExecNodeSetParams>(
+      cuGraphExecNodeSetParams_params{exec, node, parameters}, succeed);
 }
 
 EXPORT cuGraphLaunch(CUgraphExec exec, CUstream stream) {
@@ -131,7 +160,12 @@ EXPORT cuGraphGetEdges(CUgraph, CUgraphNode*, CUgraphNode*, CUgraphEdgeData*, si
 }
 
 EXPORT cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
+  if (node->batch_copy) return answer(type, node->batch_copy->type);
   return answer(type, node->child != nullptr ? CU_GRAPH_NODE_TYPE_GRAPH : CU_GRAPH_NODE_TYPE_MEMSET);
+}
+
+EXPORT cuGraphNodeGetParams(CUgraphNode node, CUgraphNodeParams* parameters) {
+  return node->batch_copy ? answer(parameters, *node->batch_copy) : CUDA_ERROR_NOT_SUPPORTED;
 }
 
 EXPORT cuGraphMemsetNodeGetParams(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS* memset) {

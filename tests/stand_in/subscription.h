@@ -9,10 +9,15 @@
 
 namespace stand_in {
 
+// Those of CUDA 13.5's that the header lacks.
+constexpr CUpti_CallbackId begins_recapture = 846;
+constexpr CUpti_CallbackId adds_node_v3 = 863;
+constexpr CUpti_CallbackId callback_count = 877;
+
 struct Subscription {
   std::atomic<CUpti_CallbackFunc> callback;
   std::atomic<void*> user_data;
-  std::array<std::atomic<bool>, CUPTI_DRIVER_TRACE_CBID_SIZE> enabled;
+  std::array<std::atomic<bool>, callback_count> enabled;
 };
 
 __attribute__((visibility("default"))) Subscription& subscription();
@@ -53,6 +58,13 @@ constexpr const char* callback_name(CUpti_CallbackId id) {
     STAND_IN_NAME(cuGraphInstantiateWithFlags);
     STAND_IN_NAME(cuGraphLaunch);
     STAND_IN_NAME(cuGraphMemsetNodeSetParams);
+    STAND_IN_NAME(cuGraphExecNodeSetParams);
+    STAND_IN_NAME(cuLaunchHostFunc_v2);
+    STAND_IN_NAME(cuMemcpy3DBatchAsync_v2);
+    STAND_IN_NAME(cuMemcpy3DWithAttributesAsync);
+    STAND_IN_NAME(cuMemcpyWithAttributesAsync);
+    case begins_recapture: return "cuStreamBeginRecaptureToGraph";
+    case adds_node_v3: return "cuGraphAddNode_v3";
     default: return nullptr;
   }
 #undef STAND_IN_NAME
