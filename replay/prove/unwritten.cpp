@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "capture_format/memory/span_map.h"
 #include "replay/prove/findings.h"
 #include "replay/prove/provers.h"
 
@@ -26,24 +27,41 @@ bool is_reported(const Ledger& ledger, const Suspect& suspect) {
   });
 }
 
-// Whether every word that it reads has a written byte, as where a compressor loads a word to get the last
-// byte of its input.
-bool reads_only_partial_words(const Suspect& suspect) {
+// The bytes of the suspect's block that its launch reads, and that are written.
+SpanMap<bool> written_input_of(Investigation& investigation, const Suspect& suspect) {
+  SpanMap<bool> written;
+  const Allocation* block = investigation.model().memory().made_by(suspect.allocation);
+  if (block == nullptr) return written;
+  for (const Access& access :
+       investigation.control().measurement().footprints.of(suspect.operation).accesses) {
+    if (!reads(access.kind) || is_assumed(access.kind)) continue;
+    if (const auto inside = intersection(access.span, {block->range})) written.assign(*inside, true);
+  }
+  for (const Span& span : suspect.bytes) written.erase(span);
+  return written;
+}
+
+// Whether each unwritten byte comes with a written one of the same word, as where a compressor loads a word
+// to get the last byte of its input. A byte that is read by itself, such as a flag, is read for its value.
+bool reads_only_partial_words(Investigation& investigation, const Suspect& suspect) {
   constexpr uint64_t word = sizeof(uint32_t);
-  std::vector<Range> ranges;
+  const SpanMap<bool> written = written_input_of(investigation, suspect);
   for (const Span& span : suspect.bytes) {
     if (span.mask != Span::all) return false;
-    ranges.push_back(span.range);
+    const Range words = rounded_out(span.range, word);
+    for (Address at = words.begin; at < words.end(); at = at + word) {
+      if (!written.has_any({{at, word}})) return false;
+    }
   }
-  return std::ranges::all_of(joined(std::move(ranges)), [](Range range) { return range.size < word; });
+  return true;
 }
 
 // No experiment can see into a launch whose output is in another order each time. That is let pass only for
 // the kind of read that is harmless as a rule.
-bool is_partial_word_in_noise(const Tried& tried) {
+bool is_partial_word_in_noise(Investigation& investigation, const Tried& tried) {
   return tried.suspect.kind == FindingKind::uninitialized_read && tried.effect.reach == Reach::noise &&
          tried.effect.at == tried.suspect.operation && tried.suspect.bytes.size() <= most_spans &&
-         reads_only_partial_words(tried.suspect);
+         reads_only_partial_words(investigation, tried.suspect);
 }
 
 // Clears `is_quiet` if poison changes anything on which the controls agree.
@@ -82,7 +100,8 @@ void prove_uninitialized_read(Investigation& investigation, std::span<const Trie
     if (try_fills(investigation, suspect, count, is_quiet)) return;
   }
   const bool has_every_open_one = open.size() < most_open || open.size() == count;
-  if (is_quiet && has_every_open_one && std::ranges::all_of(open, is_partial_word_in_noise))
+  const auto is_excused = [&](const Tried& tried) { return is_partial_word_in_noise(investigation, tried); };
+  if (is_quiet && has_every_open_one && std::ranges::all_of(open, is_excused))
     return investigation.leave(open.front().suspect, count, Refuted{Refuted::By::partial_words});
   // The experiment alone is no proof, for the same reason.
   investigation.leave(open.front().suspect, count,

@@ -158,6 +158,16 @@ TEST_F(UnwrittenInNoise, TheRestOfAWordIsRefuted) {
   expect(Verdict::clean, "only fill out words");
 }
 
+TEST_F(UnwrittenInNoise, AFlagThatIsReadByItselfIsUndecided) {
+  const Region input = alloc(MemoryKind::device, 8);
+  memset(one, part(input, 0, 5));
+  run_kernel(one, "insert", [&](Thread& thread) {
+    thread.store(result, 0, thread.load(input, 0) + thread.load_byte(input, 6) + thread.chance());
+  });
+  read_back(one, result);
+  expect(Verdict::inconclusive, "lost among results that vary");
+}
+
 TEST_F(UnwrittenInNoise, AWholeWordIsUndecided) {
   write_program(4, true);
   expect(Verdict::inconclusive, "lost among results that vary");

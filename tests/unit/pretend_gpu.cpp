@@ -46,6 +46,9 @@ class PretendGpu::Running : public Thread {
   uint32_t load(const Region& region, uint64_t word) override {
     return get(touch(region, word, gpu_.has_sanitizer_api ? AccessKind::read : AccessKind::assumed_read));
   }
+  uint8_t load_byte(const Region& region, uint64_t offset) override {
+    return static_cast<uint8_t>(get(touch(part(region, offset, 1), 0, AccessKind::read, 1)));
+  }
   void load_wide(const Region& region, uint64_t word) override {
     touch(region, word, AccessKind::read, 2 * word_bytes);
   }

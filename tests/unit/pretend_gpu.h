@@ -15,6 +15,7 @@ class Thread {
   virtual ~Thread() = default;
 
   virtual uint32_t load(const Region& region, uint64_t word) = 0;
+  virtual uint8_t load_byte(const Region& region, uint64_t offset) = 0;
   // Two words at once.
   virtual void load_wide(const Region& region, uint64_t word) = 0;
   virtual void store(const Region& region, uint64_t word, uint32_t value) = 0;
