@@ -39,6 +39,7 @@ std::string blind_spot_text(const BlindSpot& spot) {
     case BlindSpot::Kind::sent_unwritten:
       return "what becomes of the unwritten bytes in " +
              counted(spot.count, "buffer that is", "buffers that are") + " sent";
+    case BlindSpot::Kind::past_checkpoints: return "what a delayed stream changes past a checkpoint";
     case BlindSpot::Kind::launches_not_jittered: break;
   }
   return "kernel-races in " + counted(spot.count, "repeated launch", "repeated launches");

@@ -37,6 +37,7 @@ struct BlindSpot {
     launches_not_jittered,
     skipped,
     sent_unwritten,
+    past_checkpoints,
   };
   Kind kind{};
   uint64_t count = 0;
@@ -47,7 +48,7 @@ struct BlindSpot {
 constexpr auto names_of(BlindSpot::Kind) {
   return names("before-snapshot", "outside-only", "pool", "unknown-pool", "private-pool", "hidden-accesses",
                "chained-launches", "global-memory-races", "races-among-atomics", "launches-not-jittered",
-               "skipped", "sent-unwritten");
+               "skipped", "sent-unwritten", "past-checkpoints");
 }
 
 // Whether it can hide a whole bug of this class, such that a fix cannot be told from a miss.

@@ -134,6 +134,8 @@ class Checker {
   void try_orders() {
     const Phase phase("delaying streams");
     const size_t streams = working_streams(model_).size();
+    if (streams > 1 && investigation_.control().plan().memory.restore_checkpoints)
+      coverage_.blind_spots.push_back({BlindSpot::Kind::past_checkpoints});
     for (uint64_t seed = 0;
          streams > 1 && seed < std::min(streams, most_orders) && !investigation_.explains_control_fault();
          ++seed) {

@@ -25,6 +25,7 @@ class MeasuredProgram : public TraceBuilder {
 
   // Device memory that the host knows to be written.
   Region zeroed(uint64_t bytes = 256);
+  StreamId zeroing_stream() const { return zeroing_; }
   // A new allocation at a former one's addresses.
   OpId reuse(const Region& region, MemoryKind kind, StreamId stream = {});
   OpId change_block(Block::Event event, const Region& block, Pool pool = Pool::pytorch,

@@ -17,6 +17,18 @@ TEST_F(Earned, ACheckpointBringsTheReplayBack) {
   EXPECT_EQ(judge(replay(bench(), control_of(model().plain_plan()))), Verdict::clean);
 }
 
+TEST_F(Earned, TheVerdictSaysThatDelayingAStreamShowsNothingPastACheckpoint) {
+  decide_on_an_id(true);
+  consume(result);
+  expect(Verdict::clean, "what a delayed stream changes past a checkpoint");
+}
+
+TEST_F(Earned, WithOneStreamNothingIsLostThere) {
+  one = zeroing_stream();
+  decide_on_an_id(true);
+  EXPECT_FALSE(has(text_of(reported()), "delayed stream"));
+}
+
 TEST_F(Earned, ARaceBehindACheckpointIsFoundAndShownAgain) {
   decide_on_an_id(true);
   produce();
