@@ -46,6 +46,7 @@ int check_many(const CheckOptions& options, std::vector<fs::path> traces, Exempt
   if (const auto shard = options.shard) {
     const size_t all = traces.size();
     traces = share_of(traces, *shard);
+    if (traces.size() < all) exemptions.expect_other_shards();
     report.add_note(
         std::format("shard {}/{} has {} of the {} traces", shard->number, shard->count, traces.size(), all));
   }

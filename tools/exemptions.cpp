@@ -13,6 +13,11 @@ Exemptions::Exemptions(const SearchLimits& limits)
       baseline_(limits.baseline.empty() ? ReportBaseline() : read_baseline(limits.baseline)),
       unused_skips_(limits.skip.begin(), limits.skip.end()) {}
 
+void Exemptions::expect_other_shards() {
+  has_other_shards_ = true;
+  baseline_.forbid_renames();
+}
+
 void Exemptions::note_skips(const Scope& scope) {
   for (const std::string& glob : scope.skips_that_matched()) unused_skips_.erase(glob);
 }
@@ -24,6 +29,7 @@ void Exemptions::suppress(const Trace& trace, Symbolizer& symbols, Ledger& ledge
 }
 
 std::vector<std::string> Exemptions::notes() const {
+  if (has_other_shards_) return {};
   std::vector<std::string> notes = suppressions_.unused();
   for (std::string& place : notes) place = std::format("the suppression at {} matched nothing", place);
   for (const std::string& glob : unused_skips_)

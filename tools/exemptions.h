@@ -15,6 +15,8 @@ class Exemptions {
   // Reads the suppressions and the baseline. Throws BadInput.
   explicit Exemptions(const SearchLimits& limits);
 
+  // What these traces lack may then be in another shard's.
+  void expect_other_shards();
   void note_skips(const Scope& scope);
   void suppress(const Trace& trace, Symbolizer& symbols, Ledger& ledger);
   // One for each suppression or glob that has matched nothing, and one for what the baseline no longer needs.
@@ -24,6 +26,7 @@ class Exemptions {
   Suppressions suppressions_;
   ReportBaseline baseline_;
   std::set<std::string> unused_skips_;
+  bool has_other_shards_ = false;
 };
 
 }  // namespace culprit

@@ -67,7 +67,8 @@ bool ReportBaseline::allows(const Occurrence& now, bool is_proved, std::span<con
   const auto has_the_name = [&](const Known& known) { return known.earlier.test == now.test; };
   const bool is_new_name = std::ranges::none_of(*same_id, has_the_name);
   const auto was_renamed = [&](const Known& known) {
-    return known.earlier.work == now.work && !contains(runs, known.earlier.test, &TestRun::name);
+    return allows_renames_ && known.earlier.work == now.work &&
+           !contains(runs, known.earlier.test, &TestRun::name);
   };
   // A test has one of these for each process that it ran in, and any of them will do.
   Known* const match = first_where(*same_id, [&](const Known& known) {

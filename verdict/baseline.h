@@ -37,6 +37,8 @@ class ReportBaseline {
   // Suppresses what is not new. A suspect that was undecided and is now proved is new: nobody has seen that
   // bug yet. So is a known id in another test, or more often in the same one.
   void apply(const Trace& trace, const Matchers& matchers, Ledger& ledger);
+  // For a part of a suite, where a test that is missing may be in another part and not renamed.
+  void forbid_renames() { allows_renames_ = false; }
   // The ids of its findings that have not come again.
   const std::set<std::string>& gone() const { return gone_; }
 
@@ -53,6 +55,7 @@ class ReportBaseline {
   std::set<std::string> undecided_;
   std::map<std::string, std::vector<Known>> known_by_id_;
   std::set<std::string> gone_;
+  bool allows_renames_ = true;
 };
 
 }  // namespace culprit

@@ -196,6 +196,13 @@ def test_shards_check_each_trace_once(shell):
         assert "is not K/N with K from 1 to N" in shell.refusal("check", "job", "--shard", text)
 
 
+def test_a_shard_calls_no_exemption_unused(shell):
+    job(shell, "over_read", "over_read")
+    check = ["check", "job", "--skip", "elsewhere*"]
+    assert "matched no test" in shell.culprit(*check, "--shard", "1/1", exits=1).stdout
+    assert "matched no test" not in shell.culprit(*check, "--shard", "1/2", exits=1).stdout
+
+
 def test_the_wrapper_for_surefire_records_a_jvm_and_leaves_its_streams_alone(stand_in):
     java = [stand_in.build / WRAPPER, "-jar", stand_in.parts / "stand_in.jar"]
     assert stand_in.run(*java, "count", 3).stdout == "counted 3\n"

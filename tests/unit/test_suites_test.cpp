@@ -43,7 +43,9 @@ class Suite : public Earned {
     Ledger ledger = checked({[&](OpId id) { return scope.has_site_of(trace[id]); }});
     change(ledger);
     scope.mark(ledger);
-    Exemptions(limits).suppress(trace, symbols, ledger);
+    Exemptions exemptions(limits);
+    if (is_a_shard) exemptions.expect_other_shards();
+    exemptions.suppress(trace, symbols, ledger);
     HuntReport report;
     report.keep_test_cases();
     report.add(model(), symbols, ledger, [&](const Operation& operation) { return scope.has(operation); });
@@ -82,6 +84,7 @@ class Suite : public Earned {
   }
 
   SearchLimits limits;
+  bool is_a_shard = false;
   std::function<void(Ledger&)> change = [](Ledger&) {};
   ScratchFolder folder;
 };
@@ -211,6 +214,13 @@ TEST_F(Suite, ButOnlyOneTestTakesThatPlace) {
   racy("renamed", 7);
   racy("copy", 8);
   EXPECT_EQ(hunted().verdict(), Verdict::found);
+}
+
+TEST_F(Suite, InAShardItMayBeACopyOfATestInAnother) {
+  take_as_baseline(EarlierSuite().report());
+  racy("copy");
+  is_a_shard = true;
+  EXPECT_EQ(outcomes(hunted()), "copy failure");
 }
 
 TEST_F(Suite, SkippingOrSuppressingAKernelKeepsAFindingThatMayBeAnothersFault) {
