@@ -91,7 +91,7 @@ class Doctor {
     look_at_settings();
     has_gpu ? try_recording() : load_sanitizer();
     look_for_racecheck();
-    std::cout << table_text(rows_);
+    std::cout << unwrapped_table_text(rows_);
     if (!has_gpu) return exit_cannot_tell;
     return std::ranges::any_of(rows_, [](const Row& row) { return row.front() == "FAILED"; }) ? exit_found
                                                                                               : exit_clean;

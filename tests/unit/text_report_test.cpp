@@ -10,6 +10,7 @@
 #include "diagnose/identity.h"
 #include "diagnose/names.h"
 #include "diagnose/source_files.h"
+#include "report/table.h"
 #include "report/wrapping.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_builder.h"
@@ -299,6 +300,17 @@ TEST(Wrapping, BreaksBetweenWordsButNotInAPathOrACommand) {
   EXPECT_EQ(wrapped("", "in " + path), "in\n    " + path + '\n');
   EXPECT_EQ(wrapped("", "run: culprit check " + path + " --x"), "run:\n    culprit check " + path + " --x\n");
   EXPECT_EQ(wrapped("", std::string(119, 'a') + "éb"), std::string(119, 'a') + "\n    éb\n");
+}
+
+TEST(Wrapping, ATableThatIsTooWideKeepsItsFirstColumnsAndEveryCell) {
+  const std::string kernel(70, 'k');
+  const std::string place(50, 'p');
+  EXPECT_EQ(table_text({{"a", kernel, "x"}, {"bcd", "", "y"}}),
+            "  a    " + kernel + "  x\n  bcd  " + std::string(70, ' ') + "  y\n");
+  EXPECT_EQ(table_text({{"a", kernel, place}, {"bcd", "", "y"}}),
+            "  a    " + kernel + "\n       " + place + "\n  bcd  y\n");
+  EXPECT_EQ(table_text({{kernel, place}}), "  " + kernel + "\n    " + place + '\n');
+  EXPECT_EQ(unwrapped_table_text({{kernel, place}}), "  " + kernel + "  " + place + '\n');
 }
 
 }  // namespace
