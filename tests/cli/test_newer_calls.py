@@ -20,7 +20,8 @@ def shaped(source, target, extent, order=STREAM_ORDER, kind=POINTER):
     return [kind, *source, 0, POINTER, *target, 0, *extent, order]
 
 def batch_node(targets, sources, sizes, order=STREAM_ORDER):
-    return words(14, 0, len(sizes), words(*targets), words(*sources), words(*sizes), words(order), words(0), 1)
+    arrays = words(*targets), words(*sources), words(*sizes), words(order), words(0)
+    return words(14, 0, len(sizes), *arrays, 1)
 
 def new(function, *before):
     result = words()
@@ -79,18 +80,14 @@ assert cuda.cuMemcpy3DBatchAsync_v2(2, words(*padded, *row), 0, stream) == 0
 
 
 def test_a_shaped_copy_with_attributes_is_such_a_batch(stand_in):
-    job = Job(
-        stand_in,
-        "assert cuda.cuMemcpy3DWithAttributesAsync(words(*shaped((a, 0, 0), (b, 64, 5), (8, 2, 2))), 0, stream) == 0",
-    )
+    copy = "words(*shaped((a, 0, 0), (b, 64, 5), (8, 2, 2)))"
+    job = Job(stand_in, f"assert cuda.cuMemcpy3DWithAttributesAsync({copy}, 0, stream) == 0")
     assert job.members() == ["a b 8x2 8 64", "a+16 b+320 8x2 8 64"]
 
 
 def test_an_array_in_a_shaped_batch_is_a_gap(stand_in):
-    job = Job(
-        stand_in,
-        "cuda.cuMemcpy3DBatchAsync_v2(1, words(*shaped((1, 0, 0), (b, 0, 0), (8, 1, 1), kind=ARRAY)), 0, stream)",
-    )
+    copy = "words(*shaped((1, 0, 0), (b, 0, 0), (8, 1, 1), kind=ARRAY))"
+    job = Job(stand_in, f"cuda.cuMemcpy3DBatchAsync_v2(1, {copy}, 0, stream)")
     (gap,) = job.gaps()
     assert "CUDA array" in gap
 
