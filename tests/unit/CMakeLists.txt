@@ -9,7 +9,7 @@ add_executable(unit_tests
   hunt_report_test.cpp interpose_test.cpp inventory_test.cpp lifetimes_test.cpp live_test.cpp model_test.cpp
   ordering_oracle.cpp ordering_property_test.cpp ordering_test.cpp parsers_test.cpp race_property_test.cpp
   races_test.cpp reduce_test.cpp report_test.cpp ring_test.cpp sanitizer_log_test.cpp search_test.cpp
-  hang_test.cpp packed_messages_test.cpp
+  hang_test.cpp packed_messages_test.cpp source_verdict_test.cpp unwritten_verdict_test.cpp
   overlap_test.cpp snapshot_test.cpp span_test.cpp test_suites_test.cpp unwinder_test.cpp worker_runner_test.cpp)
 target_sources(unit_tests PRIVATE gpu_parts_test.cpp opaque_test.cpp text_report_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_support interpose tools GTest::gtest_main)

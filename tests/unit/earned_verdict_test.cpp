@@ -138,46 +138,6 @@ TEST_F(Earned, AChangeAmongNoiseIsRefutedIfAllOfThatDiesOut) {
   expect(Verdict::clean, "2 suspects were refuted");
 }
 
-class UnwrittenInNoise : public Earned {
- protected:
-  void write_program(uint64_t written_bytes, bool noise_is_the_readers) {
-    const Region input = alloc(MemoryKind::device, 8);
-    memset(one, part(input, 0, written_bytes));
-    run_kernel(one, "compress", [=, this](Thread& thread) {
-      thread.store(data, 0, thread.digest(input) + (noise_is_the_readers ? thread.chance() : 0));
-    });
-    run_kernel(one, "pack", [=, this](Thread& thread) {
-      thread.store(result, 0, thread.load(data, 0) + (noise_is_the_readers ? 0 : thread.chance()));
-    });
-    read_back(one, result);
-  }
-};
-
-TEST_F(UnwrittenInNoise, TheRestOfAWordIsRefuted) {
-  write_program(5, true);
-  expect(Verdict::clean, "only fill out words");
-}
-
-TEST_F(UnwrittenInNoise, AFlagThatIsReadByItselfIsUndecided) {
-  const Region input = alloc(MemoryKind::device, 8);
-  memset(one, part(input, 0, 5));
-  run_kernel(one, "insert", [&](Thread& thread) {
-    thread.store(result, 0, thread.load(input, 0) + thread.load_byte(input, 6) + thread.chance());
-  });
-  read_back(one, result);
-  expect(Verdict::inconclusive, "lost among results that vary");
-}
-
-TEST_F(UnwrittenInNoise, AWholeWordIsUndecided) {
-  write_program(4, true);
-  expect(Verdict::inconclusive, "lost among results that vary");
-}
-
-TEST_F(UnwrittenInNoise, TheRestOfAWordThatChangesTheReadersOutputIsUndecided) {
-  write_program(5, false);
-  expect(Verdict::inconclusive, "lost among results that vary");
-}
-
 TEST_F(Earned, ALaterReaderOfARaceThatDoesHarmIsNotTried) {
   produce();
   consume(result);
@@ -333,85 +293,6 @@ TEST_F(Earned, AChangeIsFollowedThroughACopyToAReaderThatIgnoresIt) {
   run_kernel(other, "ignore", [&](Thread& thread) { thread.store(aside, 0, thread.load(aside, 25) * 0); });
   read_back(other, part(aside, 0, 4));
   expect(Verdict::clean, "and no later result does");
-}
-
-TEST_F(Earned, PaddingThatIsOnlyCopiedToTheHostIsRefuted) {
-  const Region unwritten = alloc();
-  run_kernel(one, "move", [&](Thread& thread) { thread.store(result, 0, thread.load(unwritten, 0)); });
-  read_back(one, result);
-  expect(Verdict::clean, "and no later result does");
-}
-
-TEST_F(Earned, AnUnwrittenReadThatReachesANoisyReadbackIsUndecided) {
-  sum_noisily(one, alloc(), result);
-  read_back(one, result);
-  expect(Verdict::inconclusive, "reach the readback");
-}
-
-TEST_F(Earned, AChangedSourceWhoseResultVariesIsFound) {
-  const OpId upload = copy(one, alloc(MemoryKind::pinned, 8), part(data, 0, 8));
-  saw(sync(one), upload, Sighting::changed_source, "changed.");
-  sum_noisily(one, data, result);
-  read_back(one, result);
-  expect_found(FindingKind::host_buffer_race, "with the later bytes");
-}
-
-TEST_F(Earned, AFreedSourceIsFoundThoughItsLaterBytesHappenToDoNoHarm) {
-  const OpId upload = copy(one, pageable(8), part(data, 0, 8));
-  Copy& batch = std::get<Copy>((*this)[upload].body);
-  batch.batch = true;
-  batch.transfers[0].read_during_call = false;
-  saw(sync(one), upload, Sighting::changed_source, "changed.");
-  run_kernel(one, "sign", [&](Thread& thread) { thread.store(result, 0, thread.load(data, 0) >> 31); });
-  read_back(one, result);
-  expect_found(FindingKind::host_buffer_race, "with poison in the bytes that changed");
-}
-
-class FreedSource : public Earned {
- protected:
-  FreedSource() {
-    Copy& batch = std::get<Copy>((*this)[upload].body);
-    batch.batch = true;
-    batch.transfers[0].read_during_call = false;
-  }
-
-  OpId free_source() { return saw(call("free", BareCall{}), upload, Sighting::freed_source, ""); }
-  void use_the_upload() {
-    run_kernel(one, "first", [&](Thread& thread) { thread.store(result, 0, thread.load(data, 0)); });
-    read_back(one, result);
-  }
-
-  OpId upload = copy(one, pageable(8), part(data, 0, 8));
-};
-
-TEST_F(FreedSource, IsFoundWithItsFreeThoughNoByteChanged) {
-  const OpId free = free_source();
-  use_the_upload();
-  const Finding finding = expect_found(FindingKind::host_buffer_race, "with poison in the freed bytes");
-  EXPECT_EQ(with_role(finding, Role::free), free);
-  EXPECT_TRUE(has(finding.summary, "the host freed the 8 bytes"));
-}
-
-TEST_F(FreedSource, IsRefutedIfWhatItSentIsOverwrittenUnread) {
-  free_source();
-  memset(one, data);
-  use_the_upload();
-  expect(Verdict::clean, "1 suspect was refuted");
-}
-
-TEST_F(FreedSource, IsNoSuspectOnceItsCopyIsKnownComplete) {
-  sync(one);
-  free_source();
-  use_the_upload();
-  expect(Verdict::clean, "no suspects");
-}
-
-TEST_F(Earned, AnUnwrittenAccumulatorIsNotTakenForPadding) {
-  const Region maximum = alloc(MemoryKind::device, 4);
-  run_kernel(one, "maximum",
-             [&](Thread& thread) { thread.store(maximum, 0, std::max(thread.load(maximum, 0), 9U)); });
-  read_back(one, maximum);
-  expect_found(FindingKind::uninitialized_read, "with 0xff in those bytes");
 }
 
 TEST_F(Earned, AnAtomicUpdateThatAMemsetMayOvertakeIsFound) {
