@@ -46,14 +46,17 @@ SpanMap<bool> written_input_of(Investigation& investigation, const Suspect& susp
 bool reads_only_partial_words(Investigation& investigation, const Suspect& suspect) {
   constexpr uint64_t word = sizeof(uint32_t);
   const SpanMap<bool> written = written_input_of(investigation, suspect);
+  std::vector<Range> ranges;
   for (const Span& span : suspect.bytes) {
     if (span.mask != Span::all) return false;
+    ranges.push_back(span.range);
     const Range words = rounded_out(span.range, word);
     for (Address at = words.begin; at < words.end(); at = at + word) {
       if (!written.has_any({{at, word}})) return false;
     }
   }
-  return true;
+  // A longer run could be a whole value that lies across two words.
+  return std::ranges::all_of(joined(std::move(ranges)), [](Range range) { return range.size < word; });
 }
 
 // No experiment can see into a launch whose output is in another order each time. That is let pass only for
