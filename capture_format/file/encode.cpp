@@ -93,6 +93,23 @@ void put(schema::HostWrite::Piece::Builder out, const SavedPiece& piece) {
   put(out.initContents(), piece.contents);
 }
 
+void put(schema::Status::BusyStream::Builder out, const BusyStream& busy) {
+  out.setStream(busy.stream.value);
+  out.setReached(busy.reached.value);
+  out.setSince(busy.since);
+}
+
+void put(schema::Status::OpenCall::Builder out, const OpenCall& call) {
+  out.setThread(call.thread.value);
+  out.setSystemThread(call.system_thread);
+  out.setEntered(call.entered.value);
+  out.setApi(call.api.value);
+  out.setStack(call.stack.value);
+  out.setStream(call.stream.value);
+  out.setKernel(call.kernel.value);
+  out.setSince(call.since);
+}
+
 void put_each(auto out, const auto& items) {
   for (unsigned index = 0; index < out.size(); ++index) put(out[index], items[index]);
 }
@@ -266,25 +283,8 @@ void put(schema::Status::Builder out, const Status& status) {
   out.setNanoseconds(status.nanoseconds);
   out.setTick(status.tick.value);
   out.setExiting(status.exiting);
-  auto streams = out.initStreams(static_cast<unsigned>(status.streams.size()));
-  for (unsigned index = 0; const BusyStream& busy : status.streams) {
-    auto stream = streams[index++];
-    stream.setStream(busy.stream.value);
-    stream.setReached(busy.reached.value);
-    stream.setSince(busy.since);
-  }
-  auto calls = out.initCalls(static_cast<unsigned>(status.calls.size()));
-  for (unsigned index = 0; const OpenCall& open : status.calls) {
-    auto call = calls[index++];
-    call.setThread(open.thread.value);
-    call.setSystemThread(open.system_thread);
-    call.setEntered(open.entered.value);
-    call.setApi(open.api.value);
-    call.setStack(open.stack.value);
-    call.setStream(open.stream.value);
-    call.setKernel(open.kernel.value);
-    call.setSince(open.since);
-  }
+  put_each(out.initStreams(count_of(status.streams)), status.streams);
+  put_each(out.initCalls(count_of(status.calls)), status.calls);
 }
 
 void put(schema::Entry::Builder entry, const Context& context) {
