@@ -13,17 +13,6 @@ TEST_F(Earned, AChangedSourceWhoseResultVariesIsFound) {
   expect_found(FindingKind::host_buffer_race, "with the later bytes");
 }
 
-TEST_F(Earned, AFreedSourceIsFoundThoughItsLaterBytesHappenToDoNoHarm) {
-  const OpId upload = copy(one, pageable(8), part(data, 0, 8));
-  Copy& batch = std::get<Copy>((*this)[upload].body);
-  batch.batch = true;
-  batch.transfers[0].read_during_call = false;
-  saw(sync(one), upload, Sighting::changed_source, "changed.");
-  run_kernel(one, "sign", [&](Thread& thread) { thread.store(result, 0, thread.load(data, 0) >> 31); });
-  read_back(one, result);
-  expect_found(FindingKind::host_buffer_race, "with poison in the bytes that changed");
-}
-
 class FreedSource : public Earned {
  protected:
   FreedSource() {
@@ -40,6 +29,13 @@ class FreedSource : public Earned {
 
   OpId upload = copy(one, pageable(8), part(data, 0, 8));
 };
+
+TEST_F(FreedSource, IsFoundThoughItsLaterBytesHappenToDoNoHarm) {
+  saw(sync(one), upload, Sighting::changed_source, "changed.");
+  run_kernel(one, "sign", [&](Thread& thread) { thread.store(result, 0, thread.load(data, 0) >> 31); });
+  read_back(one, result);
+  expect_found(FindingKind::host_buffer_race, "with poison in the bytes that changed");
+}
 
 TEST_F(FreedSource, IsFoundWithItsFreeThoughNoByteChanged) {
   const OpId free = free_source();
